@@ -69,7 +69,7 @@ mod cli;
 pub use api::{Builder, Cluster, Output};
 pub use base::InputError;
 #[doc(hidden)]
-pub use cli::main;
+pub use cli::{Allocator, main};
 
 /// For this repository's benchmarks and fuzz targets. It is no part of the interface, and may change in any release.
 #[doc(hidden)]

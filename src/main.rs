@@ -1,5 +1,5 @@
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: dryrack::Allocator = dryrack::Allocator;
 
 fn main() -> std::process::ExitCode {
     dryrack::main()

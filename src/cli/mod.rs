@@ -1,5 +1,6 @@
 //! The command line.
 
+mod allocator;
 mod bind;
 mod common;
 mod explain;
@@ -14,6 +15,8 @@ mod topology;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+
+pub use allocator::Allocator;
 
 /// An in-memory emulator of a Slurm cluster that answers as real Slurm does, release by release
 ///
@@ -52,12 +55,9 @@ enum Command {
 
 /// The `dryrack` program, which is also each of Slurm's commands when it is called by that name.
 pub fn main() -> ExitCode {
-    // Before the first allocation: a huge page takes longer to clear than one of Slurm's commands takes to run.
-    crate::live::process::use_huge_pages(false);
     if let Some(status) = live::under_another_name() {
         return status;
     }
-    crate::live::process::use_huge_pages(true);
     let Cli { command, json } = Cli::parse();
     common::start_diagnostics();
     common::exit_with(match command {

@@ -125,6 +125,8 @@ pub enum ToStepd {
         descendants: bool,
     },
     Notice(String),
+    /// The step is over: kill what is left of it.
+    Clear,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -135,6 +137,8 @@ pub enum FromStepd {
     },
     /// Why a batch script could not start, which its job's output has no word of.
     NotStarted(String),
+    /// Nothing is left of the step, and the stepd can take another.
+    Cleared,
 }
 
 #[derive(Serialize, Deserialize)]

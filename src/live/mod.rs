@@ -1,7 +1,7 @@
 //! Live mode: the engine on the wall clock, with real processes for commands and tasks.
 //!
 //! ```text
-//! sbatch, srun, ... <-socket-> server <-> keeper -forks-> stepd (one for each step on each node) -forks-> tasks
+//! sbatch, srun, ... <-socket-> server <-> keeper -forks-> stepd (one for each running step and node) -forks-> tasks
 //!              srun <------------------ standard streams ------> stepd
 //! ```
 //!

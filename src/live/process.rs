@@ -77,18 +77,19 @@ pub(super) fn kill_descendants_once() {
     descendants(std::process::id() as i32).iter().for_each(|process| kill(process.pid, libc::SIGKILL));
 }
 
-/// Kills and collects all that descends from this process.
-pub(super) fn kill_descendants() {
+/// Kills and collects all that descends from this process. False if some would not die.
+pub(super) fn kill_descendants() -> bool {
     let began = Instant::now();
     while let Ok(ended) = reap() {
         if began.elapsed() > PATIENCE {
-            return;
+            return false;
         }
         if ended.is_none() {
             kill_descendants_once();
             std::thread::sleep(Duration::from_millis(1) + began.elapsed() / 4);
         }
     }
+    true
 }
 
 /// Gives a signal its default action, or has it ignored. Returns whether it was ignored before.
@@ -209,9 +210,4 @@ impl Daemon {
         self.inherited.close();
         self.ready.write_all(&[0])
     }
-}
-
-/// Children inherit this, so it must be on again before a user's program starts.
-pub fn use_huge_pages(wanted: bool) {
-    let _ = nix::sys::prctl::set_thp_disable(!wanted);
 }

@@ -1,6 +1,6 @@
 //! Terminals, for `srun --pty`.
 
-use std::io::{self, stdin};
+use std::io::stdin;
 use std::os::fd::{AsFd, AsRawFd};
 
 use nix::errno::Errno;
@@ -24,7 +24,7 @@ pub fn resize(terminal: impl AsFd, window: Window) {
 }
 
 /// Starts a session whose controlling terminal is standard input.
-pub fn take_control() -> io::Result<()> {
+pub fn take_control() -> nix::Result<()> {
     setsid()?;
     // SAFETY: the request takes no pointer.
     Errno::result(unsafe { libc::ioctl(libc::STDIN_FILENO, libc::TIOCSCTTY, 0) })?;

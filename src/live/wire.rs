@@ -20,16 +20,25 @@ pub fn frame(message: &impl Serialize, bytes: &[u8]) -> Vec<u8> {
     [&(json.len() as u32).to_le_bytes()[..], &(bytes.len() as u32).to_le_bytes(), &json, bytes].concat()
 }
 
-fn send_some(socket: &UnixStream, bytes: &[u8], files: &[RawFd], flags: MsgFlags) -> nix::Result<usize> {
-    let rights = [ControlMessage::ScmRights(files)];
-    let control = if files.is_empty() { &[][..] } else { &rights };
+fn send_some(socket: &UnixStream, bytes: &[u8], file: Option<&OwnedFd>, flags: MsgFlags) -> nix::Result<usize> {
+    let file = file.map(AsRawFd::as_raw_fd);
+    let rights = [ControlMessage::ScmRights(file.as_slice())];
+    let control = if file.is_none() { &[][..] } else { &rights };
     sendmsg::<()>(socket.as_raw_fd(), &[IoSlice::new(bytes)], control, flags | MsgFlags::MSG_NOSIGNAL, None)
+}
+
+/// Sends as much as there is room for, and says how much that was. The file has gone if any of it has.
+pub fn send_now(socket: &UnixStream, bytes: &[u8], file: Option<&OwnedFd>) -> io::Result<usize> {
+    match send_some(socket, bytes, file, MsgFlags::MSG_DONTWAIT) {
+        Err(Errno::EAGAIN | Errno::EINTR) => Ok(0),
+        sent => Ok(sent?),
+    }
 }
 
 /// Sends whole frames, waiting for room. The file goes with the first.
 pub fn send(socket: &UnixStream, mut frames: &[u8], mut file: Option<OwnedFd>) -> io::Result<()> {
     while !frames.is_empty() {
-        match send_some(socket, frames, file.as_ref().map(AsRawFd::as_raw_fd).as_slice(), MsgFlags::empty()) {
+        match send_some(socket, frames, file.as_ref(), MsgFlags::empty()) {
             Ok(count) => (frames, file) = (&frames[count..], None),
             Err(Errno::EINTR) => {}
             Err(errno) => return Err(errno.into()),
@@ -104,9 +113,9 @@ impl Wire {
     /// Sends as much as there is room for. What nobody can receive any more is dropped.
     pub fn flush(&mut self) {
         while !self.output.is_empty() {
-            match send_some(&self.socket, &self.output, &[], MsgFlags::MSG_DONTWAIT) {
+            match send_now(&self.socket, &self.output, None) {
+                Ok(0) => return,
                 Ok(count) => drop(self.output.drain(..count)),
-                Err(Errno::EAGAIN | Errno::EINTR) => return,
                 Err(_) => self.output.clear(),
             }
         }

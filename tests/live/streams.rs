@@ -69,6 +69,15 @@ fn a_task_has_its_own_pid_and_the_submitters_umask() {
 }
 
 #[test]
+fn a_step_finds_nothing_of_the_one_before_it() {
+    let output = run(r#"usual=$(umask); mkdir there
+                        (umask 077; srun -D there sh -c 'setsid sleep 1000 >/dev/null 2>&1 & echo $! >../left')
+                        until_true 30 test ! -e /proc/"$(cat left)"; rmdir there
+                        srun bash -c 'umask; ls /proc/$$/fd; :' | sed "s/$usual/usual/" | xargs"#);
+    assert_eq!(output, "usual 0 1 2\n");
+}
+
+#[test]
 fn limits_go_from_a_command_to_its_tasks() {
     let output =
         run("ulimit -Sn 500; sbatch -Q -o out --wrap 'ulimit -n; ulimit -Sn 600; srun sh -c \"ulimit -n\"; : >done'

@@ -233,7 +233,6 @@ fn start_child(argv: &[String], env: &Env) -> io::Result<Child> {
     block([Signal::SIGCHLD]);
     process::set_ignored(libc::SIGCHLD, false);
     nix::sys::prctl::set_child_subreaper(true)?;
-    process::use_huge_pages(true);
     let variables = env.iter().map(|(name, value)| (os::string(name), os::string(value)));
     process::child(os::string(program))
         .args(arguments.iter().map(|word| os::string(word)))

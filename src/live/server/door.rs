@@ -3,6 +3,7 @@
 use std::io;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use crossbeam_channel::Sender;
@@ -18,20 +19,51 @@ use crate::records::StreamsId;
 const MAX_CLIENTS: usize = 8192;
 /// How long a client may take to say what it wants.
 const GREETING: Duration = Duration::from_secs(60);
+/// Threads that have seen a client off wait for another, up to this many. Starting one costs more than most requests.
+const MAX_WAITING: usize = 8;
+
+struct Door {
+    listener: UnixListener,
+    inputs: Sender<Input>,
+    last_id: AtomicU64,
+    /// The threads that wait for a client, or are about to.
+    waiting: AtomicUsize,
+}
 
 pub(super) fn open(listener: UnixListener, inputs: Sender<Input>) -> io::Result<()> {
-    peer::spawn(move || {
-        let inputs = Arc::new(inputs);
-        for (id, socket) in (1..).map(StreamsId).zip(listener.incoming()) {
-            let is_full = Arc::strong_count(&inputs) > MAX_CLIENTS;
-            let inputs = inputs.clone();
-            let admit = |socket| peer::spawn(move || _ = attend(id, socket, is_full, &inputs));
-            if let Err(error) = socket.and_then(admit) {
-                tracing::warn!(%error, "cannot accept a client");
-                std::thread::sleep(Duration::from_millis(50));
+    Arc::new(Door { listener, inputs, last_id: AtomicU64::new(0), waiting: AtomicUsize::new(0) }).add_thread()
+}
+
+impl Door {
+    fn add_thread(self: &Arc<Self>) -> io::Result<()> {
+        let door = self.clone();
+        self.waiting.fetch_add(1, Relaxed);
+        peer::spawn(move || door.serve()).inspect_err(|_| _ = self.waiting.fetch_sub(1, Relaxed))
+    }
+
+    fn serve(self: Arc<Self>) {
+        let wait_again = |waiting| (waiting < MAX_WAITING).then_some(waiting + 1);
+        loop {
+            let accepted = self.listener.accept();
+            let was_last = self.waiting.fetch_sub(1, Relaxed) == 1;
+            match accepted
+                .and_then(|(socket, _)| if was_last { self.add_thread().map(|()| socket) } else { Ok(socket) })
+            {
+                Ok(socket) => {
+                    let id = StreamsId(self.last_id.fetch_add(1, Relaxed) + 1);
+                    let clients = Arc::strong_count(&self).saturating_sub(self.waiting.load(Relaxed));
+                    let _ = attend(id, socket, clients > MAX_CLIENTS, &self.inputs);
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a client");
+                    std::thread::sleep(Duration::from_millis(50));
+                }
+            }
+            if self.waiting.fetch_update(Relaxed, Relaxed, wait_again).is_err() {
+                return;
             }
         }
-    })
+    }
 }
 
 fn attend(id: StreamsId, socket: UnixStream, is_full: bool, inputs: &Sender<Input>) -> io::Result<()> {

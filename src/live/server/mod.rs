@@ -6,6 +6,7 @@ mod door;
 mod lifetime;
 mod login;
 mod peer;
+mod pool;
 mod processes;
 mod session;
 
@@ -33,13 +34,13 @@ use crate::base::{Calendar, InputError, User};
 use crate::commands::{self, Context, Host, Stream};
 use crate::config::Config;
 use crate::engine::{Engine, Setup, TaskId};
-use crate::protocol::StepKey;
 use crate::records::StreamsId;
 use crate::workload::WorkDriver;
 use clock::Clock;
 pub use lifetime::Signals;
 use login::Logins;
 use peer::Peer;
+use pool::{Pool, StepdId};
 use processes::Processes;
 use session::{Session, Sessions};
 
@@ -53,11 +54,16 @@ pub struct Settings {
 }
 
 enum Input {
-    Arrived { id: StreamsId, hello: Box<Hello>, pid: u32, peer: Peer },
+    Arrived {
+        id: StreamsId,
+        hello: Box<Hello>,
+        pid: u32,
+        peer: Peer,
+    },
     Said(StreamsId, FromClient, Vec<u8>),
     Left(StreamsId),
-    Reported(StepKey, FromStepd),
-    StepdGone(StepKey),
+    /// A stepd's report, or none when it has gone.
+    Reported(StepdId, Option<FromStepd>),
     Stop(u8),
 }
 
@@ -87,7 +93,8 @@ impl Server {
             .and_then(|listener| door::open(listener, sender.clone()))
             .map_err(failed)?;
         let sessions = Sessions::default();
-        let processes = Processes::new(folder.clone(), keeper, sender.clone(), sessions.clone(), settings.max_tasks);
+        let pool = Pool::new(keeper, sender.clone());
+        let processes = Processes::new(folder.clone(), pool, sessions.clone(), settings.max_tasks);
         let processes = Rc::new(RefCell::new(processes));
         let now = Timestamp::now();
         let clock = Clock::new(settings.speed, Duration::from_micros(now.subsec_microsecond() as u64));
@@ -146,8 +153,7 @@ impl Server {
                 self.sessions.borrow_mut().remove(&id);
                 self.commands.remove(&id).into_iter().for_each(|command| link.abort(command));
             }
-            Input::Reported(key, report) => self.processes.borrow_mut().hear(key, report, link),
-            Input::StepdGone(key) => self.processes.borrow_mut().stepd_gone(key, link),
+            Input::Reported(id, report) => self.processes.borrow_mut().hear(id, report, link),
             Input::Stop(status) => self.stopping = Some(status),
         }
     }

@@ -1,5 +1,6 @@
 //! The server's end of a socket. Threads do the waiting, so that no peer can hold up the engine.
 
+use std::cell::OnceCell;
 use std::io;
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
@@ -25,21 +26,15 @@ pub fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
 
 /// Dropping it closes the socket, after all that was sent.
 pub struct Peer {
-    parcels: Sender<Parcel>,
     socket: Arc<UnixStream>,
+    /// The way to a thread that sends, which is started when the socket is first found full.
+    parcels: OnceCell<Sender<Parcel>>,
     backlog: Arc<AtomicUsize>,
 }
 
 impl Peer {
     pub fn new(socket: &UnixStream) -> io::Result<Self> {
-        let (parcels, queue) = crossbeam_channel::unbounded();
-        let peer = Self { parcels, socket: Arc::new(socket.try_clone()?), backlog: Arc::default() };
-        let (socket, backlog) = (peer.socket.clone(), peer.backlog.clone());
-        spawn(move || {
-            let _ = deliver(&queue, &socket, &backlog);
-            let _ = socket.shutdown(Shutdown::Write);
-        })?;
-        Ok(peer)
+        Ok(Self { socket: Arc::new(socket.try_clone()?), parcels: OnceCell::new(), backlog: Arc::default() })
     }
 
     pub fn send(&self, message: &impl Serialize, bytes: &[u8]) {
@@ -58,12 +53,48 @@ impl Peer {
         }
     }
 
-    fn post(&self, parcel: Parcel) {
-        if self.backlog.fetch_add(parcel.0.len(), Relaxed) > MAX_BACKLOG {
-            let _ = self.socket.shutdown(Shutdown::Both);
+    /// The reading thread reports a peer that has gone, or has been hung up on.
+    fn post(&self, (mut frame, mut file): Parcel) {
+        if self.parcels.get().is_none() {
+            match wire::send_now(&self.socket, &frame, file.as_ref()) {
+                Ok(0) => {}
+                Ok(count) if count < frame.len() => (frame, file) = (frame.split_off(count), None),
+                Ok(_) => return,
+                Err(_) => return self.close(),
+            }
         }
-        // The reading thread reports a peer that has gone.
-        let _ = self.parcels.send(parcel);
+        let is_stalled = self.backlog.fetch_add(frame.len(), Relaxed) > MAX_BACKLOG;
+        let _ = self.parcels.get_or_init(|| self.start_sender()).send((frame, file));
+        if is_stalled {
+            self.hang_up();
+        }
+    }
+
+    fn start_sender(&self) -> Sender<Parcel> {
+        let (parcels, queue) = crossbeam_channel::unbounded();
+        let (socket, backlog) = (self.socket.clone(), self.backlog.clone());
+        let started = spawn(move || {
+            let _ = deliver(&queue, &socket, &backlog);
+            let _ = socket.shutdown(Shutdown::Write);
+        });
+        started.unwrap_or_else(|_| self.hang_up());
+        parcels
+    }
+
+    fn close(&self) {
+        let _ = self.socket.shutdown(Shutdown::Write);
+    }
+
+    fn hang_up(&self) {
+        let _ = self.socket.shutdown(Shutdown::Both);
+    }
+}
+
+impl Drop for Peer {
+    fn drop(&mut self) {
+        if self.parcels.get().is_none() {
+            self.close();
+        }
     }
 }
 

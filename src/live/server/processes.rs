@@ -8,11 +8,9 @@ use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::Sender;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Input;
-use super::peer::{self, Peer};
+use super::pool::{Pool, Stepd, StepdId};
 use super::session::{Session, Sessions};
 use crate::base::{Exit, RunId, Signal, StepId};
 use crate::commands::submit::{self, Program, Sink, TaskLaunch};
@@ -20,8 +18,6 @@ use crate::commands::{Host, Stream};
 use crate::engine::{Driver, Link};
 use crate::live::message::{Descriptor, FromStepd, Source, Target, TaskPlan, ToClient, ToStepd};
 use crate::live::process::Limits;
-use crate::live::stepd::keeper::Keeper;
-use crate::live::wire::Wire;
 use crate::live::{Folder, os};
 use crate::protocol::event::Event;
 use crate::protocol::{Effect, Payload, Reach, StepKey, StepMessage};
@@ -32,8 +28,9 @@ const REACTION: Duration = Duration::from_millis(250);
 const DEATH: Duration = Duration::from_secs(5);
 const NULL: &str = "/dev/null";
 
-struct Stepd {
-    peer: Peer,
+/// A step's part on one node.
+struct Step {
+    stepd: Stepd,
     /// The tasks that have not ended.
     running: usize,
 }
@@ -43,12 +40,11 @@ type Emptied = (FxHashSet<String>, usize);
 
 pub(super) struct Processes {
     folder: Folder,
-    keeper: Keeper,
-    inputs: Sender<Input>,
+    pool: Pool,
     sessions: Sessions,
     max_tasks: usize,
     running: usize,
-    stepds: FxHashMap<StepKey, Stepd>,
+    steps: FxHashMap<StepKey, Step>,
     awaited: FxHashMap<StepKey, Instant>,
     emptied: FxHashMap<(RunId, StepId), Emptied>,
     usual_limits: Limits,
@@ -63,11 +59,9 @@ impl Driver for Rc<RefCell<Processes>> {
             Effect::Start(payload) => processes.start(&payload, link),
             Effect::Signal { key, signal, reach } => processes.signal(key, signal, reach),
             Effect::Notice { key, line } => {
-                processes
-                    .stepds
-                    .get(&key)
-                    .into_iter()
-                    .for_each(|stepd| stepd.peer.send(&ToStepd::Notice(line.clone()), &[]));
+                if let Some(step) = processes.steps.get(&key) {
+                    step.stepd.peer.send(&ToStepd::Notice(line), &[]);
+                }
             }
             Effect::Discard(key) => _ = processes.discard(key),
         }
@@ -75,9 +69,9 @@ impl Driver for Rc<RefCell<Processes>> {
 }
 
 impl Processes {
-    pub fn new(folder: Folder, keeper: Keeper, inputs: Sender<Input>, sessions: Sessions, max_tasks: usize) -> Self {
-        let ((stepds, awaited, emptied, limits), usual_limits) = (Default::default(), Limits::current());
-        Self { folder, keeper, inputs, sessions, max_tasks, running: 0, stepds, awaited, emptied, usual_limits, limits }
+    pub fn new(folder: Folder, pool: Pool, sessions: Sessions, max_tasks: usize) -> Self {
+        let ((steps, awaited, emptied, limits), usual_limits) = (Default::default(), Limits::current());
+        Self { folder, pool, sessions, max_tasks, running: 0, steps, awaited, emptied, usual_limits, limits }
     }
 
     /// Until when some process is expected to answer.
@@ -92,7 +86,7 @@ impl Processes {
 
     /// Returns when no process of any job is left.
     pub fn end_all(&mut self) {
-        self.keeper.stop();
+        self.pool.stop();
     }
 
     /// Keeps the limits of an `sbatch` for its job.
@@ -103,42 +97,46 @@ impl Processes {
         };
     }
 
-    pub fn hear(&mut self, key: StepKey, report: FromStepd, link: &Link) {
-        let (ranks, status) = match report {
-            FromStepd::TasksEnded { ranks, status } => (ranks, status),
-            FromStepd::NotStarted(why) => {
+    /// No report means that the stepd has gone.
+    pub fn hear(&mut self, id: StepdId, report: Option<FromStepd>, link: &Link) {
+        let (ranks, exit, key) = match (report, self.pool.step_of(id)) {
+            (Some(FromStepd::Cleared), _) => return self.pool.note_cleared(id),
+            (Some(FromStepd::TasksEnded { ranks, status }), Some(key)) => (ranks, status.into(), key),
+            (Some(FromStepd::NotStarted(why)), Some(key)) => {
                 return link.emit(Event::Warning(format!("job {} failed: {why}", key.run.job)));
             }
+            (Some(_), None) => return,
+            (None, key) => {
+                // A stepd that was killed takes its tasks with it.
+                if let Some(key) = key.filter(|&key| self.discard(key) > 0) {
+                    link.to_step(key, StepMessage::TasksEnded { ranks: None, exit: Exit::Signal(Signal::KILL) });
+                }
+                return self.pool.note_gone(id);
+            }
         };
-        let Some(stepd) = self.stepds.get_mut(&key) else { return };
-        stepd.running -= ranks.len();
+        let Some(step) = self.steps.get_mut(&key) else { return };
+        step.running -= ranks.len();
         self.running -= ranks.len();
-        if stepd.running == 0 {
+        if step.running == 0 {
             self.awaited.remove(&key);
         }
-        link.to_step(key, StepMessage::TasksEnded { ranks: Some(ranks), exit: status.into() });
-    }
-
-    /// A stepd that was killed takes its tasks with it.
-    pub fn stepd_gone(&mut self, key: StepKey, link: &Link) {
-        if self.discard(key) > 0 {
-            link.to_step(key, StepMessage::TasksEnded { ranks: None, exit: Exit::Signal(Signal::KILL) });
-        }
+        link.to_step(key, StepMessage::TasksEnded { ranks: Some(ranks), exit });
     }
 
     /// Returns how many tasks were still running.
     fn discard(&mut self, key: StepKey) -> usize {
-        let running = self.stepds.remove(&key).map_or(0, |stepd| stepd.running);
         self.awaited.remove(&key);
+        let Some(Step { stepd, running }) = self.steps.remove(&key) else { return 0 };
+        self.pool.take_back(stepd);
         self.running -= running;
         running
     }
 
     fn signal(&mut self, key: StepKey, signal: Signal, reach: Reach) {
-        let Some(stepd) = self.stepds.get(&key) else { return };
+        let Some(Step { stepd, running }) = self.steps.get(&key) else { return };
         let rank = if let Reach::Rank(rank) = reach { Some(rank) } else { None };
         stepd.peer.send(&ToStepd::Signal { signal: signal.0, rank, descendants: reach != Reach::Tasks }, &[]);
-        if stepd.running > 0 && signal.is_fatal() {
+        if *running > 0 && signal.is_fatal() {
             let span = if signal == Signal::KILL && rank.is_none() { DEATH } else { REACTION };
             self.awaited.insert(key, Instant::now() + span);
         }
@@ -180,37 +178,23 @@ impl Processes {
                 self.max_tasks
             )));
         }
-        let peer = self.fork(key)?;
-        if let Some(srun) = srun {
-            let (one, other) = UnixStream::pair()?;
+        let streams = srun.map(|_| UnixStream::pair()).transpose()?;
+        let stepd = self.pool.lend(key)?;
+        if let Some((srun, (one, other))) = srun.zip(streams) {
             let reads_input = launches.iter().any(|launch| matches!(launch.stdin, submit::Input::Client(_)));
             let pty = srun.window.is_some() && launches.iter().any(|launch| launch.pty);
             srun.peer.send_file(&ToClient::Attach { nodes: payload.step.node_count(), reads_input, pty }, one);
-            peer.send_file(&ToStepd::Attach { tasks: count }, other);
+            stepd.peer.send_file(&ToStepd::Attach { tasks: count }, other);
         }
         for mut launch in launches {
             self.folder.put_on_node(&mut launch.env, link.config(), key.node, Some(&launch.cpus));
             let script = if let Program::Script { text, .. } = &launch.program { text.clone() } else { [].into() };
-            peer.send(&ToStepd::Start(Box::new(self.plan(payload, launch, srun, shares_files))), &script);
+            stepd.peer.send(&ToStepd::Start(Box::new(self.plan(payload, launch, srun, shares_files))), &script);
         }
         self.running += count;
-        self.stepds.insert(key, Stepd { peer, running: count });
+        self.steps.insert(key, Step { stepd, running: count });
         self.awaited.insert(key, Instant::now() + REACTION);
         Ok(())
-    }
-
-    fn fork(&self, key: StepKey) -> io::Result<Peer> {
-        let (socket, inputs) = (self.keeper.fork()?, self.inputs.clone());
-        let peer = Peer::new(&socket)?;
-        peer::spawn(move || {
-            let mut stepd = Wire::new(socket);
-            // Sending fails only when the server is stopping.
-            while let Some((report, _)) = stepd.receive() {
-                let _ = inputs.send(Input::Reported(key, report));
-            }
-            let _ = inputs.send(Input::StepdGone(key));
-        })?;
-        Ok(peer)
     }
 
     /// Empties the files of a step on several nodes, since one stepd would wipe out what another's tasks had written.

@@ -17,6 +17,7 @@ use crate::live::{Folder, os, process};
 
 /// It does not have `dryrack` in it, so that killing dryrack by name leaves someone to clear up.
 pub const NAME: &str = "drystepd";
+pub const PROGRAM: &str = "/proc/self/exe";
 
 /// The server's handle.
 pub struct Keeper {
@@ -27,7 +28,7 @@ pub struct Keeper {
 impl Keeper {
     pub fn start(folder: &Folder) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
-        let mut command = Command::new("/proc/self/exe");
+        let mut command = Command::new(PROGRAM);
         command.arg0(NAME).current_dir("/").stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
         let keeper = Self { process: command.spawn()?, socket };
         if folder.is_temporary() {

@@ -1,6 +1,7 @@
-//! A stepd: the process that looks after the tasks of one step on one node, as `slurmstepd` does.
+//! A stepd: the process that looks after the tasks of a step on one node, as `slurmstepd` does.
 
 pub mod keeper;
+mod program;
 mod streams;
 mod task;
 
@@ -28,10 +29,10 @@ const MAX_UNREAD: usize = 1 << 20;
 const SCRIPT_NOT_STARTED: WaitStatus = WaitStatus(53);
 const TASK_NOT_STARTED: WaitStatus = WaitStatus(1 << 8);
 
-struct Stepd {
-    server: Wire,
+struct Stepd<'a> {
+    server: &'a mut Wire,
     srun: Option<Wire>,
-    children: SignalFd,
+    children: &'a SignalFd,
     launcher: Launcher,
     tasks: Vec<Task>,
     expected: usize,
@@ -41,6 +42,7 @@ struct Stepd {
     /// After SIGKILL, an `srun` that does not take its output no longer holds up the report.
     killed: bool,
     terminated: bool,
+    is_over: bool,
 }
 
 /// Runs until the server closes the socket.
@@ -49,32 +51,48 @@ fn serve(socket: OwnedFd) -> io::Result<()> {
     nix::sys::prctl::set_child_subreaper(true)?;
     process::set_ignored(libc::SIGCHLD, false);
     process::allow_many_files();
-    let mut stepd = Stepd {
-        server: Wire::with_files(socket),
-        srun: None,
-        children: SignalFd::with_flags(&SigSet::from(Signal::SIGCHLD), SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)?,
-        launcher: Launcher::default(),
-        tasks: Vec::new(),
-        expected: 0,
-        ended: BTreeMap::new(),
-        first_end: Instant::now(),
-        killed: false,
-        terminated: false,
-    };
-    while !stepd.server.is_closed() {
-        let ready = stepd.wait();
-        stepd.obey();
-        stepd.relay(&ready);
-        stepd.reap();
-        stepd.report();
+    let mut server = Wire::with_files(socket);
+    let children =
+        SignalFd::with_flags(&SigSet::from(Signal::SIGCHLD), SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)?;
+    // One step after another, since a fork costs more than a short step does.
+    while Stepd::new(&mut server, &children).run() && !server.is_closed() {
+        server.send(&FromStepd::Cleared, &[]);
     }
-    process::kill_descendants();
-    stepd.tasks.iter_mut().for_each(|task| task.drain(&mut stepd.srun));
-    stepd.srun.iter_mut().for_each(Wire::flush);
     Ok(())
 }
 
-impl Stepd {
+impl<'a> Stepd<'a> {
+    fn new(server: &'a mut Wire, children: &'a SignalFd) -> Self {
+        Self {
+            server,
+            srun: None,
+            children,
+            launcher: Launcher::default(),
+            tasks: Vec::new(),
+            expected: 0,
+            ended: BTreeMap::new(),
+            first_end: Instant::now(),
+            killed: false,
+            terminated: false,
+            is_over: false,
+        }
+    }
+
+    /// Looks after one step. False if some process of it would not die.
+    fn run(mut self) -> bool {
+        while !self.is_over && !self.server.is_closed() {
+            let ready = self.wait();
+            self.obey();
+            self.relay(&ready);
+            self.reap();
+            self.report();
+        }
+        let is_clear = process::kill_descendants();
+        self.tasks.iter_mut().for_each(|task| task.drain(&mut self.srun));
+        self.srun.iter_mut().for_each(Wire::flush);
+        is_clear
+    }
+
     fn backlog(&self) -> usize {
         self.srun.as_ref().map_or(0, Wire::backlog)
     }
@@ -86,7 +104,7 @@ impl Stepd {
     fn wait(&self) -> Vec<RawFd> {
         let mut watch = Watch::default();
         watch.readable(self.server.socket());
-        watch.readable(&self.children);
+        watch.readable(self.children);
         self.srun.iter().for_each(|srun| watch.wire(srun, self.takes_input()));
         for task in &self.tasks {
             task.input.watch(&mut watch);
@@ -106,13 +124,14 @@ impl Stepd {
                 ToStepd::Start(plan) => self.start(&plan, &bytes),
                 ToStepd::Signal { signal, rank, descendants } => self.signal(signal.into(), rank, descendants),
                 ToStepd::Notice(line) => self.tasks.iter_mut().take(1).for_each(|task| task.say(&line, &mut self.srun)),
+                ToStepd::Clear => self.is_over = true,
             }
         }
     }
 
     fn start(&mut self, plan: &TaskPlan, script: &[u8]) {
-        let mut task = Task { rank: plan.rank, ..Task::default() };
-        if let Err(error) = self.launcher.spawn(&mut task, plan, script) {
+        let mut task = Task::new(plan);
+        if let Err(error) = self.launcher.spawn(&mut task, plan, script, &mut self.srun) {
             let why = os::reason(&error);
             match &mut self.srun {
                 Some(srun) => srun.queue(&Descriptor::Err, format!("srun: error: {why}\n").as_bytes()),
