@@ -20,7 +20,7 @@ impl Limit {
             field.bytes().all(|byte| byte.is_ascii_digit()).then(|| field.parse::<u32>().ok().map(u64::from))?
         };
         let (days, clock) = match text.split_once('-') {
-            Some((days, clock)) => (Some(number(days)?), clock),
+            Some((days, clock)) => (Some(number(days)?), if clock.is_empty() { "0" } else { clock }),
             None => (None, text),
         };
         let fields = clock.split(':').map(number).collect::<Option<Vec<_>>>()?;

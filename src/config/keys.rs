@@ -54,7 +54,7 @@ pub const CLUSTER: Vocabulary = Vocabulary {
         PriorityWeightJobSize PriorityWeightPartition PriorityWeightQOS Prolog PrologFlags PrologSlurmctld \
         ReturnToService SallocDefaultCommand SchedulerParameters SchedulerTimeSlice SchedulerType SelectType \
         SelectTypeParameters SlurmctldDebug SlurmctldTimeout SlurmdParameters SlurmdTimeout TaskPlugin \
-        TaskPluginParam UnkillableStepTimeout AllowSpecResourcesUsage MaxTasksPerNode",
+        TaskPluginParam UnkillableStepTimeout AllowSpecResourcesUsage MaxTasksPerNode ProctrackType",
     irrelevant: "AccountingStorageBackupHost AccountingStorageExternalHost AccountingStorageHost AccountingStorageLoc \
         AccountingStorageParameters AccountingStoragePass AccountingStoragePort AccountingStorageType \
         AccountingStorageUser AccountingStoreFlags AccountingStoreJobComment AcctGatherEnergyType \
@@ -75,7 +75,7 @@ pub const CLUSTER: Vocabulary = Vocabulary {
         MCSParameters MemLimitEnforce MetricsAuthUsers MetricsParameters MetricsType MpichGmDirectSupport MpiDefault \
         MpiParams MsgAggregationParams NamespaceType PluginDir PlugStackConfig PowerAction PowerParameters \
         PowerPlugin PrEpParameters PrEpPlugins PriorityDecayHalfLife PriorityParameters PrioritySiteFactorParameters \
-        PriorityUsageResetPeriod PrivateData ProctrackType PrologEpilogTimeout PrologTimeout PropagatePrioProcess \
+        PriorityUsageResetPeriod PrivateData PrologEpilogTimeout PrologTimeout PropagatePrioProcess \
         PropagateResourceLimits PropagateResourceLimitsExcept RebootProgram ReconfigFlags ResumeFailProgram \
         ResumeProgram ResumeRate ResumeTimeout ResvEpilog ResvProlog RoutePlugin SbcastParameters SchedulerAuth \
         SchedulerPort SchedulerRootFilter ScronParameters SlurmctldAddr SlurmctldHost SlurmctldHttpAuthParameters \

@@ -28,6 +28,8 @@ pub struct Settings {
     pub job_requeue: bool,
     pub job_file_append: bool,
     pub kill_on_bad_exit: bool,
+    /// `ProctrackType=proctrack/cgroup`.
+    pub tracks_by_cgroup: bool,
     pub return_to_service: u8,
     /// `JobSubmitPlugins=all_partitions`.
     pub all_partitions: bool,

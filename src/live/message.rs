@@ -125,8 +125,10 @@ pub enum ToStepd {
         descendants: bool,
     },
     Notice(String),
-    /// The step is over: kill what is left of it.
-    Clear,
+    /// The step is over: kill what is left of it, perhaps after a moment for its `srun`s.
+    Clear {
+        spares_srun: bool,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

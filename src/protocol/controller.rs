@@ -1,6 +1,7 @@
 //! What the controller is told.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Admin, Health};
 use crate::base::units::Limit;
@@ -91,7 +92,7 @@ pub struct Kill {
     /// The id is that of one record, even if an array has it too.
     pub raw_id: bool,
     pub step: Option<StepId>,
-    /// `None` cancels, as does SIGKILL.
+    /// `None` cancels, as does SIGKILL for a whole job.
     pub signal: Option<Signal>,
     pub scope: KillScope,
     pub uid: u32,
@@ -128,6 +129,9 @@ pub enum Reply {
 }
 
 pub type Answer = Result<Reply, SlurmError>;
+
+/// How often the controller looks for jobs and steps that are over their time limits.
+pub const LIMIT_TICK: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ControllerTimer {

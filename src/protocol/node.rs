@@ -15,6 +15,8 @@ use crate::release::rules;
 pub enum Cause {
     /// Its script, `srun` or `salloc` ended.
     Finished,
+    /// What nodes are told in its place if it failed: by this signal, or with an exit code.
+    Failed(Option<Signal>),
     Cancelled,
     TimeLimit,
     Preempted,
@@ -27,6 +29,8 @@ pub enum Cause {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
     Step(StepId),
+    /// The same, past its daemon, which says nothing of it.
+    TasksOf(StepId),
     /// All but the batch and extern steps.
     Steps,
     /// The batch script, without its children.

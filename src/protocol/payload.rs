@@ -52,5 +52,9 @@ pub enum Effect {
         line: String,
     },
     /// The step is over on this node: whatever is left of it is killed, with no report.
-    Discard(StepKey),
+    Discard {
+        key: StepKey,
+        /// An `srun` that a script has left behind lives to say that its step is aborted.
+        spares_srun: bool,
+    },
 }

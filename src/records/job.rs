@@ -86,6 +86,8 @@ pub struct Job {
     pub completing: SmallVec<[NodeId; 4]>,
     /// `PrologSlurmctld` is running, and it shows as CONFIGURING.
     pub configuring: bool,
+    /// `scancel` has sent it SIGSTOP, and it shows as STOPPED while it runs.
+    pub stopped: bool,
     /// Zero means held.
     pub priority: u32,
     /// `--priority` or `scontrol update` set it, so it is not worked out again.
@@ -140,6 +142,7 @@ impl Job {
             reason: Reason::None,
             completing: SmallVec::new(),
             configuring: false,
+            stopped: false,
             priority: 0,
             priority_is_fixed: false,
             time_limit: Limit::Unlimited,

@@ -24,10 +24,14 @@ pub enum Reason {
     PartitionTimeLimit,
     PartitionNodeLimit,
     PartitionConfig,
+    /// The partition does not take its account or QOS, in so many words.
+    NotPermitted(Arc<str>),
     BadConstraints,
     Reservation,
     ReservationDeleted,
-    /// `ReqNodeNotAvail` or a relative of it, with its explanation.
+    /// Too few nodes of its partition are in service and not kept for jobs ahead of it.
+    NodesOutOfReach,
+    /// `ReqNodeNotAvail`, with its explanation.
     NodeNotAvailable(Arc<str>),
     /// A limit of a QOS or association, such as `QOSGrpCpuLimit`.
     Limit(Arc<str>),
@@ -53,7 +57,10 @@ impl fmt::Display for Reason {
         match self {
             Self::RequeuedHeld => f.write_str("job requeued in held state"),
             Self::LaunchFailedHeld => f.write_str("launch failed requeued held"),
-            Self::NodeNotAvailable(text) | Self::Limit(text) => f.write_str(text),
+            Self::NodesOutOfReach => f.write_str(
+                "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions",
+            ),
+            Self::NotPermitted(text) | Self::NodeNotAvailable(text) | Self::Limit(text) => f.write_str(text),
             Self::RaisedSignal(signal) => write!(f, "RaisedSignal:{}({})", signal.0, signal.description()),
             named_as_in_slurm => fmt::Debug::fmt(named_as_in_slurm, f),
         }

@@ -17,6 +17,11 @@ pub struct Reservation {
 }
 
 impl Reservation {
+    /// Whether its jobs must keep to its nodes.
+    pub fn confines(&self) -> bool {
+        !self.has_flag("FLEX") && !self.has_flag("ANY_NODES")
+    }
+
     pub fn has_flag(&self, flag: &str) -> bool {
         self.flags.iter().any(|own| own == flag)
     }

@@ -61,6 +61,12 @@ rules! {
     /// `sbatch` and `salloc` check GRES requests themselves, before they submit.
     CLIENT_CHECKS_GRES: ["21.08.0" ..];
 
+    /// `--cpus-per-gpu` is refused in a request without GPUs.
+    CPUS_PER_GPU_NEEDS_GPUS: ["23.02.0" ..];
+
+    /// `--exclusive` cannot be combined with `--oversubscribe`.
+    EXCLUSIVE_EXCLUDES_OVERSUBSCRIBE: ["23.02.0" ..];
+
     /// `srun` checks a step's GRES itself, and counts the tasks of `--ntasks-per-gpu` before it picks a distribution.
     SRUN_CHECKS_GRES: ["22.05.0" ..];
 
@@ -144,7 +150,7 @@ rules! {
     /// A step with `--cpus-per-gpu` takes just those CPUs.
     STEP_CPUS_PER_GPU: ["23.11.0" ..];
 
-    /// A step with `--overlap` waits for nothing and holds nothing.
+    /// A step with `--overlap` waits for nothing and holds nothing, though its memory per CPU must be free.
     OVERLAP_SHARES_MEMORY: ["22.05.0" ..];
 
     /// A step that asks for no memory, or for zero, holds all of the job's.
@@ -179,6 +185,9 @@ rules! {
 
     /// Each step looks for nodes starting after the last node of the step before.
     STEPS_ROTATE_NODES: ["23.11.0" ..];
+
+    /// A step whose `-C` names no feature of the cluster is refused, rather than made to wait.
+    UNKNOWN_STEP_FEATURE_REFUSED: ["24.11.5" ..];
 
     /// A step's cores follow its GPUs and the second level of `-m`, rather than being the lowest that are free.
     STEP_CORES_FOLLOW_GPUS: ["22.05.0" ..];

@@ -20,8 +20,10 @@ rules! {
     /// The commands show `Scheduler`, `LastBusyTime`, `SubmitLine` (in `sacct`), `Container` and `StateComplete`,
     /// and write requests for GRES as `gres:gpu:1`.
     FIELDS_OF_21_08: ["21.08.0" ..];
-    /// `sinfo` calls a node that backfill has booked `planned`, or `mixed-`.
+    /// `sinfo` calls a node that backfill has booked `planned`, if it is idle.
     PLANNED_NODE_STATE: ["21.08.0" ..];
+    /// A node that backfill has booked is `mixed-` if part of it is in use.
+    MIXED_NODE_PLANNED: ["24.11.0" ..];
     /// The commands show `CPUEfctv`, a partition's `TRES` and `Prefer`, and an empty `NodeList` for `(null)`.
     FIELDS_OF_22_05: ["22.05.0" ..];
     /// `sacct` has the flag `StartRecieved`, so spelled.
@@ -37,6 +39,8 @@ rules! {
     NODE_ESTIMATE_ADDS_ONE: [.. "23.02.0"];
     /// A job with `--mem-per-gpu` shows the default memory as its least.
     MEMORY_PER_GPU_SHOWS_DEFAULT: [.. "23.02.0"];
+    /// `scontrol` calls a job's memory for each GPU `MinMemoryTRES`.
+    MEMORY_PER_GPU_NAMED: ["24.11.1" ..];
     /// `squeue -O exit_code` is `code:signal`, and no longer the wait status.
     EXIT_CODE_AS_PAIR: ["23.02.0" ..];
     /// The commands write requests for GRES as `gres/gpu:1`, and show `TresPerTask=cpu=N`, the `RESERVATION` column of
@@ -59,8 +63,7 @@ rules! {
     FIELDS_OF_25_05: ["25.05.0" ..];
     /// `scontrol` shows `SubmitLine`, `SLUID` and `AllowedPartitions`.
     FIELDS_OF_25_11: ["25.11.0" ..];
-    /// The commands show `Exclusive` beside `OverSubscribe`, a node's `SuspendTime`, and as many nodes as tasks for the
-    /// most that a pending job may take.
+    /// The commands show `Exclusive` beside `OverSubscribe`, and a node's `SuspendTime`.
     FIELDS_OF_26_05: ["26.05.0" ..];
     /// Errors of `scontrol` are reworded: `slurm_suspend error:` loses its space, and some second lines are gone.
     SCONTROL_ERRORS_REWORDED: ["26.05.0" ..];

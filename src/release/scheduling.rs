@@ -9,6 +9,9 @@ rules! {
     /// Before, it counts as satisfied.
     UNKNOWN_DEPENDENCY_REFUSED: ["23.02.0" ..];
 
+    /// An empty `--partition` means the default one. Before, it refuses the job.
+    EMPTY_PARTITION_IS_DEFAULT: ["25.05.0" ..];
+
     /// A job that a signal killed has the reason `RaisedSignal`, and not `JobLaunchFailure`.
     SIGNAL_IS_A_REASON: ["23.02.0" ..];
 
@@ -27,6 +30,21 @@ rules! {
 
     /// A job that could not meet its `--deadline` even by starting now is refused. Before, it is accepted and dropped.
     HOPELESS_DEADLINE_REFUSED: ["23.02.0" ..];
+
+    /// A job that is longer than its partition allows is refused if no nodes could hold it. Before, it is left to wait.
+    LONG_JOB_SHAPE_CHECKED: ["23.02.0" ..];
+
+    /// A job that breaks its partition's limits on nodes is refused if no nodes could hold it.
+    WIDE_JOB_SHAPE_CHECKED: ["23.02.0" .. "25.11.2"];
+
+    /// A job without `-N` asks for up to a node for each task, and so waits for ever if `MaxNodes` is less than that.
+    TASKS_SET_MOST_NODES: ["26.05.0" ..];
+
+    /// `EnforcePartLimits` holds a job without `-N` against `MinNodes`, as one of a single node.
+    DEFAULT_NODE_COUNT_CHECKED: ["23.02.0" ..];
+
+    /// `AllowAccounts` and `DenyAccounts` take in sub-accounts, and count only where associations are enforced.
+    PARTITION_ACCOUNTS_ARE_ASSOCIATIONS: ["23.02.0" ..];
 
     /// When an ended job is requeued, accounting changes the state of its last run to REQUEUED.
     REQUEUE_RELABELS_ENDED_RUN: [.. "23.02.0"];

@@ -9,7 +9,7 @@ rules! {
     OUTPUT_FOLDERS_MADE: ["23.02.0" ..];
 
     /// `srun` reports an option that it cannot read twice.
-    SRUN_REPEATS_OPTION_ERRORS: [.. "22.05.0"];
+    SRUN_REPEATS_OPTION_ERRORS: [.. "21.08.0"];
 
     /// A waiting `srun` says why it retries, and repeats that it does.
     STEP_RETRIES_EXPLAINED: ["20.02.0" ..];
@@ -19,6 +19,15 @@ rules! {
 
     /// An `srun` that has waited names its step, and not its job, when it starts.
     STEP_CREATED_NAMES_STEP: ["23.02.0" ..];
+
+    /// `srun` remarks on a `-c` that is larger than the one that it inherits.
+    LARGER_CPUS_PER_TASK_REMARKED: ["19.05.0" ..];
+
+    /// `srun` says that `-c` makes it ignore `--whole`.
+    IGNORED_WHOLE_REMARKED: ["23.02.0" ..];
+
+    /// The commands say that they ignore `-S` where the cluster does not allow it.
+    IGNORED_CORE_SPEC_REMARKED: ["21.08.0" ..];
 
     /// `srun` writes `StepId=7.0` for a step, where it wrote `step:7.0`.
     SRUN_WRITES_STEP_ID: ["20.11.0" ..];
@@ -59,6 +68,12 @@ rules! {
     /// `srun --jobid` gives its tasks the job's CPU counts and memory, and the cluster's name.
     JOINED_JOB_DESCRIBED: ["23.02.0" ..];
 
+    /// `srun` passes its own GPU and memory options on to its tasks in variables.
+    SRUN_EXPORTS_OPTIONS: ["23.02.0" ..];
+
+    /// A job that has all the memory of its nodes finds the amount in `SLURM_MEM_PER_NODE`, and its steps inherit that.
+    WHOLE_MEMORY_EXPORTED: [.. "22.05.0"];
+
     /// Jobs get `SLURM_JOB_START_TIME`, `SLURM_JOB_END_TIME` and `SLURM_JOB_LICENSES`.
     JOB_TIMES_EXPORTED: ["23.02.0" ..];
 
@@ -71,7 +86,7 @@ rules! {
     /// Tasks get `SLURMD_DEBUG`.
     SLURMD_DEBUG_EXPORTED: ["23.02.0" ..];
 
-    /// Tasks get `SLURM_JOB_GROUP`.
+    /// All tasks get `SLURM_JOB_GROUP`, and not only those of an `srun` with a job of its own.
     JOB_GROUP_EXPORTED: ["25.05.0" ..];
 
     /// Jobs get `SLURM_JOB_SLUID`, `SLURM_JOB_EXCLUSIVE` and `SLURM_JOB_OVERSUBSCRIBE`.

@@ -1,6 +1,7 @@
 //! The options that make up a [`Shape`].
 
 mod binding;
+mod exclusions;
 mod export;
 mod settle;
 mod values;
@@ -99,7 +100,7 @@ pub(super) const OPTIONS: &[OptionSpec] = &[
         .short('n')
         .from(&[(Srun, "SLURM_NPROCS", None), (Srun, "SLURM_NTASKS", None)])
         .0,
-    field!("cpus-per-task", cpus_per_task = values::small_count, CpusPerTask)
+    row("cpus-per-task", values::cpus_per_task)
         .short('c')
         .from(&[
             (Srun, "SLURM_CPUS_PER_TASK", Some(rules::CPUS_PER_TASK_INHERITED)),

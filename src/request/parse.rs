@@ -244,7 +244,7 @@ impl<'a> Parser<'a> {
         if self.options.quiet && self.options.verbose {
             return Err(ParseError::fatal("don't specify both --verbose (-v) and --quiet (-Q)"));
         }
-        let warnings = self.options.shape.settle(self.command, env, self.config)?;
+        let warnings = self.options.shape.settle(self.command, self.options.srun.job.is_some(), env, self.config)?;
         self.options.notices.extend(warnings);
         Ok(self.options)
     }

@@ -9,7 +9,9 @@ pub use binding::*;
 pub use counts::{GpuCounts, JobCounts};
 
 use super::Source;
+use crate::base::NodeId;
 use crate::config::Memory;
+use crate::release::{Release, rules};
 
 /// The `--ntasks-per-core` that `--hint=multithread` stands for.
 pub const NO_CORE_LIMIT: u32 = 0xFFFF;
@@ -46,6 +48,8 @@ pub struct Shape {
     /// `-w` and `-x`, as host lists.
     pub nodelist: Option<String>,
     pub exclude: Option<String>,
+    /// The nodes that lack the feature of a step's `-C`, once `srun` has found its job.
+    pub unfit_nodes: Vec<NodeId>,
     /// `-r`: how many of the job's nodes a step skips.
     pub relative: Option<u32>,
     pub contiguous: bool,
@@ -78,6 +82,22 @@ impl Shape {
         self.tasks_per_core.filter(|&limit| limit != NO_CORE_LIMIT)
     }
 
+    /// `--gpu-bind`, or the binding that other options imply, in the form of `--tres-bind`.
+    pub fn tres_bind(&self, release: Release) -> Option<String> {
+        let is_new = release.has(rules::TRES_OPTIONS);
+        let binds_tasks = is_new || (self.of_srun && release.has(rules::GPUS_PER_TASK_BINDS));
+        let per_task =
+            self.gpus_per_task.as_ref().filter(|_| binds_tasks).map(|gpus| format!("per_task:{}", gpus.count));
+        let single = self.tasks_per_gpu.filter(|_| self.of_srun).map(|tasks| format!("single:{tasks}"));
+        let form = self.gpu_bind.as_ref().map(|bind| bind.text.clone()).or(per_task).or(single)?;
+        Some(format!("{}gpu:{form}", if is_new { "gres/" } else { "" }))
+    }
+
+    /// The most nodes that the controller takes a job to ask for.
+    pub fn most_nodes(&self, release: Release) -> Option<u32> {
+        self.nodes.map(|(_, most)| most).or(self.tasks.filter(|_| release.has(rules::TASKS_SET_MOST_NODES)))
+    }
+
     /// How many different nodes `-w` names.
     pub fn named_nodes(&self) -> u32 {
         let mut names = self.named_hosts();
@@ -97,6 +117,8 @@ pub struct GresRequest {
     pub name: String,
     pub model: Option<String>,
     pub count: u64,
+    /// It was written without a count, and the commands show it so.
+    pub is_uncounted: bool,
 }
 
 impl GresRequest {
@@ -122,6 +144,9 @@ pub enum Tracked {
     Nodes,
     Tasks,
     CpusPerTask,
+    /// The two ways to give it: `-c`, and `--tres-per-task=cpu=`.
+    PlainCpusPerTask,
+    TresCpusPerTask,
     TasksPerNode,
     TasksPerCore,
     SocketsPerNode,

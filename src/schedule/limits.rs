@@ -1,17 +1,21 @@
 //! The limits of QOS and associations, and the usage that counts against them.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+use crate::base::NodeId;
 use crate::base::units::Limit;
 use crate::config::Memory;
 use crate::config::accounts::{Limits, Qos, Tres};
 use crate::placement::job::{Demand, Share};
-use crate::records::{Records, Terms};
+use crate::records::{Records, Run, Terms};
 
 /// Each resource's name in a limit, and the word for it in a reason.
 const RESOURCES: [(&str, &str); 4] = [("cpu", "Cpu"), ("mem", "Memory"), ("node", "Node"), ("gres/gpu", "GRES")];
+
+const NODES: usize = 2;
 
 /// An amount of each of [`RESOURCES`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,6 +32,12 @@ impl Amounts {
             None => 0,
         };
         Self([cpus, memory, nodes, gpus])
+    }
+
+    /// Jobs may share nodes, so how many a job adds is known only once it is placed.
+    pub fn without_nodes(mut self) -> Self {
+        self.0[NODES] = 0;
+        self
     }
 
     pub fn held(shares: &[Share]) -> Self {
@@ -53,11 +63,13 @@ struct Holder {
     account: Option<String>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct Counter {
     submitted: i64,
     running: i64,
     amounts: [i64; 4],
+    /// How many of the jobs are on each node. A node counts once.
+    nodes: FxHashMap<NodeId, i64>,
 }
 
 #[derive(Default)]
@@ -110,7 +122,7 @@ impl<'a> Subject<'a> {
         wall.into_iter().chain(by_minutes).min()
     }
 
-    /// A limit that the job breaks all by itself, and whether that refuses it at submission.
+    /// A limit that a job of that size breaks all by itself, and whether that refuses it at submission.
     pub fn too_large(&self, records: &Records, amounts: Amounts, time: Limit) -> Option<(String, bool)> {
         let denies = self.qos_in_order(records).iter().any(|qos| qos.deny_on_limit);
         let broken =
@@ -133,7 +145,7 @@ impl<'a> Subject<'a> {
             {
                 broken(qos, format!("Min{word}{}", if *word == "Cpu" { "NotSatisfied" } else { "" }))
             } else {
-                Usage::default().over_amount(self, records, (name, word), amount).map(|reason| (reason, denies))
+                Usage::default().over_amount(self, records, (name, word), amount, &[]).map(|reason| (reason, denies))
             }
         })
     }
@@ -146,10 +158,18 @@ impl Usage {
     }
 
     /// Counts a job's start with `sign` 1, and its end with -1.
-    pub fn run(&mut self, subject: &Subject<'_>, records: &Records, amounts: Amounts, sign: i64) {
+    pub fn run(&mut self, subject: &Subject<'_>, records: &Records, run: &Run, sign: i64) {
+        let amounts = Amounts::held(&run.shares);
         self.change(subject, records, |counter| {
             counter.running += sign;
             counter.amounts.iter_mut().zip(amounts.0).for_each(|(sum, amount)| *sum += sign * amount as i64);
+            for &node in &run.nodes {
+                let jobs = counter.nodes.entry(node).or_default();
+                *jobs += sign;
+                if *jobs <= 0 {
+                    counter.nodes.remove(&node);
+                }
+            }
         });
     }
 
@@ -162,8 +182,9 @@ impl Usage {
         }
     }
 
-    fn counter(&self, subject: &Subject<'_>, qos: Option<&Qos>, per: Per) -> Counter {
-        self.0.get(&subject.holder(qos, per)).copied().unwrap_or_default()
+    fn counter(&self, subject: &Subject<'_>, qos: Option<&Qos>, per: Per) -> &Counter {
+        static UNUSED: LazyLock<Counter> = LazyLock::new(Counter::default);
+        self.0.get(&subject.holder(qos, per)).unwrap_or(&UNUSED)
     }
 
     /// The limit that `jobs` more submitted jobs would break.
@@ -176,8 +197,14 @@ impl Usage {
         self.over_count(subject, records, &limits, |counter| counter.submitted + i64::from(jobs))
     }
 
-    /// The limit that one more running job, of that size, would break.
-    pub fn over_running(&self, subject: &Subject<'_>, records: &Records, amounts: Amounts) -> Option<String> {
+    /// The limit that one more running job, of that size and on those nodes if they are known, would break.
+    pub fn over_running(
+        &self,
+        subject: &Subject<'_>,
+        records: &Records,
+        amounts: Amounts,
+        nodes: &[NodeId],
+    ) -> Option<String> {
         let limits: [CountLimit; 3] = [
             (|limits| limits.group_jobs, Per::Group, ["QOSGrpJobsLimit", "AssocGrpJobsLimit"]),
             (|limits| limits.max_jobs_per_account, Per::Account, ["MaxJobsPerAccount"; 2]),
@@ -185,7 +212,7 @@ impl Usage {
         ];
         self.over_count(subject, records, &limits, |counter| counter.running + 1).or_else(|| {
             let mut resources = RESOURCES.iter().zip(amounts.0);
-            resources.find_map(|((name, word), amount)| self.over_amount(subject, records, (name, word), amount))
+            resources.find_map(|((name, word), amount)| self.over_amount(subject, records, (name, word), amount, nodes))
         })
     }
 
@@ -194,7 +221,7 @@ impl Usage {
         subject: &Subject<'_>,
         records: &Records,
         limits: &[CountLimit],
-        count: impl Fn(Counter) -> i64,
+        count: impl Fn(&Counter) -> i64,
     ) -> Option<String> {
         limits.iter().find_map(|&(of, per, reasons)| {
             let (most, qos) = subject.limit(records, of)?;
@@ -209,11 +236,18 @@ impl Usage {
         records: &Records,
         (name, word): (&str, &str),
         more: u64,
+        nodes: &[NodeId],
     ) -> Option<String> {
         let index = RESOURCES.iter().position(|(known, _)| *known == name)?;
         let over = |of: fn(&Limits) -> &Tres, per| {
             let (most, qos) = subject.limit(records, |limits| amount_of(of(limits), name))?;
-            let used = self.counter(subject, qos, per).amounts[index].max(0) as u64;
+            let counter = self.counter(subject, qos, per);
+            let used = match index {
+                NODES => {
+                    (counter.nodes.len() - nodes.iter().filter(|node| counter.nodes.contains_key(node)).count()) as u64
+                }
+                _ => counter.amounts[index].max(0) as u64,
+            };
             (used.saturating_add(more) > most).then_some(qos)
         };
         let suffix = if matches!(word, "Cpu" | "Node") { "Limit" } else { "" };

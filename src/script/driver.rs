@@ -34,8 +34,9 @@ impl Driver for Machine {
             Effect::Start(payload) => world.start_payload(payload, link),
             Effect::Signal { key, signal, reach } => world.signal_payload(key, signal, reach),
             Effect::Notice { key, line } => world.notify(key, &line, link),
-            Effect::Discard(key) => {
-                let members = world.members(key);
+            Effect::Discard { key, spares_srun } => {
+                let mut members = world.members(key);
+                members.retain(|process| !(spares_srun && world.clients.borrow().contains_key(&process.pid)));
                 world.steps.borrow_mut().remove(&key);
                 members.iter().for_each(|process| world.end(process, Exit::Signal(Signal::KILL)));
             }

@@ -206,7 +206,9 @@ impl View<'_> {
             Reason::PartitionTimeLimit => {
                 found(format!("its time limit is above the MaxTime of partition {partitions}"))
             }
-            Reason::PartitionNodeLimit | Reason::PartitionConfig | Reason::BadConstraints => {
+            Reason::NotPermitted(_) => found("it needs another partition, account or QOS"),
+            Reason::PartitionNodeLimit => self.outside_node_limits(job),
+            Reason::PartitionConfig | Reason::BadConstraints => {
                 found(format!("partition {partitions} could not give it what it asks for even if it were idle"))
             }
             Reason::Reservation | Reason::ReservationDeleted => found(format!(
@@ -215,7 +217,9 @@ impl View<'_> {
             )),
             Reason::Limit(_) => self.limited(job),
             Reason::Priority => self.crowded(job, "jobs of higher priority go first").with_notes(self.ahead_of(job)),
-            Reason::NodeNotAvailable(_) => self.crowded(job, "nodes that it needs are out of service or reserved"),
+            Reason::NodeNotAvailable(_) | Reason::NodesOutOfReach => {
+                self.crowded(job, "nodes that it needs are out of service or reserved")
+            }
             Reason::None => self.crowded(job, "the scheduler has yet to look at it"),
             _ => self.crowded(job, "what it asks for is not free"),
         };
@@ -226,6 +230,18 @@ impl View<'_> {
                 .filter(|start| *start > self.now)
                 .map(|start| format!("backfill plans its start for {}", self.in_future(start))),
         )
+    }
+
+    fn outside_node_limits(&self, job: &Job) -> Explanation {
+        let (partition, release) = (&self.records.partitions[job.partition()], self.records.config.release);
+        let (name, least, size) = (&partition.name, partition.min_nodes.max(1), partition.nodes.len() as u32);
+        let most = partition.max_nodes.unwrap_or(size).min(size);
+        let mut explanation = found(format!("partition {name} takes only jobs of {least} to {most} nodes"));
+        if job.terms.shape.nodes.is_some() || job.terms.shape.most_nodes(release) <= Some(most) {
+            return explanation;
+        }
+        explanation.rules.push(RuleNote::new(rules::TASKS_SET_MOST_NODES, release));
+        explanation.with_notes([format!("without -N it may take a node for each task: add -N 1-{most}")])
     }
 
     fn dependent(&self, job: &Job) -> Explanation {

@@ -63,7 +63,7 @@ impl<D: Driver> Driver for WorkDriver<D> {
             Effect::Signal { key, signal, reach } if self.processes.contains_key(&key) => {
                 self.signal(key, signal, reach, link);
             }
-            Effect::Discard(key) if self.kill(key, link).is_some() => {}
+            Effect::Discard { key, .. } if self.kill(key, link).is_some() => {}
             _ => self.inner.apply(effect, link),
         }
     }

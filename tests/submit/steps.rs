@@ -18,7 +18,7 @@ fn a_waiting_step_speaks_as_its_release_does() {
     ] {
         Story::on(release)
             .run(0, "sbatch -n1 --wrap 'srun --exclusive sleep 300; sleep 60'")
-            .prints(5, "srun --jobid=1 --exclusive true", &said)
+            .prints(5, "srun --jobid=1 -n1 --exclusive true", &said)
             .check();
     }
 }
@@ -93,7 +93,7 @@ fn salloc_opens_its_shell_with_the_sites_default_command() {
 #[test]
 fn with_no_kill_the_other_tasks_outlive_a_node() {
     let script = r#"srun -k -l sh -c "sleep 60; echo done"; echo "exit $?""#;
-    let said = "srun: error: Node failure on n2\nsrun: error: n2: task 1: Killed\n0: done\nexit 1";
+    let said = "srun: error: Node failure on n2\nsrun: error: n2: task 1: Killed\n0: done\nsrun: Force Terminated StepId=1.0\nexit 1";
     Story::on("26.05")
         .run(0, &format!("sbatch -N2 --no-kill -o out --wrap '{script}'"))
         .run(10, "scontrol update NodeName=n2 State=DOWN Reason=lost")

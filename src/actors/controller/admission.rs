@@ -5,24 +5,24 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Slurmctld;
-use crate::base::SlurmError;
+use super::partition_limits::takes_jobs;
 use crate::base::units::Limit;
-use crate::config::{Memory, NodeKind, PartLimits, Partition, PartitionState};
+use crate::base::{NodeId, SlurmError};
 use crate::placement::job::Demand;
-use crate::records::{JobSpec, Reason, Terms};
+use crate::protocol::event::Event;
+use crate::records::{JobSpec, Terms};
+use crate::release::rules;
 use crate::request::Shape;
 use crate::schedule::limits::{Amounts, Subject};
-use crate::schedule::{Base, Class, Constraint, NodeRanges, Scope};
+use crate::schedule::{Class, Constraint, NodeRanges};
 
-const BAD_ACCOUNT: SlurmError = SlurmError::of("Invalid account or account/partition combination specified");
-const BAD_QOS: SlurmError = SlurmError::of("Invalid qos specification");
-const BAD_FEATURE: SlurmError = SlurmError::of("Invalid feature specification");
+pub(super) const BAD_ACCOUNT: SlurmError = SlurmError::of("Invalid account or account/partition combination specified");
+pub(super) const BAD_QOS: SlurmError = SlurmError::of("Invalid qos specification");
 const BAD_LICENSE: SlurmError = SlurmError::of("Invalid license specification");
 pub(super) const BAD_TIME: SlurmError =
     SlurmError::of("Requested time limit is invalid (missing or exceeds some limit)");
-const BAD_NODE_COUNT: SlurmError = SlurmError::of("Node count specification invalid");
+const BAD_TIME_MIN: SlurmError = SlurmError::of("Invalid time-min specification (exceeds job's time or other limits)");
 const NO_DEFAULT_PARTITION: SlurmError = SlurmError::of("No partition specified or system default partition");
-const PARTITION_CLOSED: SlurmError = SlurmError::of("Required partition not available (inactive or drain)");
 const POLICY: SlurmError =
     SlurmError::of("Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)");
 
@@ -33,7 +33,7 @@ pub(super) struct Known {
     terms: FxHashMap<usize, (Arc<JobSpec>, Arc<Terms>)>,
     classes: FxHashMap<(usize, Shape, Option<String>), usize>,
     /// By class: whether it fits its partition when that is idle.
-    fits: FxHashMap<usize, bool>,
+    pub(super) fits: FxHashMap<usize, bool>,
 }
 
 impl Known {
@@ -62,6 +62,9 @@ impl Slurmctld<'_> {
         let (options, user) = (&spec.options, spec.user.name.as_str());
         self.records.accounts.enrol(user);
         let partitions = self.partitions_named(options.partition.as_deref(), options.reservation.as_deref())?;
+        if options.time_min.zip(options.time_limit).is_some_and(|(least, limit)| Limit::Finite(least) > limit) {
+            return Err(BAD_TIME_MIN);
+        }
         let account = self.account_of(user, options.account.as_deref())?;
         let mut terms = Terms {
             shape: options.shape.clone(),
@@ -90,6 +93,9 @@ impl Slurmctld<'_> {
         reservation: Option<&str>,
     ) -> Result<Vec<usize>, SlurmError> {
         let records = &*self.records;
+        if names == Some("") && !self.has(rules::EMPTY_PARTITION_IS_DEFAULT) {
+            return Err(SlurmError::BAD_PARTITION.with_detail("invalid partition specified: (null)"));
+        }
         let of_reservation = || records.reservation(reservation?)?.partition.as_deref();
         let mut found: Vec<usize> = match names.filter(|names| !names.is_empty()).or_else(of_reservation) {
             Some(names) => {
@@ -110,6 +116,7 @@ impl Slurmctld<'_> {
     pub(super) fn account_of(&self, user: &str, named: Option<&str>) -> Result<String, SlurmError> {
         match (self.records.accounts.association(user, named), named) {
             (Some(association), _) => Ok(association.account.clone()),
+            // As a Slurm without a database does. One with a database would take the user's default account.
             (None, Some(named)) if !self.settings.enforce.associations => Ok(named.to_lowercase()),
             (None, _) => Err(BAD_ACCOUNT),
         }
@@ -120,8 +127,17 @@ impl Slurmctld<'_> {
         let allowed = association.map_or(&[][..], |association| &association.qos);
         let only = if let [only] = allowed { Some(only.as_str()) } else { None };
         let default = association.and_then(|association| association.default_qos.as_deref()).or(only);
-        let qos = self.records.accounts.qos(named.or(default).unwrap_or("normal")).ok_or(BAD_QOS)?;
-        if self.settings.enforce.qos && !allowed.contains(&qos.name) { Err(BAD_QOS) } else { Ok(qos.name.clone()) }
+        let name = named.or(default).unwrap_or("normal");
+        match self.records.accounts.qos(name) {
+            Some(qos) if !self.settings.enforce.qos || allowed.contains(&qos.name) => Ok(qos.name.clone()),
+            None if !self.settings.enforce.qos => {
+                self.outbox.emit(Event::Warning(format!(
+                    "there is no QOS `{name}`, so the job has none: only AccountingStorageEnforce=qos refuses it"
+                )));
+                Ok(String::new())
+            }
+            _ => Err(BAD_QOS),
+        }
     }
 
     pub(super) fn licenses_named(&self, text: &str) -> Result<Vec<(usize, u32)>, SlurmError> {
@@ -157,9 +173,14 @@ impl Slurmctld<'_> {
             Some(list) => config.resolve(list).map(NodeRanges::from_iter).ok_or(SlurmError::BAD_NODE_NAME),
             None => Ok(NodeRanges::default()),
         };
-        let (required, excluded) = (nodes(&terms.shape.nodelist)?, nodes(&terms.shape.exclude)?);
+        let (mut required, mut excluded) = (nodes(&terms.shape.nodelist)?, nodes(&terms.shape.exclude)?);
+        if required.iter().any(|node| excluded.contains(node)) {
+            return Err(SlurmError::BAD_NODE_NAME);
+        }
         let constraint = match &terms.constraint {
-            Some(text) => Constraint::parse(text, &|name| self.state.pool.has_feature(name)).ok_or(BAD_FEATURE)?,
+            Some(text) => {
+                Constraint::parse(text, &|name| self.state.pool.has_feature(name)).ok_or(SlurmError::BAD_FEATURE)?
+            }
             None => Constraint::default(),
         };
         let mut shape = terms.shape.clone();
@@ -167,6 +188,11 @@ impl Slurmctld<'_> {
             shape.nodes = Some((constraint.counted_nodes(), constraint.counted_nodes()));
         }
         let demand = Arc::new(Demand::new(&shape, &self.records.partitions[partition], config)?);
+        if shape.named_nodes() > demand.max_nodes {
+            // A list that is longer than the job is a list to choose from.
+            let choice = std::mem::take(&mut required);
+            excluded = (0..config.nodes.len() as u32).map(NodeId).filter(|&node| !choice.contains(node)).collect();
+        }
         let class = self.state.pool.add_class(Class { partition, demand, constraint, required, excluded });
         self.state.admitted.classes.insert(key, class);
         Ok(class)
@@ -183,26 +209,8 @@ impl Slurmctld<'_> {
         match (terms.time_limit, terms.time_min) {
             (Some(asked), Some(least)) if partition.max_time >= Limit::Finite(least) => asked.min(partition.max_time),
             (Some(asked), _) => asked,
-            (None, _) => partition.default_time.unwrap_or(partition.max_time).min(by_policy()),
+            (None, _) => partition.default_time.unwrap_or_else(|| partition.max_time.min(by_policy())),
         }
-    }
-
-    /// Refuses what no partition of the job takes, or, under `EnforcePartLimits=ALL`, what any does not.
-    pub(super) fn check_partitions(&self, terms: &Terms, user: &str) -> Result<(), SlurmError> {
-        let enforce = self.settings.enforce.partition_limits;
-        let verdicts = (0..terms.partitions.len()).map(|slot| {
-            let partition = &self.records.partitions[terms.partitions[slot]];
-            takes_jobs(partition).then_some(()).ok_or(PARTITION_CLOSED)?;
-            check_access(partition, terms)?;
-            match (enforce != PartLimits::No).then(|| self.broken_partition_limit(terms, user, slot)).flatten() {
-                Some(Reason::PartitionTimeLimit) => Err(BAD_TIME),
-                Some(Reason::PartitionNodeLimit) => Err(BAD_NODE_COUNT),
-                Some(Reason::Limit(_)) => Err(SlurmError::of("Memory required by task is not available")),
-                Some(_) => Err(SlurmError::of("More processors requested than permitted")),
-                None => Ok(()),
-            }
-        });
-        if enforce == PartLimits::All { verdicts.collect() } else { verdicts.reduce(Result::or).unwrap_or(Ok(())) }
     }
 
     pub(super) fn check_policy(&self, terms: &Terms, user: &str, jobs: u32) -> Result<(), SlurmError> {
@@ -216,81 +224,4 @@ impl Slurmctld<'_> {
         let limit = self.state.usage.over_submitted(&subject, self.records, jobs).or_else(denied);
         limit.map_or(Ok(()), |limit| Err(POLICY.with_detail(limit)))
     }
-
-    /// The limit of a partition that keeps the job from starting there.
-    pub(super) fn broken_partition_limit(&self, terms: &Terms, user: &str, slot: usize) -> Option<Reason> {
-        let (partition, demand) = (&self.records.partitions[terms.partitions[slot]], &terms.demands[slot]);
-        let most_nodes = partition.max_nodes.unwrap_or(u32::MAX).min(partition.nodes.len() as u32);
-        let exempt = || self.records.accounts.qos(&terms.qos).is_some_and(|qos| qos.over_partition_time);
-        if demand.min_nodes > most_nodes || demand.max_nodes < partition.min_nodes {
-            Some(Reason::PartitionNodeLimit)
-        } else if self.time_limit_in(terms, user, slot) > partition.max_time && !exempt() {
-            Some(Reason::PartitionTimeLimit)
-        } else if u64::from(demand.min_cpus) > self.state.pool.cpus_of(terms.partitions[slot]) {
-            Some(Reason::PartitionConfig)
-        } else if demand.over_memory_limit {
-            Some(Reason::Limit("MaxMemPerLimit".into()))
-        } else {
-            None
-        }
-    }
-
-    /// Whether the job would fit that partition if it were idle and whole.
-    pub(super) fn ever_fits(&mut self, class: usize) -> bool {
-        let pool = &mut self.state.pool;
-        *self
-            .state
-            .admitted
-            .fits
-            .entry(class)
-            .or_insert_with(|| pool.place(class, &Scope::of(Base::Configured)).is_some())
-    }
-
-    /// Refuses a shape that no partition of the job could ever hold. One that is merely too large waits.
-    pub(super) fn check_shape(&mut self, terms: &Terms, user: &str) -> Result<(), SlurmError> {
-        if terms.classes.iter().any(|&class| self.ever_fits(class)) {
-            return Ok(());
-        }
-        let (demand, config) = (&terms.demands[0], &self.records.config);
-        let none = |fits: &dyn Fn(&NodeKind) -> bool| {
-            let mut kinds = self.state.pool.kinds(terms.classes[0]).peekable();
-            kinds.peek().is_some() && !kinds.any(|kind| fits(&config.kinds[kind]))
-        };
-        let memory = match demand.memory {
-            Some(Memory::PerNode(each) | Memory::PerGpu(each)) => each,
-            Some(Memory::PerCpu(each)) => each.saturating_mul(demand.min_cpus_per_node.into()),
-            None => 0,
-        };
-        let too_large = |slot| {
-            matches!(
-                self.broken_partition_limit(terms, user, slot),
-                Some(Reason::PartitionNodeLimit | Reason::PartitionConfig)
-            )
-        };
-        let detail = if none(&|kind| kind.usable_cpus() >= demand.min_cpus_per_node) {
-            "CPU count per node can not be satisfied"
-        } else if none(&|kind| kind.usable_memory_mb() >= memory) {
-            "Memory specification can not be satisfied"
-        } else if none(&|kind| kind.tmp_disk_mb >= demand.shape.tmp_disk_mb) {
-            "Temporary disk specification can not be satisfied"
-        } else if (0..terms.partitions.len()).any(too_large) {
-            return Ok(());
-        } else {
-            return Err(SlurmError::BAD_NODE_CONFIG);
-        };
-        Err(SlurmError::BAD_NODE_CONFIG.with_detail(detail))
-    }
-}
-
-fn takes_jobs(partition: &Partition) -> bool {
-    matches!(partition.state, PartitionState::Up | PartitionState::Down)
-}
-
-pub(super) fn check_access(partition: &Partition, terms: &Terms) -> Result<(), SlurmError> {
-    let permits = |allowed: &[String], denied: &[String], name: &str| {
-        let lists = |list: &[String]| list.iter().any(|listed| listed.eq_ignore_ascii_case(name));
-        if allowed.is_empty() { !lists(denied) } else { lists(allowed) }
-    };
-    permits(&partition.allow_accounts, &partition.deny_accounts, &terms.account).then_some(()).ok_or(BAD_ACCOUNT)?;
-    permits(&partition.allow_qos, &partition.deny_qos, &terms.qos).then_some(()).ok_or(BAD_QOS)
 }

@@ -15,9 +15,6 @@ use crate::schedule::limits::{Amounts, Subject};
 use crate::schedule::overlap::Newcomer;
 use crate::schedule::{Base, Entry, NodeRanges, Placement, Scope};
 
-const NODES_OUT_OF_REACH: &str =
-    "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions";
-
 /// What a pass keeps for jobs that are ahead in the queue.
 #[derive(Default)]
 pub(super) struct Closed {
@@ -61,16 +58,31 @@ impl Slurmctld<'_> {
         if self.is_throttled(job) {
             return Err(Reason::JobArrayTaskLimit);
         }
-        self.check_usage(job, slot, || Amounts::asked(&job.terms.demands[slot]))?;
+        self.check_usage(job, slot, || Amounts::asked(&job.terms.demands[slot]).without_nodes(), &[])?;
         let short = |&(index, count): &(usize, u32)| licenses[index].used + count > licenses[index].total;
         if job.terms.licenses.iter().any(short) { Err(Reason::Licenses) } else { Ok(()) }
     }
 
-    fn check_usage(&self, job: &Job, slot: usize, amounts: impl FnOnce() -> Amounts) -> Result<(), Reason> {
+    fn check_usage(
+        &self,
+        job: &Job,
+        slot: usize,
+        amounts: impl FnOnce() -> Amounts,
+        nodes: &[NodeId],
+    ) -> Result<(), Reason> {
+        if !self.settings.enforce.limits {
+            return Ok(());
+        }
         let subject = Subject { terms: &job.terms, user: &job.spec.user.name, partition: job.terms.partitions[slot] };
-        let over =
-            self.settings.enforce.limits.then(|| self.state.usage.over_running(&subject, self.records, amounts()));
-        over.flatten().map_or(Ok(()), |limit| Err(Reason::Limit(limit.into())))
+        let amounts = amounts();
+        // Whole nodes or cores may make a job larger than it asked to be.
+        let too_large = || {
+            let time = self.time_limit_in(&job.terms, subject.user, slot);
+            subject.too_large(self.records, amounts, time).map(|(limit, _)| limit)
+        };
+        let over = (!nodes.is_empty()).then(too_large).flatten();
+        let over = over.or_else(|| self.state.usage.over_running(&subject, self.records, amounts, nodes));
+        over.map_or(Ok(()), |limit| Err(Reason::Limit(limit.into())))
     }
 
     /// Finds room for a job that is to run for `limit`. Failing that, it may pick victims for a later try.
@@ -102,9 +114,11 @@ impl Slurmctld<'_> {
         if let Some((placement, overlap)) =
             idle.or_else(|| newcomer.place_without(&FxHashSet::default(), pool, &scope, self.records))
         {
-            self.check_usage(job, slot, || Amounts::held(&placement.shares))?;
+            self.check_usage(job, slot, || Amounts::held(&placement.shares), &placement.nodes)?;
             return Ok(Found { placement, overlap });
         }
+        self.check_usage(job, slot, || Amounts::asked(&job.terms.demands[slot]), &[])?;
+        let pool = &mut self.state.pool;
         let everything_in_reach =
             pool.all_in_service() && barred.is_empty() && scope.only.is_none() && scope.closed.is_none();
         if purpose == Purpose::Main
@@ -119,18 +133,32 @@ impl Slurmctld<'_> {
         Err(Reason::Resources)
     }
 
+    /// What Slurm finds on submission, and keeps for as long as no scheduler gets to the job.
+    pub(super) fn unavailable_nodes(&mut self, entry: &Entry) -> Option<Reason> {
+        let (class, pool) = (self.records.jobs[entry.job].terms.classes[entry.slot()], &mut self.state.pool);
+        if pool.all_in_service() || pool.place(class, &Scope::of(Base::InService)).is_some() {
+            return None;
+        }
+        let open = pool.nodes_in(entry.partition(), Base::InService, &Bits::new());
+        Some(self.missing_nodes(entry, class, &open))
+    }
+
     /// The reason of a job that would not fit even if every node within its reach were idle.
     fn out_of_reach(&mut self, entry: &Entry, class: usize, closed: &Closed, reserved: &Reserved) -> Reason {
-        let not_available = |why: &str| Reason::NodeNotAvailable(Arc::from(format!("ReqNodeNotAvail, {why}")));
         let pool = &mut self.state.pool;
         let open = pool.nodes_in(entry.partition(), Base::InService, &closed.partitions).without(&closed.nodes);
         if open.len() < pool.class(class).demand.min_nodes {
-            return Reason::NodeNotAvailable(NODES_OUT_OF_REACH.into());
+            return Reason::NodesOutOfReach;
         }
         let unreserved = Scope { barred: &reserved.barred, ..Scope::of(Base::Configured) };
         if reserved.for_maintenance && pool.place(class, &unreserved).is_none() {
             return not_available("Reserved for maintenance");
         }
+        self.missing_nodes(entry, class, &open)
+    }
+
+    fn missing_nodes(&self, entry: &Entry, class: usize, open: &NodeRanges) -> Reason {
+        let pool = &self.state.pool;
         let wanted = match &pool.class(class).required {
             required if required.is_empty() => pool.nodes_in(entry.partition(), Base::Configured, &Bits::new()),
             required => required.clone(),
@@ -138,10 +166,14 @@ impl Slurmctld<'_> {
         let is_named =
             |node: &NodeRecord| !node.future && (node.down || self.outbox.has(rules::HEALTHY_NODES_CALLED_UNAVAILABLE));
         let named: Vec<NodeId> =
-            wanted.without(&open).iter().filter(|&node| is_named(self.records.node(node))).collect();
+            wanted.without(open).iter().filter(|&node| is_named(self.records.node(node))).collect();
         if named.is_empty() {
             return not_available("May be reserved for other job");
         }
         not_available(&format!("UnavailableNodes:{}", self.records.config.hostlist(&named)))
     }
+}
+
+fn not_available(why: &str) -> Reason {
+    Reason::NodeNotAvailable(Arc::from(format!("ReqNodeNotAvail, {why}")))
 }

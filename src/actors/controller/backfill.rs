@@ -133,6 +133,9 @@ impl Slurmctld<'_> {
         if class_decides && !matches!(found, Ok(_) | Err(Reason::Limit(_))) {
             pass.no_room.insert(class, limit);
         }
+        if let Err(reason @ Reason::Limit(_)) = &found {
+            self.set_reason(entry.job, reason.clone());
+        }
         found.ok()
     }
 

@@ -32,13 +32,19 @@ fn is_over(job: &Job) -> bool {
 impl Slurmctld<'_> {
     /// `own` is the job that is to have them, if it exists already.
     pub(super) fn read_dependencies(&self, text: &str, own: Option<JobId>) -> Result<Dependencies, SlurmError> {
+        if text.split([',', '?']).any(|part| part.starts_with("expand:")) {
+            return Err(SlurmError::of("Requested operation not supported on this system"));
+        }
         let mut dependencies = Dependencies::parse(text).ok_or(BAD_DEPENDENCY)?;
         for dependency in dependencies.open.iter_mut().filter(|dependency| dependency.condition != Condition::Singleton)
         {
             let array = self.records.arrays.get(&dependency.job).filter(|array| array.records > 0);
             dependency.whole_array = array.is_some() && dependency.task.is_none();
             let needs_outcome = matches!(dependency.condition, Condition::AfterOk | Condition::AfterNotOk);
-            let unknown = array.is_none() && self.records.jobs.get(dependency.job).is_none();
+            let unknown = match (array, dependency.task) {
+                (Some(array), Some(task)) => !array.indices.contains(task),
+                _ => array.is_none() && self.records.jobs.get(dependency.job).is_none(),
+            };
             if dependency.job == JobId(0) || (unknown && needs_outcome && self.has(rules::UNKNOWN_DEPENDENCY_REFUSED)) {
                 return Err(BAD_DEPENDENCY);
             }

@@ -120,8 +120,13 @@ impl Slurmctld<'_> {
         } else {
             self.count_outcome(id, state, tasks);
         }
+        let for_nodes = match (cause, state, exit) {
+            (Cause::Finished, JobState::Failed, Exit::Signal(signal)) => Cause::Failed(Some(signal)),
+            (Cause::Finished, JobState::Failed, Exit::Code(_)) => Cause::Failed(None),
+            _ => cause,
+        };
         match run {
-            Some(run) => self.terminate(&run, cause),
+            Some(run) => self.terminate(&run, cause, for_nodes),
             None if self.records.jobs[id].is_completing() => {}
             None => self.retire(id),
         }
@@ -159,10 +164,10 @@ impl Slurmctld<'_> {
         self.arm_retry(ControllerTimer::Sweep, self.now.tick_after(self.sweep_period()));
     }
 
-    fn terminate(&mut self, run: &Arc<Run>, cause: Cause) {
+    fn terminate(&mut self, run: &Arc<Run>, cause: Cause, for_nodes: Cause) {
         self.outbox.to_job(run.id, JobMessage::Ending(cause));
         for &node in &run.nodes {
-            self.outbox.to_node(node, NodeMessage::Terminate { run: run.id, cause });
+            self.outbox.to_node(node, NodeMessage::Terminate { run: run.id, cause: for_nodes });
         }
         for &node in &run.nodes {
             if self.records.node(node).down {

@@ -27,7 +27,7 @@ impl Slurmctld<'_> {
         }
         let signal = kill.signal.unwrap_or(Signal::KILL);
         if let Some(step) = kill.step {
-            return self.kill_step(id, step, signal, kill.uid);
+            return self.kill_step(id, step, kill.signal, kill.uid);
         }
         let (is_pending, is_unsplit) = (job.state == JobState::Pending, job.is_pending_array());
         self.emit(JobEvent::KillRequested { job: id, signal: kill.signal, uid: kill.uid });
@@ -40,6 +40,9 @@ impl Slurmctld<'_> {
         if is_pending {
             return Err(SlurmError::JOB_PENDING);
         }
+        if matches!(signal, Signal::STOP | Signal::CONT) {
+            self.records.jobs[id].stopped = signal == Signal::STOP;
+        }
         let target = match kill.scope {
             KillScope::Steps => Target::Steps,
             KillScope::Batch => Target::BatchShell,
@@ -49,7 +52,7 @@ impl Slurmctld<'_> {
         Ok(())
     }
 
-    fn kill_step(&mut self, id: JobId, step: StepId, signal: Signal, uid: u32) -> Result<(), SlurmError> {
+    fn kill_step(&mut self, id: JobId, step: StepId, signal: Option<Signal>, uid: u32) -> Result<(), SlurmError> {
         let job = &mut self.records.jobs[id];
         if job.state == JobState::Pending {
             return Err(SlurmError::JOB_PENDING);
@@ -57,13 +60,15 @@ impl Slurmctld<'_> {
         let run = job.run_id();
         let record = job.steps.iter_mut().find(|record| record.step.id == step && record.end.is_none());
         let record = record.ok_or(SlurmError::BAD_JOB_ID)?;
-        let cause = (signal == Signal::KILL).then_some(Cause::Cancelled);
+        // A SIGKILL that is asked for by name is no cancellation.
+        let target = if signal == Some(Signal::KILL) { Target::TasksOf(step) } else { Target::Step(step) };
+        let (signal, cause) = (signal.unwrap_or(Signal::KILL), signal.is_none().then_some(Cause::Cancelled));
         if cause.is_some() {
             record.cancelled_by = Some(uid);
             self.outbox.to_job(run, JobMessage::StepCancelled(step));
         }
         for node in record.step.nodes() {
-            self.outbox.to_node(node, NodeMessage::Signal { run, target: Target::Step(step), signal, cause });
+            self.outbox.to_node(node, NodeMessage::Signal { run, target, signal, cause });
         }
         Ok(())
     }

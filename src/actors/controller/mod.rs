@@ -11,6 +11,7 @@ mod ending;
 mod health;
 mod kill;
 mod nodes;
+mod partition_limits;
 mod passes;
 mod pending;
 mod preemption;

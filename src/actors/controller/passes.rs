@@ -107,20 +107,21 @@ impl Slurmctld<'_> {
             // The record of an array stays where it is for as long as its tasks start.
             let Err(reason) = self.attempt(&entry, &closed, Scheduler::Main) else { continue };
             cursor = Some(entry);
-            let lacks_room = reason == Reason::Resources;
+            let (lacks_room, lacks_nodes) = (reason == Reason::Resources, reason == Reason::NodesOutOfReach);
             let is_first_entry = self.state.queue.entries_of(entry.job).iter().min() == Some(&entry);
             if lacks_room || is_first_entry {
                 self.set_reason(entry.job, reason);
             }
-            if lacks_room && self.close_for(&entry, &mut closed) {
+            if lacks_nodes || (lacks_room && !self.close_own_nodes(&entry, &mut closed)) {
+                closed.partitions.insert(entry.partition() as u32);
                 complete &= self.mark_behind(&entry, depth);
             }
         }
         false
     }
 
-    /// Keeps later jobs off the nodes that this one waits for. True if those are its whole partition's.
-    fn close_for(&self, entry: &Entry, closed: &mut Closed) -> bool {
+    /// Keeps later jobs off the nodes that this one waits for. False if those are its whole partition's.
+    fn close_own_nodes(&self, entry: &Entry, closed: &mut Closed) -> bool {
         let terms = &self.records.jobs[entry.job].terms;
         let class = self.state.pool.class(terms.classes[entry.slot()]);
         if class.required.len() >= class.demand.min_nodes {
@@ -128,10 +129,9 @@ impl Slurmctld<'_> {
         } else if let Some(reservation) = &terms.reservation {
             closed.reservations.push(reservation.clone());
         } else {
-            closed.partitions.insert(entry.partition() as u32);
-            return true;
+            return false;
         }
-        false
+        true
     }
 
     /// Gives the jobs behind a blocked one the reason `Priority`. False if there are too many for this pass.
@@ -143,12 +143,14 @@ impl Slurmctld<'_> {
             return false;
         }
         for id in std::mem::take(&mut passes.unseen[partition]) {
-            let is_behind = self.state.queue.entries_of(id).iter().all(|entry| entry > blocked);
-            if is_behind
-                && self.records.jobs.get(id).is_some_and(|job| matches!(job.reason, Reason::None | Reason::Resources))
-            {
-                self.set_reason(id, Reason::Priority);
-            }
+            let entries = self.state.queue.entries_of(id);
+            let Some(&first) = entries.iter().min().filter(|first| *first > blocked) else { continue };
+            let reason = match self.records.jobs[id].reason {
+                Reason::None => self.unavailable_nodes(&first).unwrap_or(Reason::Priority),
+                Reason::Resources | Reason::NodesOutOfReach => Reason::Priority,
+                _ => continue,
+            };
+            self.set_reason(id, reason);
         }
         true
     }

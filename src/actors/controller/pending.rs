@@ -1,7 +1,6 @@
 //! Which pending jobs are in the queue, and why the others are not.
 
 use super::Slurmctld;
-use super::admission::check_access;
 use super::ending::Outcome;
 use crate::base::{Exit, JobId, Signal, Time};
 use crate::config::PartitionState;
@@ -85,13 +84,14 @@ impl Slurmctld<'_> {
         let too_large = || {
             let (subject, time) = (Subject { terms, user, partition: index }, self.time_limit_in(terms, user, slot));
             let (limit, _) = subject.too_large(self.records, Amounts::asked(&terms.demands[slot]), time)?;
-            Some(Reason::Limit(limit.into()))
+            // A job on whole nodes may yet get as much as a minimum asks.
+            let may_grow = terms.demands[slot].whole_nodes && limit.contains("MinCpu");
+            (!may_grow).then(|| Reason::Limit(limit.into()))
         };
         let obstacle = match partition.state {
             PartitionState::Down => Some(Reason::PartitionDown),
             PartitionState::Inactive => Some(Reason::PartitionInactive),
-            _ if check_access(partition, terms).is_err() => Some(Reason::PartitionConfig),
-            _ => self.broken_partition_limit(terms, user, slot),
+            _ => self.broken_partition_limit(terms, user, slot).or_else(|| Some(self.barrier(partition, terms)?.1)),
         };
         let obstacle = obstacle.or_else(|| self.settings.enforce.limits.then(too_large).flatten());
         obstacle.or_else(|| (!self.ever_fits(class)).then_some(Reason::BadConstraints))

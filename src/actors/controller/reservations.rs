@@ -6,7 +6,7 @@ use crate::base::units::Limit;
 use crate::base::{JobId, SlurmError};
 use crate::protocol::ControllerTimer;
 use crate::records::{Job, JobState, Reason, Reservation, Terms};
-use crate::schedule::NodeRanges;
+use crate::schedule::{Base, NodeRanges, Scope};
 
 const BAD_RESERVATION: SlurmError = SlurmError::of("Requested reservation is invalid");
 
@@ -32,12 +32,22 @@ impl Slurmctld<'_> {
         if admitted { Ok(()) } else { Err(SlurmError::of("Access denied to requested reservation")) }
     }
 
+    /// Refuses a job that its reservation could never hold.
+    pub(super) fn check_reserved_room(&mut self, terms: &Terms) -> Result<(), SlurmError> {
+        let mut all = self.records.reservations.iter().zip(&self.state.reserved);
+        let own = all.find(|(reservation, _)| Some(&reservation.name) == terms.reservation.as_ref());
+        let Some((_, nodes)) = own.filter(|(own, _)| own.confines()) else { return Ok(()) };
+        let scope = Scope { only: Some(nodes), ..Scope::of(Base::Configured) };
+        let fits = terms.classes.iter().any(|&class| self.state.pool.place(class, &scope).is_some());
+        if fits { Ok(()) } else { Err(SlurmError::BAD_NODE_CONFIG) }
+    }
+
     pub(super) fn reserved_for(&self, job: &Job, limit: Limit) -> Result<Reserved, Reason> {
         let mut all = self.records.reservations.iter().zip(&self.state.reserved);
         if let Some(name) = &job.terms.reservation {
             let (own, nodes) =
                 all.find(|(reservation, _)| reservation.name == *name).ok_or(Reason::ReservationDeleted)?;
-            let only = (!own.has_flag("FLEX") && !own.has_flag("ANY_NODES")).then(|| nodes.clone());
+            let only = own.confines().then(|| nodes.clone());
             let is_open = own.is_active(self.now) || own.has_flag("FLEX");
             return if is_open { Ok(Reserved { only, ..Reserved::default() }) } else { Err(Reason::Reservation) };
         }

@@ -10,7 +10,7 @@ use crate::config::PreemptType;
 use crate::protocol::JobMessage;
 use crate::protocol::event::JobEvent;
 use crate::records::{JobState, Reason, Run, Scheduler};
-use crate::schedule::limits::{Amounts, Subject};
+use crate::schedule::limits::Subject;
 use crate::schedule::{Entry, preempt};
 
 impl Slurmctld<'_> {
@@ -77,7 +77,7 @@ impl Slurmctld<'_> {
         }
         if self.settings.enforce.limits {
             let subject = Subject { terms: &run.terms, user: &run.spec.user.name, partition: run.partition };
-            self.state.usage.run(&subject, self.records, Amounts::held(&run.shares), sign.into());
+            self.state.usage.run(&subject, self.records, run, sign.into());
         }
     }
 

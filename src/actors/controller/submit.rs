@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::Slurmctld;
 use super::admission::BAD_TIME;
 use super::attempt::Closed;
-use crate::base::{JobId, SlurmError};
+use crate::base::{JobId, SlurmError, Time};
 use crate::protocol::event::JobEvent;
 use crate::protocol::{Answer, Reply, Submission};
-use crate::records::{Array, ArrayPlace, ClientId, Job, JobState, Reason, Scheduler};
+use crate::records::{Array, ArrayPlace, ClientId, Job, Reason, Scheduler};
 use crate::release::rules;
 use crate::schedule::{Base, Scope};
 
@@ -29,10 +29,7 @@ impl Slurmctld<'_> {
         } else {
             self.try_on_arrival(id);
         }
-        Ok(Reply::Submitted {
-            job: id,
-            pending: self.records.jobs.get(id).is_some_and(|job| job.state == JobState::Pending),
-        })
+        Ok(Reply::Submitted { job: id, pending: self.records.jobs.get(id).is_some_and(|job| job.run.is_none()) })
     }
 
     fn admit(
@@ -54,7 +51,8 @@ impl Slurmctld<'_> {
         let date = |text: &Option<String>| self.records.calendar.parse(text.as_deref()?, self.now, false);
         let (begin, deadline) = (date(&options.begin), date(&options.deadline));
         let is_hopeless = |deadline| begin.unwrap_or(self.now).secs() > terms.latest_start(deadline).secs();
-        if deadline.is_some_and(is_hopeless) && self.has(rules::HOPELESS_DEADLINE_REFUSED) {
+        let is_past = deadline.is_some_and(|deadline| deadline.secs() < self.now.secs() || deadline == Time::ZERO);
+        if is_past || (deadline.is_some_and(is_hopeless) && self.has(rules::HOPELESS_DEADLINE_REFUSED)) {
             return Err(BAD_TIME);
         }
         // From here on a refusal uses up an id, as in Slurm.
@@ -63,6 +61,7 @@ impl Slurmctld<'_> {
         let dependencies = options.dependency.as_deref().map(|text| self.read_dependencies(text, None)).transpose()?;
         if !options.hold {
             self.check_shape(&terms, user)?;
+            self.check_reserved_room(&terms)?;
         }
         let job = Job {
             work: *work,

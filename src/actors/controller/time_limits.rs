@@ -1,16 +1,12 @@
 //! Time limits, `--signal` warnings and grace times, which Slurm checks only on a tick.
 
-use std::time::Duration;
-
 use super::Slurmctld;
 use super::backfill::YEAR;
 use super::ending::Outcome;
 use crate::base::{JobId, Time};
 use crate::config::Policy;
-use crate::protocol::{Cause, ControllerTimer, Target};
+use crate::protocol::{Cause, ControllerTimer, LIMIT_TICK, Target};
 use crate::records::{Job, JobState, Reason};
-
-const TICK: Duration = Duration::from_secs(30);
 
 /// A job's key in `State::ends`.
 fn end_of(job: &Job) -> (Time, JobId) {
@@ -21,7 +17,7 @@ fn end_of(job: &Job) -> (Time, JobId) {
 /// A job's key in `State::warnings`. The signal goes on the first tick with no more than another tick to spare.
 fn warning_of(job: &Job) -> Option<(Time, JobId)> {
     let warning = job.spec.options.signal.filter(|_| job.time_limit.finite().is_some())?;
-    Some((job.end?.earlier_by(warning.before + TICK), job.id))
+    Some((job.end?.earlier_by(warning.before + LIMIT_TICK), job.id))
 }
 
 impl Slurmctld<'_> {
@@ -57,7 +53,7 @@ impl Slurmctld<'_> {
         let exact = self.settings.scheduler.policy == Policy::Easy && first > self.now;
         self.arm(
             ControllerTimer::Limits,
-            if exact { first } else { first.tick_from(TICK).max(self.now.tick_after(TICK)) },
+            if exact { first } else { first.tick_from(LIMIT_TICK).max(self.now.tick_after(LIMIT_TICK)) },
         );
     }
 

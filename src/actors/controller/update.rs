@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::Slurmctld;
 use super::admin::not_emulated;
+use super::admission::BAD_TIME;
 use crate::base::units::{Limit, parse_megabytes};
 use crate::base::{JobId, SlurmError};
 use crate::config::Memory;
@@ -14,9 +15,12 @@ use crate::records::{JobState, Reason, Terms};
 const NOT_PENDING: SlurmError = SlurmError::of("Job is no longer pending execution");
 const BAD_VALUE: SlurmError = SlurmError::of("Invalid argument");
 
-/// What may change once a job has started.
-const WHILE_RUNNING: [&str; 8] =
-    ["JobName", "TimeLimit", "Comment", "Requeue", "Priority", "Nice", "ArrayTaskThrottle", "TimeMin"];
+/// What cannot change once a job has started.
+const UNTIL_STARTED: &str = "Account CPUsPerTask Contiguous CoreSpec Dependency EligibleTime ExcNodeList Features Gres \
+    MinCPUsNode MinMemoryCPU MinMemoryNode MinTmpDiskNode NumCPUs NumTasks OverSubscribe Partition QOS ReqNodeList \
+    ReservationName StartTime StdOut WorkDir";
+/// What Slurm changes for a running job too, and dryrack for a pending one alone.
+const EMULATED_UNTIL_STARTED: [&str; 2] = ["Licenses", "NumNodes"];
 
 fn number<T: std::str::FromStr>(value: &str) -> Result<T, SlurmError> {
     value.parse().map_err(|_| BAD_VALUE)
@@ -36,8 +40,12 @@ impl Slurmctld<'_> {
     pub(super) fn update_job(&mut self, id: JobId, changes: &Changes) -> Result<(), SlurmError> {
         let job = &self.records.jobs[id];
         let (is_pending, spec, old_nice) = (job.state == JobState::Pending, job.spec.clone(), job.terms.nice);
-        if !is_pending && changes.iter().any(|(key, _)| !WHILE_RUNNING.contains(&key.as_str())) {
-            return Err(NOT_PENDING);
+        for (key, _) in changes.iter().filter(|_| !is_pending) {
+            if UNTIL_STARTED.split(' ').any(|fixed| fixed == key) {
+                return Err(NOT_PENDING);
+            } else if EMULATED_UNTIL_STARTED.contains(&key.as_str()) {
+                return Err(not_emulated(&format!("Changing {key} after the start")));
+            }
         }
         let mut terms = Terms::clone(&job.terms);
         let mut others = Vec::new();
@@ -99,6 +107,12 @@ impl Slurmctld<'_> {
             "Features" => terms.constraint = text,
             "Licenses" => terms.licenses = self.licenses_named(value)?,
             "TimeLimit" => terms.time_limit = Some(changed_limit(job.time_limit, value).ok_or(BAD_VALUE)?),
+            "EndTime" => {
+                let start = job.start.filter(|_| job.state.is_active()).ok_or(SlurmError::of("Job is not running"))?;
+                let end = self.records.calendar.parse(value, self.now, false).filter(|end| *end >= self.now);
+                let seconds = end.ok_or(BAD_TIME)?.secs_since(start + job.suspended);
+                terms.time_limit = Some(Limit::Finite(Duration::from_secs(seconds.max(60) / 60 * 60)));
+            }
             "TimeMin" => terms.time_min = Limit::parse(value).ok_or(BAD_VALUE)?.whole_minutes().finite(),
             "Nice" => terms.nice = number::<i32>(value)?.into(),
             "Requeue" => terms.requeue = number::<u8>(value)? != 0,

@@ -11,11 +11,8 @@ use crate::base::units::Limit;
 use crate::base::{Bits, Exit, NodeId, SlurmError, StepId};
 use crate::placement::step::{Layout, NotPlaced};
 use crate::protocol::event::StepEvent;
-use crate::protocol::{Cause, ClientMessage, ControllerMessage, JobMessage, Message, TimerId};
+use crate::protocol::{Cause, ClientMessage, ControllerMessage, JobMessage, LIMIT_TICK, Message, TimerId};
 use crate::records::{Step, StepState};
-
-/// The controller looks for overdue steps when it looks for overdue jobs.
-const LIMIT_TICK: Duration = Duration::from_secs(30);
 
 pub(super) struct OpenStep {
     pub step: Arc<Step>,
@@ -40,7 +37,11 @@ impl JobActor {
         if interactive && self.index_of(StepId::Interactive).is_some() {
             return Err(NotPlaced::Refused(SlurmError::of("Duplicate job step id")));
         }
-        let layout = self.place(asking)?;
+        let layout = self.place(asking).inspect_err(|refusal| {
+            // Slurm finds this out only when the step has its number.
+            self.next_step +=
+                u32::from(refusal.is_for_overlapped_memory(&asking.spec.options.shape, self.outbox.config()));
+        })?;
         self.next_node = layout.next_node;
         let id = if interactive { StepId::Interactive } else { StepId::Numbered(self.next_step) };
         self.next_step += u32::from(!interactive);

@@ -80,14 +80,20 @@ impl NodeActor {
 
     fn signal(&self, run: RunId, target: Target, signal: Signal, cause: Option<Cause>) {
         let is_meant = |step: StepId| match target {
-            Target::Step(wanted) => step == wanted,
+            Target::Step(wanted) | Target::TasksOf(wanted) => step == wanted,
             Target::Steps => !matches!(step, StepId::Batch | StepId::Extern),
             Target::BatchShell => step == StepId::Batch,
             Target::Full => step != StepId::Extern,
         };
         let reach = if target == Target::BatchShell { Reach::Tasks } else { Reach::All };
         for step in self.steps_of(run).filter(|step| is_meant(step.id)) {
-            self.tell(step, StepMessage::Signal { signal, reach, cause });
+            self.tell(
+                step,
+                match target {
+                    Target::TasksOf(_) => StepMessage::Strike { rank: None, signal, out_of_memory: false },
+                    _ => StepMessage::Signal { signal, reach, cause },
+                },
+            );
         }
     }
 

@@ -150,7 +150,9 @@ impl StepActor {
     fn retire(&mut self) {
         self.cancel_timers();
         if !self.is_extern() {
-            self.outbox.to_driver(Effect::Discard(self.key));
+            let has_ended = self.key.step == StepId::Batch && matches!(self.phase, Phase::Over { .. });
+            let spares_srun = has_ended && !self.terminating && !self.outbox.config().settings.tracks_by_cgroup;
+            self.outbox.to_driver(Effect::Discard { key: self.key, spares_srun });
         }
         self.outbox.retire();
     }

@@ -4,6 +4,7 @@ use super::StepActor;
 use crate::base::{Signal, StepId};
 use crate::protocol::event::NodeEvent;
 use crate::protocol::{Cause, Effect};
+use crate::records::Reason;
 use crate::release::rules;
 
 impl StepActor {
@@ -17,7 +18,8 @@ impl StepActor {
 
     pub(super) fn announce_end(&mut self, signal: Signal, cause: Option<Cause>) {
         let names_signal = self.outbox.has(rules::NOTICES_NAME_SIGNAL);
-        self.announce(match cause {
+        self.announce_cancellation(match cause {
+            Some(Cause::Failed(signal)) => return self.announce_job_failure(signal),
             Some(Cause::TimeLimit) => " DUE TO TIME LIMIT",
             Some(Cause::Preempted) => " DUE TO PREEMPTION",
             Some(Cause::Requeued) => " DUE TO JOB REQUEUE",
@@ -29,18 +31,36 @@ impl StepActor {
     }
 
     pub(super) fn announce_task_failure(&mut self) {
-        self.announce(if self.outbox.has(rules::NOTICES_NAME_SIGNAL) { " DUE TO TASK FAILURE" } else { "" });
+        self.announce_cancellation(if self.outbox.has(rules::NOTICES_NAME_SIGNAL) {
+            " DUE TO TASK FAILURE"
+        } else {
+            ""
+        });
     }
 
-    /// A step says so once, and on its first node alone.
-    fn announce(&mut self, why: &str) {
-        if !self.is_extern() && self.payload.place == 0 && !std::mem::replace(&mut self.noticed, true) {
-            let (job, node, date) = (self.key.run.job, self.node_name(), self.date());
+    fn announce_cancellation(&mut self, why: &str) {
+        self.announce(|this| format!("CANCELLED AT {}{why}", this.date()));
+    }
+
+    fn announce_job_failure(&mut self, signal: Option<Signal>) {
+        if self.announce(|_| "FAILED (non-zero exit code or other failure mode)".into())
+            && let Some(signal) = signal.filter(|_| self.outbox.has(rules::SIGNAL_IS_A_REASON))
+        {
+            self.notice(format!("*** REASON: {} ***", Reason::RaisedSignal(signal)));
+        }
+    }
+
+    /// A step says so once, and on its first node alone. False if it said nothing.
+    fn announce(&mut self, what: impl FnOnce(&Self) -> String) -> bool {
+        let speaks = !self.is_extern() && self.payload.place == 0 && !std::mem::replace(&mut self.noticed, true);
+        if speaks {
+            let (job, node, what) = (self.key.run.job, self.node_name(), what(self));
             self.notice(match self.key.step {
-                StepId::Batch => format!("*** JOB {job} ON {node} CANCELLED AT {date}{why} ***"),
-                step => format!("*** STEP {job}.{step} ON {node} CANCELLED AT {date}{why} ***"),
+                StepId::Batch => format!("*** JOB {job} ON {node} {what} ***"),
+                step => format!("*** STEP {job}.{step} ON {node} {what} ***"),
             });
         }
+        speaks
     }
 
     pub(super) fn giving_up_notice(&self) -> String {

@@ -97,7 +97,8 @@ impl Job {
     pub fn environment(&self, config: &Config) -> Env {
         let mut env = Env::from([("SLURM_JOB_NUM_NODES".into(), self.nodes.len().to_string())]);
         self.demand.shape.export(Command::Sbatch, config, &mut env);
-        self.demand.export(&mut env);
+        self.demand.export_memory(&mut env);
+        self.demand.export_counts(&mut env);
         env
     }
 }

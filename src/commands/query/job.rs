@@ -2,58 +2,17 @@
 
 use itertools::Itertools;
 
+use super::tres::{Tres, allocated_tres};
 use super::view::{View, or_null, shown};
 use crate::base::units::Limit;
 use crate::base::{Bits, JobId, NodeId, StepId, Time};
 use crate::config::{Memory, OverSubscribe, Partition, PreemptMode, PreemptType};
-use crate::placement::job::Share;
 use crate::records::{Job, JobState, Reason, Run, Step};
 use crate::release::rules;
 use crate::request::{GresRequest, Shape};
 
 /// Slurm's number for "not set", which some fields print as it is.
 pub const NO_VALUE: u32 = 4_294_967_294;
-
-/// Trackable resources in Slurm's order: `cpu`, `mem` (in megabytes), `node`, `billing`, and then GRES.
-#[derive(Default)]
-pub struct Tres(pub Vec<(String, u64)>);
-
-impl Tres {
-    pub fn new(cpus: u64, memory_mb: u64, nodes: u64, billing: u64) -> Self {
-        let amounts = [("cpu", cpus), ("mem", memory_mb), ("node", nodes), ("billing", billing)];
-        Self(amounts.into_iter().map(|(name, amount)| (name.into(), amount)).collect())
-    }
-
-    /// Adds each resource of `AccountingStorageTRES`. `count` is given a GRES's name, and its model if that matters.
-    pub fn with_gres(mut self, view: &View, count: impl Fn(&str, Option<&str>) -> u64) -> Self {
-        for tres in &view.config.settings.accounted_tres {
-            if let Some(gres) = tres.strip_prefix("gres/") {
-                let (name, model) = gres.split_once(':').map_or((gres, None), |(name, model)| (name, Some(model)));
-                self.0.push((tres.clone(), count(name, model)));
-            }
-        }
-        self
-    }
-
-    pub fn amount(&self, name: &str) -> u64 {
-        self.0.iter().find(|(own, _)| own == name).map_or(0, |(_, amount)| *amount)
-    }
-
-    pub fn by_name(mut self) -> Self {
-        self.0.sort_by_cached_key(|(name, _)| format!("{name}="));
-        self
-    }
-
-    pub fn show(&self, view: &View) -> String {
-        let part = |(name, amount): &(String, u64)| match name.as_str() {
-            "mem" => format!("mem={}", view.size(*amount)),
-            _ => format!("{name}={amount}"),
-        };
-        // A step, which has no billing, names its memory even if it has none.
-        let is_step = self.amount("node") > 0 && self.amount("billing") == 0;
-        self.0.iter().filter(|(name, amount)| *amount > 0 || (is_step && name == "mem")).map(part).join(",")
-    }
-}
 
 /// A job, as `squeue` and `scontrol` see it.
 #[derive(Clone, Copy)]
@@ -122,37 +81,6 @@ pub fn clock_or(limit: Limit, clock: fn(u64) -> String, otherwise: &str) -> Stri
     limit.finite().map_or_else(|| otherwise.into(), |span| clock(span.as_secs()))
 }
 
-/// How much of a GRES is in a share of `node`.
-pub fn gres_held(view: &View, node: NodeId, share: &Share, name: &str, model: Option<&str>) -> u64 {
-    let kind = view.config.kind(node);
-    if name == "gpu" && !kind.gpus.is_empty() {
-        return gpus_of_model(view, node, &share.held.gpus, model);
-    }
-    let fits = |gres: &crate::config::Gres| gres.name == name && model.is_none_or(|_| gres.model.as_deref() == model);
-    kind.gres.iter().zip(&share.held.gres).filter(|(gres, _)| fits(gres)).map(|(_, count)| count).sum()
-}
-
-fn gpus_of_model(view: &View, node: NodeId, gpus: &Bits, model: Option<&str>) -> u64 {
-    let devices = &view.config.kind(node).gpus;
-    gpus.iter().filter(|&gpu| model.is_none() || devices[gpu as usize].model.as_deref() == model).count() as u64
-}
-
-pub fn allocated_tres(view: &View, run: &Run) -> Tres {
-    let (cpus, memory) = (run.cpus().into(), run.shares.iter().map(|share| share.held.memory_mb).sum());
-    let shares = || run.nodes.iter().zip(run.shares.iter());
-    Tres::new(cpus, memory, run.nodes.len() as u64, cpus)
-        .with_gres(view, |name, model| shares().map(|(&node, share)| gres_held(view, node, share, name, model)).sum())
-}
-
-pub fn step_tres(view: &View, step: &Step) -> Tres {
-    let Some(layout) = &step.layout else { return allocated_tres(view, &step.run) };
-    let nodes = || layout.nodes.iter().zip(step.nodes());
-    let memory = layout.nodes.iter().map(|node| node.memory_mb).sum();
-    Tres::new(layout.cpus.into(), memory, layout.nodes.len() as u64, 0).with_gres(view, |name, model| {
-        nodes().filter(|_| name == "gpu").map(|(own, node)| gpus_of_model(view, node, &own.gpus, model)).sum()
-    })
-}
-
 pub fn step_tasks(step: &Step) -> u32 {
     step.layout.as_ref().map_or(step.node_count() as u32, |layout| layout.tasks)
 }
@@ -166,35 +94,6 @@ pub fn step_distribution(step: &Step) -> Option<&'static str> {
     let layout = step.layout.as_ref().filter(|_| matches!(step.id, StepId::Numbered(_)))?;
     let ranks = layout.nodes.iter().flat_map(|node| &node.tasks).map(|task| task.rank);
     Some(if layout.tasks as usize > layout.nodes.len() && ranks.is_sorted() { "Block" } else { "Cyclic" })
-}
-
-/// `TresPerNode` and its relatives, in `scontrol`'s order. Those that were not asked for are empty.
-pub fn gres_requests(view: &View, shape: &Shape) -> [(&'static str, String); 6] {
-    let prefix = match (view.has(rules::FIELDS_OF_23_11), view.has(rules::FIELDS_OF_21_08)) {
-        (true, _) => "gres/",
-        (_, true) => "gres:",
-        _ => "",
-    };
-    let show = |gres: &GresRequest| {
-        format!("{prefix}{}:{}", [Some(&gres.name), gres.model.as_ref()].iter().flatten().join(":"), gres.count)
-    };
-    let per_gpu = |amount: Option<u64>| amount.map(|amount| format!("{prefix}gpu:{amount}")).unwrap_or_default();
-    let memory = if let Some(Memory::PerGpu(size)) = shape.memory { Some(size) } else { None };
-    let mut per_task = shape.gpus_per_task.iter().map(show).collect_vec();
-    if view.has(rules::FIELDS_OF_23_11) {
-        per_task
-            .iter_mut()
-            .for_each(|gres| *gres = gres.rsplit_once(':').map(|(a, b)| [a, b]).iter().flatten().join("="));
-        per_task.splice(..0, shape.cpus_per_task.map(|cpus| format!("cpu={cpus}")));
-    }
-    [
-        ("CpusPerTres", per_gpu(shape.cpus_per_gpu.map(u64::from))),
-        ("MemPerTres", per_gpu(memory)),
-        ("TresPerJob", shape.gpus.iter().map(show).join(",")),
-        ("TresPerNode", shape.gpus_per_node.iter().chain(&shape.gres).map(show).join(",")),
-        ("TresPerSocket", shape.gpus_per_socket.iter().map(show).join(",")),
-        ("TresPerTask", per_task.join(",")),
-    ]
 }
 
 impl<'a> JobView<'a> {
@@ -217,6 +116,7 @@ impl<'a> JobView<'a> {
         match self.job {
             job if job.is_completing() => ("COMPLETING", "CG"),
             job if job.configuring => ("CONFIGURING", "CF"),
+            job if job.stopped && job.state == JobState::Running => ("STOPPED", "ST"),
             job => (job.state.name(), job.state.code()),
         }
     }
@@ -266,7 +166,7 @@ impl<'a> JobView<'a> {
     /// The most nodes that a pending job may take, where Slurm has settled that.
     pub fn max_nodes(self) -> Option<u32> {
         let shape = self.shape();
-        let by_tasks = shape.tasks.filter(|_| self.view.has(rules::FIELDS_OF_26_05));
+        let by_tasks = self.job.demand().tasks.filter(|_| self.view.has(rules::TASKS_SET_MOST_NODES));
         let is_plain = shape.tasks_per_node.is_none() && shape.cpus_per_task.unwrap_or(1) == 1;
         let is_estimated = is_plain && self.is_unexamined() && self.view.has(rules::FIELDS_OF_23_11);
         let most = shape.nodes.map(|(_, most)| most).or(by_tasks).or_else(|| is_estimated.then(|| self.node_count()));
@@ -297,7 +197,7 @@ impl<'a> JobView<'a> {
         let nodes = self.run().map_or(self.job.demand().min_nodes, |run| run.nodes.len() as u32);
         let implied = self.shape().tasks_per_node.map(|each| each.saturating_mul(nodes));
         let has_default = self.run().is_some() || self.job.state == JobState::Pending;
-        self.shape().tasks.or(implied).or(has_default.then_some(nodes))
+        self.job.demand().tasks.or(self.shape().tasks).or(implied).or(has_default.then_some(nodes))
     }
 
     /// What it asks for on a node or for a CPU, and whether it is for a CPU.

@@ -15,6 +15,7 @@ mod sprio;
 mod squeue;
 mod sshare;
 mod table;
+mod tres;
 mod view;
 
 use futures_lite::FutureExt;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::job::gres_held;
+use super::tres::gres_held;
 use super::view::{View, or_null};
 use crate::base::{Bits, NodeId};
 use crate::config::{Gres, NodeKind, OverSubscribe, Partition, PartitionState, PreemptMode, Unit};
@@ -93,7 +93,8 @@ impl<'a> NodeView<'a> {
     }
 
     pub fn is_planned(self) -> bool {
-        self.record.planned && self.view.has(rules::PLANNED_NODE_STATE)
+        let rule = if self.allocated_cpus == 0 { rules::PLANNED_NODE_STATE } else { rules::MIXED_NODE_PLANNED };
+        self.record.planned && self.view.has(rule)
     }
 
     /// Each flag that is set, with Slurm's bit for it.

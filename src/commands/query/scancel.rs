@@ -117,8 +117,8 @@ pub async fn run(cx: &Context, words: &[String]) -> Outcome {
 }
 
 fn read_target(args: &Args, word: &str) -> Outcome<Target> {
-    let (name, step) =
-        word.split_once('.').map_or((word, Some(None)), |(job, step)| (job, StepId::parse(step).map(Some)));
+    let numbered = |step: &str| step.parse().ok().map(|number| Some(StepId::Numbered(number)));
+    let (name, step) = word.split_once('.').map_or((word, Some(None)), |(job, step)| (job, numbered(step)));
     let read = JobRef::parse(name).filter(|job| job.id.0 > 0).zip(step);
     let (job, step) = read.ok_or_else(|| args.error(format!("Invalid job id {word}")))?;
     Ok(Target { name: name.into(), job, raw_id: false, step })

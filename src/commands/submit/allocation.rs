@@ -52,10 +52,13 @@ impl<'a> Allocation<'a> {
             Reason::JobHeldUser | Reason::JobHeldAdmin => "Job is in held state, pending scheduler release",
             Reason::PartitionDown => "Partition in DOWN state",
             Reason::PartitionTimeLimit if !link.has(rules::LONG_JOB_ANNOUNCED) => return None,
-            Reason::PartitionTimeLimit | Reason::PartitionNodeLimit | Reason::PartitionConfig => {
-                "Requested partition configuration not available now"
+            Reason::PartitionTimeLimit
+            | Reason::PartitionNodeLimit
+            | Reason::PartitionConfig
+            | Reason::NotPermitted(_) => "Requested partition configuration not available now",
+            Reason::NodeNotAvailable(_) | Reason::NodesOutOfReach => {
+                "Required node not available (down, drained or reserved)"
             }
-            Reason::NodeNotAvailable(_) => "Required node not available (down, drained or reserved)",
             _ => return None,
         })
     }
@@ -68,6 +71,11 @@ impl<'a> Allocation<'a> {
         let (client, job) = (self.client, self.job);
         if self.pending {
             client.info(format_args!("job {job} queued and waiting for resources"));
+        }
+        // The news of an end that came with the submission arrived before the reply.
+        if client.cx.link.records().jobs.get(job).is_some_and(|job| job.state.has_ended() && job.run.is_none()) {
+            self.will.revoke();
+            return Err(NotGranted::Ended(Cause::Cancelled));
         }
         let mut patience = self.immediate.filter(|_| self.pending).map(|span| client.cx.link.sleep(span));
         loop {

@@ -61,6 +61,12 @@ impl<'a> Client<'a> {
         error.details.iter().for_each(|detail| self.error(detail));
     }
 
+    /// An error that is its own whole message.
+    pub fn fail_with(&self, error: &SlurmError) -> u8 {
+        self.details(error);
+        self.fail(&error.reason)
+    }
+
     pub fn refused(&self, what: impl Display, error: &SlurmError) -> u8 {
         self.details(error);
         self.fail(format_args!("{what}: {}", error.reason))

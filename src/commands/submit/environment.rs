@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use crate::base::{Env, StepId};
 use crate::commands::Context;
+use crate::config::Memory;
 use crate::placement::step::{Layout, NodeLayout};
 use crate::protocol::{Outbox, Payload};
 use crate::records::{Run, StepSpec};
@@ -62,7 +63,7 @@ pub(super) trait Variables: BorrowMut<Env> {
         self.set("SLURM_JOB_ACCOUNT", &run.terms.account);
         if outbox.has(rules::JOINED_JOB_DESCRIBED) {
             self.set("SLURM_CLUSTER_NAME", &outbox.config().settings.cluster_name);
-            self.set("SLURM_JOB_CPUS_PER_NODE", cpus_per_node(run));
+            self.set("SLURM_JOB_CPUS_PER_NODE", cpus_per_node(run, outbox));
         }
         if outbox.has(rules::MPI_LAUNCHERS_CONFIGURED) {
             MPI_LAUNCHERS.into_iter().for_each(|(name, value)| self.set_default(name, value));
@@ -73,7 +74,8 @@ pub(super) trait Variables: BorrowMut<Env> {
     fn describe_joined_memory(&mut self, run: &Run, outbox: &Outbox) {
         let is_known = self.borrow_mut().keys().any(|name| name.starts_with("SLURM_MEM_PER_"));
         if !is_known && run.spec.options.shape.memory.is_some() && outbox.has(rules::JOINED_JOB_DESCRIBED) {
-            run.demand.export(self.borrow_mut());
+            run.demand.export_memory(self.borrow_mut());
+            run.demand.export_counts(self.borrow_mut());
         }
     }
 
@@ -87,11 +89,19 @@ pub(super) trait Variables: BorrowMut<Env> {
         self.set_some("SLURM_JOB_RESERVATION", run.terms.reservation.as_ref());
         self.set("SLURM_JOB_NODELIST", config.hostlist(&run.nodes));
         self.set_both(["SLURM_JOB_NUM_NODES", "SLURM_NNODES"], run.nodes.len());
-        self.set("SLURM_JOB_CPUS_PER_NODE", cpus_per_node(run));
+        self.set("SLURM_JOB_CPUS_PER_NODE", cpus_per_node(run, outbox));
         self.set("SLURM_TASKS_PER_NODE", counts(run.allocation(config).tasks_per_node()));
+        let (is_batch, shape) = (run.spec.script.is_some(), &run.spec.options.shape);
         // Only a batch job learns of the memory that it got by default.
-        if run.spec.script.is_some() || run.spec.options.shape.memory.is_some() {
-            run.demand.export(self.borrow_mut());
+        if is_batch || (shape.memory.is_some() && (!shape.of_srun || outbox.has(rules::SRUN_EXPORTS_OPTIONS))) {
+            run.demand.export_memory(self.borrow_mut());
+        }
+        let has_all_memory = matches!(run.demand.memory, None | Some(Memory::PerNode(0))) && !shape.of_srun;
+        if has_all_memory && config.settings.select.tracks_memory && outbox.has(rules::WHOLE_MEMORY_EXPORTED) {
+            self.set_some("SLURM_MEM_PER_NODE", run.shares.iter().map(|share| share.held.memory_mb).min());
+        }
+        if !shape.of_srun || shape.memory.is_some() {
+            run.demand.export_counts(self.borrow_mut());
         }
     }
 }
@@ -104,8 +114,9 @@ fn counts(counts: impl IntoIterator<Item = u32>) -> String {
     counts.into_iter().dedup_with_count().map(show).join(",")
 }
 
-fn cpus_per_node(run: &Run) -> String {
-    counts(run.shares.iter().map(|share| share.visible_cpus))
+fn cpus_per_node(run: &Run, outbox: &Outbox) -> String {
+    let allocation = run.allocation(outbox.config());
+    counts(run.shares.iter().map(|share| allocation.reported_cpus(share)))
 }
 
 /// What all tasks of a payload share.
@@ -199,7 +210,7 @@ fn of_step(payload: &Payload, spec: &StepSpec, layout: &Layout, outbox: &Outbox)
     env.set_both(["SLURM_SRUN_COMM_HOST", "SLURM_LAUNCH_NODE_IPADDR"], LOOPBACK);
     env.set_some("SLURM_LABELIO", srun.label.then_some(1));
     if outbox.has(rules::PACK_GROUP_EXPORTED) && srun.job.is_some() {
-        env.set("SLURM_JOB_CPUS_PER_NODE_PACK_GROUP_0", cpus_per_node(&step.run));
+        env.set("SLURM_JOB_CPUS_PER_NODE_PACK_GROUP_0", cpus_per_node(&step.run, outbox));
     }
     if outbox.has(rules::TASKS_GET_PARTITION_LIST) {
         let others = step.run.terms.partitions.iter().filter(|&&index| index != step.run.partition);
@@ -209,7 +220,7 @@ fn of_step(payload: &Payload, spec: &StepSpec, layout: &Layout, outbox: &Outbox)
     if outbox.has(rules::SLURMD_DEBUG_EXPORTED) {
         env.set("SLURMD_DEBUG", 2);
     }
-    if outbox.has(rules::JOB_GROUP_EXPORTED) {
+    if outbox.has(rules::JOB_GROUP_EXPORTED) || (srun.job.is_none() && outbox.has(rules::SRUN_EXPORTS_OPTIONS)) {
         env.set("SLURM_JOB_GROUP", &step.run.spec.user.group);
     }
     env

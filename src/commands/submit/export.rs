@@ -22,11 +22,6 @@ fn has_all(list: &str) -> bool {
     items(list).any(|item| item.eq_ignore_ascii_case("all"))
 }
 
-/// Whether a batch job starts from a fresh login's variables.
-pub(super) fn needs_login(list: &str) -> bool {
-    !has_all(list) && !list.eq_ignore_ascii_case("nil")
-}
-
 /// Slurm's own variables always pass.
 pub(super) fn select(env: &Env, list: Option<&str>) -> Env {
     let Some(list) = list else { return env.clone() };

@@ -6,6 +6,7 @@ use super::environment::{self, Variables};
 use super::files::{absolute, expand};
 use super::multi_prog;
 use crate::base::{Bits, Env};
+use crate::config::Memory;
 use crate::protocol::{Outbox, Payload};
 use crate::records::{StepSpec, StreamsId};
 use crate::release::rules;
@@ -85,7 +86,8 @@ impl TaskLaunch {
                 env.set_default("TMPDIR", "/tmp");
             }
             let owns_job = spec.is_some() && options.srun.job.is_none();
-            if owns_job && run.nodes.len() == 1 && options.shape.distribution.nodes.is_none() {
+            let names_memory = matches!(options.shape.memory, Some(Memory::PerNode(_) | Memory::PerCpu(_)));
+            if owns_job && !names_memory && options.shape.distribution.nodes.is_none() {
                 env.remove("SLURM_DISTRIBUTION");
             }
             let streams = Streams { payload, outbox, options, cwd, rank };

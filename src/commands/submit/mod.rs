@@ -12,6 +12,7 @@ mod multi_prog;
 mod salloc;
 mod sbatch;
 mod srun;
+mod step;
 mod tasks;
 
 pub use launch::{Input, Program, Sink, TaskLaunch};

@@ -107,7 +107,7 @@ async fn job_environment(client: Client<'_>, options: &Options) -> Outcome<Env> 
         }
         None => export::select(&cx.env, list),
     };
-    if options.sbatch.login_environment || list.is_some_and(export::needs_login) {
+    if options.sbatch.login_environment || list.is_some_and(|list| !list.eq_ignore_ascii_case("nil")) {
         env = export::login(cx).into_iter().chain(env).collect();
         env.set("SLURM_GET_USER_ENV", 1);
     }

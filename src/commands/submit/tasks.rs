@@ -64,6 +64,8 @@ struct Watch<'a> {
     interrupted: bool,
     told_to_end: bool,
     terminating: bool,
+    /// Some task has died of SIGTERM or SIGKILL.
+    saw_killing: bool,
     aborted: bool,
     left_ledger: bool,
 }
@@ -107,6 +109,7 @@ impl<'a> Watch<'a> {
             interrupted: false,
             told_to_end: false,
             terminating: false,
+            saw_killing: false,
             aborted: false,
             left_ledger: false,
         }
@@ -124,8 +127,8 @@ impl<'a> Watch<'a> {
         if !self.running.is_empty() && self.exit == Exit::SUCCESS {
             self.exit = Exit::Code(1);
         }
-        if self.terminating && !self.aborted {
-            self.client.info(format_args!("Force Terminated {}", self.name()));
+        if self.saw_killing && !self.aborted {
+            self.client.info(format_args!("Force Terminated {}", self.name().replace("step:", "job step ")));
         }
         Ended { exit: self.exit, status: self.status.unwrap_or(self.exit.shell_status()) }
     }
@@ -146,13 +149,14 @@ impl<'a> Watch<'a> {
     fn on_message(&mut self, message: ClientMessage) {
         match message {
             ClientMessage::TasksEnded { node, ranks, exit, out_of_memory } => {
+                self.saw_killing |= matches!(exit, Exit::Signal(Signal::TERM | Signal::KILL)) && !out_of_memory;
                 self.on_tasks_ended(node, ranks, exit, out_of_memory);
             }
             ClientMessage::LaunchFailed { node, error } => self.on_launch_failed(node, &error),
             ClientMessage::StepAborted(Cause::NodeFailure(node)) if self.survives_without(node) => {
                 self.client.error(format_args!("Node failure on {}", self.host(node)));
                 self.on_tasks_ended(node, None, Exit::Signal(Signal::KILL), false);
-                self.status = Some(1);
+                self.status = self.client.cx.link.has(rules::NODE_FAILURE_EXITS_ONE).then_some(1);
             }
             ClientMessage::StepAborted(cause) if !self.aborted => self.on_aborted(cause),
             ClientMessage::StepLeft(_) => self.left_ledger = true,

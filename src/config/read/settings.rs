@@ -86,6 +86,7 @@ pub fn read(
         job_requeue: conf.count_or("JobRequeue", 1)? > 0,
         job_file_append: conf.count_or("JobFileAppend", 0)? > 0,
         kill_on_bad_exit: conf.count_or("KillOnBadExit", 0)? > 0,
+        tracks_by_cgroup: keys.any("ProctrackType", &["proctrack/cgroup", "cgroup"]),
         return_to_service: conf.count_or("ReturnToService", 0)?.min(2) as u8,
         all_partitions: keys.any("JobSubmitPlugins", &["all_partitions"]),
         contain,

@@ -50,9 +50,9 @@ impl Pool {
     }
 
     /// Has all that is left of its step killed.
-    pub fn take_back(&mut self, stepd: Stepd) {
+    pub fn take_back(&mut self, stepd: Stepd, spares_srun: bool) {
         self.lent.remove(&stepd.id);
-        stepd.peer.send(&ToStepd::Clear, &[]);
+        stepd.peer.send(&ToStepd::Clear { spares_srun }, &[]);
         self.clearing.insert(stepd.id, stepd);
     }
 

@@ -63,7 +63,7 @@ impl Driver for Rc<RefCell<Processes>> {
                     step.stepd.peer.send(&ToStepd::Notice(line), &[]);
                 }
             }
-            Effect::Discard(key) => _ = processes.discard(key),
+            Effect::Discard { key, spares_srun } => _ = processes.discard(key, spares_srun),
         }
     }
 }
@@ -108,7 +108,7 @@ impl Processes {
             (Some(_), None) => return,
             (None, key) => {
                 // A stepd that was killed takes its tasks with it.
-                if let Some(key) = key.filter(|&key| self.discard(key) > 0) {
+                if let Some(key) = key.filter(|&key| self.discard(key, false) > 0) {
                     link.to_step(key, StepMessage::TasksEnded { ranks: None, exit: Exit::Signal(Signal::KILL) });
                 }
                 return self.pool.note_gone(id);
@@ -124,10 +124,10 @@ impl Processes {
     }
 
     /// Returns how many tasks were still running.
-    fn discard(&mut self, key: StepKey) -> usize {
+    fn discard(&mut self, key: StepKey, spares_srun: bool) -> usize {
         self.awaited.remove(&key);
         let Some(Step { stepd, running }) = self.steps.remove(&key) else { return 0 };
-        self.pool.take_back(stepd);
+        self.pool.take_back(stepd, spares_srun);
         self.running -= running;
         running
     }

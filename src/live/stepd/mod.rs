@@ -21,7 +21,7 @@ use task::{Launcher, Task};
 
 /// Tasks that end within this time of each other are reported together, as `tasks 0-3`.
 const LINGER: Duration = Duration::from_millis(25);
-/// How long a script that was terminated is kept for its `srun`s to write their last lines.
+/// How long the `srun`s of a script that has ended get to write their last lines.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 /// How much standard input one task may leave unread before the others have to wait for it.
 const MAX_UNREAD: usize = 1 << 20;
@@ -124,7 +124,12 @@ impl<'a> Stepd<'a> {
                 ToStepd::Start(plan) => self.start(&plan, &bytes),
                 ToStepd::Signal { signal, rank, descendants } => self.signal(signal.into(), rank, descendants),
                 ToStepd::Notice(line) => self.tasks.iter_mut().take(1).for_each(|task| task.say(&line, &mut self.srun)),
-                ToStepd::Clear => self.is_over = true,
+                ToStepd::Clear { spares_srun } => {
+                    self.is_over = true;
+                    if spares_srun {
+                        self.see_off_sruns();
+                    }
+                }
             }
         }
     }
@@ -203,6 +208,19 @@ impl<'a> Stepd<'a> {
         self.terminated
             && self.first_end.elapsed() < LAST_WORDS
             && process::descendants(std::process::id() as i32).iter().any(|process| process.is_srun)
+    }
+
+    /// Kills all but the `srun`s, and waits a moment for those.
+    fn see_off_sruns(&self) {
+        let began = Instant::now();
+        while process::reap().is_ok() && began.elapsed() < LAST_WORDS {
+            let left = process::descendants(std::process::id() as i32);
+            left.iter().filter(|other| !other.is_srun).for_each(|other| process::kill(other.pid, libc::SIGKILL));
+            if !left.iter().any(|other| other.is_srun) {
+                return;
+            }
+            std::thread::sleep(LINGER);
+        }
     }
 
     /// An end is reported only when the task's output is with `srun`, which reads that first.

@@ -6,8 +6,6 @@ use crate::config::{Config, Memory, NodeKind, OverSubscribe, Partition, Unit};
 use crate::release::{Release, rules};
 use crate::request::{GpuCounts, JobCounts, Shape};
 
-const BAD_NODE_COUNT: SlurmError = SlurmError::of("Node count specification invalid");
-
 /// A job's [`Shape`] with the defaults of the cluster and partition worked in.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Demand {
@@ -38,7 +36,7 @@ pub struct Demand {
     pub cpus_per_gpu: Option<u32>,
     /// How many nodes it takes if that many are free.
     pub(super) wanted_nodes: u32,
-    /// `-S`, where the cluster allows it.
+    /// `-S`.
     pub(super) core_spec: Option<u32>,
     pub(super) max_cpus_per_node: Option<u32>,
     pub(super) least_loaded: bool,
@@ -55,7 +53,7 @@ impl Demand {
     pub fn new(shape: &Shape, partition: &Partition, config: &Config) -> Result<Self, SlurmError> {
         let (settings, select) = (&config.settings, &config.settings.select);
         let counts = shape.job_counts(config)?;
-        let core_spec = shape.core_spec.filter(|_| allows_core_spec(config));
+        let core_spec = shape.core_spec;
         let has_gpus = !counts.gpus.is_empty();
         let defaults = [partition.job_defaults, settings.job_defaults];
         let memory_per_gpu = defaults.iter().find_map(|defaults| defaults.memory_per_gpu).filter(|_| has_gpus);
@@ -94,7 +92,8 @@ impl Demand {
         demand.count_nodes(&counts, partition)?;
         demand.count_cpus();
         if let Some(limit) = partition.max_memory.or(settings.max_memory) {
-            demand.limit_memory(limit);
+            let sizes = partition.nodes.iter().map(|&node| config.kind(node).usable_memory_mb());
+            demand.limit_memory(limit, || sizes.min().unwrap_or(0));
         }
         let gpus = &demand.gpus;
         let per_node = gpus.per_node.max(gpus.per_socket.saturating_mul(shape.sockets_per_node.unwrap_or(1)));
@@ -113,11 +112,14 @@ impl Demand {
         if self.max_nodes < self.min_nodes
             || named > self.max_nodes && !self.release.has(rules::NODELIST_MAY_EXCEED_NODES)
         {
-            return Err(BAD_NODE_COUNT);
+            return Err(SlurmError::BAD_NODE_COUNT);
+        }
+        if self.max_nodes >= partition.min_nodes {
+            self.min_nodes = self.min_nodes.max(partition.min_nodes);
         }
         let greedy = counts.max_nodes.is_some() && !self.shape.use_min_nodes && self.gpus.total == 0;
-        let most = self.max_nodes.min(partition.max_nodes.unwrap_or(u32::MAX)).max(self.min_nodes);
-        self.wanted_nodes = if greedy { most } else { self.min_nodes };
+        self.max_nodes = self.max_nodes.min(partition.max_nodes.unwrap_or(u32::MAX)).max(self.min_nodes);
+        self.wanted_nodes = if greedy { self.max_nodes } else { self.min_nodes };
         Ok(())
     }
 
@@ -137,10 +139,11 @@ impl Demand {
         };
     }
 
-    /// `MaxMemPerCPU` gives a job more CPUs rather than refusing it.
-    fn limit_memory(&mut self, limit: Memory) {
+    /// `MaxMemPerCPU` gives a job more CPUs rather than refusing it. `--mem=0` counts as the smallest node's memory.
+    fn limit_memory(&mut self, limit: Memory, smallest_node: impl FnOnce() -> u64) {
         let ratio = |asked: u64, most: u64| u32::try_from(asked.div_ceil(most)).unwrap_or(u32::MAX);
-        match (self.memory, limit) {
+        let is_all = self.shape.memory == Some(Memory::PerNode(0));
+        match (if is_all { Some(Memory::PerNode(smallest_node())) } else { self.memory }, limit) {
             (_, Memory::PerCpu(0) | Memory::PerNode(0)) => {}
             (Some(Memory::PerCpu(asked)), Memory::PerCpu(most)) if asked > most => {
                 let times = ratio(asked, most);
@@ -163,23 +166,26 @@ impl Demand {
         if self.gpus.is_empty() { &[Attempt::Anywhere] } else { &[Attempt::NearGpus, Attempt::Anywhere] }
     }
 
-    /// Adds the variables that the controller works out for a job: its counts, and its memory with the defaults.
-    /// `env` must hold the job's number of nodes.
-    pub fn export(&self, env: &mut Env) {
+    /// Adds the variable for its memory, with the defaults.
+    pub fn export_memory(&self, env: &mut Env) {
         let memory = match self.memory {
             Some(Memory::PerCpu(megabytes @ 1..)) => Some(("SLURM_MEM_PER_CPU", megabytes)),
             Some(Memory::PerNode(megabytes @ 1..)) => Some(("SLURM_MEM_PER_NODE", megabytes)),
             _ => None,
         };
+        env.extend(memory.map(|(name, value)| (name.into(), value.to_string())));
+    }
+
+    /// Adds the counts that the controller works out. `env` must hold the job's number of nodes.
+    pub fn export_counts(&self, env: &mut Env) {
         if let (Some(tres), Some(asked)) = (env.get_mut("SLURM_TRES_PER_TASK"), self.shape.cpus_per_task) {
             *tres = tres.replacen(&format!("cpu={asked}"), &format!("cpu={}", self.cpus_per_task), 1);
         }
         let nodes = env.get("SLURM_JOB_NUM_NODES").and_then(|nodes| nodes.parse::<u32>().ok());
         let tasks = self.tasks.or(self.tasks_per_node.zip(nodes).map(|(each, nodes)| each.saturating_mul(nodes)));
-        let tasks =
-            tasks.into_iter().flat_map(|tasks| ["SLURM_NTASKS", "SLURM_NPROCS"].map(|name| (name, tasks.into())));
-        let cpus = self.shape.cpus_per_task.map(|_| ("SLURM_CPUS_PER_TASK", self.cpus_per_task.into()));
-        env.extend(memory.into_iter().chain(tasks).chain(cpus).map(|(name, value)| (name.into(), value.to_string())));
+        let tasks = tasks.into_iter().flat_map(|tasks| ["SLURM_NTASKS", "SLURM_NPROCS"].map(|name| (name, tasks)));
+        let cpus = self.shape.cpus_per_task.map(|_| ("SLURM_CPUS_PER_TASK", self.cpus_per_task));
+        env.extend(tasks.chain(cpus).map(|(name, value)| (name.into(), value.to_string())));
     }
 
     /// What a core is worth to the job: its CPUs, or the thread limit if that is less.
@@ -206,11 +212,4 @@ impl Demand {
     pub(super) fn gpu_price(&self) -> Option<u32> {
         self.cpus_per_gpu.or(self.shape.tasks_per_gpu.map(|tasks| tasks.saturating_mul(self.cpus_per_task)))
     }
-}
-
-fn allows_core_spec(config: &Config) -> bool {
-    let allows = |(key, value): &(String, String)| {
-        key == "AllowSpecResourcesUsage" && ["yes", "1"].iter().any(|word| value.eq_ignore_ascii_case(word))
-    };
-    config.settings.written.iter().any(allows)
 }

@@ -126,8 +126,14 @@ impl<'a> Ask<'a> {
             return Ok(());
         }
         let asked = shape.nodes.filter(|&(least, _)| least > 0);
-        if let Some((least, _)) = asked.filter(|&(least, _)| least > size && !shape.sources.inherited(Tracked::Nodes)) {
-            return invalid(format!("Only allocated {size} nodes asked for {least}"));
+        let is_inherited = shape.sources.inherited(Tracked::Nodes);
+        if let Some((skipped, least)) = shape.relative.map(|skipped| (skipped, asked.map_or(1, |(least, _)| least)))
+            && skipped.saturating_add(least) > size
+        {
+            let source = if shape.sources.typed(Tracked::Nodes) { "--nodes" } else { "SLURM_JOB_NUM_NODES" };
+            return invalid(format!(
+                "--relative and {source} option incompatible with count of allocated nodes ({skipped}+{least}>{size})"
+            ));
         }
         let hosts = shape.named_hosts();
         if let Some(list) = &shape.exclude {
@@ -144,10 +150,16 @@ impl<'a> Ask<'a> {
         let (least, most) = asked.unwrap_or((unsaid, unsaid));
         if left == 0 {
             return invalid("Hostlist is empty!  Can't run job.".into());
-        } else if least.min(size) > left {
-            return invalid(format!("Minimum node count > allocated node count ({least} > {left})"));
+        } else if left < if is_inherited { least.min(size) } else { least } {
+            let too_few = format!("Only allocated {left} nodes asked for {least}");
+            return Err(NotPlaced::Invalid(match shape.exclude {
+                Some(_) => SlurmError::of("Are required nodes explicitly excluded?").with_detail(too_few),
+                None => SlurmError::new(too_few),
+            }));
         }
         (self.min_nodes, self.max_nodes) = (least.min(left), most.max(least).min(left));
+        let unfit = shape.unfit_nodes.iter().filter_map(|node| job.nodes.binary_search(node).ok());
+        self.excluded.extend(unfit.map(|place| place as u32));
         self.named =
             hosts.iter().map(place_of).collect::<Option<_>>().ok_or(NotPlaced::Refused(SlurmError::BAD_NODE_CONFIG))?;
         match shape.tasks {

@@ -95,6 +95,14 @@ impl Ask<'_> {
         }
     }
 
+    /// When Slurm deals out tasks it heeds the memory that other steps hold, even for a step that overlaps them.
+    pub fn cpus_by_held_memory(&self, node: u32, ledger: &Ledger) -> u32 {
+        match self.memory {
+            Some(Memory::PerCpu(_)) if !self.in_ledger => self.cpus_by_memory(node, &ledger.held(node)),
+            _ => u32::MAX,
+        }
+    }
+
     /// The CPUs that the node's free GRES serve, if it must have at least `least_gpus`.
     pub fn cpus_by_gres(&self, node: u32, used: &Hold, least_gpus: u32) -> u32 {
         if self.counted_gres(node, used).is_none() {

@@ -16,7 +16,7 @@ use self::ledger::Ledger;
 use super::gres::GresCounts;
 use super::job::{Demand, Share};
 use crate::base::{Bits, NodeId, SlurmError};
-use crate::config::{Config, NodeKind};
+use crate::config::{Config, Memory, NodeKind};
 use crate::release::{Rule, rules};
 use crate::request::{BindLevel, LevelCause, Shape};
 
@@ -114,6 +114,14 @@ pub enum NotPlaced {
     Invalid(SlurmError),
 }
 
+impl NotPlaced {
+    /// Whether a step that overlaps others was refused for the memory that they hold.
+    pub fn is_for_overlapped_memory(&self, step: &Shape, config: &Config) -> bool {
+        let overlaps = step.overlap && config.release.has(rules::OVERLAP_SHARES_MEMORY);
+        overlaps && matches!(step.memory, Some(Memory::PerCpu(_))) && *self == Self::Refused(TOO_MUCH_MEMORY)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Shortage {
@@ -136,7 +144,7 @@ impl<'a> Allocation<'a> {
         let ask = Ask::new(*self, step)?;
         let ledger = Ledger::of(self, running);
         let mut layout = match ask.reserve(&ledger, next_node) {
-            Err(_) if !running.is_empty() => {
+            Err(_) if !running.is_empty() && ask.in_ledger => {
                 ask.reserve(&Ledger::of(self, &[]), next_node)?;
                 return Err(ask.why_busy(&ledger));
             }
@@ -167,13 +175,18 @@ impl<'a> Allocation<'a> {
         let node = NodeLayout {
             tasks: vec![task],
             cores: share.held.cores.clone(),
-            cpus_on_node: share.cpus,
+            cpus_on_node: self.reported_cpus(share),
             memory_mb: share.held.memory_mb,
             gpus: share.held.gpus.clone(),
             binding: if confined { Binding::Shared } else { Binding::Unbound },
             ..NodeLayout::default()
         };
         Layout { nodes: vec![node], tasks: 1, cpus: share.cpus, passive: true, ..Layout::default() }
+    }
+
+    /// How many CPUs the job's variables say that it has on a node.
+    pub fn reported_cpus(&self, share: &Share) -> u32 {
+        if self.has(rules::THREAD_LIMIT_SHAPES_LAYOUT) { share.visible_cpus } else { share.cpus }
     }
 
     /// `SLURM_TASKS_PER_NODE` of the job.

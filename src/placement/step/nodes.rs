@@ -35,6 +35,9 @@ impl Ask<'_> {
         let next_node = nodes.last().filter(|_| rotates).map_or(next_node, |last| (last + 1) % size);
         nodes.sort_unstable();
         self.check_task_count(nodes.len() as u32)?;
+        if nodes.iter().any(|&node| self.cpus_by_held_memory(node, ledger) == 0) {
+            return Err(NotPlaced::Refused(TOO_MUCH_MEMORY));
+        }
 
         let mut layout = Layout { tasks: self.tasks, exact: self.exact, next_node, ..Layout::default() };
         let mut gpus_missing = self.gpus.total;
@@ -132,12 +135,13 @@ impl Ask<'_> {
                 |node: &u32| (0..).zip(&self.named).filter(|(_, named)| *named == node).map(|(rank, _)| rank).collect();
             return nodes.iter().map(ranks_on).collect();
         }
-        let rooms: Vec<u32> = nodes.iter().map(|&node| self.room(node, &self.in_the_way(ledger, node))).collect();
+        let rooms: Vec<u32> = nodes.iter().map(|&node| self.room(node, ledger)).collect();
         ranks::number(&ranks::count_tasks(self.tasks, &rooms, self.distribution), self.distribution)
     }
 
     /// How many tasks a node holds before it counts as full.
-    fn room(&self, node: u32, used: &Hold) -> u32 {
+    fn room(&self, node: u32, ledger: &Ledger) -> u32 {
+        let used = &*self.in_the_way(ledger, node);
         let (kind, mut each) = (self.job.kind(node), self.cpus_per_task.max(1));
         let (mut held, mut used_cpus) =
             (self.job.shares[node as usize].cpus, used.cpus * u32::from(self.waits_for_cpus));
@@ -148,8 +152,8 @@ impl Ask<'_> {
         } else if core_limit == Some(1) {
             each = each.max(self.any_thread_limit().unwrap_or(kind.threads));
         }
-        let cpus =
-            held.saturating_sub(used_cpus).min(self.cpus_by_memory(node, used)).min(self.cpus_by_gres(node, used, 0));
+        let by_memory = self.cpus_by_memory(node, used).min(self.cpus_by_held_memory(node, ledger));
+        let cpus = held.saturating_sub(used_cpus).min(by_memory).min(self.cpus_by_gres(node, used, 0));
         let is_plane = self.distribution.plane_size().is_some();
         let most = self.shape.tasks_per_node.filter(|_| !is_plane).map_or(u32::MAX, |tasks| tasks.saturating_mul(each));
         (cpus / each).clamp(1, most)

@@ -103,8 +103,8 @@ pub fn cpu_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseErro
             false => error(cause),
         })?;
     }
-    if release.has(rules::RANK_BINDING_IGNORED) {
-        bind.form.take_if(|form| *form == CpuForm::Rank);
+    if release.has(rules::RANK_BINDING_IGNORED) && bind.form.take_if(|form| *form == CpuForm::Rank).is_some() {
+        options.notices.push("Ignoring --cpu-bind=rank. Rank binding is obsolete.".into());
     }
     options.shape.cpu_bind = bind;
     options.shape.sources.note(Tracked::CpuBind, given.source);
@@ -160,8 +160,8 @@ fn read_gpu_bind(text: &str, given: Given<'_>) -> Option<GpuBind> {
 
 pub fn gpu_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
     let text = given.value.unwrap_or_default();
-    let prefix = if given.config.release.has(rules::TRES_OPTIONS) { "gres/gpu" } else { "gpu" };
-    let invalid = || error(format!("Invalid --gpu-bind argument: {prefix}:{text}"));
+    let prefix = if given.config.release.has(rules::TRES_OPTIONS) { "" } else { "gpu:" };
+    let invalid = || error(format!("Invalid --gpu-bind argument: {prefix}{text}"));
     options.shape.gpu_bind = Some(read_gpu_bind(text, given).ok_or_else(invalid)?);
     Ok(())
 }

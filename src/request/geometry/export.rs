@@ -18,11 +18,16 @@ impl Shape {
         set("SLURM_NTASKS_PER_NODE", text(self.tasks_per_node));
         set("SLURM_NTASKS_PER_SOCKET", text(self.tasks_per_socket));
         set("SLURM_NTASKS_PER_CORE", text(self.tasks_per_core));
-        set("SLURM_NTASKS_PER_GPU", text(self.tasks_per_gpu));
+        let is_srun = command == Command::Srun;
+        set(if is_srun { "SLURM_NTASKS_PER_TRES" } else { "SLURM_NTASKS_PER_GPU" }, text(self.tasks_per_gpu));
         if config.release.has(rules::STEP_THREAD_LIMIT) {
             set("SLURM_THREADS_PER_CORE", text(self.threads_per_core));
         }
         set("SLURM_OVERCOMMIT", self.overcommit.then(|| "1".into()));
+        set("SLURMD_TRES_BIND", self.tres_bind(config.release).filter(|_| is_srun));
+        if is_srun && !config.release.has(rules::SRUN_EXPORTS_OPTIONS) {
+            return;
+        }
         set("SLURM_CPUS_PER_GPU", text(self.cpus_per_gpu));
         set("SLURM_GPUS", self.gpus.as_ref().map(GresRequest::amount));
         set("SLURM_GPUS_PER_NODE", self.gpus_per_node.as_ref().map(GresRequest::amount));
@@ -30,20 +35,20 @@ impl Shape {
         if let Some(Memory::PerGpu(megabytes)) = self.memory {
             set("SLURM_MEM_PER_GPU", Some(megabytes.to_string()));
         }
-        let gpu_bind = self.gpu_bind.as_ref().map(|bind| bind.text.clone());
         if config.release.has(rules::TRES_OPTIONS) {
             set("SLURM_TRES_PER_TASK", self.tres_per_task());
-            let implied = self.gpus_per_task.as_ref().map(|gpus| format!("per_task:{}", gpus.count));
-            set("SLURM_TRES_BIND", gpu_bind.or(implied).map(|bind| format!("gres/gpu:{bind}")));
+            set("SLURM_TRES_BIND", self.tres_bind(config.release));
         } else {
             set("SLURM_GPUS_PER_TASK", self.gpus_per_task.as_ref().map(GresRequest::amount));
-            set("SLURM_GPU_BIND", gpu_bind);
+            set("SLURM_GPU_BIND", self.gpu_bind.as_ref().map(|bind| bind.text.clone()));
         }
-        if command == Command::Srun {
+        if is_srun {
             return;
         }
         set("SLURM_HINT", self.hint.clone());
         set("SLURM_MEM_BIND", self.mem_bind.as_ref().map(|bind| bind.text.clone()));
+        let verbosity = self.mem_bind.as_ref().map(|bind| if bind.verbose { "verbose" } else { "quiet" });
+        set("SLURM_MEM_BIND_VERBOSE", verbosity.map(Into::into));
         set("SLURM_DISTRIBUTION", self.distribution.nodes.map(|_| self.distribution.to_string()));
         match self.distribution.nodes {
             Some(NodeOrder::Plane(size)) => set("SLURM_DIST_PLANESIZE", text(Some(size))),

@@ -1,8 +1,8 @@
 //! What the options of a [`Shape`] imply for each other.
 
-use super::{error, failure, fatal, values};
+use super::{error, exclusions, failure, values};
 use crate::base::{Env, hostlist};
-use crate::config::{Config, Memory};
+use crate::config::Config;
 use crate::release::{Release, rules};
 use crate::request::Tracked::*;
 use crate::request::{BindLevel, Command, CpuBind, LevelCause, NO_CORE_LIMIT, NodeOrder, ParseError, Shape, Tracked};
@@ -12,6 +12,7 @@ impl Shape {
     pub(in crate::request) fn settle(
         &mut self,
         command: Command,
+        joins_job: bool,
         env: &Env,
         config: &Config,
     ) -> Result<Vec<String>, ParseError> {
@@ -23,105 +24,22 @@ impl Shape {
         self.settle_distribution(env, config)?;
         self.settle_hint(release)?;
         self.settle_level(release)?;
-        let warnings = self.settle_counts(release)?;
-        if !self.of_srun && release.has(rules::CLIENT_CHECKS_GRES) {
-            self.job_counts(config).map_err(|refusal| {
-                let lines = refusal.details.iter().map(String::as_str).chain([&*refusal.reason]);
-                failure(1, lines.map(|line| format!("error: {line}")))
-            })?;
+        self.settle_core_spec(config);
+        let warnings = self.settle_counts(release, joins_job)?;
+        if !self.of_srun {
+            self.check_job_gres(config).map_err(exclusions::refusal)?;
         }
         Ok(warnings)
     }
 
-    fn check_gpu_options(&mut self, release: Release) -> Result<(), ParseError> {
-        let sources = self.sources;
-        if release.has(rules::STEP_GPUS_REPLACE_INHERITED) && sources.inherited(GpusPerNode) && sources.typed(Gpus) {
-            self.gpus_per_node.take_if(|_| self.of_srun);
-        }
-        let by_gres = self.gres.iter().any(|gres| gres.is_gpu());
-        if release.has(rules::GPUS_PER_NODE_EXCLUDES_GRES) && by_gres && self.gpus_per_node.is_some() {
-            return Err(fatal("--gpus-per-node and --gres=gpu are mutually exclusive."));
-        }
-        if self.tasks_per_gpu.is_some() {
-            let gpus_per_task = self.gpus_per_task.is_some() && !sources.typed(GpusPerTask);
-            let tres_clashes = gpus_per_task || release.has(rules::TASKS_PER_GPU_REFUSED_WITH_CPUS_PER_TASK);
-            let rivals = [
-                (TresPerTask, "--tres-per-task", "SLURM_TRES_PER_TASK"),
-                (GpusPerTask, "--gpus-per-task", "SLURM_GPUS_PER_TASK"),
-                (GpusPerSocket, "--gpus-per-socket", "SLURM_GPUS_PER_SOCKET"),
-                (TasksPerNode, "--ntasks-per-node", "SLURM_NTASKS_PER_NODE"),
-            ];
-            let clashes = |option| {
-                sources.typed(option) || (sources.inherited(option) && (option != TresPerTask || tres_clashes))
-            };
-            if let Some((option, flag, variable)) = rivals.into_iter().find(|(option, ..)| clashes(*option)) {
-                let name = if sources.typed(option) { flag } else { variable };
-                return Err(fatal(format!(
-                    "{name} is mutually exclusive with --ntasks-per-gpu and SLURM_NTASKS_PER_GPU"
-                )));
-            }
-        }
-        if self.cpus_per_gpu.is_none() || self.cpus_per_task.is_none() {
-            return Ok(());
-        }
-        match (sources.typed(CpusPerGpu), sources.typed(CpusPerTask)) {
-            (true, false) => self.cpus_per_task = None,
-            (false, true) => self.cpus_per_gpu = None,
-            _ if release.has(rules::TRES_OPTIONS) => {
-                return Err(fatal("--cpus-per-task, --tres-per-task=cpu:#, and --cpus-per-gpu are mutually exclusive"));
-            }
-            _ if self.of_srun => {}
-            _ => {
-                let lines = [
-                    "--cpus-per-gpu is mutually exclusive with --cpus-per-task",
-                    &crate::base::SlurmError::BAD_GRES.reason,
-                ];
-                return Err(failure(1, lines.map(|line| format!("error: {line}"))));
-            }
-        }
-        Ok(())
-    }
-
-    fn check_exclusions(&self, release: Release) -> Result<(), ParseError> {
-        let sources = self.sources;
-        let memory = [Tracked::Memory, MemoryPerCpu, MemoryPerGpu];
-        match memory.iter().filter(|&&option| sources.typed(option)).count() {
-            0 if memory.iter().filter(|&&option| sources.inherited(option)).count() > 1 => {
-                Err(fatal("SLURM_MEM_PER_CPU, SLURM_MEM_PER_GPU, and SLURM_MEM_PER_NODE are mutually exclusive."))
-            }
-            2.. => Err(fatal("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.")),
-            _ if self.exact && self.whole => Err(error("--exact and --whole are mutually exclusive.")),
-            _ if sources.typed(Exclusive)
-                && sources.typed(Overlap)
-                && release.has(rules::EXCLUSIVE_EXCLUDES_OVERLAP) =>
-            {
-                Err(error("--exclusive and --overlap are mutually exclusive"))
-            }
-            _ if sources.typed(Exclusive) && sources.typed(Oversubscribe) => {
-                Err(fatal("--exclusive and --oversubscribe options are mutually exclusive"))
-            }
-            _ if self.relative.is_some() && (self.nodelist.is_some() || self.exclude.is_some()) => {
-                Err(error("-r,--relative not allowed with -w,--nodelist or -x,--exclude."))
-            }
-            _ if matches!(self.memory, Some(Memory::PerGpu(_))) && !self.of_srun && !self.mentions_gres() => {
-                Err(failure(1, [format!("error: {}", crate::base::SlurmError::BAD_GRES)]))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// A script that changes one of the two variables for `-c` breaks its steps.
-    fn check_inherited_cpus(&self, env: &Env) -> Result<(), ParseError> {
-        let both = self.of_srun && self.sources.inherited(CpusPerTask) && self.sources.inherited(TresPerTask);
-        let tres = env.get("SLURM_TRES_PER_TASK").filter(|_| both);
-        let in_tres =
-            tres.and_then(|tres| tres.split(',').find_map(|part| part.strip_prefix("cpu=")?.parse::<u32>().ok()));
-        match (self.cpus_per_task, in_tres) {
-            (Some(cpus), Some(other)) if cpus != other => Err(fatal(format!(
-                "cpus-per-task set by two different environment variables SLURM_CPUS_PER_TASK={cpus} != \
-                 SLURM_TRES_PER_TASK=cpu={other}"
-            ))),
-            _ => Ok(()),
+    fn settle_core_spec(&mut self, config: &Config) {
+        let allows = |(key, value): &(String, String)| {
+            key == "AllowSpecResourcesUsage" && ["yes", "1"].iter().any(|word| value.eq_ignore_ascii_case(word))
+        };
+        let ignored = self.core_spec.take_if(|_| !config.settings.written.iter().any(allows));
+        if ignored.is_some() && config.release.has(rules::IGNORED_CORE_SPEC_REMARKED) {
+            let line = "error: Ignoring -S since it's not allowed by configuration (AllowSpecResourcesUsage = No)";
+            self.warnings.push(line.into());
         }
     }
 
@@ -133,15 +51,14 @@ impl Shape {
         match &mut self.distribution.nodes {
             Some(NodeOrder::Plane(size @ 0)) => {
                 let inherited = env.get("SLURM_DIST_PLANESIZE").and_then(|size| size.parse::<u16>().ok());
-                *size = inherited
-                    .filter(|&size| size > 0)
-                    .ok_or_else(|| error("Invalid --distribution specification"))?
-                    .into();
+                let lines =
+                    ["error: Invalid plane size or size not specified", "error: Invalid --distribution specification"];
+                *size = inherited.filter(|&size| size > 0).ok_or_else(|| failure(255, lines))?.into();
             }
             Some(NodeOrder::Arbitrary) => {
                 self.nodelist = self.nodelist.take().or_else(|| env.get("SLURM_ARBITRARY_NODELIST").cloned());
                 if self.nodelist.is_none() {
-                    return Err(error(
+                    return Err(ParseError::fatal(
                         "With Arbitrary distribution you need to specify a nodelist or hostfile with the -w option",
                     ));
                 }
@@ -202,7 +119,9 @@ impl Shape {
                     self.tasks_per_core = Some(NO_CORE_LIMIT);
                     (BindLevel::Threads, None)
                 }
-                _ => return Err(error(format!("unrecognized --hint argument \"{word}\", see --hint=help"))),
+                _ => {
+                    return Err(ParseError::fatal(format!("unrecognized --hint argument \"{word}\", see --hint=help")));
+                }
             };
             self.threads_per_core = threads;
             if self.of_srun {
@@ -244,7 +163,7 @@ impl Shape {
     }
 
     /// Makes the numbers of nodes and tasks agree.
-    fn settle_counts(&mut self, release: Release) -> Result<Vec<String>, ParseError> {
+    fn settle_counts(&mut self, release: Release, joins_job: bool) -> Result<Vec<String>, ParseError> {
         let mut warnings = std::mem::take(&mut self.warnings);
         let named = self.settle_nodelist(release, &mut warnings);
         let sources = self.sources;
@@ -258,9 +177,14 @@ impl Shape {
         }
         if self.tasks.is_some() {
             self.limit_nodes_to_tasks(release, &mut warnings);
-            self.check_tasks_per_node(release, &mut warnings);
+            if joins_job || !release.has(rules::TYPED_NODES_BEAT_INHERITED_TASKS) {
+                self.check_tasks_per_node(release, &mut warnings);
+            }
         } else if self.nodes.is_none_or(|(least, most)| least == most) {
             self.imply_tasks(named, release);
+        }
+        if let Some((least, most)) = self.nodes.filter(|(least, most)| least > most && !self.of_srun) {
+            return Err(ParseError::fatal(format!("invalid number of nodes (-N {least}-{most})")));
         }
         if let (Some(NodeOrder::Plane(size)), Some((nodes, _))) = (self.distribution.nodes, self.nodes)
             && !self.of_srun

@@ -29,6 +29,19 @@ pub fn count_or_zero(option: &str, text: &str) -> Result<u32, ParseError> {
     number(option, text, 0..=0xFFFF)
 }
 
+pub fn cpus_per_task(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
+    let cpus = small_count("cpus-per-task", given.value.unwrap_or_default())?;
+    let remarks = given.command == Command::Srun && given.config.release.has(rules::LARGER_CPUS_PER_TASK_REMARKED);
+    if let Some(before) = options.shape.cpus_per_task.replace(cpus).filter(|&before| remarks && before < cpus) {
+        options.notices.push(format!(
+            "Job step's --cpus-per-task value exceeds that of job ({cpus} > {before}). Job step may never run."
+        ));
+    }
+    options.shape.sources.note(Tracked::CpusPerTask, given.source);
+    options.shape.sources.note(Tracked::PlainCpusPerTask, given.source);
+    Ok(())
+}
+
 pub fn text(_option: &str, text: &str) -> Result<String, ParseError> {
     Ok(text.into())
 }
@@ -67,6 +80,10 @@ pub fn hosts(option: &str, list: &str) -> Result<String, ParseError> {
 }
 
 pub fn host_file(_option: &str, path: &str) -> Result<String, ParseError> {
+    if !Path::new(path).exists() {
+        let line = format!("error: slurm_allocate_resources error opening file {path}, No such file or directory");
+        return Err(failure(1, [line]));
+    }
     let text = text::read(Path::new(path), 16 << 20).map_err(unreadable)?;
     let list = text.lines().flat_map(|line| line.split('#').next().unwrap_or_default().split_whitespace()).join(",");
     hostlist::expand(&list).map_err(|_| error("Invalid node list specified"))?;
@@ -107,7 +124,13 @@ fn gres_request(text: &str) -> Result<GresRequest, ParseError> {
         [name, model, count] => (name, Some(model), scaled(count)),
         _ => return Err(bad_gres()),
     };
-    Ok(GresRequest { name: name.into(), model: model.map(Into::into), count: count.ok_or_else(bad_gres)? })
+    let is_uncounted = text.split([':', '=']).count() == 1 + usize::from(model.is_some());
+    Ok(GresRequest {
+        name: name.into(),
+        model: model.map(Into::into),
+        count: count.ok_or_else(bad_gres)?,
+        is_uncounted,
+    })
 }
 
 pub fn gres(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
@@ -133,6 +156,9 @@ pub fn gres_flags(options: &mut Options, given: Given<'_>) -> Result<(), ParseEr
             "allow-task-sharing" | "one-task-per-sharing" | "multiple-tasks-per-sharing" => {
                 options.shape.warnings.push(format!("warning: --gres-flags={flag} is not emulated by dryrack"));
             }
+            _ if given.config.release.has(rules::TRES_OPTIONS) => {
+                return Err(error(format!("Invalid --gres-flags specification: {flag}")));
+            }
             _ => return Err(error("Invalid --gres-flags specification")),
         }
     }
@@ -151,6 +177,7 @@ pub fn tres_per_task(options: &mut Options, given: Given<'_>) -> Result<(), Pars
         } else if given.source == Source::Typed || shape.cpus_per_task.is_none() {
             shape.cpus_per_task = Some(small_count("tres-per-task", &request.count.to_string())?);
             shape.sources.note(Tracked::CpusPerTask, given.source);
+            shape.sources.note(Tracked::TresCpusPerTask, given.source);
         }
     }
     Ok(())

@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 
-use super::super::job::{Tres, allocated_tres, clock_or, step_distribution, step_hosts, step_tasks, step_tres};
+use super::super::job::{clock_or, step_distribution, step_hosts, step_tasks};
 use super::super::sacctmgr::{association_id, qos_id};
 use super::super::table::Column;
-use super::super::view::{View, shown};
+use super::super::tres::{Tres, allocated_tres, step_tres};
+use super::super::view::{View, or, shown};
 use super::entry::Row;
 use crate::base::Exit;
 use crate::base::units::full_clock;
@@ -140,7 +141,7 @@ const FIELDS: &[Field] = &[
     number("PlannedCPU", 10, Job(|r| full_clock(waited_cpus(r)))).under(FIELDS_OF_23_02),
     number("PlannedCPURAW", 13, Job(|r| waited_cpus(r).to_string())).under(FIELDS_OF_23_02),
     number("Priority", 10, Job(|r| r.job.priority.to_string())),
-    text("QOS", 10, Job(|r| r.job.terms.qos.clone())),
+    text("QOS", 10, Job(|r| or(r.job.terms.qos.clone(), "Unknown"))),
     number("QOSRAW", 6, Job(|r| qos_id(r.view, &r.job.terms.qos).to_string())),
     text("QOSREQ", 10, Job(|r| shown(r.job.spec.options.qos.as_ref(), ""))).under(FIELDS_OF_24_11),
     text("Reason", 22, Job(reason)),

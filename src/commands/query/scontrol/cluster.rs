@@ -3,8 +3,9 @@
 use itertools::Itertools;
 
 use super::super::Outcome;
-use super::super::job::{Tres, clock_or, gres_held};
+use super::super::job::clock_or;
 use super::super::node::{NodeView, gres_count, over_subscribe, partition_state, preempt_mode};
+use super::super::tres::{Tres, gres_held};
 use super::super::view::{View, or, or_null, shown};
 use super::show::{Page, text};
 use super::show_job::not_found;

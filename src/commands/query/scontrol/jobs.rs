@@ -18,7 +18,7 @@ use crate::records::{Job, JobRef, JobState};
 use crate::release::rules;
 
 /// What `update` can be asked to change. The controller says which of them it does not emulate.
-const KEYS: [(&str, usize); 38] = [
+const KEYS: [(&str, usize); 56] = [
     ("Account", 1),
     ("AdminComment", 6),
     ("ArrayTaskThrottle", 10),
@@ -57,6 +57,24 @@ const KEYS: [(&str, usize); 38] = [
     ("TimeLimit", 5),
     ("TimeMin", 5),
     ("WorkDir", 2),
+    ("BurstBuffer", 1),
+    ("Clusters", 8),
+    ("CoresPerSocket", 4),
+    ("DelayBoot", 5),
+    ("MCSLabel", 3),
+    ("NodeList", 8),
+    ("Prefer", 3),
+    ("Reboot", 3),
+    ("ResetAccrueTime", 3),
+    ("SiteFactor", 5),
+    ("SocketsPerNode", 4),
+    ("StdErr", 6),
+    ("StdIn", 5),
+    ("StdOut", 6),
+    ("Switches", 5),
+    ("TasksPerNode", 2),
+    ("ThreadsPerCore", 4),
+    ("WCKey", 1),
 ];
 
 fn is_hold_or_release(action: &JobAction) -> bool {
@@ -81,12 +99,15 @@ struct Failure {
 }
 
 impl Scontrol<'_> {
-    /// `words` are lists of ids or, for holding and releasing, `Name=NAME`.
+    /// `words` are lists of ids or, for holding, releasing and updating, `Name=NAME`.
     pub(super) async fn act(&self, words: &[&str], action: JobAction) -> Outcome {
         let mut failures = Vec::new();
         for word in words {
             let ids: Vec<String> = match word.split_once('=') {
-                Some((key, name)) if key.to_lowercase().ends_with("name") => self.ids_named(name).await?,
+                Some((key, name)) if key.to_lowercase().ends_with("name") => self.ids_named(name, &action).await?,
+                Some((key, state)) if key.eq_ignore_ascii_case("state") => {
+                    return Err(self.args.not_emulated(&format!("`State={state}`")));
+                }
                 Some((_, list)) => hostlist::items(list).map(String::from).collect(),
                 None => hostlist::items(word).map(String::from).collect(),
             };
@@ -106,8 +127,10 @@ impl Scontrol<'_> {
         Err(last.map_or(Stop::silently(1), |error| format!("slurm_suspend error:{space}{error}").into()))
     }
 
-    async fn ids_named(&self, name: &str) -> Outcome<Vec<String>> {
-        let is_meant = |job: &Job| job.terms.name == name && job.state == JobState::Pending;
+    async fn ids_named(&self, name: &str, action: &JobAction) -> Outcome<Vec<String>> {
+        let is_open =
+            |job: &Job| job.state == JobState::Pending || (job.state.is_active() && !is_hold_or_release(action));
+        let is_meant = |job: &Job| job.terms.name == name && is_open(job);
         let ids = |view: View| Ok(view.records.jobs.select(is_meant).iter().map(|job| job.id.to_string()).collect());
         look(self.cx, "slurm_load_jobs error", ids).await
     }
@@ -154,12 +177,10 @@ impl Scontrol<'_> {
     }
 
     pub(super) async fn update_job(&self, pairs: &[Pair<'_>]) -> Outcome {
-        let (mut ids, mut changes) = (None, Vec::new());
-        for pair in pairs {
-            if abbreviates(pair.key, "JobId", 3) {
-                ids = Some(pair.value);
-                continue;
-            }
+        let is_id = |pair: &&Pair| abbreviates(pair.key, "JobId", 3);
+        let subject = pairs.iter().find(is_id).or(pairs.iter().find(|pair| abbreviates(pair.key, "JobName", 4)));
+        let mut changes = Vec::new();
+        for pair in pairs.iter().filter(|&pair| !subject.is_some_and(|subject| std::ptr::eq(pair, subject))) {
             let sign = pair.key.strip_suffix(['+', '-']).map_or("", |key| &pair.key[key.len()..]);
             let key = pair.key.trim_end_matches(['+', '-']);
             let key = look_up(key, &KEYS)
@@ -179,7 +200,8 @@ impl Scontrol<'_> {
         if changes.is_empty() {
             return Err(NO_CHANGES.into());
         }
-        self.act(&[ids.unwrap_or_default()], JobAction::Update(changes)).await
+        let jobs = subject.map(|Pair { key, value }| format!("{key}={value}")).unwrap_or_default();
+        self.act(&[&jobs], JobAction::Update(changes)).await
     }
 
     /// Waits while the job is pending or its nodes are being prepared.

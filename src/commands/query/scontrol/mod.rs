@@ -6,6 +6,7 @@ mod jobs;
 mod reservation;
 mod show;
 mod show_job;
+mod show_step;
 mod update;
 
 use super::args::Args;

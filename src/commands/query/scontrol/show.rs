@@ -2,7 +2,7 @@
 
 use super::super::view::{View, look};
 use super::super::{Outcome, Stop, write};
-use super::{Scontrol, cluster, config, look_up, refuse, show_job};
+use super::{Scontrol, cluster, config, look_up, refuse, show_job, show_step};
 use crate::base::hostlist::{self, HostlistError};
 use crate::release::rules;
 
@@ -70,7 +70,7 @@ impl Scontrol<'_> {
             "nodename" => cluster::nodes,
             "partitionname" => cluster::partitions,
             "reservationname" => cluster::reservations,
-            "steps" => show_job::steps,
+            "steps" => show_step::steps,
             _ => show_job::jobs,
         };
         let (is_one_line, has_details) = (self.args.has("oneliner"), self.args.has("details"));

@@ -1,20 +1,21 @@
-//! `scontrol show job`, `show step` and `completing`.
+//! `scontrol show job` and `completing`.
 
 use itertools::Itertools;
 
 use super::super::job::*;
 use super::super::node::gres_name;
+use super::super::tres::{allocated_tres, gres_held, gres_requests};
 use super::super::view::{View, or_null, shown};
 use super::super::{Outcome, Stop};
 use super::show::{Page, text};
-use crate::base::units::{Limit, full_clock};
-use crate::base::{Bits, NodeId, SlurmError, StepId};
+use crate::base::units::full_clock;
+use crate::base::{Bits, NodeId, SlurmError};
+use crate::config::Memory;
 use crate::placement::job::Share;
-use crate::records::{Job, JobRef, Run, Scheduler, Step, StepRecord, WaitingStep};
+use crate::records::{Job, JobRef, Run, Scheduler};
 use crate::release::rules::*;
-use crate::request::Shape;
 
-type Lines = Vec<Option<String>>;
+pub type Lines = Vec<Option<String>>;
 
 /// What Slurm prints on standard output when it finds nothing.
 pub fn not_found(page: &mut Page, what: &str) -> Outcome {
@@ -183,11 +184,18 @@ fn share_text(view: &View, node: NodeId, share: &Share) -> String {
 fn request(it: JobView) -> Lines {
     let JobView { view, job } = it;
     let (memory, per_cpu) = it.min_memory();
+    let per_gpu = matches!(job.demand().memory, Some(Memory::PerGpu(_))) && view.has(MEMORY_PER_GPU_NAMED);
     vec![
         text!(
             "MinCPUsNode={} MinMemory{}={} MinTmpDiskNode={}",
             job.demand().min_cpus_per_node,
-            if per_cpu { "CPU" } else { "Node" },
+            if per_cpu {
+                "CPU"
+            } else if per_gpu {
+                "TRES"
+            } else {
+                "Node"
+            },
             view.size(memory),
             view.size(it.shape().tmp_disk_mb)
         ),
@@ -223,104 +231,20 @@ fn files(it: JobView) -> Lines {
 fn extras(it: JobView) -> Lines {
     let JobView { view, job } = it;
     let options = &job.spec.options;
-    let gres = gres_lines(view, &job.terms.shape);
+    let shape = &job.terms.shape;
+    let gres = gres_requests(view, shape).map(|(name, request)| text!(if !request.is_empty() => "{name}={request}"));
     let mail = |kinds: &String| {
         let kinds = kinds.to_uppercase().replace("ALL", "INVALID_DEPEND,BEGIN,END,FAIL,REQUEUE,STAGE_OUT");
         format!("MailUser={} MailType={kinds}", options.mail_user.as_ref().unwrap_or(&job.spec.user.name))
     };
-    let last = [options.mail_type.as_ref().map(mail), (!view.has(FIELDS_OF_25_05)).then(String::new)];
-    [text!(if view.has(POWER_FIELDS) => "Power=")].into_iter().chain(gres).chain(last).collect()
-}
-
-fn gres_lines(view: &View, shape: &Shape) -> [Option<String>; 6] {
-    gres_requests(view, shape).map(|(name, request)| text!(if !request.is_empty() => "{name}={request}"))
-}
-
-pub fn steps(view: &View, name: Option<&str>, page: &mut Page) -> Outcome {
-    let (job, step) =
-        name.and_then(|name| name.split_once('.')).map_or((name, None), |(job, step)| (Some(job), Some(step)));
-    let jobs = match job {
-        Some(job) => JobRef::parse(job).map(|wanted| view.records.find(&wanted)).unwrap_or_default(),
-        None => view.records.jobs.select(|job| !job.steps.is_empty()),
-    };
-    match job.filter(|_| jobs.is_empty()) {
-        Some(job) if view.has(FIELDS_OF_23_11) => {
-            let failure = format!("scontrol: error: scontrol_print_step: slurm_get_job_steps({job}) failed");
-            return Err(format!("{failure}: {}", SlurmError::BAD_JOB_ID).into());
-        }
-        Some(_) => return Err(format!("slurm_get_job_steps error: {}", SlurmError::BAD_JOB_ID).into()),
-        None => {}
-    }
-    for job in jobs {
-        let is_meant = |record: &&StepRecord| step.is_none_or(|step| StepId::parse(step) == Some(record.step.id));
-        for record in job.steps.iter().filter(|record| record.end.is_none()).filter(is_meant) {
-            page.record(running_step(view, job, record).into_iter().chain(step_requests(view, &record.step)));
-        }
-        job.waiting_steps
-            .iter()
-            .filter(|_| step.is_none())
-            .for_each(|waiting| page.record(waiting_step(view, job, waiting)));
-    }
-    match name {
-        _ if !page.text.is_empty() => Ok(()),
-        Some(name) => not_found(page, &format!("Job step {name}")),
-        None => {
-            page.text += "No job steps in the system\n";
-            Ok(())
-        }
-    }
-}
-
-fn running_step(view: &View, job: &Job, record: &StepRecord) -> Lines {
-    let (step, spec) = (&record.step, record.step.spec.as_ref());
-    let tres = spec.map(|_| step_tres(view, step));
-    let limit = spec.and_then(|spec| spec.options.time_limit).unwrap_or(Limit::Unlimited);
-    vec![
-        text!(
-            "StepId={} UserId={} StartTime={} TimeLimit={}",
-            step_id(view, job, step.id),
-            job.spec.user.uid,
-            view.date(record.start),
-            clock_or(limit, full_clock, "UNLIMITED")
-        ),
-        text!("State=RUNNING Partition={} NodeList={}", step.run.partition_name, step_hosts(view, step)),
-        text!(
-            "Nodes={} CPUs={} Tasks={} Name={} Network=(null)",
-            step.node_count(),
-            tres.as_ref().map_or(0, |tres| tres.amount("cpu")),
-            step_tasks(step),
-            step.name()
-        ),
-        text!("TRES={}", shown(tres.map(|tres| tres.by_name().show(view)), "(null)")),
-        text!("ResvPorts=(null)"),
-        text!("CPUFreqReq=Default{}", shown(step_distribution(step).map(|name| format!(" Dist={name}")), "")),
-        text!(
-            "SrunHost:Pid={}",
-            shown(spec.map(|spec| format!("{}:{}", spec.submit_host, spec.submit_pid)), "(null):0")
-        ),
-    ]
-}
-
-/// What a step with GRES asked for.
-fn step_requests(view: &View, step: &Step) -> Lines {
-    let Some(shape) = step.spec.as_ref().map(|spec| &spec.options.shape) else { return Vec::new() };
-    let requests = gres_lines(view, shape);
-    let cpus = step_tasks(step) * shape.cpus_per_task.unwrap_or(1);
-    let has_gres = requests.iter().flatten().any(|line| line.contains("gpu"));
-    [text!(if has_gres => "TresPerStep=cpu:{cpus}")].into_iter().chain(requests).collect()
-}
-
-fn waiting_step(view: &View, job: &Job, waiting: &WaitingStep) -> Lines {
-    let (id, uid) = (task_id(job), job.spec.user.uid);
-    vec![
-        text!("StepId={id}.TBD UserId={uid} StartTime={} TimeLimit=UNLIMITED", view.date(waiting.since)),
-        text!("State=PENDING Partition={} NodeList=(null)", view.records.partition_names(job)),
-        text!("Nodes=0 CPUs=0 Tasks=0 Name=(null) Network=(null)"),
-        text!("TRES=(null)"),
-        text!("ResvPorts=(null)"),
-        text!("CPUFreqReq=Default"),
-        text!("SrunHost:Pid={}:{}", waiting.spec.submit_host, waiting.spec.submit_pid),
-    ]
+    let first =
+        [text!(if view.has(POWER_FIELDS) => "Power="), text!(if shape.enforce_binding => "GresEnforceBind=Yes")];
+    let last = [
+        options.mail_type.as_ref().map(mail),
+        shape.tasks_per_gpu.map(|tasks| format!("NtasksPerTRES={tasks}")),
+        (!view.has(FIELDS_OF_25_05)).then(String::new),
+    ];
+    first.into_iter().chain(gres).chain(last).collect()
 }
 
 pub fn completing(view: &View) -> String {

@@ -10,8 +10,15 @@ use crate::release::rules;
 
 pub const NO_CHANGES: &str = "No changes specified";
 
-const ENTITIES: [(&str, usize); 6] =
-    [("JobId", 3), ("NodeName", 3), ("PartitionName", 3), ("ReservationName", 3), ("StepId", 4), ("SlurmctldDebug", 2)];
+const ENTITIES: [(&str, usize); 7] = [
+    ("JobId", 3),
+    ("JobName", 4),
+    ("NodeName", 3),
+    ("PartitionName", 3),
+    ("ReservationName", 3),
+    ("StepId", 4),
+    ("SlurmctldDebug", 2),
+];
 
 const NODE_KEYS: [(&str, usize); 12] = [
     ("NodeName", 3),
@@ -61,7 +68,9 @@ fn subject<'a>(pairs: &[Pair<'a>]) -> Option<(&'static str, &'a str)> {
     let named = |wanted: &'static str| {
         pairs.iter().find(|pair| look_up(pair.key, &ENTITIES) == Some(wanted)).map(|pair| (wanted, pair.value))
     };
-    ["JobId", "StepId", "ReservationName", "NodeName", "PartitionName", "SlurmctldDebug"].into_iter().find_map(named)
+    ["JobId", "JobName", "StepId", "ReservationName", "NodeName", "PartitionName", "SlurmctldDebug"]
+        .into_iter()
+        .find_map(named)
 }
 
 pub fn unsupported(Pair { key, value }: &Pair) -> Stop {
@@ -104,7 +113,7 @@ impl Scontrol<'_> {
     pub(super) async fn update(&self, words: &[&str]) -> Outcome {
         let pairs = read_pairs(words)?;
         match subject(&pairs) {
-            Some(("JobId", _)) => self.update_job(&pairs).await,
+            Some(("JobId" | "JobName", _)) => self.update_job(&pairs).await,
             Some(("ReservationName", name)) => self.update_reservation(name, &pairs).await,
             Some(("NodeName", list)) => self.update_nodes(list, &pairs).await,
             Some(("PartitionName", _)) if pairs.len() == 1 => Err(self.args.error(NO_CHANGES)),

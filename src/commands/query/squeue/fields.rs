@@ -1,7 +1,8 @@
 //! What `squeue` can say of a job.
 
 use super::super::format::{Catalogue, Field};
-use super::super::job::{NO_VALUE, array_id, clock_or, gres_requests};
+use super::super::job::{NO_VALUE, array_id, clock_or};
+use super::super::tres::gres_requests;
 use super::super::view::{or, or_null, shown};
 use super::Row;
 use crate::base::Exit;
@@ -139,7 +140,7 @@ const FIELDS: &[Field<Value>] = &[
     field('l', "TimeLimit", "TIME_LIMIT", |r| clock_or(r.job.time_limit, short_clock, "UNLIMITED")),
     field('M', "TimeUsed", "TIME", |r| short_clock(r.job.elapsed(r.view.now))),
     field(' ', "tres-alloc Tres", "TRES_ALLOC", |r| r.it.tres().show(r.view)),
-    field(' ', "tres-bind", "TRES_BIND", NOT_AVAILABLE),
+    field(' ', "tres-bind", "TRES_BIND", |r| gres(r, "TresBind")),
     field(' ', "tres-freq", "TRES_FREQ", NOT_AVAILABLE),
     field(' ', "tres-per-job", "TRES_PER_JOB", |r| gres(r, "TresPerJob")),
     field('b', "tres-per-node Gres", "TRES_PER_NODE", |r| gres(r, "TresPerNode")),
