@@ -124,6 +124,12 @@ rules! {
     /// `--ntasks-per-gpu` always gives a job `-c` CPUs for each of its tasks.
     TASKS_PER_GPU_RAISES_GOAL: ["23.11.0" ..];
 
+    /// A `--mem` above `MaxMemPerCPU` raises the CPUs for each task, and not only with `--ntasks-per-node`.
+    MEMORY_WIDENS_ALL_TASKS: ["24.11.4" ..];
+
+    /// Where `--mem` has raised a job's `-c`, its variables disagree, and every `srun` that inherits them fails.
+    WIDENED_TASKS_BREAK_SRUN: ["25.05.0" ..];
+
     // What a step gets.
 
     /// Steps wait for each other's CPUs unless they overlap. `--overlap`, `--whole` and `--interactive` exist.

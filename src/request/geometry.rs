@@ -169,7 +169,7 @@ pub(super) const OPTIONS: &[OptionSpec] = &[
     flag!("contiguous", contiguous).0,
     flag!("use-min-nodes", use_min_nodes).from(each!("USE_MIN_NODES")).0,
     row("exclusive", values::exclusive).takes(Argument::Optional).from(each!("EXCLUSIVE")).0,
-    flag!("oversubscribe", oversubscribe, Oversubscribe).short('s').0,
+    row("oversubscribe", values::oversubscribe).takes(Argument::None).short('s').0,
     flag!("overcommit", overcommit).short('O').from(each!("OVERCOMMIT")).0,
     flag!("exact", exact).of(&[Srun]).needs(rules::EXACT_OPTION).from(&[(Srun, "SLURM_EXACT", None)]).0,
     flag!("whole", whole).of(&[Srun]).needs(rules::STEPS_WAIT_FOR_CPUS).from(&[(Srun, "SLURM_WHOLE", None)]).0,

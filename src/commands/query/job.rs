@@ -250,11 +250,12 @@ impl<'a> JobView<'a> {
 
     pub fn over_subscribe(self) -> &'static str {
         match self.partition().over_subscribe {
-            _ if self.shape().exclusive => "NO",
-            _ if self.shape().oversubscribe => "YES",
             OverSubscribe::Force(jobs) if jobs > 1 => "YES",
+            OverSubscribe::Yes(_) if self.shape().oversubscribe => "YES",
             OverSubscribe::Exclusive => "NO",
-            _ if self.view.has(rules::FIELDS_OF_26_05) => "NO",
+            _ if self.shape().exclusive || self.view.config.settings.select.whole_nodes => "NO",
+            _ if self.shape().oversubscribe => "YES",
+            OverSubscribe::No if self.view.has(rules::FIELDS_OF_26_05) => "NO",
             _ => "OK",
         }
     }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::tres::gres_held;
 use super::view::{View, or_null};
 use crate::base::{Bits, NodeId};
-use crate::config::{Gres, NodeKind, OverSubscribe, Partition, PartitionState, PreemptMode, Unit};
+use crate::config::{Gres, NodeKind, OverSubscribe, Partition, PartitionState, PreemptMode};
 use crate::placement::job::Share;
 use crate::records::{Job, NodeRecord, Reservation};
 use crate::release::rules;
@@ -58,13 +58,9 @@ impl<'a> NodeView<'a> {
     /// A core that jobs share counts once. A job that waits for its time slice keeps its cores, but one that was
     /// suspended by hand does not.
     fn count_allocated_cpus(self) -> u32 {
-        let (mut cores, mut cpus) = (Bits::new(), 0);
-        for (_, share) in self.shares().filter(|(job, _)| !job.suspended_by_hand) {
-            cores.insert_all(&share.held.cores);
-            cpus += share.cpus;
-        }
-        let by_cores = cores.len() * self.kind.cpus_per_core();
-        if self.view.config.settings.select.unit == Unit::Cpu { cpus.min(self.kind.cpus) } else { by_cores }
+        let active = self.shares().filter(|(job, _)| !job.suspended_by_hand);
+        let cores: Bits = active.flat_map(|(_, share)| share.held.cores.iter()).collect();
+        cores.len() * self.kind.cpus_per_core()
     }
 
     pub fn allocated_memory(self) -> u64 {

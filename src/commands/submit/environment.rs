@@ -158,7 +158,7 @@ fn of_batch(run: &Run, host: &str, outbox: &Outbox) -> Env {
     let mut env = run.spec.env.clone();
     env.describe_allocation(run, outbox);
     if env.contains_key("SLURM_CPUS_PER_TASK") {
-        env.set("SLURM_CPUS_PER_TASK", run.demand.shape.cpus_per_task.unwrap_or(1));
+        env.set("SLURM_CPUS_PER_TASK", run.demand.cpus_per_task);
     }
     env.set("ENVIRONMENT", "BATCH");
     env.set("HOSTNAME", host);

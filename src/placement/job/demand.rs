@@ -123,7 +123,7 @@ impl Demand {
         Ok(())
     }
 
-    fn count_cpus(&mut self) {
+    pub(super) fn count_cpus(&mut self) {
         let (shape, each) = (&self.shape, self.cpus_per_task);
         let tasks_per_node = self.tasks_per_node.filter(|_| !shape.overcommit).unwrap_or(1);
         self.min_cpus_per_node = tasks_per_node.saturating_mul(each).max(shape.min_cpus_per_node.unwrap_or(1));
@@ -137,29 +137,6 @@ impl Demand {
             (false, true) => asked.max(implied),
             (false, false) => asked,
         };
-    }
-
-    /// `MaxMemPerCPU` gives a job more CPUs rather than refusing it. `--mem=0` counts as the smallest node's memory.
-    fn limit_memory(&mut self, limit: Memory, smallest_node: impl FnOnce() -> u64) {
-        let ratio = |asked: u64, most: u64| u32::try_from(asked.div_ceil(most)).unwrap_or(u32::MAX);
-        let is_all = self.shape.memory == Some(Memory::PerNode(0));
-        match (if is_all { Some(Memory::PerNode(smallest_node())) } else { self.memory }, limit) {
-            (_, Memory::PerCpu(0) | Memory::PerNode(0)) => {}
-            (Some(Memory::PerCpu(asked)), Memory::PerCpu(most)) if asked > most => {
-                let times = ratio(asked, most);
-                self.memory = Some(Memory::PerCpu(asked.div_ceil(times.into())));
-                self.cpus_per_task = self.cpus_per_task.saturating_mul(times);
-                self.count_cpus();
-            }
-            (Some(Memory::PerNode(asked)), Memory::PerCpu(most)) => {
-                self.min_cpus_per_node = self.min_cpus_per_node.max(ratio(asked, most));
-            }
-            (Some(Memory::PerNode(asked)), Memory::PerNode(most)) => self.over_memory_limit = asked > most,
-            (Some(Memory::PerCpu(asked)), Memory::PerNode(most)) => {
-                self.over_memory_limit = asked.saturating_mul(self.min_cpus_per_node.into()) > most;
-            }
-            _ => {}
-        }
     }
 
     pub fn attempts(&self) -> &'static [Attempt] {
@@ -178,7 +155,11 @@ impl Demand {
 
     /// Adds the counts that the controller works out. `env` must hold the job's number of nodes.
     pub fn export_counts(&self, env: &mut Env) {
-        if let (Some(tres), Some(asked)) = (env.get_mut("SLURM_TRES_PER_TASK"), self.shape.cpus_per_task) {
+        let is_stale =
+            matches!(self.memory, Some(Memory::PerNode(_))) && self.release.has(rules::WIDENED_TASKS_BREAK_SRUN);
+        if let (Some(tres), Some(asked), false) =
+            (env.get_mut("SLURM_TRES_PER_TASK"), self.shape.cpus_per_task, is_stale)
+        {
             *tres = tres.replacen(&format!("cpu={asked}"), &format!("cpu={}", self.cpus_per_task), 1);
         }
         let nodes = env.get("SLURM_JOB_NUM_NODES").and_then(|nodes| nodes.parse::<u32>().ok());

@@ -5,6 +5,7 @@ mod choose;
 mod cores;
 mod demand;
 mod gpus;
+mod memory_limit;
 mod narrow;
 mod offer;
 mod share;

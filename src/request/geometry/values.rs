@@ -185,7 +185,7 @@ pub fn tres_per_task(options: &mut Options, given: Given<'_>) -> Result<(), Pars
 
 pub fn exclusive(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
     match given.value.unwrap_or_default().to_ascii_lowercase().as_str() {
-        "" | "exclusive" => options.shape.exclusive = true,
+        "" | "exclusive" => (options.shape.exclusive, options.shape.oversubscribe) = (true, false),
         "oversubscribe" => options.shape.oversubscribe = true,
         scope @ ("user" | "mcs" | "topo") => options
             .shape
@@ -196,6 +196,13 @@ pub fn exclusive(options: &mut Options, given: Given<'_>) -> Result<(), ParseErr
     options.shape.sources.note(Tracked::Exclusive, given.source);
     // The last of the two wins, which lets `--exclusive` undo `SLURM_OVERLAP` where an overlapping step holds CPUs.
     options.shape.overlap &= given.config.release.has(rules::OVERLAP_SHARES_MEMORY);
+    Ok(())
+}
+
+/// It undoes an earlier `--exclusive`, where the two may be given together.
+pub fn oversubscribe(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
+    (options.shape.exclusive, options.shape.oversubscribe) = (false, true);
+    options.shape.sources.note(Tracked::Oversubscribe, given.source);
     Ok(())
 }
 

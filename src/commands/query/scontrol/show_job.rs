@@ -129,7 +129,7 @@ fn placement(it: JobView, page: &Page) -> Lines {
             it.node_count(),
             it.cpus(),
             shown(it.tasks(), "N/A"),
-            shape.cpus_per_task.unwrap_or(1),
+            job.demand().cpus_per_task,
             count(shape.cores_per_socket),
             count(shape.threads_per_core)
         ),

@@ -53,7 +53,7 @@ const FIELDS: &[Field<Value>] = &[
     field('O', "Contiguous", "CONTIGUOUS", |r| u8::from(r.it.shape().contiguous).to_string()),
     field('I', "Cores", "CORES_PER_SOCKET", |r| shown(r.it.shape().cores_per_socket, "*")),
     field('X', "CoreSpec", "CORE_SPEC", |r| shown(r.it.shape().core_spec, "N/A")),
-    field(' ', "cpus-per-task CPUsPerTask", "CPUS_PER_TASK", |r| shown(r.it.shape().cpus_per_task, "1")),
+    field(' ', "cpus-per-task CPUsPerTask", "CPUS_PER_TASK", |r| r.job.demand().cpus_per_task.to_string()),
     field(' ', "cpus-per-tres", "CPUS_PER_TRES", |r| gres(r, "CpusPerTres")),
     field(' ', "CronJob", "CRON_JOB", |_| "No".into()).under(FIELDS_OF_25_05),
     field(' ', "Deadline", "DEADLINE", |r| r.view.date_or(r.job.deadline, "N/A")),
