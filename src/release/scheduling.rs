@@ -18,6 +18,9 @@ rules! {
     /// A job that loses a node ends with exit code 1, and not 0.
     NODE_FAILURE_EXITS_ONE: ["24.11.0" ..];
 
+    /// A step that ends after its job counts in the job's `DerivedExitCode`.
+    LATE_STEPS_IN_DERIVED_EXIT: ["23.02.0" ..];
+
     /// The batch step of a job that has lost its node is still recorded as the node reports it.
     FAILED_NODE_REPORTS_BATCH_STEP: [.. "20.11.0"];
 

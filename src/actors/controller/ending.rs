@@ -218,10 +218,9 @@ impl Slurmctld<'_> {
             .is_some_and(|job| job.last_run() == Some(run) && job.completing.binary_search(&node).is_ok())
     }
 
-    /// A node that is down will not report, so the controller closes its steps itself.
+    /// A node that is down is not waited for.
     pub(super) fn presume_reported(&mut self, run: RunId, node: NodeId) {
         if self.awaits_report(run, node) {
-            self.close_steps(run.job, Some(node));
             self.state.completing.entry(run.job).and_modify(|completing| completing.presumed = true);
             self.node_reported(run, node);
         }
@@ -248,7 +247,7 @@ impl Slurmctld<'_> {
     fn clean_up(&mut self, run: RunId) {
         let id = run.job;
         let Some(completing) = self.state.completing.remove(&id) else { return };
-        self.close_steps(id, None);
+        self.close_steps(id);
         self.leave_gang(id);
         self.emit(JobEvent::Cleaned { run, seconds: self.now.secs_since(completing.since) });
         let finished = Message::Job(run, JobMessage::Finished);
@@ -342,7 +341,7 @@ impl Slurmctld<'_> {
             let logged = self.state.last_resent.replace(id) != Some(id);
             self.emit(JobEvent::Resent { run, nodes, logged });
             if self.settings.select.cray {
-                self.close_steps(id, None);
+                self.close_steps(id);
             }
         }
         if !self.state.completing.is_empty() {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Slurmctld;
-use crate::base::{Exit, JobId, NodeId, RunId, StepId};
+use crate::base::{Exit, JobId, RunId, StepId};
 use crate::protocol::event::JobEvent;
 use crate::records::{Job, JobState, Step, StepRecord, StepState, WaitingStep};
 use crate::release::rules;
@@ -29,7 +29,7 @@ impl Slurmctld<'_> {
             cancelled_by: None,
         });
         if !job.state.is_active() && !job.is_completing() {
-            self.close_steps(run.job, None);
+            self.close_steps(run.job);
         }
         self.mirror_steps(run);
     }
@@ -42,6 +42,7 @@ impl Slurmctld<'_> {
 
     pub(super) fn on_step_ended(&mut self, run: RunId, step: StepId, state: StepState, exit: Exit) {
         let (now, reopens) = (self.now, step == StepId::Batch && self.has(rules::FAILED_NODE_REPORTS_BATCH_STEP));
+        let late_steps_count = self.has(rules::LATE_STEPS_IN_DERIVED_EXIT);
         let Some(job) = self.job_of(run) else { return self.emit(JobEvent::LateStep { run, step }) };
         let Some(record) = job.steps.iter_mut().rev().find(|record| record.step.id == step) else { return };
         match record.exit {
@@ -56,7 +57,9 @@ impl Slurmctld<'_> {
         record.cancelled_by = record.cancelled_by.filter(|_| state == StepState::Cancelled);
         let (is_active, is_current) = (job.state.is_active(), job.run_id() == run);
         match step {
-            StepId::Numbered(_) if is_current => job.derived_exit = job.derived_exit.worst(exit),
+            StepId::Numbered(_) if is_current && (is_active || late_steps_count) => {
+                job.derived_exit = job.derived_exit.worst(exit)
+            }
             StepId::Batch if is_current => job.exit = exit,
             _ => {}
         }
@@ -69,12 +72,11 @@ impl Slurmctld<'_> {
         }
     }
 
-    /// Closes the open steps of a job, or those on one node, with no word from the nodes.
-    pub(super) fn close_steps(&mut self, id: JobId, on: Option<NodeId>) {
+    /// Closes the open steps of a job, with no word from the nodes.
+    pub(super) fn close_steps(&mut self, id: JobId) {
         let job = &mut self.records.jobs[id];
         let Some(run) = job.last_run() else { return };
-        let is_there = |step: &Step| on.is_none_or(|node| step.nodes().any(|own| own == node));
-        for record in job.steps.iter_mut().filter(|record| record.end.is_none() && is_there(&record.step)) {
+        for record in job.steps.iter_mut().filter(|record| record.end.is_none()) {
             (record.state, record.end) = (StepState::Cancelled, Some(self.now));
             self.outbox.emit(JobEvent::StepRecorded { run, step: record.step.id, state: record.state, exit: None });
         }
