@@ -31,7 +31,7 @@ timeline:
       prints: "1"
   - at: 2h
     run: |
-      scancel --me
+      scancel -u "$USER"
       sbatch -J no-grace -p scavenge -n2 --mem=12G --wrap long-work
   - at: 3h
     run: sbatch -J high -p urgent -n2 --mem=1G --wrap "sleep 1800"

@@ -37,7 +37,7 @@ timeline:
         fits RUNNING
   - at: 3h
     run: |
-      scancel --me
+      scancel -u "$USER"
       sbatch -J low -p scavenge -n2 --mem=12G --wrap long-work
   - at: 4h
     run: sbatch -J all -p urgent -n2 --mem=16G --wrap urgent-work

@@ -26,6 +26,8 @@ rules! {
     MIXED_NODE_PLANNED: ["24.11.0" ..];
     /// The commands show `CPUEfctv`, a partition's `TRES` and `Prefer`, and an empty `NodeList` for `(null)`.
     FIELDS_OF_22_05: ["22.05.0" ..];
+    /// `scancel --me` exists.
+    SCANCEL_HAS_ME: ["22.05.0" ..];
     /// `sacct` has the flag `StartRecieved`, so spelled.
     START_RECEIVED_MISSPELT: ["22.05.0" .. "23.11.0"];
     /// The commands show `ReqTRES` and `AllocTRES` for `TRES`, `Planned` for `Reserved`, `MaxCPUsPerSocket`,

@@ -12,6 +12,7 @@ use super::{Context, Outcome, Stop};
 use crate::base::{NodeId, Signal, SlurmError, StepId, hostlist};
 use crate::protocol::{Kill, KillScope, Request};
 use crate::records::{Job, JobRef};
+use crate::release::rules;
 
 const OPTIONS: &str = "
 -A --account=NAME            only jobs of this account
@@ -87,6 +88,7 @@ struct Canceller<'a> {
 
 pub async fn run(cx: &Context, words: &[String]) -> Outcome {
     let mut args = Args::parse(cx, "scancel", OPTIONS, words)?;
+    args.require("me", rules::SCANCEL_HAS_ME)?;
     args.inherit(&VARIABLES);
     if args.has("me") {
         args.options.push(("user", Some(&cx.user.name)));
