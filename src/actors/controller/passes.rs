@@ -14,12 +14,17 @@ use crate::schedule::Entry;
 /// the commands that follow its `sbatch`, and spares a live cluster's users the rest.
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
 pub(super) const LONGEST_LOOK: Duration = Duration::from_millis(250);
+/// Beyond this many submissions in a row, each within a look of the last, nobody is watching a single job.
+const BURST: u32 = 50;
+const LOOK_IN_BURST: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub(super) struct Passes {
     last: Option<Time>,
     last_full: Option<Time>,
     pub(super) last_backfill: Option<Time>,
+    /// The last submission, and how many came in a row up to it.
+    burst: (Time, u32),
     /// By partition: queued jobs whose reason may not be `Priority`. A closed partition need visit only these.
     unseen: Vec<Vec<JobId>>,
     /// By partition: the job that last closed it.
@@ -53,7 +58,11 @@ impl Slurmctld<'_> {
             return self.schedule_now();
         }
         let earliest = self.state.passes.last.map_or(self.now, |last| self.now.max(last + scheduler.batch_sched_delay));
-        self.schedule_by(earliest.tick_from(LOOK_INTERVAL).min(earliest + LONGEST_LOOK));
+        let (last, count) = self.state.passes.burst;
+        let count = if self.now - last < LONGEST_LOOK { count.saturating_add(1) } else { 1 };
+        self.state.passes.burst = (self.now, count);
+        let look = if count > BURST && scheduler.batch_sched_delay.is_zero() { LOOK_IN_BURST } else { LONGEST_LOOK };
+        self.schedule_by(earliest.tick_from(LOOK_INTERVAL).min(earliest + look));
     }
 
     pub(super) fn schedule_soon(&mut self) {
