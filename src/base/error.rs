@@ -86,6 +86,7 @@ impl SlurmError {
     pub const BAD_GRES: Self = Self::of("Invalid generic resource (gres) specification");
     pub const BAD_JOB_ID: Self = Self::of("Invalid job id specified");
     pub const BAD_NODE_CONFIG: Self = Self::of("Requested node configuration is not available");
+    pub const BAD_DEPENDENCY: Self = Self::of("Job dependency problem");
     pub const BAD_FEATURE: Self = Self::of("Invalid feature specification");
     pub const BAD_NODE_NAME: Self = Self::of("Invalid node name specified");
     pub const BAD_NODE_COUNT: Self = Self::of("Node count specification invalid");

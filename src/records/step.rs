@@ -70,6 +70,8 @@ pub enum StepState {
     Completed,
     Failed,
     Cancelled,
+    /// It ran past a limit of its own.
+    Timeout,
     OutOfMemory,
 }
 

@@ -15,6 +15,11 @@ use crate::records::{Records, Run};
 /// Running jobs by the time at which their limits end them. That is `Time::MAX` for a job without one.
 pub type Ends = BTreeSet<(Time, JobId)>;
 
+/// Slurm takes jobs that end within this time of each other to end together, and so picks among all their nodes.
+const TOGETHER: Duration = Duration::from_secs(30);
+/// It bounds the cost of that on a large cluster, where Slurm has a bound of its own.
+const MOST_TOGETHER: u32 = 32;
+
 /// All that planning needs to know of a pending job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Candidate {
@@ -119,6 +124,8 @@ impl Planner {
     ) -> Option<(Time, Vec<NodeId>)> {
         let demand = pool.class(job.class).demand.clone();
         let (mut cpus, mut failed_with) = (0_u64, 0);
+        // The last end that goes with the one that first made room, and how many openings have been added since.
+        let (mut together_until, mut added) = (None, 0);
         loop {
             let (time, node) = sweep.next(ends, records).filter(|(time, _)| *time <= self.horizon)?;
             let time = time.max(self.now);
@@ -138,6 +145,13 @@ impl Planner {
             if !enough || more_now || !pool.class(job.class).required.iter().all(|node| found.contains_key(&node)) {
                 continue;
             }
+            if time > self.now && added < MOST_TOGETHER {
+                let until = *together_until.get_or_insert((time + TOGETHER).min(self.horizon));
+                if sweep.peek(ends, records).is_some_and(|(next, _)| next <= until) {
+                    added += 1;
+                    continue;
+                }
+            }
             found.retain(|&node, found| {
                 let gap = self.next_gap(node, time, job, records);
                 if gap > time {
@@ -149,7 +163,7 @@ impl Planner {
             let supposing: Vec<_> = found.iter().map(|(node, found)| (*node, found.state)).collect();
             match pool.place(job.class, &Scope { supposing: &supposing, ..Scope::of(Base::Nothing) }) {
                 Some(placement) => return Some((time, placement.nodes)),
-                None => failed_with = found.len(),
+                None => (failed_with, together_until) = (found.len(), None),
             }
         }
     }
@@ -173,6 +187,10 @@ impl Planner {
 
 impl Sweep {
     fn next(&mut self, ends: &Ends, records: &Records) -> Option<(Time, NodeId)> {
+        self.peek(ends, records).inspect(|_| _ = self.openings.pop())
+    }
+
+    fn peek(&mut self, ends: &Ends, records: &Records) -> Option<(Time, NodeId)> {
         for &(end, job) in ends.range((self.last_end.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded)) {
             if end == Time::MAX || self.openings.peek().is_some_and(|Reverse((first, _))| *first < end) {
                 break;
@@ -180,6 +198,6 @@ impl Sweep {
             self.openings.extend(records.jobs[job].nodes().iter().map(|&node| Reverse((end, node))));
             self.last_end = Some((end, job));
         }
-        self.openings.pop().map(|Reverse(opening)| opening)
+        self.openings.peek().map(|Reverse(opening)| *opening)
     }
 }

@@ -55,7 +55,7 @@ fn a_killed_srun_takes_its_step_and_its_own_job_with_it() {
 fn a_step_is_ended_at_the_first_tick_past_its_own_limit() {
     Story::on("22.05")
         .run(10, "sbatch --wrap 'srun -t 1 sleep 500; srun sleep 5'")
-        .prints(200, STEPS, "1.0|CANCELLED|00:01:20\n1.1|COMPLETED|00:00:05")
+        .prints(200, STEPS, "1.0|TIMEOUT|00:01:20\n1.1|COMPLETED|00:00:05")
         .check();
 }
 

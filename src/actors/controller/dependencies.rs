@@ -9,8 +9,6 @@ use crate::base::{JobId, SlurmError, Time};
 use crate::records::{Condition, Dependencies, Dependency, Job, JobState, Progress};
 use crate::release::rules;
 
-const BAD_DEPENDENCY: SlurmError = SlurmError::of("Job dependency problem");
-
 #[derive(Default)]
 pub(super) struct Dependents {
     /// By the job or array that they wait for.
@@ -35,7 +33,7 @@ impl Slurmctld<'_> {
         if text.split([',', '?']).any(|part| part.starts_with("expand:")) {
             return Err(SlurmError::of("Requested operation not supported on this system"));
         }
-        let mut dependencies = Dependencies::parse(text).ok_or(BAD_DEPENDENCY)?;
+        let mut dependencies = Dependencies::parse(text).ok_or(SlurmError::BAD_DEPENDENCY)?;
         for dependency in dependencies.open.iter_mut().filter(|dependency| dependency.condition != Condition::Singleton)
         {
             let array = self.records.arrays.get(&dependency.job).filter(|array| array.records > 0);
@@ -46,7 +44,7 @@ impl Slurmctld<'_> {
                 _ => array.is_none() && self.records.jobs.get(dependency.job).is_none(),
             };
             if dependency.job == JobId(0) || (unknown && needs_outcome && self.has(rules::UNKNOWN_DEPENDENCY_REFUSED)) {
-                return Err(BAD_DEPENDENCY);
+                return Err(SlurmError::BAD_DEPENDENCY);
             }
         }
         match own {

@@ -118,7 +118,7 @@ impl Slurmctld<'_> {
             cursor = Some(entry);
             let (lacks_room, lacks_nodes) = (reason == Reason::Resources, reason == Reason::NodesOutOfReach);
             let is_first_entry = self.state.queue.entries_of(entry.job).iter().min() == Some(&entry);
-            if lacks_room || is_first_entry {
+            if lacks_room || lacks_nodes || is_first_entry {
                 self.set_reason(entry.job, reason);
             }
             if lacks_nodes || (lacks_room && !self.close_own_nodes(&entry, &mut closed)) {
@@ -155,7 +155,9 @@ impl Slurmctld<'_> {
             let entries = self.state.queue.entries_of(id);
             let Some(&first) = entries.iter().min().filter(|first| *first > blocked) else { continue };
             let reason = match self.records.jobs[id].reason {
-                Reason::None => self.unavailable_nodes(&first).unwrap_or(Reason::Priority),
+                Reason::None => {
+                    self.obstacle_elsewhere(id).or_else(|| self.unavailable_nodes(&first)).unwrap_or(Reason::Priority)
+                }
                 Reason::Resources | Reason::NodesOutOfReach => Reason::Priority,
                 _ => continue,
             };

@@ -77,6 +77,13 @@ impl Slurmctld<'_> {
         }
     }
 
+    /// What keeps a queued job out of one of its other partitions.
+    pub(super) fn obstacle_elsewhere(&mut self, id: JobId) -> Option<Reason> {
+        let partitions = self.records.jobs[id].terms.partitions.len();
+        let is_everywhere = self.state.queue.entries_of(id).len() == partitions;
+        (0..partitions).filter(|_| !is_everywhere).find_map(|slot| self.obstacle_in(id, slot))
+    }
+
     fn obstacle_in(&mut self, id: JobId, slot: usize) -> Option<Reason> {
         let Job { terms, spec, .. } = &self.records.jobs[id];
         let (user, index, class) = (spec.user.name.as_str(), terms.partitions[slot], terms.classes[slot]);

@@ -110,7 +110,8 @@ impl Slurmctld<'_> {
     fn try_on_arrival(&mut self, id: JobId) {
         for entry in self.state.queue.entries_of(id).to_vec() {
             if !self.state.queue.is_first_in_its_partition(&entry) {
-                self.set_reason(id, Reason::Priority);
+                let reason = self.unavailable_nodes(&entry).unwrap_or(Reason::Priority);
+                self.set_reason(id, reason);
                 continue;
             }
             match self.attempt(&entry, &Closed::default(), Scheduler::Submit) {

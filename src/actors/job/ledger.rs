@@ -96,7 +96,9 @@ impl JobActor {
         }
         open.running_on.remove(place);
         let worse = open.exit.worst(exit) != open.exit || open.state == StepState::Completed;
-        if state == StepState::OutOfMemory || (worse && open.state != StepState::OutOfMemory) {
+        if state == StepState::OutOfMemory
+            || (worse && !matches!(open.state, StepState::OutOfMemory | StepState::Timeout))
+        {
             open.state = state;
         }
         open.exit = open.exit.worst(exit);
@@ -118,6 +120,7 @@ impl JobActor {
 
     pub(super) fn on_step_overdue(&mut self, id: StepId) {
         if let Some(index) = self.index_of(id).filter(|_| self.phase == Phase::Running) {
+            self.steps[index].state = StepState::Timeout;
             self.outbox.end_step(&self.steps[index].step, Some(Cause::TimeLimit));
         }
     }

@@ -38,7 +38,9 @@ impl<'a> Allocation<'a> {
         let will = LastWill::new(&cx.link, cancellation(job, None, cx.user.uid));
         let mut allocation = Self { client, port, job, pending, immediate, will };
         if pending && immediate == Some(Duration::from_secs(1)) {
-            let reason = allocation.obstacle().map_or(SlurmError::NODES_BUSY, SlurmError::of);
+            let is_eligible = cx.link.records().jobs.get(job).is_some_and(|job| job.eligible.is_some());
+            let obstacle = allocation.obstacle().map_or(SlurmError::NODES_BUSY, SlurmError::of);
+            let reason = if is_eligible { obstacle } else { SlurmError::BAD_DEPENDENCY };
             allocation.complete(Exit::Code(1)).await;
             return Err(reason);
         }

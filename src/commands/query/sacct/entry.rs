@@ -91,6 +91,7 @@ impl<'a> Row<'a> {
             StepState::Failed => "FAILED",
             StepState::OutOfMemory => "OUT_OF_MEMORY",
             StepState::Cancelled => "CANCELLED",
+            StepState::Timeout => "TIMEOUT",
             StepState::Running => "RUNNING",
         };
         let was_suspended =

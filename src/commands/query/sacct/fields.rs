@@ -173,8 +173,8 @@ const FIELDS: &[Field] = &[
     number("Suspended", 10, Both(|r| full_clock(r.suspended))),
     text("SystemComment", 15, Blank),
     text("SystemCPU", 10, NO_TIME),
-    text("Timelimit", 10, Job(|r| time_limit(r, full_clock))),
-    text("TimelimitRaw", 10, Job(|r| time_limit(r, |seconds| (seconds / 60).to_string()))),
+    text("Timelimit", 10, Both(|r| time_limit(r, full_clock))),
+    text("TimelimitRaw", 10, Both(|r| time_limit(r, |seconds| (seconds / 60).to_string()))),
     text("TotalCPU", 10, NO_TIME),
     text("TRESUsageInAve", 14, Blank),
     text("TRESUsageInMax", 14, Blank),
@@ -296,6 +296,10 @@ fn waited_cpus(row: &Row) -> u64 {
 
 /// A job that named no limit, where its partition has no default, gets one only as it starts.
 fn time_limit(row: &Row, clock: fn(u64) -> String) -> String {
+    if let Some(record) = row.step {
+        let own = record.step.spec.as_ref().and_then(|spec| spec.options.time_limit?.finite());
+        return shown(own.filter(|_| row.view.has(FIELDS_OF_25_05)).map(|span| clock(span.as_secs())), "");
+    }
     if row.entry.run.is_none() && row.job.terms.time_limit.is_none() && row.entry.it.partition().default_time.is_none()
     {
         return "Partition_Limit".into();
