@@ -24,20 +24,20 @@ sacctmgr show qos format=foo
 sacctmgr -i add account x Description=dd Organization=oo
 sacctmgr -i add account x
 sacctmgr -i add account y parent=x MaxJobs=3 qos=a,b
-sacctmgr -i add user nobody account=x,y DefaultAccount=y MaxJobs=2
-sacctmgr -i add user nobody account=y
+sacctmgr -i add user games account=x,y DefaultAccount=y MaxJobs=2
+sacctmgr -i add user games account=y
 sacctmgr -i add user daemon account=nosuch
 sacctmgr -i add user daemon
-sacctmgr -i modify user nobody where account=y set qos-=b MaxSubmitJobs=4
+sacctmgr -i modify user games where account=y set qos-=b MaxSubmitJobs=4
 sacctmgr -i modify account x set MaxWall=10 >/dev/null
 sacctmgr -P show assoc where account=x,y
-sacctmgr -P show user nobody withassoc
+sacctmgr -P show user games withassoc
 sacctmgr show account x,y
-sacctmgr -n -s list user nobody format=account%25
-sacctmgr -nP show users withassoc format=account,qos where user=nobody
+sacctmgr -n -s list user games format=account%25
+sacctmgr -nP show users withassoc format=account,qos where user=games
 sacctmgr show tres
-sacctmgr -i delete user nobody account=x
-sacctmgr -i delete user nobody
+sacctmgr -i delete user games account=x
+sacctmgr -i delete user games
 sacctmgr -i delete account lab
 sacctmgr foo
 sacctmgr show foo

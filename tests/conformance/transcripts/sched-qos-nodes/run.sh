@@ -6,8 +6,10 @@
 {
   sacctmgr -i add qos onenode GrpTRES=node=1
   sacctmgr -i add qos onecpu MaxTRESPerJob=cpu=1
+  sacctmgr -i add user "$(id -un)" account=lab
   sacctmgr -i modify user "$(id -un)" set qos+=onenode,onecpu
 } >/dev/null
+export SBATCH_ACCOUNT=lab
 until_true 10 sbatch --test-only -q onecpu --wrap true
 idle_job -J whole -q onecpu --exclusive >/dev/null
 idle_job -J one -q onenode >/dev/null
