@@ -7,8 +7,7 @@ use smallvec::SmallVec;
 use super::{Checker, name, require};
 use crate::base::{JobId, NodeId};
 use crate::placement::job::{Resources, Share};
-use crate::protocol::event::Overlap;
-use crate::records::Run;
+use crate::records::{Overlap, Run};
 
 pub(super) struct Node {
     pub tenants: SmallVec<[Tenant; 1]>,

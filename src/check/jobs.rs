@@ -8,8 +8,8 @@ use super::steps::Row;
 use super::{Checker, name, require};
 use crate::base::{Exit, JobId, NodeId, RunId, Time};
 use crate::protocol::Cause;
-use crate::protocol::event::{Ending, JobEvent, NodeChange, Overlap};
-use crate::records::{JobState, Run};
+use crate::protocol::event::{Ending, JobEvent, NodeChange};
+use crate::records::{JobState, Overlap, Run};
 
 /// A pending job, or the pending tasks of an array.
 pub(super) struct Queued {

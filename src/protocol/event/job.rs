@@ -7,8 +7,7 @@ use serde::Serialize;
 use crate::base::{Exit, JobId, NodeId, RunId, Signal, SlurmError, StepId, Time};
 use crate::config::PreemptMode;
 use crate::protocol::Cause;
-pub use crate::records::Overlap;
-use crate::records::{ArrayPlace, JobSpec, JobState, Reason, Run, StepState};
+use crate::records::{ArrayPlace, JobSpec, JobState, Overlap, Reason, Run, StepState};
 
 #[derive(Clone, Debug)]
 pub enum JobEvent {
