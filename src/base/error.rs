@@ -121,6 +121,12 @@ impl fmt::Display for SlurmError {
     }
 }
 
+/// An error in the C library's words alone.
+pub fn strerror(error: &std::io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or_default().into()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

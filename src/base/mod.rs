@@ -13,7 +13,7 @@ mod time;
 pub mod units;
 
 pub use bits::Bits;
-pub use error::{InputError, SlurmError, nearest};
+pub use error::{InputError, SlurmError, nearest, strerror};
 pub use ids::{JobId, NodeId, RunId, StepId};
 pub use process::{Env, Exit, Signal, User};
 pub use time::{Calendar, Time};

@@ -18,6 +18,16 @@ pub enum Stream {
     Err,
 }
 
+/// A process that a command starts, with its own streams.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Child {
+    pub program: String,
+    pub argv: Vec<String>,
+    pub env: Env,
+    /// If it is not the command's own.
+    pub cwd: Option<String>,
+}
+
 /// The process that a command stands in: a real one at the end of a socket, or one of the virtual shell's.
 ///
 /// When that process is killed, the command's future is dropped.
@@ -29,8 +39,12 @@ pub trait Host {
 
     fn read_stdin(&self) -> BoxedLocal<io::Result<Vec<u8>>>;
 
-    /// Runs `salloc`'s command, with this process's streams and directory.
-    fn run_child(&self, argv: Vec<String>, env: Env) -> BoxedLocal<io::Result<Exit>>;
+    /// Where `salloc` finds its command from the absolute `folder`. A virtual shell looks when it runs it.
+    fn find_program(&self, name: &str, _path: &str, _folder: &str) -> Option<String> {
+        Some(name.into())
+    }
+
+    fn run_child(&self, child: Child) -> BoxedLocal<io::Result<Exit>>;
 
     fn signal_child(&self, signal: Signal);
 

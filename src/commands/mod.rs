@@ -7,7 +7,7 @@ pub mod submit;
 use futures_lite::FutureExt;
 use futures_lite::future::BoxedLocal;
 
-pub use context::{Context, Host, Stream};
+pub use context::{Child, Context, Host, Stream};
 
 const NAMES: [&str; 23] = [
     "sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast", "scancel", "scontrol", "scrontab", "scrun", "sdiag",

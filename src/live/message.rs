@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::process::Limits;
 use crate::base::{Env, Exit, Signal};
+use crate::commands::Child;
 use crate::protocol::fault::{Fault, Heal};
 
 /// A client's first frame.
@@ -67,10 +68,7 @@ pub enum ToClient {
     Write(Descriptor),
     /// A file, or else standard input.
     Read(Option<String>),
-    RunChild {
-        argv: Vec<String>,
-        env: Env,
-    },
+    RunChild(Child),
     SignalChild(u8),
     CatchSignals,
     /// With a socket to one of the step's `nodes` stepds.

@@ -2,7 +2,6 @@
 //! the last private-use characters, so that a task gets back exactly what was submitted.
 
 use std::ffi::{OsStr, OsString};
-use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use crate::base::Env;
@@ -39,12 +38,6 @@ pub fn string(text: &str) -> OsString {
 /// This process's environment.
 pub fn env() -> Env {
     std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
-}
-
-/// An error as `strerror` words it.
-pub fn reason(error: &io::Error) -> String {
-    let text = error.to_string();
-    text.split(" (os error").next().unwrap_or_default().into()
 }
 
 #[cfg(test)]

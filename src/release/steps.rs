@@ -50,6 +50,9 @@ rules! {
     /// `salloc` calls its job `interactive`, and not after its command.
     SALLOC_JOB_CALLED_INTERACTIVE: ["20.11.0" ..];
 
+    /// `salloc -D` looks for its command in that directory, and not in its own.
+    SALLOC_SEARCHES_CHDIR: [.. "21.08.0"];
+
     /// `salloc` says that its nodes are ready even if it did not wait for them.
     SALLOC_ALWAYS_REPORTS_READY: ["23.02.0" ..];
 

@@ -61,6 +61,19 @@ fn no_path_and_no_environment_leads_to_another_srun() {
 }
 
 #[test]
+fn salloc_finds_no_other_slurm_command() {
+    let lab = Lab::new();
+    lab.write("site/srun", "#!/bin/sh\necho the real one\n");
+    lab.write("site/sstat", "#!/bin/sh\necho the real one\n");
+    let output = lab.run(
+        "salloc=$(command -v salloc)
+         for program in srun site/srun ./site/srun; do PATH=$PWD/site $salloc -Q -w n2 $program /bin/hostname; done
+         PATH=$PWD/site $salloc -Q sstat 2>&1 | grep -c 'not emulated'",
+    );
+    assert_eq!(output, "n2\nn2\nn2\n1\n");
+}
+
+#[test]
 fn every_program_has_a_slurm_conf_that_names_no_controller() {
     let output = run("SLURM_CONF=/etc/slurm/slurm.conf sh -c 'cat $SLURM_CONF'; env -i sh -c 'cat $SLURM_CONF'");
     let settings: Vec<_> = output.lines().filter(|line| !line.starts_with('#')).collect();

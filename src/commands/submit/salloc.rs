@@ -1,6 +1,5 @@
 //! `salloc`.
 
-use std::io::ErrorKind;
 use std::sync::Arc;
 
 use futures_lite::FutureExt;
@@ -9,8 +8,8 @@ use super::allocation::{Allocation, NotGranted};
 use super::client::{Client, Heard, Outcome};
 use super::environment::Variables;
 use super::files::base_name;
-use crate::base::{Env, Exit, Signal, SlurmError};
-use crate::commands::Context;
+use crate::base::{Env, Exit, Signal, SlurmError, strerror};
+use crate::commands::{Child, Context};
 use crate::protocol::{Cause, ClientMessage};
 use crate::records::Run;
 use crate::release::rules;
@@ -28,6 +27,9 @@ pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
         () => base_name(&argv[0]),
     };
     let mut spec = client.job_spec(options, name, Env::new());
+    if spec.options.chdir.is_some() && !cx.host.exists(&spec.cwd) {
+        return Err(client.fail(format_args!("chdir({}): No such file or directory", spec.cwd)));
+    }
     spec.command = spec.options.operands.first().cloned();
     let mut allocation = Allocation::submit(client, spec).await.map_err(|error| {
         let busy = error.is(&SlurmError::NODES_BUSY);
@@ -90,7 +92,7 @@ async fn await_grant(client: Client<'_>, allocation: &mut Allocation<'_>) -> Out
 }
 
 /// Runs the command, and gives the allocation back unless it has been taken away.
-async fn supervise(client: Client<'_>, allocation: &mut Allocation<'_>, run: &Run, mut argv: Vec<String>) -> Exit {
+async fn supervise(client: Client<'_>, allocation: &mut Allocation<'_>, run: &Run, argv: Vec<String>) -> Exit {
     let (cx, job, options) = (client.cx, allocation.job, &run.spec.options);
     let mut env = cx.env.clone();
     env.describe_submission(cx);
@@ -99,12 +101,13 @@ async fn supervise(client: Client<'_>, allocation: &mut Allocation<'_>, run: &Ru
         env.set("SLURM_NODE_ALIASES", "(null)");
     }
     options.shape.export(Command::Salloc, cx.config(), &mut env);
-    let program = argv[0].clone();
-    if options.chdir.is_some() {
-        let script = "cd \"$0\" && exec \"$@\"";
-        argv.splice(..0, ["/bin/sh", "-c", script, &run.spec.cwd].map(String::from));
-    }
-    let (mut child, mut revoked) = (cx.host.run_child(argv, env), false);
+    let folder = if cx.link.has(rules::SALLOC_SEARCHES_CHDIR) { &run.spec.cwd } else { &cx.cwd };
+    let Some(program) = cx.host.find_program(&argv[0], cx.var("PATH").unwrap_or_default(), folder) else {
+        let code = client.fail(format_args!("_fork_command: Unable to find command \"{}\"", argv[0]));
+        return relinquish(client, allocation, Exit::Code(code)).await;
+    };
+    let cwd = options.chdir.is_some().then(|| run.spec.cwd.clone());
+    let (mut child, mut revoked) = (cx.host.run_child(Child { program: program.clone(), argv, env, cwd }), false);
     let ended = loop {
         let heard = async { Err(client.listen(&allocation.port, None::<std::future::Pending<()>>).await) };
         match async { Ok((&mut child).await) }.or(heard).await {
@@ -129,12 +132,14 @@ async fn supervise(client: Client<'_>, allocation: &mut Allocation<'_>, run: &Ru
         }
     };
     let exit = ended.unwrap_or_else(|error| {
-        let what = if error.kind() == ErrorKind::NotFound { "find" } else { "exec" };
-        Exit::Code(client.fail(format_args!("_fork_command: Unable to {what} command \"{program}\"")))
+        let reason = strerror(&error);
+        Exit::Code(client.fail(format_args!("_fork_command: Unable to exec command \"{program}\": {reason}")))
     });
-    if !revoked {
-        client.info(format_args!("Relinquishing job allocation {job}"));
-        allocation.complete(exit).await;
-    }
+    if revoked { exit } else { relinquish(client, allocation, exit).await }
+}
+
+async fn relinquish(client: Client<'_>, allocation: &mut Allocation<'_>, exit: Exit) -> Exit {
+    client.info(format_args!("Relinquishing job allocation {}", allocation.job));
+    allocation.complete(exit).await;
     exit
 }

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Read, Write, stderr, stdin, stdout};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Child;
 
 use itertools::Itertools;
@@ -20,7 +20,8 @@ use nix::unistd::Uid;
 use super::message::{Call, Descriptor, Failure, FromClient, Hello, ToClient, WaitStatus};
 use super::wire::{CHUNK, MAX_PART, Watch, Wire};
 use super::{Folder, os, process, terminal};
-use crate::base::{Env, InputError};
+use crate::base::{InputError, strerror};
+use crate::commands;
 use tasks::Tasks;
 
 const CAUGHT: [Signal; 9] = {
@@ -55,7 +56,7 @@ pub fn call(folder: &Folder, call: Call) -> Result<Ending, InputError> {
     let mask = umask(Mode::empty());
     umask(mask);
     let cwd =
-        std::env::current_dir().map_err(|error| InputError::new(format!("getcwd failed: {}", os::reason(&error))))?;
+        std::env::current_dir().map_err(|error| InputError::new(format!("getcwd failed: {}", strerror(&error))))?;
     let hostname = os::text(nix::unistd::gethostname().unwrap_or_default());
     let (limits, window) = (process::Limits::current(), terminal::window());
     let hello = Hello { call, env: os::env(), cwd: os::text(cwd), hostname, umask: mask.bits(), limits, window };
@@ -154,7 +155,7 @@ impl Client {
                 Ok(bytes) => self.server.send(&FromClient::Read(Ok(())), &bytes),
                 Err(error) => self.server.send(&FromClient::Read(Err(failure(&error))), &[]),
             },
-            ToClient::RunChild { argv, env } => match start_child(&argv, &env) {
+            ToClient::RunChild(child) => match start_child(&child) {
                 Ok(child) => self.child = Some(child),
                 Err(error) => self.server.send(&FromClient::ChildEnded(Err(failure(&error))), &[]),
             },
@@ -228,15 +229,16 @@ fn read(path: Option<&str>) -> io::Result<Vec<u8>> {
     if bytes.len() > MAX_PART { Err(Errno::EFBIG.into()) } else { Ok(bytes) }
 }
 
-fn start_child(argv: &[String], env: &Env) -> io::Result<Child> {
-    let (program, arguments) = argv.split_first().ok_or(Errno::ENOENT)?;
+fn start_child(child: &commands::Child) -> io::Result<Child> {
+    let (name, arguments) = child.argv.split_first().ok_or(Errno::ENOENT)?;
     block([Signal::SIGCHLD]);
     process::set_ignored(libc::SIGCHLD, false);
     nix::sys::prctl::set_child_subreaper(true)?;
-    let variables = env.iter().map(|(name, value)| (os::string(name), os::string(value)));
-    process::child(os::string(program))
-        .args(arguments.iter().map(|word| os::string(word)))
-        .env_clear()
-        .envs(variables)
-        .spawn()
+    let variables = child.env.iter().map(|(name, value)| (os::string(name), os::string(value)));
+    let mut command = process::child(os::string(&child.program));
+    command.arg0(os::string(name)).args(arguments.iter().map(|word| os::string(word))).env_clear().envs(variables);
+    if let Some(cwd) = &child.cwd {
+        command.current_dir(os::string(cwd));
+    }
+    command.spawn()
 }

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 
-use crate::base::{Exit, JobId, Signal};
-use crate::commands::{Context, Host, submit};
-use crate::live::{Folder, os};
+use crate::base::{Exit, JobId, Signal, strerror};
+use crate::commands::{Child, Context, Host, submit};
+use crate::live::Folder;
 use crate::records::Records;
 
 /// What `ssh` exits with when the connection fails or is lost.
@@ -35,10 +35,10 @@ impl Logins {
         env.insert("DRYRACK_LOGIN".into(), String::new());
         let shell = cx.var("SHELL").unwrap_or("/bin/sh").to_owned();
         let argv = if command.is_empty() { vec![shell] } else { vec![shell, "-c".into(), command.join(" ")] };
-        match cx.host.run_child(argv, env).await {
+        match cx.host.run_child(Child { program: argv[0].clone(), argv, env, cwd: None }).await {
             Ok(Exit::Code(code)) => return code,
             Ok(Exit::Signal(_)) => cx.error(&format!("Connection to {node} closed by remote host.")),
-            Err(error) => cx.error(&format!("ssh: cannot start the shell: {}", os::reason(&error))),
+            Err(error) => cx.error(&format!("ssh: cannot start the shell: {}", strerror(&error))),
         }
         LOST
     }

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pool::{Pool, Stepd, StepdId};
 use super::session::{Session, Sessions};
-use crate::base::{Exit, RunId, Signal, StepId};
+use crate::base::{Exit, RunId, Signal, StepId, strerror};
 use crate::commands::submit::{self, Program, Sink, TaskLaunch};
 use crate::commands::{Host, Stream};
 use crate::engine::{Driver, Link};
@@ -150,7 +150,7 @@ impl Processes {
         let srun = payload.step.spec.as_ref().and_then(|spec| self.sessions.borrow().get(&spec.streams).cloned());
         let stderr = launches.first().map(|launch| launch.stderr.clone());
         let Err(error) = self.launch(payload, launches, srun.as_deref(), link) else { return };
-        let message = format!("dryrack cannot start more tasks: {}", os::reason(&error));
+        let message = format!("dryrack cannot start more tasks: {}", strerror(&error));
         let line = format!("error: {message}\n");
         match (srun, stderr) {
             (Some(srun), _) => srun.write(Stream::Err, &line),

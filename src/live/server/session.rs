@@ -3,16 +3,18 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::io;
+use std::path::Path;
 use std::rc::Rc;
 use std::task::{Poll, Waker};
 
 use futures_lite::FutureExt;
 use futures_lite::future::BoxedLocal;
+use nix::unistd::{self, AccessFlags};
 use rustc_hash::FxHashMap;
 
 use super::peer::Peer;
-use crate::base::{Env, Exit, Signal};
-use crate::commands::{Host, Stream};
+use crate::base::{Exit, Signal};
+use crate::commands::{self, Child, Host, Stream};
 use crate::live::message::{Descriptor, FromClient, ToClient, Window};
 use crate::live::os;
 use crate::live::process::Limits;
@@ -98,8 +100,13 @@ impl Host for Session {
         self.reads.take()
     }
 
-    fn run_child(&self, argv: Vec<String>, env: Env) -> BoxedLocal<io::Result<Exit>> {
-        self.tell(ToClient::RunChild { argv, env });
+    fn find_program(&self, name: &str, path: &str, folder: &str) -> Option<String> {
+        // Slurm's commands are found with any PATH, since the preloaded library redirects them.
+        if commands::is_command(name) { Some(name.into()) } else { search(name, path, folder) }
+    }
+
+    fn run_child(&self, child: Child) -> BoxedLocal<io::Result<Exit>> {
+        self.tell(ToClient::RunChild(child));
         self.child_ends.take()
     }
 
@@ -120,10 +127,22 @@ impl Host for Session {
     }
 
     fn exists(&self, path: &str) -> bool {
-        std::path::Path::new(&os::string(path)).exists()
+        Path::new(&os::string(path)).exists()
     }
 
     fn streams(&self) -> StreamsId {
         self.id
     }
+}
+
+/// Only a name that says where it is must be executable to be found. Any other is sought along `path`, then in `folder`.
+fn search(name: &str, path: &str, folder: &str) -> Option<String> {
+    let absolute = |file: String| if file.starts_with('/') { file } else { format!("{folder}/{file}") };
+    let is_file = |file: &String| Path::new(&os::string(file)).is_file();
+    if name.starts_with(['/', '.']) {
+        let may_run = |file: &String| unistd::access(os::string(file).as_os_str(), AccessFlags::X_OK).is_ok();
+        return Some(absolute(name.into())).filter(is_file).filter(may_run);
+    }
+    let folders = path.split(':').filter(|entry| !entry.is_empty()).chain([folder]);
+    folders.map(|entry| absolute(format!("{entry}/{name}"))).find(is_file)
 }

@@ -15,8 +15,9 @@ use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 
 use super::message::{Descriptor, FromStepd, TaskPlan, ToStepd, Typed, WaitStatus};
+use super::process;
 use super::wire::{CHUNK, Watch, Wire};
-use super::{os, process};
+use crate::base::strerror;
 use task::{Launcher, Task};
 
 /// Tasks that end within this time of each other are reported together, as `tasks 0-3`.
@@ -137,7 +138,7 @@ impl<'a> Stepd<'a> {
     fn start(&mut self, plan: &TaskPlan, script: &[u8]) {
         let mut task = Task::new(plan);
         if let Err(error) = self.launcher.spawn(&mut task, plan, script, &mut self.srun) {
-            let why = os::reason(&error);
+            let why = strerror(&error);
             match &mut self.srun {
                 Some(srun) => srun.queue(&Descriptor::Err, format!("srun: error: {why}\n").as_bytes()),
                 None => self.server.send(&FromStepd::NotStarted(why), &[]),

@@ -12,7 +12,7 @@ use nix::sched::{CloneFlags, clone};
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::{self, AccessFlags, Pid};
 
-use crate::base::Env;
+use crate::base::{Env, strerror};
 use crate::live::message::TaskPlan;
 use crate::live::{os, terminal};
 
@@ -29,7 +29,7 @@ pub fn start(plan: &TaskPlan, streams: &[OwnedFd; 3], mut complain: impl FnMut(&
     let started = spawn(plan, &program, env, streams);
     if let Ok((_, Some(errno))) = started {
         let culprit = interpreter(&program).filter(|_| errno == Errno::ENOENT).unwrap_or(program);
-        complain(&format!("execve(): {culprit}: {}", os::reason(&errno.into())));
+        complain(&format!("execve(): {culprit}: {}", strerror(&errno.into())));
     }
     let _ = std::env::set_current_dir("/");
     Ok(started?.0.as_raw())
@@ -38,7 +38,7 @@ pub fn start(plan: &TaskPlan, streams: &[OwnedFd; 3], mut complain: impl FnMut(&
 fn enter_folder(cwd: &str, complain: &mut impl FnMut(&str)) -> io::Result<()> {
     std::env::set_current_dir(os::string(cwd)).or_else(|error| {
         // Slurm tries twice.
-        let line = format!("couldn't chdir to `{cwd}': {}: going to /tmp instead", os::reason(&error));
+        let line = format!("couldn't chdir to `{cwd}': {}: going to /tmp instead", strerror(&error));
         complain(&line);
         complain(&line);
         std::env::set_current_dir("/tmp")
@@ -49,7 +49,7 @@ fn make_tmpdir(env: &mut Env, complain: &mut impl FnMut(&str)) {
     if let Some(folder) = env.get_mut("TMPDIR").filter(|folder| !Path::new(&os::string(folder)).exists())
         && let Err(error) = fs::DirBuilder::new().mode(0o700).create(os::string(folder))
     {
-        complain(&format!("Unable to create TMPDIR [{folder}]: {}", os::reason(&error)));
+        complain(&format!("Unable to create TMPDIR [{folder}]: {}", strerror(&error)));
         complain("Setting TMPDIR to /tmp");
         *folder = "/tmp".into();
     }

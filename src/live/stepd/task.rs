@@ -13,6 +13,7 @@ use nix::sys::stat::{Mode, umask};
 
 use super::program;
 use super::streams::{Destination, Input, Output, nonblocking};
+use crate::base::strerror;
 use crate::live::message::{Descriptor, Source, Target, TaskPlan, Window};
 use crate::live::wire::Wire;
 use crate::live::{os, terminal};
@@ -98,7 +99,7 @@ impl Launcher {
 
     fn connect(&mut self, task: &mut Task, plan: &TaskPlan) -> io::Result<[OwnedFd; 3]> {
         let not_opened = |stream: &str, path: &str, error: io::Error| {
-            io::Error::other(format!("Could not open {stream} file {path}: {}", os::reason(&error)))
+            io::Error::other(format!("Could not open {stream} file {path}: {}", strerror(&error)))
         };
         let stdin = match &plan.stdin {
             Source::File(path) => {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Logs, log};
-use crate::base::{Bits, Exit, NodeId, RunId, StepId};
+use crate::base::{Bits, Exit, NodeId, RunId, StepId, strerror};
 use crate::placement::step::NodeLayout;
 use crate::protocol::event::NodeEvent;
 use crate::protocol::{Payload, StepKey};
@@ -159,8 +159,7 @@ impl Logs {
             log_step!(self, key, "stepd_cleanup: done with step (step_rc: {status}, slurm_rc: 0 - No error)");
         } else if status != 0 && self.has(rules::LOGS_DONE_WITH_STEP) {
             // Slurm reads the wait status as an error number.
-            let error = std::io::Error::from_raw_os_error(status as i32).to_string();
-            let error = error.split(" (os error").next().unwrap_or_default();
+            let error = strerror(&std::io::Error::from_raw_os_error(status as i32));
             log_step!(self, key, "stepd_cleanup: done with step (rc[{status:#x}]:{error}, cleanup_rc[0x0]:No error)");
         } else {
             let what = if self.has(rules::LOGS_DONE_WITH_STEP) { "step" } else { "job" };

@@ -8,8 +8,8 @@ use futures_lite::FutureExt;
 use futures_lite::future::BoxedLocal;
 
 use super::{Flags, Ran};
-use crate::base::{Env, Exit, Signal};
-use crate::commands::{self, Context, Host, Stream};
+use crate::base::{Exit, Signal};
+use crate::commands::{self, Child, Context, Host, Stream};
 use crate::records::StreamsId;
 use crate::script::process::Process;
 use crate::script::shell::{Seat, Shell, Variables};
@@ -34,7 +34,10 @@ impl Host for VirtualHost {
         self.read_file("/dev/stdin")
     }
 
-    fn run_child(&self, argv: Vec<String>, env: Env) -> BoxedLocal<io::Result<Exit>> {
+    fn run_child(&self, Child { mut argv, env, cwd, .. }: Child) -> BoxedLocal<io::Result<Exit>> {
+        if let Some(cwd) = cwd {
+            argv.splice(..0, ["/bin/sh", "-c", "cd \"$0\" && exec \"$@\"", &cwd].map(String::from));
+        }
         let child = self.shell.fork().ok().map(|mut child| {
             child.vars = Variables::from(&env);
             child.spawn(async move |child| child.exec(&argv).await)
