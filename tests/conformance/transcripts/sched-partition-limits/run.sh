@@ -33,5 +33,5 @@ END
 settle
 for i in $(seq $n); do
   cat "said.$i" "out.$i" 2>/dev/null
-  squeue -h -n "j$i" -o '%T %r'
+  squeue -h -n "j$i" -o '%T %r' | sed "s/ not $(id -un))/ not ME)/"
 done
