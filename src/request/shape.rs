@@ -93,9 +93,10 @@ impl Shape {
         Some(format!("{}gpu:{form}", if is_new { "gres/" } else { "" }))
     }
 
-    /// The most nodes that the controller takes a job to ask for.
-    pub fn most_nodes(&self, release: Release) -> Option<u32> {
-        self.nodes.map(|(_, most)| most).or(self.tasks.filter(|_| release.has(rules::TASKS_SET_MOST_NODES)))
+    /// Whether the controller takes a job to ask for more nodes than `limit`, at its most.
+    pub fn may_exceed_nodes(&self, limit: u32, release: Release) -> bool {
+        let by_tasks = self.tasks.filter(|_| release.has(rules::TASKS_SET_MOST_NODES));
+        self.nodes.map(|(_, most)| most).or(by_tasks).is_some_and(|most| most > limit)
     }
 
     /// How many different nodes `-w` names.

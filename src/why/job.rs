@@ -237,7 +237,7 @@ impl View<'_> {
         let (name, least, size) = (&partition.name, partition.min_nodes.max(1), partition.nodes.len() as u32);
         let most = partition.max_nodes.unwrap_or(size).min(size);
         let mut explanation = found(format!("partition {name} takes only jobs of {least} to {most} nodes"));
-        if job.terms.shape.nodes.is_some() || job.terms.shape.most_nodes(release) <= Some(most) {
+        if job.terms.shape.nodes.is_some() || !job.terms.shape.may_exceed_nodes(most, release) {
             return explanation;
         }
         explanation.rules.push(RuleNote::new(rules::TASKS_SET_MOST_NODES, release));

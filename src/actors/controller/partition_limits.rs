@@ -75,10 +75,10 @@ impl Slurmctld<'_> {
     /// The limit of a partition that keeps the job from starting there.
     pub(super) fn broken_partition_limit(&self, terms: &Terms, user: &str, slot: usize) -> Option<Reason> {
         let (partition, demand) = (&self.records.partitions[terms.partitions[slot]], &terms.demands[slot]);
-        let most_nodes = partition.max_nodes.unwrap_or(u32::MAX).min(partition.nodes.len() as u32);
+        let max_nodes = partition.max_nodes.unwrap_or(u32::MAX);
+        let most_nodes = max_nodes.min(partition.nodes.len() as u32);
         let exempt = || self.records.accounts.qos(&terms.qos).is_some_and(|qos| qos.over_partition_time);
-        let asks_for_more =
-            terms.shape.most_nodes(self.records.config.release) > partition.max_nodes.or(Some(u32::MAX));
+        let asks_for_more = terms.shape.may_exceed_nodes(max_nodes, self.records.config.release);
         let capped =
             partition.max_cpus_per_node.map_or(u64::MAX, |each| u64::from(each) * partition.nodes.len() as u64);
         if u64::from(demand.min_cpus) > self.state.pool.cpus_of(terms.partitions[slot]).min(capped) {
