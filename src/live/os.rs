@@ -3,6 +3,9 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::PathBuf;
+
+use nix::unistd::{self, AccessFlags};
 
 use crate::base::Env;
 
@@ -38,6 +41,12 @@ pub fn string(text: &str) -> OsString {
 /// This process's environment.
 pub fn env() -> Env {
     std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
+}
+
+/// Whether `path` is a file that this user may execute.
+pub fn is_program(path: &str) -> bool {
+    let path = PathBuf::from(string(path));
+    path.is_file() && unistd::access(&path, AccessFlags::X_OK).is_ok()
 }
 
 #[cfg(test)]

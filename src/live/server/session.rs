@@ -9,7 +9,6 @@ use std::task::{Poll, Waker};
 
 use futures_lite::FutureExt;
 use futures_lite::future::BoxedLocal;
-use nix::unistd::{self, AccessFlags};
 use rustc_hash::FxHashMap;
 
 use super::peer::Peer;
@@ -140,8 +139,7 @@ fn search(name: &str, path: &str, folder: &str) -> Option<String> {
     let absolute = |file: String| if file.starts_with('/') { file } else { format!("{folder}/{file}") };
     let is_file = |file: &String| Path::new(&os::string(file)).is_file();
     if name.starts_with(['/', '.']) {
-        let may_run = |file: &String| unistd::access(os::string(file).as_os_str(), AccessFlags::X_OK).is_ok();
-        return Some(absolute(name.into())).filter(is_file).filter(may_run);
+        return Some(absolute(name.into())).filter(|file| os::is_program(file));
     }
     let folders = path.split(':').filter(|entry| !entry.is_empty()).chain([folder]);
     folders.map(|entry| absolute(format!("{entry}/{name}"))).find(is_file)

@@ -5,12 +5,12 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use nix::errno::Errno;
 use nix::sched::{CloneFlags, clone};
 use nix::sys::signal::{SigSet, Signal};
-use nix::unistd::{self, AccessFlags, Pid};
+use nix::unistd::{self, Pid};
 
 use crate::base::{Env, strerror};
 use crate::live::message::TaskPlan;
@@ -112,9 +112,6 @@ fn locate(plan: &TaskPlan) -> String {
         return format!("{}/{name}", plan.cwd);
     }
     let folders = plan.env.get("PATH").into_iter().flat_map(|path| path.split(':'));
-    let is_program = |path: &String| {
-        let path = PathBuf::from(os::string(path));
-        path.is_file() && unistd::access(&path, AccessFlags::X_OK).is_ok()
-    };
-    folders.filter(|_| !name.contains('/')).map(|folder| format!("{folder}/{name}")).find(is_program).unwrap_or(name)
+    let mut candidates = folders.filter(|_| !name.contains('/')).map(|folder| format!("{folder}/{name}"));
+    candidates.find(|path| os::is_program(path)).unwrap_or(name)
 }
