@@ -43,7 +43,7 @@ rules! {
     MEMORY_PER_GPU_SHOWS_DEFAULT: [.. "23.02.0"];
     /// `scontrol` calls a job's memory for each GPU `MinMemoryTRES`.
     MEMORY_PER_GPU_NAMED: ["24.11.1" ..];
-    /// `squeue -O exit_code` is `code:signal`, and no longer the wait status.
+    /// `squeue -O exit_code` is `code:signal`, rather than the wait status.
     EXIT_CODE_AS_PAIR: ["23.02.0" ..];
     /// The commands write requests for GRES as `gres/gpu:1`, and show `TresPerTask=cpu=N`, the `RESERVATION` column of
     /// `sinfo -l` and `squeue --only-job-state`.
