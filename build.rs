@@ -23,13 +23,24 @@ fn variable(name: &str) -> OsString {
 fn compile_preload(library: &Path) {
     println!("cargo::rerun-if-changed=src/live/preload");
     let mut rustc = Command::new(variable("RUSTC"));
-    rustc.args(["--crate-type=cdylib", "--crate-name=preload", "--edition=2024", "-Copt-level=2", "-Cpanic=abort"]);
-    rustc.args(["-Clto", "-Cstrip=symbols", "--target"]).arg(variable("TARGET"));
+    rustc.args([
+        "--crate-type=cdylib",
+        "--crate-name=preload",
+        "--edition=2024",
+        "-Copt-level=2",
+        "-Cpanic=abort",
+    ]);
+    rustc
+        .args(["-Clto", "-Cstrip=symbols", "--target"])
+        .arg(variable("TARGET"));
     if let Ok(linker) = env::var("RUSTC_LINKER") {
         rustc.arg(format!("-Clinker={linker}"));
     }
     rustc.args(["src/live/preload/mod.rs", "-o"]).arg(library);
-    assert!(rustc.status().is_ok_and(|status| status.success()), "cannot compile the preloaded library");
+    assert!(
+        rustc.status().is_ok_and(|status| status.success()),
+        "cannot compile the preloaded library"
+    );
 }
 
 /// Writes an expression: the name and the text of each scenario and script in `examples`.
@@ -38,9 +49,26 @@ fn list_examples(list: &Path) {
     if folder.exists() {
         println!("cargo::rerun-if-changed=examples");
     }
-    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "yaml" || extension == "sh"));
+    let mut paths: Vec<_> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
+    paths.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "yaml" || extension == "sh")
+    });
     paths.sort();
-    let entry = |path: &PathBuf| format!("({:?}, include_str!({path:?})),", path.file_name().unwrap_or_default());
-    fs::write(list, format!("&[{}]", paths.iter().map(entry).collect::<String>())).expect("cannot write to OUT_DIR");
+    let entry = |path: &PathBuf| {
+        format!(
+            "({:?}, include_str!({path:?})),",
+            path.file_name().unwrap_or_default()
+        )
+    };
+    fs::write(
+        list,
+        format!("&[{}]", paths.iter().map(entry).collect::<String>()),
+    )
+    .expect("cannot write to OUT_DIR");
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use divan::Bencher;
 use divan::counter::ItemsCount;
 use dryrack::internals::{
-    Calendar, Config, ControllerMessage, Driver, Effect, Engine, Link, Message, Release, Request, Setup,
+    Calendar, Config, ControllerMessage, Driver, Effect, Engine, Link, Message, Release, Request,
+    Setup,
 };
 
 #[global_allocator]
@@ -22,8 +23,17 @@ impl Driver for NoProcesses {
 }
 
 fn engine() -> Engine {
-    let config = Arc::new(Config::built_in(Release::default()).expect("the built-in cluster loads"));
-    Engine::new(Setup { config, calendar: Calendar::default(), seed: 0, accounting: false }, Box::new(NoProcesses))
+    let config =
+        Arc::new(Config::built_in(Release::default()).expect("the built-in cluster loads"));
+    Engine::new(
+        Setup {
+            config,
+            calendar: Calendar::default(),
+            seed: 0,
+            accounting: false,
+        },
+        Box::new(NoProcesses),
+    )
 }
 
 #[divan::bench]

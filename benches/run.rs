@@ -16,10 +16,12 @@ fn nodes(bencher: Bencher<'_, '_>, nodes: u64) {
         .replace("jobs: 1000000", &format!("jobs: {}", nodes * 10))
         .replace("26ms", &format!("{}ms", 2_600_000 / nodes));
     let scenario = Scenario::parse(&text, "load.yaml".as_ref()).expect("the scenario is valid");
-    bencher.counter(ItemsCount::new(nodes * 10)).bench_local(|| {
-        let outcome = scenario.run().expect("the scenario runs");
-        assert!(outcome.passed && outcome.summary.jobs == nodes * 10);
-    });
+    bencher
+        .counter(ItemsCount::new(nodes * 10))
+        .bench_local(|| {
+            let outcome = scenario.run().expect("the scenario runs");
+            assert!(outcome.passed && outcome.summary.jobs == nodes * 10);
+        });
 }
 
 fn main() {

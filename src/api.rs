@@ -57,7 +57,14 @@ impl Builder {
 
     /// How long a program that scripts call runs, and its exit code.
     pub fn program(mut self, name: &str, duration: Duration, exit: u8) -> Self {
-        self.programs.named.insert(name.into(), Behaviour { duration, exit, ..Behaviour::default() });
+        self.programs.named.insert(
+            name.into(),
+            Behaviour {
+                duration,
+                exit,
+                ..Behaviour::default()
+            },
+        );
         self
     }
 
@@ -69,18 +76,36 @@ impl Builder {
 
     /// Starts the cluster at time zero.
     pub fn build(self) -> Result<Cluster, InputError> {
-        let release = self.release.as_deref().map_or(Ok(Release::default()), str::parse)?;
-        let is_inline = self.inline.topology.is_some() || !self.inline.conf.is_empty() || !self.inline.gres.is_empty();
+        let release = self
+            .release
+            .as_deref()
+            .map_or(Ok(Release::default()), str::parse)?;
+        let is_inline = self.inline.topology.is_some()
+            || !self.inline.conf.is_empty()
+            || !self.inline.gres.is_empty();
         let config = Arc::new(match (&self.folder, is_inline) {
-            (Some(_), true) => return Err(InputError::new("a cluster is either a folder or written out, not both")),
+            (Some(_), true) => {
+                return Err(InputError::new(
+                    "a cluster is either a folder or written out, not both",
+                ));
+            }
             (Some(folder), false) => Config::load(folder, release)?,
             (None, true) => Config::inline(&self.inline, Path::new("."), release)?,
             (None, false) => Config::built_in(release)?,
         });
         let machine = Machine::new(self.programs, Some(".".into()));
-        let setup = Setup { config, calendar: Calendar::default(), seed: self.seed, accounting: true };
+        let setup = Setup {
+            config,
+            calendar: Calendar::default(),
+            seed: self.seed,
+            accounting: true,
+        };
         let mut engine = Engine::new(setup, Box::new(WorkDriver::new(machine.clone())));
-        Ok(Cluster { watch: Watch::new(&mut engine), engine, machine })
+        Ok(Cluster {
+            watch: Watch::new(&mut engine),
+            engine,
+            machine,
+        })
     }
 }
 
@@ -110,30 +135,48 @@ impl Cluster {
     /// Interprets shell lines on the login node. If they block, as `srun` does, the clock moves until they end.
     pub fn run(&mut self, lines: &str) -> Result<Output, InputError> {
         script::check(lines)?;
-        let entry = self.machine.enter(self.engine.link(), lines, Path::new("run"), 1);
+        let entry = self
+            .machine
+            .enter(self.engine.link(), lines, Path::new("run"), 1);
         self.engine.settle();
-        while entry.status().is_none() && self.machine.failure().is_none() && !self.engine.is_finished() {
+        while entry.status().is_none()
+            && self.machine.failure().is_none()
+            && !self.engine.is_finished()
+        {
             self.engine.step();
         }
-        self.machine.failure().map_or(Ok(Output { text: entry.output(), status: entry.status() }), Err)
+        self.machine.failure().map_or(
+            Ok(Output {
+                text: entry.output(),
+                status: entry.status(),
+            }),
+            Err,
+        )
     }
 
     /// Runs `sbatch` with these arguments, quoted as for a shell, and gives the job's id. A refusal is an error.
     pub fn submit(&mut self, arguments: &str) -> Result<u32, InputError> {
         let Output { text, .. } = self.run(&format!("sbatch --parsable {arguments}"))?;
-        text.lines().last().and_then(|id| id.parse().ok()).ok_or_else(|| InputError::new(text.trim()))
+        text.lines()
+            .last()
+            .and_then(|id| id.parse().ok())
+            .ok_or_else(|| InputError::new(text.trim()))
     }
 
     /// Injects a fault, written as after `fault:` in a scenario: `slow_extern: {nodes: n1, delay: 5m}`.
     pub fn inject(&mut self, fault: &str) -> Result<(), InputError> {
-        self.engine.link().inject(&Document::new(fault, Path::new("fault"))?.read()?)?;
+        self.engine
+            .link()
+            .inject(&Document::new(fault, Path::new("fault"))?.read()?)?;
         self.engine.settle();
         Ok(())
     }
 
     /// Ends faults, named as after `heal:` in a scenario: `all`, or `slow_extern`.
     pub fn heal(&mut self, faults: &str) -> Result<(), InputError> {
-        self.engine.link().heal(&Document::new(faults, Path::new("heal"))?.read()?)?;
+        self.engine
+            .link()
+            .heal(&Document::new(faults, Path::new("heal"))?.read()?)?;
         self.engine.settle();
         Ok(())
     }
@@ -145,7 +188,8 @@ impl Cluster {
 
     /// Moves the clock until nothing is left to do.
     pub fn finish(&mut self) {
-        while self.machine.failure().is_none() && !self.engine.is_finished() && self.engine.step() {}
+        while self.machine.failure().is_none() && !self.engine.is_finished() && self.engine.step() {
+        }
     }
 
     /// The emulated time since the start.
@@ -156,7 +200,14 @@ impl Cluster {
     /// A job's state as `squeue` prints it, such as `COMPLETING`, also after the controller has forgotten the job.
     pub fn state(&self, job: u32) -> Option<&'static str> {
         let records = self.engine.records();
-        let forgotten = || records.history.as_ref()?.values().rfind(|row| row.id == JobId(job)).map(Box::as_ref);
+        let forgotten = || {
+            records
+                .history
+                .as_ref()?
+                .values()
+                .rfind(|row| row.id == JobId(job))
+                .map(Box::as_ref)
+        };
         Some(match records.jobs.get(JobId(job)).or_else(forgotten)? {
             job if job.is_completing() => "COMPLETING",
             job if job.configuring && job.state == JobState::Running => "CONFIGURING",

@@ -2,7 +2,10 @@
 #![no_main]
 
 fn quoted(words: &str) -> String {
-    words.split_whitespace().map(|word| format!("'{}' ", word.replace('\'', ""))).collect()
+    words
+        .split_whitespace()
+        .map(|word| format!("'{}' ", word.replace('\'', "")))
+        .collect()
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

@@ -39,11 +39,18 @@ impl Bits {
 
     /// Reads a hexadecimal mask, with or without `0x`.
     pub fn parse_hex(text: &str) -> Option<Self> {
-        let digits = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")).unwrap_or(text);
+        let digits = text
+            .strip_prefix("0x")
+            .or_else(|| text.strip_prefix("0X"))
+            .unwrap_or(text);
         let mut bits = Self::new();
         for (place, digit) in (0..).zip(digits.chars().rev()) {
             let value = digit.to_digit(16)?;
-            bits.extend((0..4).filter(|bit| value >> bit & 1 == 1).map(|bit| place * 4 + bit));
+            bits.extend(
+                (0..4)
+                    .filter(|bit| value >> bit & 1 == 1)
+                    .map(|bit| place * 4 + bit),
+            );
         }
         (!digits.is_empty()).then_some(bits)
     }
@@ -64,7 +71,9 @@ impl Bits {
     }
 
     pub fn contains(&self, bit: u32) -> bool {
-        self.0.get(bit as usize / 64).is_some_and(|word| word >> (bit % 64) & 1 == 1)
+        self.0
+            .get(bit as usize / 64)
+            .is_some_and(|word| word >> (bit % 64) & 1 == 1)
     }
 
     pub fn len(&self) -> u32 {
@@ -80,7 +89,9 @@ impl Bits {
     }
 
     pub fn last(&self) -> Option<u32> {
-        self.0.last().map(|word| self.0.len() as u32 * 64 - 1 - word.leading_zeros())
+        self.0
+            .last()
+            .map(|word| self.0.len() as u32 * 64 - 1 - word.leading_zeros())
     }
 
     /// The members in ascending order.
@@ -96,11 +107,17 @@ impl Bits {
         if other.0.len() > self.0.len() {
             self.0.resize(other.0.len(), 0);
         }
-        self.0.iter_mut().zip(&other.0).for_each(|(mine, theirs)| *mine |= theirs);
+        self.0
+            .iter_mut()
+            .zip(&other.0)
+            .for_each(|(mine, theirs)| *mine |= theirs);
     }
 
     pub fn remove_all(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(mine, theirs)| *mine &= !theirs);
+        self.0
+            .iter_mut()
+            .zip(&other.0)
+            .for_each(|(mine, theirs)| *mine &= !theirs);
         self.trim();
     }
 
@@ -117,27 +134,45 @@ impl Bits {
     }
 
     pub fn intersection(&self, other: &Self) -> Self {
-        let mut common = Self(self.0.iter().zip(&other.0).map(|(mine, theirs)| mine & theirs).collect());
+        let mut common = Self(
+            self.0
+                .iter()
+                .zip(&other.0)
+                .map(|(mine, theirs)| mine & theirs)
+                .collect(),
+        );
         common.trim();
         common
     }
 
     pub fn intersects(&self, other: &Self) -> bool {
-        self.0.iter().zip(&other.0).any(|(mine, theirs)| mine & theirs != 0)
+        self.0
+            .iter()
+            .zip(&other.0)
+            .any(|(mine, theirs)| mine & theirs != 0)
     }
 
     pub fn is_subset(&self, other: &Self) -> bool {
-        self.0.len() <= other.0.len() && self.0.iter().zip(&other.0).all(|(mine, theirs)| mine & !theirs == 0)
+        self.0.len() <= other.0.len()
+            && self
+                .0
+                .iter()
+                .zip(&other.0)
+                .all(|(mine, theirs)| mine & !theirs == 0)
     }
 
     /// Slurm's mask form, `0x000F`, with a digit for every four of `width` bits.
     pub fn hex(&self, width: u32) -> String {
-        let digits = width.max(self.last().map_or(1, |last| last + 1)).div_ceil(4);
-        (0..digits).rev().fold(String::from("0x"), |mut text, digit| {
-            let word = self.0.get(digit as usize / 16).copied().unwrap_or(0);
-            let _ = write!(text, "{:X}", word >> (digit % 16 * 4) & 0xF);
-            text
-        })
+        let digits = width
+            .max(self.last().map_or(1, |last| last + 1))
+            .div_ceil(4);
+        (0..digits)
+            .rev()
+            .fold(String::from("0x"), |mut text, digit| {
+                let word = self.0.get(digit as usize / 16).copied().unwrap_or(0);
+                let _ = write!(text, "{:X}", word >> (digit % 16 * 4) & 0xF);
+                text
+            })
     }
 
     fn trim(&mut self) {

@@ -5,8 +5,20 @@ use jiff::civil::{Date, Time as Clock};
 use super::{Calendar, Time};
 
 const DAY: i64 = 86_400;
-const UNITS: [(&str, i64); 5] = [("second", 1), ("minute", 60), ("hour", 3600), ("day", DAY), ("week", 7 * DAY)];
-const NAMED_HOURS: [(&str, i8); 5] = [("midnight", 0), ("elevenses", 11), ("noon", 12), ("fika", 15), ("teatime", 16)];
+const UNITS: [(&str, i64); 5] = [
+    ("second", 1),
+    ("minute", 60),
+    ("hour", 3600),
+    ("day", DAY),
+    ("week", 7 * DAY),
+];
+const NAMED_HOURS: [(&str, i8); 5] = [
+    ("midnight", 0),
+    ("elevenses", 11),
+    ("noon", 12),
+    ("fika", 15),
+    ("teatime", 16),
+];
 
 impl Calendar {
     /// A time of day alone is the next such time or, with `past`, the last.
@@ -25,11 +37,16 @@ impl Calendar {
                 (date, rest) = (Some(today), after);
             } else if let Some(after) = rest.strip_prefix("tomorrow") {
                 (date, rest) = (Some(today.tomorrow().ok()?), after);
-            } else if let Some((name, hour)) = NAMED_HOURS.iter().find(|(name, _)| rest.starts_with(name)) {
+            } else if let Some((name, hour)) =
+                NAMED_HOURS.iter().find(|(name, _)| rest.starts_with(name))
+            {
                 (clock, rest) = (Clock::new(*hour, 0, 0, 0).ok(), &rest[name.len()..]);
             } else if let Some(after) = rest.strip_prefix([' ', '-', 't']) {
                 rest = after;
-            } else if rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(':') {
+            } else if rest
+                .trim_start_matches(|c: char| c.is_ascii_digit())
+                .starts_with(':')
+            {
                 clock = Some(take_clock(&mut rest)?);
             } else {
                 date = Some(take_date(&mut rest, today, past)?);
@@ -67,13 +84,23 @@ fn parse_offset(text: &str) -> Option<i64> {
     let count = take_number(&mut rest, 9)?;
     let unit = match rest.trim() {
         "" => 1,
-        word => UNITS.iter().find(|(name, _)| *name == word.strip_suffix('s').unwrap_or(word))?.1,
+        word => {
+            UNITS
+                .iter()
+                .find(|(name, _)| *name == word.strip_suffix('s').unwrap_or(word))?
+                .1
+        }
     };
     Some(sign * i64::from(count) * unit)
 }
 
 fn take_number(text: &mut &str, max_digits: usize) -> Option<i32> {
-    let (digits, rest) = text.split_at(text.bytes().take(max_digits).take_while(u8::is_ascii_digit).count());
+    let (digits, rest) = text.split_at(
+        text.bytes()
+            .take(max_digits)
+            .take_while(u8::is_ascii_digit)
+            .count(),
+    );
     *text = rest;
     digits.parse().ok()
 }
@@ -90,7 +117,11 @@ fn skip(text: &mut &str, marks: &[char]) -> bool {
 fn take_clock(text: &mut &str) -> Option<Clock> {
     let mut hour = take_pair(text)?;
     let minute = skip(text, &[':']).then(|| take_pair(text))??;
-    let second = if skip(text, &[':']) { take_pair(text)? } else { 0 };
+    let second = if skip(text, &[':']) {
+        take_pair(text)?
+    } else {
+        0
+    };
     for (suffix, offset) in [("am", 0), ("pm", 12)] {
         if let Some(rest) = text.trim_start().strip_prefix(suffix) {
             (hour, *text) = ((hour <= 12).then_some(hour % 12 + offset)?, rest);
@@ -110,7 +141,11 @@ fn take_date(text: &mut &str, today: Date, past: bool) -> Option<Date> {
     skip(text, &['/', '.']);
     let day = take_pair(text)?;
     skip(text, &['/', '.']);
-    let year = match (take_pair(text), past, (month, day).cmp(&(today.month(), today.day()))) {
+    let year = match (
+        take_pair(text),
+        past,
+        (month, day).cmp(&(today.month(), today.day())),
+    ) {
         (Some(year), ..) => 2000 + i16::from(year),
         (None, true, std::cmp::Ordering::Greater) => today.year() - 1,
         (None, false, std::cmp::Ordering::Less) => today.year() + 1,
@@ -125,7 +160,9 @@ mod tests {
 
     fn read(text: &str, past: bool) -> Option<String> {
         let calendar = Calendar::default();
-        calendar.parse(text, Time::from_secs(10 * 3600), past).map(|time| calendar.date(time))
+        calendar
+            .parse(text, Time::from_secs(10 * 3600), past)
+            .map(|time| calendar.date(time))
     }
 
     #[test]
@@ -150,7 +187,16 @@ mod tests {
 
     #[test]
     fn nonsense_is_refused() {
-        for text in ["", "soon", "now+", "now+1h", "25:00", "2030-13-01", "é", "t"] {
+        for text in [
+            "",
+            "soon",
+            "now+",
+            "now+1h",
+            "25:00",
+            "2030-13-01",
+            "é",
+            "t",
+        ] {
             assert_eq!(read(text, false), None, "{text}");
         }
     }

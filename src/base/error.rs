@@ -15,7 +15,12 @@ pub struct InputError {
 
 impl InputError {
     pub(crate) fn new(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), file: None, line: None, fix: None }
+        Self {
+            cause: cause.into(),
+            file: None,
+            line: None,
+            fix: None,
+        }
     }
 
     /// Names the file, unless a more exact place is known already.
@@ -38,10 +43,17 @@ impl InputError {
     }
 
     /// A name that is none of `known`. The fix is the nearest of them, or else the whole list.
-    pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str> + Clone) -> Self {
+    pub(crate) fn unknown<'a>(
+        what: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str> + Clone,
+    ) -> Self {
         let fix = match nearest(name, known.clone()) {
             Some(near) => format!("did you mean `{near}`?"),
-            None => format!("use one of: {}", known.into_iter().collect::<Vec<_>>().join(", ")),
+            None => format!(
+                "use one of: {}",
+                known.into_iter().collect::<Vec<_>>().join(", ")
+            ),
         };
         Self::new(format!("unknown {what} `{name}`")).with_fix(fix)
     }
@@ -56,7 +68,9 @@ impl fmt::Display for InputError {
             (None, None) => {}
         }
         f.write_str(&self.cause)?;
-        self.fix.iter().try_for_each(|fix| write!(f, "\n  help: {fix}"))
+        self.fix
+            .iter()
+            .try_for_each(|fix| write!(f, "\n  help: {fix}"))
     }
 }
 
@@ -67,7 +81,12 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let name = name.to_lowercase();
     candidates
         .into_iter()
-        .map(|candidate| (strsim::jaro_winkler(&name, &candidate.to_lowercase()), candidate))
+        .map(|candidate| {
+            (
+                strsim::jaro_winkler(&name, &candidate.to_lowercase()),
+                candidate,
+            )
+        })
         .filter(|(likeness, _)| *likeness > 0.75)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
@@ -97,11 +116,17 @@ impl SlurmError {
     pub const TIMED_OUT: Self = Self::of("Socket timed out on send/recv operation");
 
     pub const fn of(reason: &'static str) -> Self {
-        Self { reason: Cow::Borrowed(reason), details: Vec::new() }
+        Self {
+            reason: Cow::Borrowed(reason),
+            details: Vec::new(),
+        }
     }
 
     pub fn new(reason: impl Into<String>) -> Self {
-        Self { reason: Cow::Owned(reason.into()), details: Vec::new() }
+        Self {
+            reason: Cow::Owned(reason.into()),
+            details: Vec::new(),
+        }
     }
 
     pub fn with_detail(mut self, detail: impl Into<String>) -> Self {
@@ -133,13 +158,20 @@ mod tests {
 
     #[test]
     fn the_innermost_place_is_kept() {
-        let error = InputError::new("bad").at_line(3).in_file("nodes.conf").at_line(9).in_file("slurm.conf");
+        let error = InputError::new("bad")
+            .at_line(3)
+            .in_file("nodes.conf")
+            .at_line(9)
+            .in_file("slurm.conf");
         assert_eq!(error.to_string(), "nodes.conf:3: bad");
     }
 
     #[test]
     fn an_unknown_name_suggests_the_nearest() {
         let error = InputError::unknown("fault", "slow_extrn", ["slow_epilog", "slow_extern"]);
-        assert_eq!(error.to_string(), "unknown fault `slow_extrn`\n  help: did you mean `slow_extern`?");
+        assert_eq!(
+            error.to_string(),
+            "unknown fault `slow_extrn`\n  help: did you mean `slow_extern`?"
+        );
     }
 }

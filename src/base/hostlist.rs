@@ -35,8 +35,14 @@ impl Range {
             bounds => bounds.unwrap_or((text, text)),
         };
         match (number(low.trim()), number(high.trim())) {
-            (Some(first), Some(last)) if first <= last => Ok(Self { first, last, width: low.trim().len() }),
-            _ => Err(HostlistError::BadRange(text.chars().take(MAX_NAME).collect())),
+            (Some(first), Some(last)) if first <= last => Ok(Self {
+                first,
+                last,
+                width: low.trim().len(),
+            }),
+            _ => Err(HostlistError::BadRange(
+                text.chars().take(MAX_NAME).collect(),
+            )),
         }
     }
 
@@ -46,7 +52,8 @@ impl Range {
 }
 
 fn number(digits: &str) -> Option<u64> {
-    (digits.len() <= MAX_DIGITS && digits.bytes().all(|byte| byte.is_ascii_digit())).then(|| digits.parse().ok())?
+    (digits.len() <= MAX_DIGITS && digits.bytes().all(|byte| byte.is_ascii_digit()))
+        .then(|| digits.parse().ok())?
 }
 
 /// One item of a list, such as `r[1-2]n[1-4]-ib`.
@@ -61,7 +68,10 @@ impl<'a> Pattern<'a> {
         let (mut brackets, mut length) = (Vec::new(), 0);
         while let Some((before, rest)) = text.split_once('[') {
             let (inside, after) = rest.split_once(']').ok_or(HostlistError::Unbalanced)?;
-            let ranges = inside.split(',').map(Range::parse).collect::<Result<Vec<_>, _>>()?;
+            let ranges = inside
+                .split(',')
+                .map(Range::parse)
+                .collect::<Result<Vec<_>, _>>()?;
             length += before.len() + ranges.iter().map(|range| range.width).max().unwrap_or(0);
             if length > MAX_NAME {
                 return Err(HostlistError::TooLong);
@@ -75,13 +85,23 @@ impl<'a> Pattern<'a> {
         if length + text.len() > MAX_NAME {
             return Err(HostlistError::TooLong);
         }
-        Ok(Self { brackets, tail: text })
+        Ok(Self {
+            brackets,
+            tail: text,
+        })
     }
 
     fn count(&self) -> u64 {
-        let size =
-            |ranges: &[Range]| ranges.iter().map(|range| range.last - range.first + 1).fold(0, u64::saturating_add);
-        self.brackets.iter().map(|(_, ranges)| size(ranges)).fold(1, u64::saturating_mul)
+        let size = |ranges: &[Range]| {
+            ranges
+                .iter()
+                .map(|range| range.last - range.first + 1)
+                .fold(0, u64::saturating_add)
+        };
+        self.brackets
+            .iter()
+            .map(|(_, ranges)| size(ranges))
+            .fold(1, u64::saturating_mul)
     }
 
     /// In Slurm's order: the last bracket turns fastest, and after it the first, the second and so on.
@@ -89,16 +109,24 @@ impl<'a> Pattern<'a> {
         let Some(((stem, last), others)) = self.brackets.split_last() else {
             return names.push(self.tail.to_owned());
         };
-        let prefixes = others.iter().fold(vec![String::new()], |prefixes, (before, ranges)| {
-            let mut longer = Vec::new();
-            for number in ranges.iter().flat_map(Range::numbers) {
-                longer.extend(prefixes.iter().map(|prefix| [prefix, *before, &number].concat()));
-            }
-            longer
-        });
+        let prefixes = others
+            .iter()
+            .fold(vec![String::new()], |prefixes, (before, ranges)| {
+                let mut longer = Vec::new();
+                for number in ranges.iter().flat_map(Range::numbers) {
+                    longer.extend(
+                        prefixes
+                            .iter()
+                            .map(|prefix| [prefix, *before, &number].concat()),
+                    );
+                }
+                longer
+            });
         for prefix in &prefixes {
             names.extend(
-                last.iter().flat_map(Range::numbers).map(|number| [prefix, *stem, &number, self.tail].concat()),
+                last.iter()
+                    .flat_map(Range::numbers)
+                    .map(|number| [prefix, *stem, &number, self.tail].concat()),
             );
         }
     }
@@ -153,11 +181,19 @@ pub fn fold<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
             write_group(&mut folded, &prefix, &mut ranges);
             stem.clone_into(&mut prefix);
         }
-        let fits = |width: usize| digits.len() == width || digits.len() > width && !digits.starts_with('0');
+        let fits = |width: usize| {
+            digits.len() == width || digits.len() > width && !digits.starts_with('0')
+        };
         match (value, ranges.last_mut()) {
             (None, _) => folded.extend([stem, ","]),
-            (Some(value), Some(range)) if value == range.last + 1 && fits(range.width) => range.last = value,
-            (Some(value), _) => ranges.push(Range { first: value, last: value, width: digits.len() }),
+            (Some(value), Some(range)) if value == range.last + 1 && fits(range.width) => {
+                range.last = value
+            }
+            (Some(value), _) => ranges.push(Range {
+                first: value,
+                last: value,
+                width: digits.len(),
+            }),
         }
     }
     write_group(&mut folded, &prefix, &mut ranges);
@@ -197,12 +233,18 @@ pub fn sort<S: AsRef<str>>(names: &mut [S]) {
 /// Compares runs of digits by value, except that one with a leading zero is read as a fraction: `08`, `1`, `9`, `10`.
 pub fn natural_order(a: &str, b: &str) -> Ordering {
     fn runs(text: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
-        text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|run| match run[0] {
-            b'1'..=b'9' => (b'1', run.len(), run),
-            other => (other, 0, run),
-        })
+        text.as_bytes()
+            .chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit())
+            .map(|run| match run[0] {
+                b'1'..=b'9' => (b'1', run.len(), run),
+                other => (other, 0, run),
+            })
     }
-    if a == b { Ordering::Equal } else { runs(a).cmp(runs(b)) }
+    if a == b {
+        Ordering::Equal
+    } else {
+        runs(a).cmp(runs(b))
+    }
 }
 
 #[cfg(test)]
@@ -220,11 +262,17 @@ mod tests {
             ("n[3,1,2,1]", "n3 n1 n2 n1"),
             ("n[9-10]-ib", "n9-ib n10-ib"),
             ("n[1-003],m[001-2],k[1-]", "n1 n2 n3 m001 m002 k1"),
-            ("a[1-2]b[1-2]c[1-2]", "a1b1c1 a1b1c2 a2b1c1 a2b1c2 a1b2c1 a1b2c2 a2b2c1 a2b2c2"),
+            (
+                "a[1-2]b[1-2]c[1-2]",
+                "a1b1c1 a1b1c2 a2b1c1 a2b1c2 a1b2c1 a1b2c2 a2b2c1 a2b2c2",
+            ),
         ] {
             assert_eq!(expand(list).unwrap().join(" "), names);
         }
-        assert_eq!(["n[1-2]-ib", "r[1-2]n[1-2],login"].map(has_suffix), [true, false]);
+        assert_eq!(
+            ["n[1-2]-ib", "r[1-2]n[1-2],login"].map(has_suffix),
+            [true, false]
+        );
     }
 
     #[test]
@@ -233,7 +281,11 @@ mod tests {
             ("n1,n1,n2", "n[1,1-2]", "n[1,1-2]"),
             ("n08,n09,n10,n9", "n[08-10,9]", "n[9,08-10]"),
             ("a1,b1,a2", "a1,b1,a2", "a[1-2],b1"),
-            ("n10,n9,n010,n09,n,n1", "n[10,9,010,09],n,n1", "n,n[1,9,09-10,010]"),
+            (
+                "n10,n9,n010,n09,n,n1",
+                "n[10,9,010,09],n,n1",
+                "n,n[1,9,09-10,010]",
+            ),
             ("a10b1,a2b1,a1b1", "a10b1,a2b1,a1b1", "a1b1,a2b1,a10b1"),
             ("n99,n100,n,n", "n[99-100],n,n", "n,n,n[99-100]"),
             ("1,2,3", "[1-3]", "[1-3]"),
@@ -251,7 +303,10 @@ mod tests {
         assert_eq!(expand("n[1-2"), Err(HostlistError::Unbalanced));
         assert_eq!(expand("n[1-99999999999]"), Err(HostlistError::TooMany));
         assert_eq!(expand(&"n[1-9999]".repeat(9)), Err(HostlistError::TooMany));
-        assert_eq!(expand(&format!("{}[1-9]", "n".repeat(300))), Err(HostlistError::TooLong));
+        assert_eq!(
+            expand(&format!("{}[1-9]", "n".repeat(300))),
+            Err(HostlistError::TooLong)
+        );
     }
 
     proptest! {

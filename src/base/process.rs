@@ -17,7 +17,12 @@ pub struct User {
 impl User {
     /// A user with a group of the same name and number.
     pub fn new(name: &str, uid: u32) -> Self {
-        Self { name: name.into(), uid, group: name.into(), gid: uid }
+        Self {
+            name: name.into(),
+            uid,
+            group: name.into(),
+            gid: uid,
+        }
     }
 }
 
@@ -87,7 +92,10 @@ impl Signal {
         }
         let upper = text.to_ascii_uppercase();
         let name = upper.strip_prefix("SIG").unwrap_or(&upper);
-        (1..).zip(SIGNALS).find(|(_, (known, _))| *known == name).map(|(number, _)| Self(number))
+        (1..)
+            .zip(SIGNALS)
+            .find(|(_, (known, _))| *known == name)
+            .map(|(number, _)| Self(number))
     }
 
     fn entry(self) -> Option<(&'static str, &'static str)> {
@@ -141,7 +149,11 @@ impl Exit {
     }
 
     pub fn worst(self, other: Self) -> Self {
-        if other.wait_status() > self.wait_status() { other } else { self }
+        if other.wait_status() > self.wait_status() {
+            other
+        } else {
+            self
+        }
     }
 }
 
@@ -167,13 +179,22 @@ mod tests {
 
     #[test]
     fn signals_are_read_by_number_or_name() {
-        assert_eq!(["12", "usr2", "SIGUSR2"].map(Signal::parse), [Some(Signal::USR2); 3]);
+        assert_eq!(
+            ["12", "usr2", "SIGUSR2"].map(Signal::parse),
+            [Some(Signal::USR2); 3]
+        );
         assert_eq!(Signal::parse("NOSUCH"), None);
     }
 
     #[test]
     fn an_exit_code_outranks_a_signal() {
-        assert_eq!(Exit::Signal(Signal::KILL).worst(Exit::Code(1)), Exit::Code(1));
-        assert_eq!(Exit::SUCCESS.worst(Exit::Signal(Signal::KILL)).to_string(), "0:9");
+        assert_eq!(
+            Exit::Signal(Signal::KILL).worst(Exit::Code(1)),
+            Exit::Code(1)
+        );
+        assert_eq!(
+            Exit::SUCCESS.worst(Exit::Signal(Signal::KILL)).to_string(),
+            "0:9"
+        );
     }
 }

@@ -45,7 +45,10 @@ impl Span {
 
     /// The nearest span that there is.
     pub fn clamped(seconds: f64) -> Self {
-        Self(Duration::from_micros((seconds * SECOND as f64).round() as u64)).min(Self::MAX)
+        Self(Duration::from_micros(
+            (seconds * SECOND as f64).round() as u64
+        ))
+        .min(Self::MAX)
     }
 
     pub fn secs_f64(self) -> f64 {
@@ -72,10 +75,18 @@ impl FromStr for Span {
         let text = text.trim();
         let refuse = |why: &str| InputError::new(format!("`{}` {why}", text.escape_debug()));
         let seconds = match (text.matches(':').count(), text.contains('-')) {
-            _ if text.starts_with('-') => return Err(refuse("is negative, and a duration cannot be")),
-            (1, false) => return Err(refuse("could be minutes or hours: write it as 1h30m, 1m30s or 01:30:00")),
+            _ if text.starts_with('-') => {
+                return Err(refuse("is negative, and a duration cannot be"));
+            }
+            (1, false) => {
+                return Err(refuse(
+                    "could be minutes or hours: write it as 1h30m, 1m30s or 01:30:00",
+                ));
+            }
             (0, false) => sum_of_units(text),
-            _ => Limit::parse(text).and_then(Limit::finite).map(|span| span.as_secs_f64()),
+            _ => Limit::parse(text)
+                .and_then(Limit::finite)
+                .map(|span| span.as_secs_f64()),
         };
         match seconds {
             Some(seconds) if seconds <= Self::MAX.secs_f64() => Ok(Self::clamped(seconds)),
@@ -126,7 +137,9 @@ impl Serialize for Span {
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(deserializer.deserialize_any(Reader { random: false })?.typical())
+        Ok(deserializer
+            .deserialize_any(Reader { random: false })?
+            .typical())
     }
 }
 
@@ -179,18 +192,25 @@ pub enum Distribution {
 }
 
 fn allow_plain_duration(schema: &mut Schema) {
-    if let Some(forms) = schema.get_mut("oneOf").and_then(serde_json::Value::as_array_mut) {
+    if let Some(forms) = schema
+        .get_mut("oneOf")
+        .and_then(serde_json::Value::as_array_mut)
+    {
         forms.push(serde_json::json!({ "$ref": "#/$defs/Duration" }));
     }
 }
 
 impl Distribution {
     pub fn sample(&self, stream: &mut Stream) -> Duration {
-        let between = |least: f64, most: f64, stream: &mut Stream| least + (most - least) * stream.random::<f64>();
+        let between = |least: f64, most: f64, stream: &mut Stream| {
+            least + (most - least) * stream.random::<f64>()
+        };
         let seconds = match *self {
             Self::Fixed(span) => return span.0,
             Self::Uniform([least, most]) => between(least.secs_f64(), most.secs_f64(), stream),
-            Self::LogUniform([least, most]) => between(least.secs_f64().ln(), most.secs_f64().ln(), stream).exp(),
+            Self::LogUniform([least, most]) => {
+                between(least.secs_f64().ln(), most.secs_f64().ln(), stream).exp()
+            }
             Self::Exponential(mean) => mean.secs_f64() * stream.sample::<f64, _>(Exp1),
             Self::Normal { mean, stddev } => {
                 mean.secs_f64() + stddev.secs_f64() * stream.sample::<f64, _>(StandardNormal)
@@ -198,9 +218,15 @@ impl Distribution {
             Self::LogNormal { median, sigma } => {
                 median.secs_f64() * (sigma * stream.sample::<f64, _>(StandardNormal)).exp()
             }
-            Self::Weibull { scale, shape } => scale.secs_f64() * stream.sample::<f64, _>(Exp1).powf(shape.recip()),
-            Self::Gamma { scale, shape } => Gamma::new(shape, scale.secs_f64()).map_or(0.0, |law| stream.sample(law)),
-            Self::Pareto { scale, shape } => scale.secs_f64() * (stream.sample::<f64, _>(Exp1) / shape).exp(),
+            Self::Weibull { scale, shape } => {
+                scale.secs_f64() * stream.sample::<f64, _>(Exp1).powf(shape.recip())
+            }
+            Self::Gamma { scale, shape } => {
+                Gamma::new(shape, scale.secs_f64()).map_or(0.0, |law| stream.sample(law))
+            }
+            Self::Pareto { scale, shape } => {
+                scale.secs_f64() * (stream.sample::<f64, _>(Exp1) / shape).exp()
+            }
         };
         Span::clamped(seconds).0
     }
@@ -212,7 +238,9 @@ impl Distribution {
             Self::Normal { mean: span, .. } | Self::LogNormal { median: span, .. } => return span,
             Self::Uniform([least, most]) => least.secs_f64().midpoint(most.secs_f64()),
             Self::LogUniform([least, most]) => (least.secs_f64() * most.secs_f64()).sqrt(),
-            Self::Weibull { scale, shape } => scale.secs_f64() * std::f64::consts::LN_2.powf(shape.recip()),
+            Self::Weibull { scale, shape } => {
+                scale.secs_f64() * std::f64::consts::LN_2.powf(shape.recip())
+            }
             Self::Gamma { scale, shape } => scale.secs_f64() * shape,
             Self::Pareto { scale, shape } => scale.secs_f64() * shape.recip().exp2(),
         })
@@ -224,8 +252,12 @@ impl Distribution {
                 Some("the shorter duration must come first")
             }
             Self::LogUniform([Span::ZERO, _]) => Some("`loguniform` cannot start at zero"),
-            Self::LogNormal { sigma, .. } if !(0.0..=100.0).contains(&sigma) => Some("`sigma` must be from 0 to 100"),
-            Self::Weibull { shape, .. } | Self::Gamma { shape, .. } | Self::Pareto { shape, .. }
+            Self::LogNormal { sigma, .. } if !(0.0..=100.0).contains(&sigma) => {
+                Some("`sigma` must be from 0 to 100")
+            }
+            Self::Weibull { shape, .. }
+            | Self::Gamma { shape, .. }
+            | Self::Pareto { shape, .. }
                 if !(0.01..=1000.0).contains(&shape) =>
             {
                 Some("`shape` must be from 0.01 to 1000")
@@ -274,7 +306,11 @@ impl<'de> Visitor<'de> for Reader {
     type Value = Distribution;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.random { "a duration, or a distribution such as {uniform: [1m, 5m]}" } else { FORMS })
+        f.write_str(if self.random {
+            "a duration, or a distribution such as {uniform: [1m, 5m]}"
+        } else {
+            FORMS
+        })
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Distribution, E> {
@@ -298,8 +334,12 @@ impl<'de> Visitor<'de> for Reader {
             return Err(de::Error::invalid_type(de::Unexpected::Map, &self));
         }
         let distribution = Distribution::deserialize(MapAccessDeserializer::new(&mut map))?;
-        let second = map.next_key::<de::IgnoredAny>()?.map(|_| "only one distribution may be named");
-        second.or(distribution.flaw()).map_or(Ok(distribution), |flaw| Err(de::Error::custom(flaw)))
+        let second = map
+            .next_key::<de::IgnoredAny>()?
+            .map(|_| "only one distribution may be named");
+        second
+            .or(distribution.flaw())
+            .map_or(Ok(distribution), |flaw| Err(de::Error::custom(flaw)))
     }
 }
 
@@ -310,10 +350,35 @@ mod tests {
 
     #[test]
     fn every_spelling_is_the_same_span() {
-        for text in ["5400", "5400s", "90m", "1h30m", "1.5h", "1h 30 min", "01:30:00", "0-01:30", "5400000ms"] {
-            assert_eq!(text.parse::<Span>().map(|span| span.to_string()), Ok("1h30m".into()), "{text}");
+        for text in [
+            "5400",
+            "5400s",
+            "90m",
+            "1h30m",
+            "1.5h",
+            "1h 30 min",
+            "01:30:00",
+            "0-01:30",
+            "5400000ms",
+        ] {
+            assert_eq!(
+                text.parse::<Span>().map(|span| span.to_string()),
+                Ok("1h30m".into()),
+                "{text}"
+            );
         }
-        for text in ["", "1:30", "-5", "30m1h", "1h30", "5x", "1e3", "101y", "99999999999999999999d", "."] {
+        for text in [
+            "",
+            "1:30",
+            "-5",
+            "30m1h",
+            "1h30",
+            "5x",
+            "1e3",
+            "101y",
+            "99999999999999999999d",
+            ".",
+        ] {
             assert!(text.parse::<Span>().is_err(), "{text}");
         }
     }
@@ -332,9 +397,16 @@ mod tests {
             ("{pareto: {scale: 75s, shape: 4}}", 100.0),
         ] {
             let law: Distribution = serde_yaml::from_str(text).unwrap();
-            assert_eq!(serde_yaml::from_str::<Distribution>(&serde_yaml::to_string(&law).unwrap()).unwrap(), law);
+            assert_eq!(
+                serde_yaml::from_str::<Distribution>(&serde_yaml::to_string(&law).unwrap())
+                    .unwrap(),
+                law
+            );
             let mut stream = random::stream(1, "test", 0);
-            let drawn = (0..20_000).map(|_| law.sample(&mut stream).as_secs_f64()).sum::<f64>() / 20_000.0;
+            let drawn = (0..20_000)
+                .map(|_| law.sample(&mut stream).as_secs_f64())
+                .sum::<f64>()
+                / 20_000.0;
             assert!((drawn / mean - 1.0).abs() < 0.03, "{text}: {drawn}");
         }
     }

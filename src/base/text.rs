@@ -13,7 +13,10 @@ pub fn read(path: &Path, max_bytes: u64) -> Result<String, InputError> {
         .and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes))
         .map_err(|error| InputError::new(format!("cannot read: {error}")).in_file(path))?;
     if bytes.len() as u64 > max_bytes {
-        return Err(InputError::new(format!("larger than the limit of {} KiB", max_bytes >> 10)).in_file(path));
+        return Err(
+            InputError::new(format!("larger than the limit of {} KiB", max_bytes >> 10))
+                .in_file(path),
+        );
     }
     Ok(decode(&bytes))
 }
@@ -21,7 +24,11 @@ pub fn read(path: &Path, max_bytes: u64) -> Result<String, InputError> {
 /// UTF-8 unless a byte order mark says otherwise, with `\n` for every line end.
 pub fn decode(bytes: &[u8]) -> String {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
+    if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into_owned()
+    }
 }
 
 #[cfg(test)]

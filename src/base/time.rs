@@ -47,7 +47,12 @@ impl Time {
     /// The first tick that is not before this instant, on a clock that has ticked every `period` since time zero.
     pub fn tick_from(self, period: Duration) -> Self {
         let period = micros(period).max(1);
-        Self(self.0.saturating_add(period - 1).div_euclid(period).saturating_mul(period))
+        Self(
+            self.0
+                .saturating_add(period - 1)
+                .div_euclid(period)
+                .saturating_mul(period),
+        )
     }
 
     /// The first such tick after this instant.
@@ -104,7 +109,10 @@ pub struct Calendar {
 impl Calendar {
     /// Time zero is the whole second of `start`, so that emulated seconds turn over with the date's.
     pub fn new(start: Timestamp, zone: TimeZone) -> Self {
-        Self { start_secs: start.as_second(), zone }
+        Self {
+            start_secs: start.as_second(),
+            zone,
+        }
     }
 
     /// Seconds since 1970.
@@ -118,7 +126,9 @@ impl Calendar {
 
     pub fn zoned(&self, time: Time) -> ZonedDateTime {
         let micros = (self.start_secs * MICROS).saturating_add(time.0);
-        Timestamp::from_microsecond(micros).unwrap_or(Timestamp::MAX).to_zoned_datetime(self.zone.clone())
+        Timestamp::from_microsecond(micros)
+            .unwrap_or(Timestamp::MAX)
+            .to_zoned_datetime(self.zone.clone())
     }
 
     /// The instant at which clocks in the zone show `date`.
@@ -133,14 +143,19 @@ impl Calendar {
 
     /// `2030-01-01T09:00:00.000`, as logs print them.
     pub fn log_date(&self, time: Time) -> String {
-        self.zoned(time).strftime("%Y-%m-%dT%H:%M:%S%.3f").to_string()
+        self.zoned(time)
+            .strftime("%Y-%m-%dT%H:%M:%S%.3f")
+            .to_string()
     }
 }
 
 /// Virtual runs start at 2026-01-01T00:00:00 in UTC, unless they say otherwise.
 impl Default for Calendar {
     fn default() -> Self {
-        Self { start_secs: 1_767_225_600, zone: TimeZone::UTC }
+        Self {
+            start_secs: 1_767_225_600,
+            zone: TimeZone::UTC,
+        }
     }
 }
 
@@ -153,11 +168,17 @@ mod tests {
         let minute = Duration::from_secs(60);
         assert_eq!(Time::from_secs(228).tick_from(minute), Time::from_secs(240));
         assert_eq!(Time::from_secs(240).tick_from(minute), Time::from_secs(240));
-        assert_eq!(Time::from_secs(240).tick_after(minute), Time::from_secs(300));
+        assert_eq!(
+            Time::from_secs(240).tick_after(minute),
+            Time::from_secs(300)
+        );
     }
 
     #[test]
     fn dates_follow_the_start() {
-        assert_eq!(Calendar::default().log_date(Time::from_micros(61_500_000)), "2026-01-01T00:01:01.500");
+        assert_eq!(
+            Calendar::default().log_date(Time::from_micros(61_500_000)),
+            "2026-01-01T00:01:01.500"
+        );
     }
 }

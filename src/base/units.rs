@@ -13,14 +13,23 @@ pub enum Limit {
 impl Limit {
     /// Reads `m`, `m:s`, `h:m:s`, `d-h`, `d-h:m`, `d-h:m:s` or a word for "unlimited", to the second.
     pub fn parse(text: &str) -> Option<Self> {
-        if ["-1", "unlimited", "infinite"].iter().any(|word| text.eq_ignore_ascii_case(word)) {
+        if ["-1", "unlimited", "infinite"]
+            .iter()
+            .any(|word| text.eq_ignore_ascii_case(word))
+        {
             return Some(Self::Unlimited);
         }
         let number = |field: &str| {
-            field.bytes().all(|byte| byte.is_ascii_digit()).then(|| field.parse::<u32>().ok().map(u64::from))?
+            field
+                .bytes()
+                .all(|byte| byte.is_ascii_digit())
+                .then(|| field.parse::<u32>().ok().map(u64::from))?
         };
         let (days, clock) = match text.split_once('-') {
-            Some((days, clock)) => (Some(number(days)?), if clock.is_empty() { "0" } else { clock }),
+            Some((days, clock)) => (
+                Some(number(days)?),
+                if clock.is_empty() { "0" } else { clock },
+            ),
             None => (None, text),
         };
         let fields = clock.split(':').map(number).collect::<Option<Vec<_>>>()?;
@@ -32,12 +41,16 @@ impl Limit {
             (None, &[minutes]) => (0, minutes, 0),
             _ => return None,
         };
-        Some(Self::Finite(Duration::from_secs(((days.unwrap_or(0) * 24 + hours) * 60 + minutes) * 60 + seconds)))
+        Some(Self::Finite(Duration::from_secs(
+            ((days.unwrap_or(0) * 24 + hours) * 60 + minutes) * 60 + seconds,
+        )))
     }
 
     /// Rounds up, as Slurm does with the limits of jobs and partitions.
     pub fn whole_minutes(self) -> Self {
-        self.finite().map_or(self, |span| Self::Finite(Duration::from_secs(span.as_secs().div_ceil(60) * 60)))
+        self.finite().map_or(self, |span| {
+            Self::Finite(Duration::from_secs(span.as_secs().div_ceil(60) * 60))
+        })
     }
 
     pub fn finite(self) -> Option<Duration> {
@@ -49,7 +62,12 @@ impl Limit {
 }
 
 fn split(seconds: u64) -> (u64, u64, u64, u64) {
-    (seconds / 86_400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60)
+    (
+        seconds / 86_400,
+        seconds / 3600 % 24,
+        seconds / 60 % 60,
+        seconds % 60,
+    )
 }
 
 /// `00:05:00` or `1-02:00:00`, as `sacct` and `scontrol` write a span.
@@ -71,7 +89,10 @@ pub fn short_clock(seconds: u64) -> String {
 
 /// Reads `400`, `954M`, `512MB`, `1g` or `524288K` as megabytes.
 pub fn parse_megabytes(text: &str) -> Option<u64> {
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let (digits, unit) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(text.len()),
+    );
     let number: u64 = digits.parse().ok()?;
     match unit.to_ascii_uppercase().as_str() {
         "K" | "KB" => Some(number.div_ceil(1024)),
@@ -89,9 +110,17 @@ mod tests {
 
     #[test]
     fn limits_round_up_to_minutes() {
-        for (text, shown) in [("1:30", "2:00"), ("1:02:03", "1:03:00"), ("1-2", "1-02:00:00"), ("1-2:3", "1-02:03:00")]
-        {
-            let span = Limit::parse(text).unwrap().whole_minutes().finite().unwrap();
+        for (text, shown) in [
+            ("1:30", "2:00"),
+            ("1:02:03", "1:03:00"),
+            ("1-2", "1-02:00:00"),
+            ("1-2:3", "1-02:03:00"),
+        ] {
+            let span = Limit::parse(text)
+                .unwrap()
+                .whole_minutes()
+                .finite()
+                .unwrap();
             assert_eq!(short_clock(span.as_secs()), shown);
         }
         assert_eq!(["soon", "", "1:2:3:4", "+5"].map(Limit::parse), [None; 4]);

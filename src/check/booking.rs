@@ -25,12 +25,20 @@ pub(super) struct Tenant {
 
 impl Node {
     pub fn new(in_service: bool) -> Self {
-        Self { tenants: SmallVec::new(), completing: 0, in_service }
+        Self {
+            tenants: SmallVec::new(),
+            completing: 0,
+            in_service,
+        }
     }
 
     /// Whether the job was there.
     pub fn vacate(&mut self, job: JobId) -> bool {
-        self.tenants.iter().position(|tenant| tenant.job == job).map(|place| self.tenants.remove(place)).is_some()
+        self.tenants
+            .iter()
+            .position(|tenant| tenant.job == job)
+            .map(|place| self.tenants.remove(place))
+            .is_some()
     }
 }
 
@@ -45,23 +53,67 @@ impl Checker {
     pub(super) fn book(&mut self, run: &Run, overlap: Option<Overlap>) {
         let job = run.id.job;
         for ((place, &id), Share { held, .. }) in (0..).zip(&run.nodes).zip(run.shares.iter()) {
-            let (node, kind, name) = (&mut self.nodes[id.index()], self.config.kind(id), name(&self.config, id));
-            require!(self, LegalStates, node.in_service, "job {job} started on {name}, which is out of service");
-            require!(self, LegalStates, node.completing == 0, "job {job} started on {name}, which is completing");
+            let (node, kind, name) = (
+                &mut self.nodes[id.index()],
+                self.config.kind(id),
+                name(&self.config, id),
+            );
+            require!(
+                self,
+                LegalStates,
+                node.in_service,
+                "job {job} started on {name}, which is out of service"
+            );
+            require!(
+                self,
+                LegalStates,
+                node.completing == 0,
+                "job {job} started on {name}, which is completing"
+            );
             for tenant in &node.tenants {
                 let (other, theirs) = (tenant.job, tenant.held());
-                let cores_are_free = tenant.suspended || overlap.is_some() || !held.cores.intersects(&theirs.cores);
-                require!(self, NoDoubleBooking, cores_are_free, "jobs {other} and {job} hold the same core of {name}");
+                let cores_are_free =
+                    tenant.suspended || overlap.is_some() || !held.cores.intersects(&theirs.cores);
+                require!(
+                    self,
+                    NoDoubleBooking,
+                    cores_are_free,
+                    "jobs {other} and {job} hold the same core of {name}"
+                );
                 let gpus_are_free = !held.gpus.intersects(&theirs.gpus);
-                require!(self, NoDoubleBooking, gpus_are_free, "jobs {other} and {job} hold the same GPU of {name}");
+                require!(
+                    self,
+                    NoDoubleBooking,
+                    gpus_are_free,
+                    "jobs {other} and {job} hold the same GPU of {name}"
+                );
             }
-            node.tenants.push(Tenant { job, shares: run.shares.clone(), place, suspended: false });
+            node.tenants.push(Tenant {
+                job,
+                shares: run.shares.clone(),
+                place,
+                suspended: false,
+            });
             let all = || node.tenants.iter().map(Tenant::held);
-            let (memory, most) = (all().map(|held| held.memory_mb).sum::<u64>(), kind.usable_memory_mb());
-            require!(self, NoDoubleBooking, memory <= most, "with job {job}, {memory} of {name}'s {most} MB are held");
+            let (memory, most) = (
+                all().map(|held| held.memory_mb).sum::<u64>(),
+                kind.usable_memory_mb(),
+            );
+            require!(
+                self,
+                NoDoubleBooking,
+                memory <= most,
+                "with job {job}, {memory} of {name}'s {most} MB are held"
+            );
             for (index, gres) in kind.gres.iter().enumerate().take(held.gres.len()) {
                 let fits = all().filter_map(|held| held.gres.get(index)).sum::<u64>() <= gres.count;
-                require!(self, NoDoubleBooking, fits, "with job {job}, more {} is held than {name} has", gres.name);
+                require!(
+                    self,
+                    NoDoubleBooking,
+                    fits,
+                    "with job {job}, more {} is held than {name} has",
+                    gres.name
+                );
             }
         }
     }
@@ -69,7 +121,9 @@ impl Checker {
     pub(super) fn mark_suspended(&mut self, job: JobId, nodes: &[NodeId], suspended: bool) {
         for node in nodes {
             let tenants = self.nodes[node.index()].tenants.iter_mut();
-            tenants.filter(|tenant| tenant.job == job).for_each(|tenant| tenant.suspended = suspended);
+            tenants
+                .filter(|tenant| tenant.job == job)
+                .for_each(|tenant| tenant.suspended = suspended);
         }
     }
 }

@@ -24,8 +24,16 @@ impl Checker {
             let (record, name) = (records.node(id), name(&self.config, id));
             let agrees = record.completing == node.completing
                 && record.jobs.len() == node.tenants.len()
-                && node.tenants.iter().all(|tenant| record.jobs.contains(&tenant.job));
-            require!(self, ResourcesReturn, agrees, "the controller's list of jobs on {name} is not what events say");
+                && node
+                    .tenants
+                    .iter()
+                    .all(|tenant| record.jobs.contains(&tenant.job));
+            require!(
+                self,
+                ResourcesReturn,
+                agrees,
+                "the controller's list of jobs on {name} is not what events say"
+            );
         }
     }
 
@@ -34,28 +42,61 @@ impl Checker {
         for (id @ RunId { job, .. }, running) in self.runs.iter().sorted_by_key(|(id, _)| **id) {
             if let Stage::Completing { nodes, .. } = &running.stage {
                 let nodes = self.config.hostlist(nodes);
-                require!(self, ResourcesReturn, false, "job {job} is completing on {nodes} for ever");
+                require!(
+                    self,
+                    ResourcesReturn,
+                    false,
+                    "job {job} is completing on {nodes} for ever"
+                );
             } else {
                 let is_alive = running.run.spec.script.is_none() || self.daemons.contains_key(id);
-                require!(self, JobsEnd, is_alive, "job {job} is running for ever, with no process on any node");
+                require!(
+                    self,
+                    JobsEnd,
+                    is_alive,
+                    "job {job} is running for ever, with no process on any node"
+                );
             }
         }
-        for id in self.daemons.keys().filter(|id| !self.runs.contains_key(id)).sorted() {
-            require!(self, ResourcesReturn, false, "job {} is gone, but a step of it is still on a node", id.job);
+        for id in self
+            .daemons
+            .keys()
+            .filter(|id| !self.runs.contains_key(id))
+            .sorted()
+        {
+            require!(
+                self,
+                ResourcesReturn,
+                false,
+                "job {} is gone, but a step of it is still on a node",
+                id.job
+            );
         }
     }
 
     /// On an idle cluster with every node in service, a job that waits must have a reason that is not mere waiting.
     fn demand_starts(&mut self, records: &Records) {
-        let is_open =
-            self.runs.is_empty() && self.nodes.iter().all(|node| node.in_service) && records.reservations.is_empty();
+        let is_open = self.runs.is_empty()
+            && self.nodes.iter().all(|node| node.in_service)
+            && records.reservations.is_empty();
         for &id in self.queued.keys().sorted() {
-            let Some(job) = records.jobs.get(id).filter(|job| job.state == JobState::Pending) else {
-                require!(self, JobsEnd, false, "job {id} has left the queue without ending");
+            let Some(job) = records
+                .jobs
+                .get(id)
+                .filter(|job| job.state == JobState::Pending)
+            else {
+                require!(
+                    self,
+                    JobsEnd,
+                    false,
+                    "job {id} has left the queue without ending"
+                );
                 continue;
             };
-            let merely_waits =
-                matches!(job.reason, Reason::None | Reason::Resources | Reason::Priority | Reason::BeginTime);
+            let merely_waits = matches!(
+                job.reason,
+                Reason::None | Reason::Resources | Reason::Priority | Reason::BeginTime
+            );
             let reason = &job.reason;
             require!(
                 self,

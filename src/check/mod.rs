@@ -61,7 +61,13 @@ pub struct Violation {
 
 impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "invariant {} is broken at {} s: {}", self.invariant.name(), self.time.secs_f64(), self.message)
+        write!(
+            f,
+            "invariant {} is broken at {} s: {}",
+            self.invariant.name(),
+            self.time.secs_f64(),
+            self.message
+        )
     }
 }
 
@@ -76,7 +82,11 @@ impl Findings {
     #[cold]
     fn report(&mut self, invariant: Invariant, message: fmt::Arguments<'_>) {
         if self.violations.len() < MOST_VIOLATIONS {
-            self.violations.push(Violation { invariant, time: self.now, message: message.to_string() });
+            self.violations.push(Violation {
+                invariant,
+                time: self.now,
+                message: message.to_string(),
+            });
         }
     }
 }
@@ -107,9 +117,22 @@ pub struct Checker {
 
 impl Checker {
     pub fn new(config: Arc<Config>) -> Self {
-        let nodes = config.nodes.iter().map(|node| booking::Node::new(node.state == InitialState::Idle)).collect();
+        let nodes = config
+            .nodes
+            .iter()
+            .map(|node| booking::Node::new(node.state == InitialState::Idle))
+            .collect();
         let (findings, queued, runs, daemons, sound_layouts) = Default::default();
-        Self { config, findings, queued, runs, daemons, nodes, sound_layouts, faults: 0 }
+        Self {
+            config,
+            findings,
+            queued,
+            runs,
+            daemons,
+            nodes,
+            sound_layouts,
+            faults: 0,
+        }
     }
 
     pub fn violations(&self) -> &[Violation] {
@@ -118,17 +141,29 @@ impl Checker {
 
     fn on_node_event(&mut self, event: &NodeEvent) {
         match event {
-            NodeEvent::Launched(payload) => *self.daemons.entry(payload.step.run.id).or_default() += 1,
-            NodeEvent::StepDone { key, .. } | NodeEvent::StepLost(key) => match self.daemons.get_mut(&key.run) {
-                Some(1) => drop(self.daemons.remove(&key.run)),
-                Some(daemons) => *daemons -= 1,
-                None => {
-                    let (job, step, node) = (key.run.job, key.step, name(&self.config, key.node));
-                    require!(self, LegalStates, false, "step {job}.{step} ended on {node} without running there");
+            NodeEvent::Launched(payload) => {
+                *self.daemons.entry(payload.step.run.id).or_default() += 1
+            }
+            NodeEvent::StepDone { key, .. } | NodeEvent::StepLost(key) => {
+                match self.daemons.get_mut(&key.run) {
+                    Some(1) => drop(self.daemons.remove(&key.run)),
+                    Some(daemons) => *daemons -= 1,
+                    None => {
+                        let (job, step, node) =
+                            (key.run.job, key.step, name(&self.config, key.node));
+                        require!(
+                            self,
+                            LegalStates,
+                            false,
+                            "step {job}.{step} ended on {node} without running there"
+                        );
+                    }
                 }
-            },
+            }
             NodeEvent::FaultBegan { .. } => self.faults += 1,
-            NodeEvent::FaultHealed { wholly: true, .. } => self.faults = self.faults.saturating_sub(1),
+            NodeEvent::FaultHealed { wholly: true, .. } => {
+                self.faults = self.faults.saturating_sub(1)
+            }
             _ => {}
         }
     }

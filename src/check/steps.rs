@@ -25,20 +25,43 @@ impl Checker {
                 self.check_masks(step);
                 self.start_step(step);
             }
-            StepEvent::Ended { run, step, state, exit } => self.end_step(run, step, state, exit),
+            StepEvent::Ended {
+                run,
+                step,
+                state,
+                exit,
+            } => self.end_step(run, step, state, exit),
             _ => {}
         }
     }
 
     /// A job's actor may act once more before it hears that its job is gone.
     fn start_step(&mut self, step: &Step) {
-        let Some(running) = self.runs.get_mut(&step.run.id) else { return };
+        let Some(running) = self.runs.get_mut(&step.run.id) else {
+            return;
+        };
         let (job, id) = (step.run.id.job, step.id);
-        let holds_gpus = step.layout.as_ref().filter(|it| it.nodes.iter().any(|node| !node.holds.gpus.is_empty()));
+        let holds_gpus = step
+            .layout
+            .as_ref()
+            .filter(|it| it.nodes.iter().any(|node| !node.holds.gpus.is_empty()));
         for other in &running.steps {
-            require!(self, LegalStates, other.id != id, "step {job}.{id} started twice");
-            let collides = holds_gpus.zip(other.holds_gpus.as_ref()).is_some_and(|(a, b)| hold_same_gpu(a, b));
-            require!(self, NoDoubleBooking, !collides, "steps {job}.{} and {job}.{id} hold the same GPU", other.id);
+            require!(
+                self,
+                LegalStates,
+                other.id != id,
+                "step {job}.{id} started twice"
+            );
+            let collides = holds_gpus
+                .zip(other.holds_gpus.as_ref())
+                .is_some_and(|(a, b)| hold_same_gpu(a, b));
+            require!(
+                self,
+                NoDoubleBooking,
+                !collides,
+                "steps {job}.{} and {job}.{id} hold the same GPU",
+                other.id
+            );
         }
         running.steps.push(Row {
             id,
@@ -50,19 +73,37 @@ impl Checker {
     }
 
     fn end_step(&mut self, run: RunId, step: StepId, state: StepState, exit: Exit) {
-        let Some(running) = self.runs.get_mut(&run) else { return };
-        match running.steps.iter().position(|row| row.id == step && row.ended.is_none()) {
+        let Some(running) = self.runs.get_mut(&run) else {
+            return;
+        };
+        match running
+            .steps
+            .iter()
+            .position(|row| row.id == step && row.ended.is_none())
+        {
             Some(place) if running.steps[place].recorded => drop(running.steps.remove(place)),
             Some(place) => {
                 let row = &mut running.steps[place];
                 (row.holds_gpus, row.ended) = (None, Some((state, exit)));
             }
-            None => require!(self, LegalStates, false, "step {}.{step} ended while it was not running", run.job),
+            None => require!(
+                self,
+                LegalStates,
+                false,
+                "step {}.{step} ended while it was not running",
+                run.job
+            ),
         }
     }
 
     /// Without an exit, the controller has closed the row by itself.
-    pub(super) fn record_step(&mut self, run: RunId, step: StepId, state: StepState, exit: Option<Exit>) {
+    pub(super) fn record_step(
+        &mut self,
+        run: RunId,
+        step: StepId,
+        state: StepState,
+        exit: Option<Exit>,
+    ) {
         let job = run.job;
         let Some(rows) = self.runs.get_mut(&run).map(|running| &mut running.steps) else {
             return require!(
@@ -73,11 +114,18 @@ impl Checker {
             );
         };
         let Some(place) = rows.iter().position(|row| row.id == step && !row.recorded) else {
-            return require!(self, AccountingAgrees, false, "step {job}.{step} was recorded twice, or never started");
+            return require!(
+                self,
+                AccountingAgrees,
+                false,
+                "step {job}.{step} was recorded twice, or never started"
+            );
         };
         let agrees = match (exit, rows[place].ended) {
             (None, _) => state == StepState::Cancelled,
-            (Some(exit), Some((ended, actual))) => exit == actual && (state == ended || state == StepState::Cancelled),
+            (Some(exit), Some((ended, actual))) => {
+                exit == actual && (state == ended || state == StepState::Cancelled)
+            }
             (Some(_), None) => false,
         };
         require!(
@@ -95,9 +143,8 @@ impl Checker {
 
 fn hold_same_gpu(one: &Layout, other: &Layout) -> bool {
     one.nodes.iter().any(|ours| {
-        other
-            .nodes
-            .iter()
-            .any(|theirs| ours.job_node == theirs.job_node && ours.holds.gpus.intersects(&theirs.holds.gpus))
+        other.nodes.iter().any(|theirs| {
+            ours.job_node == theirs.job_node && ours.holds.gpus.intersects(&theirs.holds.gpus)
+        })
     })
 }

@@ -16,7 +16,11 @@ pub struct Allocator;
 
 /// Decided at the first allocation, which comes before `main`, so this must not allocate.
 static IS_BRIEF: LazyLock<bool> = LazyLock::new(|| {
-    let is_command = |path: &Path| path.file_name().and_then(|name| name.to_str()).is_some_and(commands::is_command);
+    let is_command = |path: &Path| {
+        path.file_name()
+            .and_then(|name| name.to_str())
+            .is_some_and(commands::is_command)
+    };
     executed_path().is_some_and(|path| path == Path::new(keeper::PROGRAM) || is_command(path))
 });
 

@@ -56,10 +56,20 @@ pub struct Args {
     #[arg(long, value_name = "OPTS", allow_hyphen_values = true)]
     busy: Vec<String>,
     /// The srun options of an earlier step of the job that has ended; may be repeated
-    #[arg(long, value_name = "OPTS", allow_hyphen_values = true, requires = "job")]
+    #[arg(
+        long,
+        value_name = "OPTS",
+        allow_hyphen_values = true,
+        requires = "job"
+    )]
     finished: Vec<String>,
     /// The srun options of an earlier step of the job that is still running; may be repeated
-    #[arg(long, value_name = "OPTS", allow_hyphen_values = true, requires = "job")]
+    #[arg(
+        long,
+        value_name = "OPTS",
+        allow_hyphen_values = true,
+        requires = "job"
+    )]
     running: Vec<String>,
     /// Give the chain of decisions behind the masks
     #[arg(long)]
@@ -80,7 +90,9 @@ pub struct Args {
 pub fn run(args: Args, json: bool) -> Outcome {
     let configs = args.configs()?;
     if args.batch {
-        let [config] = configs.as_slice() else { return Err(InputError::new("--batch takes only one --slurm").into()) };
+        let [config] = configs.as_slice() else {
+            return Err(InputError::new("--batch takes only one --slurm").into());
+        };
         return batch::run(config);
     }
     let svg = args.svg_file()?;
@@ -91,13 +103,19 @@ pub fn run(args: Args, json: bool) -> Outcome {
     let trials = || groups.iter().flatten();
     itertools::Itertools::unique(trials().flat_map(|trial| &trial.warnings)).for_each(common::warn);
     if json {
-        common::print_json(&json!({ "results": trials().map(Trial::to_json).collect::<Vec<_>>() }))?;
+        common::print_json(
+            &json!({ "results": trials().map(Trial::to_json).collect::<Vec<_>>() }),
+        )?;
     } else {
         groups.iter().try_for_each(|group| args.print(group))?;
     }
-    let pictures: Vec<_> = trials().flat_map(|trial| trial.pictures(args.all, true)).collect();
+    let pictures: Vec<_> = trials()
+        .flat_map(|trial| trial.pictures(args.all, true))
+        .collect();
     match svg {
-        Some(_) if pictures.is_empty() => common::warn("no step was placed, so no picture was written"),
+        Some(_) if pictures.is_empty() => {
+            common::warn("no step was placed, so no picture was written")
+        }
         Some(file) => file.write_whole(draw::svg(&pictures))?,
         None => {}
     }
@@ -106,7 +124,11 @@ pub fn run(args: Args, json: bool) -> Outcome {
 
 impl Args {
     fn configs(&self) -> Result<Vec<Arc<Config>>, InputError> {
-        let releases = if self.slurm.is_empty() { vec![Release::default()] } else { self.slurm.clone() };
+        let releases = if self.slurm.is_empty() {
+            vec![Release::default()]
+        } else {
+            self.slurm.clone()
+        };
         let load = |release| {
             let mut config = match &self.topology {
                 Some(topology) => Config::of_topology(topology, self.nodes, release)?,
@@ -120,18 +142,35 @@ impl Args {
     }
 
     fn svg_file(&self) -> Result<Option<OutputFile>, InputError> {
-        let Some(path) = &self.svg else { return Ok(None) };
-        let inputs = [self.script.clone(), self.cluster.clone(), self.topology.as_ref().map(PathBuf::from)];
+        let Some(path) = &self.svg else {
+            return Ok(None);
+        };
+        let inputs = [
+            self.script.clone(),
+            self.cluster.clone(),
+            self.topology.as_ref().map(PathBuf::from),
+        ];
         let target = path.canonicalize().ok();
-        if target.is_some() && inputs.iter().flatten().any(|input| input.canonicalize().ok() == target) {
-            return Err(InputError::new("--svg names one of the inputs").in_file(path).with_fix("choose another name"));
+        if target.is_some()
+            && inputs
+                .iter()
+                .flatten()
+                .any(|input| input.canonicalize().ok() == target)
+        {
+            return Err(InputError::new("--svg names one of the inputs")
+                .in_file(path)
+                .with_fix("choose another name"));
         }
         OutputFile::create(path).map(Some)
     }
 
     /// Each `--step` on each release.
     fn trials(&self, configs: &[Arc<Config>]) -> Result<Vec<Trial>, InputError> {
-        let steps = if self.step.is_empty() { &[String::new()][..] } else { &self.step };
+        let steps = if self.step.is_empty() {
+            &[String::new()][..]
+        } else {
+            &self.step
+        };
         let trial = |(step, config): (&String, &Arc<Config>)| {
             let experiment = Experiment {
                 busy: self.busy.clone(),
@@ -140,7 +179,9 @@ impl Args {
                 running: self.running.clone(),
                 step: step.clone(),
             };
-            Ok(experiment.run(config)?.advise(|cure| experiment.with(cure).run(config).ok()?.outcome.ok()))
+            Ok(experiment
+                .run(config)?
+                .advise(|cure| experiment.with(cure).run(config).ok()?.outcome.ok()))
         };
         itertools::iproduct!(steps, configs).map(trial).collect()
     }

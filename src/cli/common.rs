@@ -47,12 +47,20 @@ impl ClusterArgs {
 }
 
 pub fn load_cluster(folder: Option<&Path>, release: Release) -> Result<Config, InputError> {
-    folder.map_or_else(|| Config::built_in(release), |folder| Config::load(folder, release))
+    folder.map_or_else(
+        || Config::built_in(release),
+        |folder| Config::load(folder, release),
+    )
 }
 
 /// Prints what a configuration and its release leave unemulated.
 pub fn warn_of(config: &Config) {
-    config.release.caveat().iter().chain(&config.warnings).for_each(warn);
+    config
+        .release
+        .caveat()
+        .iter()
+        .chain(&config.warnings)
+        .for_each(warn);
 }
 
 pub fn warn(message: impl Display) {
@@ -68,10 +76,13 @@ fn report(colour: AnsiColor, kind: &str, message: impl Display) {
 /// Writes to standard output, without the colours unless it is a terminal.
 pub fn print(text: impl Display) -> Result<(), Stop> {
     let mut stdout = anstream::stdout().lock();
-    stdout.write_all(text.to_string().as_bytes()).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
-        io::ErrorKind::BrokenPipe => Stop::ClosedPipe,
-        _ => InputError::new(format!("cannot write to standard output: {error}")).into(),
-    })
+    stdout
+        .write_all(text.to_string().as_bytes())
+        .and_then(|()| stdout.flush())
+        .map_err(|error| match error.kind() {
+            io::ErrorKind::BrokenPipe => Stop::ClosedPipe,
+            _ => InputError::new(format!("cannot write to standard output: {error}")).into(),
+        })
 }
 
 /// Writes a value as one line of JSON.
@@ -82,8 +93,14 @@ pub fn print_json(value: &impl Serialize) -> Result<(), Stop> {
 
 /// `DRYRACK_LOG=debug` turns on dryrack's own diagnostics.
 pub fn start_diagnostics() {
-    if let Some(level) = std::env::var("DRYRACK_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
-        tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).init();
+    if let Some(level) = std::env::var("DRYRACK_LOG")
+        .ok()
+        .and_then(|level| level.parse::<tracing::Level>().ok())
+    {
+        tracing_subscriber::fmt()
+            .with_max_level(level)
+            .with_writer(io::stderr)
+            .init();
     }
 }
 
@@ -92,10 +109,20 @@ pub fn exit_with(outcome: Outcome) -> ExitCode {
         Ok(status) => status.into(),
         Err(Stop::ClosedPipe) => ExitCode::SUCCESS,
         Err(Stop::BadInput(error)) => {
-            let place_and_cause = InputError { fix: None, ..error.clone() };
+            let place_and_cause = InputError {
+                fix: None,
+                ..error.clone()
+            };
             let excerpt = excerpt(&error).unwrap_or_default();
-            let fix = error.fix.map(|fix| format!("\n  help: {fix}")).unwrap_or_default();
-            report(AnsiColor::Red, "error", format_args!("{place_and_cause}{excerpt}{fix}"));
+            let fix = error
+                .fix
+                .map(|fix| format!("\n  help: {fix}"))
+                .unwrap_or_default();
+            report(
+                AnsiColor::Red,
+                "error",
+                format_args!("{place_and_cause}{excerpt}{fix}"),
+            );
             2.into()
         }
     }
@@ -103,22 +130,37 @@ pub fn exit_with(outcome: Outcome) -> ExitCode {
 
 /// The line that an error points at.
 fn excerpt(error: &InputError) -> Option<String> {
-    let (file, number) = (error.file.as_deref().filter(|file| file.is_file())?, error.line?);
+    let (file, number) = (
+        error.file.as_deref().filter(|file| file.is_file())?,
+        error.line?,
+    );
     let text = text::read(file, 16 << 20).ok()?;
     let line = text.lines().nth(number.checked_sub(1)?)?;
-    let shown: String = line.chars().take(160).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let shown: String = line
+        .chars()
+        .take(160)
+        .map(|c| if c.is_control() { ' ' } else { c })
+        .collect();
     Some(format!("\n{number:>6} | {shown}"))
 }
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct PluginArgs {
     /// Accept an option that a site's plugin adds to sbatch, srun and salloc
-    #[arg(long = "plugin-option", value_name = "NAME[=]", allow_hyphen_values = true)]
+    #[arg(
+        long = "plugin-option",
+        value_name = "NAME[=]",
+        allow_hyphen_values = true
+    )]
     names: Vec<String>,
 }
 
 impl PluginArgs {
     pub fn declare_in(&self, config: &mut Config) {
-        config.plugin_options.extend(self.names.iter().map(|name| name.trim_start_matches('-').into()));
+        config.plugin_options.extend(
+            self.names
+                .iter()
+                .map(|name| name.trim_start_matches('-').into()),
+        );
     }
 }

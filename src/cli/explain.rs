@@ -81,15 +81,29 @@ pub fn run(command: Command, json: bool) -> Outcome {
 
 fn diff(args: &DiffArgs, json: bool) -> Outcome {
     let two = || {
-        InputError::new("diff compares two releases").with_fix("give --slurm twice, as in --slurm 22.05 --slurm 26.05")
+        InputError::new("diff compares two releases")
+            .with_fix("give --slurm twice, as in --slurm 22.05 --slurm 26.05")
     };
     let releases: [Release; 2] = args.slurm[..].try_into().map_err(|_| two())?;
-    let inputs: Vec<PathBuf> = args.inputs.iter().map(|path| explain::inputs_at(path)).flatten_ok().try_collect()?;
+    let inputs: Vec<PathBuf> = args
+        .inputs
+        .iter()
+        .map(|path| explain::inputs_at(path))
+        .flatten_ok()
+        .try_collect()?;
     // One bad script in a folder does not hide what is found in the others.
-    let (comparisons, mut errors): (Vec<_>, Vec<_>) =
-        inputs.iter().map(|input| args.compare(input, releases)).partition_result();
-    comparisons.iter().flat_map(|comparison| &comparison.warnings).unique().for_each(common::warn);
-    let differ = comparisons.iter().any(|comparison| !comparison.changes.is_empty());
+    let (comparisons, mut errors): (Vec<_>, Vec<_>) = inputs
+        .iter()
+        .map(|input| args.compare(input, releases))
+        .partition_result();
+    comparisons
+        .iter()
+        .flat_map(|comparison| &comparison.warnings)
+        .unique()
+        .for_each(common::warn);
+    let differ = comparisons
+        .iter()
+        .any(|comparison| !comparison.changes.is_empty());
     match (json, comparisons.is_empty()) {
         (_, true) => {}
         (true, _) => common::print_json(&json!({ "differ": differ, "comparisons": comparisons }))?,
@@ -102,15 +116,25 @@ fn diff(args: &DiffArgs, json: bool) -> Outcome {
 
 impl DiffArgs {
     fn compare(&self, input: &Path, releases: [Release; 2]) -> Result<Comparison, InputError> {
-        let example = input.to_str().filter(|_| !input.exists()).and_then(explain::example);
+        let example = input
+            .to_str()
+            .filter(|_| !input.exists())
+            .and_then(explain::example);
         let scenario = match example {
-            Some(example) => (!example.is_script()).then(|| Scenario::parse(example.text, Path::new(example.file))),
+            Some(example) => (!example.is_script())
+                .then(|| Scenario::parse(example.text, Path::new(example.file))),
             None => Scenario::is_at(input).then(|| Scenario::load(input)),
         };
-        let scenario = scenario.transpose()?.map(|scenario| self.override_in(scenario));
+        let scenario = scenario
+            .transpose()?
+            .map(|scenario| self.override_in(scenario));
         let load = |release: Release| -> Result<Config, InputError> {
             let mut config = match &scenario {
-                Some(scenario) => Scenario { slurm: Some(release), ..scenario.clone() }.config()?,
+                Some(scenario) => Scenario {
+                    slurm: Some(release),
+                    ..scenario.clone()
+                }
+                .config()?,
                 None => common::load_cluster(self.cluster.as_deref(), release)?,
             };
             self.plugins.declare_in(&mut config);
@@ -124,7 +148,8 @@ impl DiffArgs {
                     text: example.map(|example| example.text),
                     programs: self.programs.programs(),
                     seed: self.seed.unwrap_or(0),
-                    options: options.ok_or_else(|| InputError::new("a quote in --sbatch is never closed"))?,
+                    options: options
+                        .ok_or_else(|| InputError::new("a quote in --sbatch is never closed"))?,
                     ..DryRun::new(input.to_owned(), Arc::new(load(releases[0])?))
                 };
                 Subject::Script(script, &load)
@@ -136,7 +161,9 @@ impl DiffArgs {
     fn override_in(&self, mut scenario: Scenario) -> Scenario {
         scenario.seed = self.seed.unwrap_or(scenario.seed);
         scenario.programs.extend(self.programs.described());
-        self.cluster.iter().for_each(|folder| scenario.set_cluster(folder));
+        self.cluster
+            .iter()
+            .for_each(|folder| scenario.set_cluster(folder));
         scenario
     }
 }
@@ -152,12 +179,22 @@ fn releases(args: &ReleasesArgs, json: bool) -> Outcome {
 }
 
 fn examples(args: &ExamplesArgs, json: bool) -> Outcome {
-    let Some(name) = &args.name else { return list_examples(json) };
-    let unknown = || InputError::unknown("example", name, explain::examples().map(|example| example.name));
+    let Some(name) = &args.name else {
+        return list_examples(json);
+    };
+    let unknown = || {
+        InputError::unknown(
+            "example",
+            name,
+            explain::examples().map(|example| example.name),
+        )
+    };
     let example = explain::example(name).ok_or_else(unknown)?;
     match (args.run, json) {
         (true, _) => return run::run_text(example.file, example.text, json),
-        (_, true) => common::print_json(&json!({ "name": example.name, "file": example.file, "text": example.text }))?,
+        (_, true) => common::print_json(
+            &json!({ "name": example.name, "file": example.file, "text": example.text }),
+        )?,
         _ => common::print(example.text)?,
     }
     Ok(0)
@@ -167,10 +204,16 @@ fn list_examples(json: bool) -> Outcome {
     if json {
         common::print_json(&json!({ "examples": explain::examples().collect_vec() }))?;
     } else {
-        let width = explain::examples().map(|example| example.name.len()).max().unwrap_or(0);
-        let rows =
-            explain::examples().map(|example| format!("{:width$}  {}\n", example.name, example.summary)).join("");
-        common::print(format_args!("{rows}\n`dryrack examples NAME` prints one, and `dryrack run NAME` runs it.\n"))?;
+        let width = explain::examples()
+            .map(|example| example.name.len())
+            .max()
+            .unwrap_or(0);
+        let rows = explain::examples()
+            .map(|example| format!("{:width$}  {}\n", example.name, example.summary))
+            .join("");
+        common::print(format_args!(
+            "{rows}\n`dryrack examples NAME` prints one, and `dryrack run NAME` runs it.\n"
+        ))?;
     }
     Ok(0)
 }

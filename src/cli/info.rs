@@ -51,7 +51,10 @@ struct Hardware {
 }
 
 pub fn run(args: Args, json: bool) -> Outcome {
-    let config = common::load_cluster(args.cluster.cluster.as_deref(), args.cluster.slurm.unwrap_or_default())?;
+    let config = common::load_cluster(
+        args.cluster.cluster.as_deref(),
+        args.cluster.slurm.unwrap_or_default(),
+    )?;
     let info = Info::of(&config);
     if json {
         common::print_json(&info)?;
@@ -59,8 +62,16 @@ pub fn run(args: Args, json: bool) -> Outcome {
     } else {
         common::print(text(&info, &config))?;
         let listed: Vec<String> = config.survey.iter().filter_map(Setting::warning).collect();
-        let others = config.warnings.iter().filter(|warning| !listed.contains(warning));
-        config.release.caveat().iter().chain(others).for_each(common::warn);
+        let others = config
+            .warnings
+            .iter()
+            .filter(|warning| !listed.contains(warning));
+        config
+            .release
+            .caveat()
+            .iter()
+            .chain(others)
+            .for_each(common::warn);
     }
     for Pitfall { problem, cure, .. } in &info.pitfalls {
         common::warn(format_args!("{problem}\n  cure: {cure}"));
@@ -71,20 +82,31 @@ pub fn run(args: Args, json: bool) -> Outcome {
 impl<'a> Info<'a> {
     fn of(config: &'a Config) -> Self {
         let mut members = vec![Vec::new(); config.kinds.len()];
-        config.node_ids().for_each(|id| members[config.node(id).kind].push(id));
-        let gres =
-            |Gres { name, model, count }: &Gres| [name].into_iter().chain(model).chain([&count.to_string()]).join(":");
-        let hardware = config.kinds.iter().zip(&members).map(|(kind, nodes)| Hardware {
-            nodelist: config.hostlist(nodes),
-            nodes: nodes.len(),
-            sockets: kind.sockets,
-            cores_per_socket: kind.cores_per_socket,
-            threads_per_core: kind.threads,
-            cpus: kind.cpus,
-            memory_mb: kind.memory_mb,
-            gres: kind.gres.iter().map(gres).join(","),
-            specialised_cores: kind.spec_cores.to_string(),
-        });
+        config
+            .node_ids()
+            .for_each(|id| members[config.node(id).kind].push(id));
+        let gres = |Gres { name, model, count }: &Gres| {
+            [name]
+                .into_iter()
+                .chain(model)
+                .chain([&count.to_string()])
+                .join(":")
+        };
+        let hardware = config
+            .kinds
+            .iter()
+            .zip(&members)
+            .map(|(kind, nodes)| Hardware {
+                nodelist: config.hostlist(nodes),
+                nodes: nodes.len(),
+                sockets: kind.sockets,
+                cores_per_socket: kind.cores_per_socket,
+                threads_per_core: kind.threads,
+                cpus: kind.cpus,
+                memory_mb: kind.memory_mb,
+                gres: kind.gres.iter().map(gres).join(","),
+                specialised_cores: kind.spec_cores.to_string(),
+            });
         Self {
             cluster: &config.settings.cluster_name,
             slurm: config.release,
@@ -107,10 +129,26 @@ impl<'a> Info<'a> {
 }
 
 fn text(info: &Info, config: &Config) -> String {
-    let Info { cluster, slurm, nodes, cpus, gpus, .. } = info;
-    let treated = |treatment| info.settings.iter().filter(move |setting| setting.treatment == treatment);
+    let Info {
+        cluster,
+        slurm,
+        nodes,
+        cpus,
+        gpus,
+        ..
+    } = info;
+    let treated = |treatment| {
+        info.settings
+            .iter()
+            .filter(move |setting| setting.treatment == treatment)
+    };
     let noted = |setting: &Setting| {
-        format!("  {}: {}: {}\n", setting.place, setting.spelled(), setting.note.as_deref().unwrap_or_default())
+        format!(
+            "  {}: {}: {}\n",
+            setting.place,
+            setting.spelled(),
+            setting.note.as_deref().unwrap_or_default()
+        )
     };
     // A node's or a partition's key has many values, which the tables show.
     let spelled = |setting: &Setting| match setting.scope {
@@ -118,17 +156,43 @@ fn text(info: &Info, config: &Config) -> String {
         _ => setting.spelled(),
     };
     let sections = [
-        ("Not emulated, though it changes results", treated(Treatment::NotEmulated).map(noted).collect()),
+        (
+            "Not emulated, though it changes results",
+            treated(Treatment::NotEmulated).map(noted).collect(),
+        ),
         ("Ignored", treated(Treatment::Ignored).map(noted).collect()),
-        ("Emulated", wrapped(treated(Treatment::Emulated).map(spelled))),
-        ("Irrelevant here", wrapped(treated(Treatment::Irrelevant).map(spelled))),
-        ("QOS", wrapped(info.qos.iter().filter(|_| info.qos.len() > 1).map(ToString::to_string))),
-        ("Options of SPANK plugins", wrapped(info.plugin_options.iter().map(|name| format!("--{name}")))),
+        (
+            "Emulated",
+            wrapped(treated(Treatment::Emulated).map(spelled)),
+        ),
+        (
+            "Irrelevant here",
+            wrapped(treated(Treatment::Irrelevant).map(spelled)),
+        ),
+        (
+            "QOS",
+            wrapped(
+                info.qos
+                    .iter()
+                    .filter(|_| info.qos.len() > 1)
+                    .map(ToString::to_string),
+            ),
+        ),
+        (
+            "Options of SPANK plugins",
+            wrapped(info.plugin_options.iter().map(|name| format!("--{name}"))),
+        ),
     ];
     let bold = Style::new().bold();
-    let mut text =
-        format!("{bold}Cluster {cluster} under Slurm {slurm}: {nodes} nodes, {cpus} CPUs, {gpus} GPUs{bold:#}\n");
-    text += &format!("{}\n\n{}\n{}", policy(config), node_table(&info.hardware), partition_table(config));
+    let mut text = format!(
+        "{bold}Cluster {cluster} under Slurm {slurm}: {nodes} nodes, {cpus} CPUs, {gpus} GPUs{bold:#}\n"
+    );
+    text += &format!(
+        "{}\n\n{}\n{}",
+        policy(config),
+        node_table(&info.hardware),
+        partition_table(config)
+    );
     for (title, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
         text += &format!("\n{bold}{title}{bold:#}\n{body}");
     }
@@ -146,10 +210,26 @@ fn policy(config: &Config) -> String {
     };
     format!(
         "Jobs get {unit}{}. Tasks are {}. The queue is ordered by {}, {} backfill.",
-        if settings.select.tracks_memory { " and memory" } else { "" },
-        if settings.task.affinity { "bound by task/affinity" } else { "not bound" },
-        if settings.priority.multifactor { "multifactor priority" } else { "arrival" },
-        if settings.scheduler.policy == Policy::Fifo { "without" } else { "with" },
+        if settings.select.tracks_memory {
+            " and memory"
+        } else {
+            ""
+        },
+        if settings.task.affinity {
+            "bound by task/affinity"
+        } else {
+            "not bound"
+        },
+        if settings.priority.multifactor {
+            "multifactor priority"
+        } else {
+            "arrival"
+        },
+        if settings.scheduler.policy == Policy::Fifo {
+            "without"
+        } else {
+            "with"
+        },
     )
 }
 
@@ -158,21 +238,35 @@ fn node_table(hardware: &[Hardware]) -> String {
         [
             like.nodes.to_string(),
             like.cpus.to_string(),
-            format!("{}:{}:{}", like.sockets, like.cores_per_socket, like.threads_per_core),
+            format!(
+                "{}:{}:{}",
+                like.sockets, like.cores_per_socket, like.threads_per_core
+            ),
             like.memory_mb.to_string(),
             like.gres.clone(),
             shortened(&like.nodelist),
         ]
     });
     let rest = hardware.len().saturating_sub(MAX_KINDS);
-    let rest = if rest > 0 { format!("and {rest} more kinds of node, which --json lists\n") } else { String::new() };
-    table(["NODES", "CPUS", "S:C:T", "MEMORY", "GRES", "NODELIST"], rows) + &rest
+    let rest = if rest > 0 {
+        format!("and {rest} more kinds of node, which --json lists\n")
+    } else {
+        String::new()
+    };
+    table(
+        ["NODES", "CPUS", "S:C:T", "MEMORY", "GRES", "NODELIST"],
+        rows,
+    ) + &rest
 }
 
 fn partition_table(config: &Config) -> String {
     let rows = config.partitions.iter().map(|partition| {
         [
-            format!("{}{}", partition.name, if partition.default { "*" } else { "" }),
+            format!(
+                "{}{}",
+                partition.name,
+                if partition.default { "*" } else { "" }
+            ),
             partition.nodes.len().to_string(),
             match partition.max_time {
                 Limit::Finite(span) => full_clock(span.as_secs()),
@@ -182,24 +276,54 @@ fn partition_table(config: &Config) -> String {
             shortened(&config.hostlist(&partition.nodes)),
         ]
     });
-    table(["PARTITION", "NODES", "TIMELIMIT", "TIER", "NODELIST"], rows)
+    table(
+        ["PARTITION", "NODES", "TIMELIMIT", "TIER", "NODELIST"],
+        rows,
+    )
 }
 
-pub(super) fn table<const N: usize>(heads: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+pub(super) fn table<const N: usize>(
+    heads: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> String {
     let rows: Vec<[String; N]> = [heads.map(str::to_owned)].into_iter().chain(rows).collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(WIDTH);
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(WIDTH)
+    };
     let widths: [usize; N] = std::array::from_fn(width);
-    let line = |row: &[String; N]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).join("  ");
-    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
+    let line = |row: &[String; N]| {
+        row.iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:width$}"))
+            .join("  ")
+    };
+    rows.iter()
+        .map(|row| line(row).trim_end().to_owned() + "\n")
+        .collect()
 }
 
 fn shortened(list: &str) -> String {
-    list.char_indices().nth(70).map_or_else(|| list.to_owned(), |(end, _)| format!("{}...", &list[..end]))
+    list.char_indices().nth(70).map_or_else(
+        || list.to_owned(),
+        |(end, _)| format!("{}...", &list[..end]),
+    )
 }
 
 fn wrapped(words: impl Iterator<Item = String>) -> String {
     let joined = |line: String, word: String| {
-        if line.len() + word.len() < WIDTH - 4 { Ok(format!("{line}  {word}")) } else { Err((line, word)) }
+        if line.len() + word.len() < WIDTH - 4 {
+            Ok(format!("{line}  {word}"))
+        } else {
+            Err((line, word))
+        }
     };
-    words.unique().coalesce(joined).map(|line| format!("  {line}\n")).collect()
+    words
+        .unique()
+        .coalesce(joined)
+        .map(|line| format!("  {line}\n"))
+        .collect()
 }

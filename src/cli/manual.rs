@@ -23,7 +23,11 @@ pub enum Command {
 pub fn run(command: Command, json: bool, mut program: clap::Command) -> Outcome {
     let show = |bytes: Vec<u8>| {
         let text = String::from_utf8_lossy(&bytes);
-        if json { print_json(&serde_json::json!({ "text": text })) } else { print(text) }
+        if json {
+            print_json(&serde_json::json!({ "text": text }))
+        } else {
+            print(text)
+        }
     };
     match command {
         Command::Schema => print(scenario::schema())?,
@@ -33,14 +37,24 @@ pub fn run(command: Command, json: bool, mut program: clap::Command) -> Outcome 
             show(script)?;
         }
         Command::Man { folder: None } => show(page(program)?)?,
-        Command::Man { folder: Some(folder) } => {
-            std::fs::create_dir_all(&folder)
-                .map_err(|error| InputError::new(format!("cannot make: {error}")).in_file(&folder))?;
+        Command::Man {
+            folder: Some(folder),
+        } => {
+            std::fs::create_dir_all(&folder).map_err(|error| {
+                InputError::new(format!("cannot make: {error}")).in_file(&folder)
+            })?;
             program = program.disable_help_subcommand(true);
             program.build();
             let mut files = Vec::new();
-            for command in program.get_subcommands().filter(|command| !command.is_hide_set()).chain([&program]) {
-                files.push(folder.join(format!("{}.1", command.get_display_name().unwrap_or(command.get_name()))));
+            for command in program
+                .get_subcommands()
+                .filter(|command| !command.is_hide_set())
+                .chain([&program])
+            {
+                files.push(folder.join(format!(
+                    "{}.1",
+                    command.get_display_name().unwrap_or(command.get_name())
+                )));
                 OutputFile::create(&files[files.len() - 1])?.write_whole(page(command.clone())?)?;
             }
             if json {
@@ -53,6 +67,8 @@ pub fn run(command: Command, json: bool, mut program: clap::Command) -> Outcome 
 
 fn page(command: clap::Command) -> Result<Vec<u8>, InputError> {
     let mut roff = Vec::new();
-    clap_mangen::Man::new(command).render(&mut roff).map_err(|error| InputError::new(error.to_string()))?;
+    clap_mangen::Man::new(command)
+        .render(&mut roff)
+        .map_err(|error| InputError::new(error.to_string()))?;
     Ok(roff)
 }

@@ -45,7 +45,9 @@ pub fn run(args: Args, json: bool) -> Outcome {
     let (trace, release) = (Trace::load(&args.trace)?, args.slurm.unwrap_or_default());
     let mut config = match &args.cluster {
         Some(folder) => Config::load(folder, release)?,
-        None => trace.cluster(release).map_err(|error| error.in_file(&args.trace))?,
+        None => trace
+            .cluster(release)
+            .map_err(|error| error.in_file(&args.trace))?,
     };
     let policy = &mut config.settings.scheduler.policy;
     *policy = args.scheduler.map_or(*policy, |scheduler| match scheduler {
@@ -55,14 +57,19 @@ pub fn run(args: Args, json: bool) -> Outcome {
     });
     for (cause, unusable) in &trace.unusable {
         let (file, count, line) = (args.trace.display(), unusable.count, unusable.first_line);
-        common::warn(format_args!("{file}: records left out for {cause}: {count}, the first on line {line}"));
+        common::warn(format_args!(
+            "{file}: records left out for {cause}: {count}, the first on line {line}"
+        ));
     }
     let by_cause = |(cause, unusable): (&&str, &crate::workload::trace::Unusable)| json!({ "cause": cause, "count": unusable.count, "first_line": unusable.first_line });
     let more = json!({
         "unusable_records": trace.unusable.values().map(|unusable| unusable.count).sum::<u64>(),
         "unusable": trace.unusable.iter().map(by_cause).collect::<Vec<_>>(),
     });
-    let scenario = Scenario { start: trace.first_date(), ..Scenario::default() };
+    let scenario = Scenario {
+        start: trace.first_date(),
+        ..Scenario::default()
+    };
     let session = Session {
         scenario: &scenario,
         input: &args.trace,

@@ -73,12 +73,18 @@ struct Shrunk<'a> {
 pub fn run(args: Args, json: bool) -> Outcome {
     let mut scenario = Scenario::load(&args.scenario)?;
     scenario.slurm = args.slurm.or(scenario.slurm);
-    args.cluster.iter().for_each(|folder| scenario.set_cluster(folder));
+    args.cluster
+        .iter()
+        .for_each(|folder| scenario.set_cluster(folder));
     let mut config = scenario.config()?;
     args.plugins.declare_in(&mut config);
     let config = Arc::new(config);
     common::warn_of(&config);
-    let output = args.shrunk.as_deref().map(|path| create_beside(path, &args.scenario)).transpose()?;
+    let output = args
+        .shrunk
+        .as_deref()
+        .map(|path| create_beside(path, &args.scenario))
+        .transpose()?;
     let sweep = args.sweep(&scenario, &config)?;
     if sweep.seeds == 0 {
         common::warn("this shard has no seeds");
@@ -89,16 +95,34 @@ pub fn run(args: Args, json: bool) -> Outcome {
     {
         let small = Scenario { seed, ..scenario }.shrunk(&failures[0], &config)?;
         output.write_whole(small.to_yaml())?;
-        let faults = small.timeline.iter().filter(|entry| entry.fault.is_some()).count();
-        shrunk = Some(Shrunk { file: path.to_string_lossy(), seed, faults, jobs: small.generated_jobs() });
+        let faults = small
+            .timeline
+            .iter()
+            .filter(|entry| entry.fault.is_some())
+            .count();
+        shrunk = Some(Shrunk {
+            file: path.to_string_lossy(),
+            seed,
+            faults,
+            jobs: small.generated_jobs(),
+        });
     }
     let failures = sweep.failures.iter().map(|(&seed, failures)| Failed {
         seed,
         replay: args.replay(seed, &config.plugin_options),
         failures,
     });
-    let report = Report { passed: sweep.failed == 0, sweep: &sweep, failures: failures.collect(), shrunk };
-    let printed = if json { common::print_json(&report) } else { common::print(report.story()) };
+    let report = Report {
+        passed: sweep.failed == 0,
+        sweep: &sweep,
+        failures: failures.collect(),
+        shrunk,
+    };
+    let printed = if json {
+        common::print_json(&report)
+    } else {
+        common::print(report.story())
+    };
     match printed {
         Ok(()) | Err(common::Stop::ClosedPipe) => Ok(u8::from(!report.passed)),
         Err(stop) => Err(stop),
@@ -106,7 +130,10 @@ pub fn run(args: Args, json: bool) -> Outcome {
 }
 
 fn create_beside(output: &Path, input: &Path) -> Result<OutputFile, InputError> {
-    if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output)) {
+    if output
+        .canonicalize()
+        .is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output))
+    {
         return Err(InputError::new("--shrunk would overwrite the scenario")
             .in_file(output)
             .with_fix("name another file"));
@@ -117,31 +144,64 @@ fn create_beside(output: &Path, input: &Path) -> Result<OutputFile, InputError> 
 impl Args {
     fn sweep(&self, scenario: &Scenario, config: &Arc<Config>) -> Result<Sweep, InputError> {
         let seeds = self.seeds.of(self.shard);
-        let threads = self.threads.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+        let threads = self
+            .threads
+            .or(std::thread::available_parallelism().ok())
+            .unwrap_or(NonZeroUsize::MIN);
         let bar = ProgressBar::new(seeds.size_hint().0 as u64);
-        let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} seeds, {msg} failed, {eta} left");
+        let style = ProgressStyle::with_template(
+            "{wide_bar} {human_pos}/{human_len} seeds, {msg} failed, {eta} left",
+        );
         bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        let sweep = Sweep::run(scenario, config, seeds, threads.min(MOST_THREADS), |so_far| {
-            bar.set_message(so_far.failed.to_string());
-            bar.set_position(so_far.seeds);
-        });
+        let sweep = Sweep::run(
+            scenario,
+            config,
+            seeds,
+            threads.min(MOST_THREADS),
+            |so_far| {
+                bar.set_message(so_far.failed.to_string());
+                bar.set_position(so_far.seeds);
+            },
+        );
         bar.finish_and_clear();
         sweep
     }
 
     fn replay(&self, seed: u64, plugin_options: &[String]) -> String {
-        let path = |path: &Path| shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned();
-        let cluster = self.cluster.as_deref().map(|folder| format!(" --cluster {}", path(folder))).unwrap_or_default();
-        let slurm = self.slurm.map(|release| format!(" --slurm {release}")).unwrap_or_default();
-        let plugins: String =
-            plugin_options.iter().map(|name| format!(" --plugin-option {}", path(name.as_ref()))).collect();
-        format!("dryrack run {}{cluster}{slurm}{plugins} --seed {seed}", path(&self.scenario))
+        let path = |path: &Path| {
+            shlex::try_quote(&path.to_string_lossy())
+                .unwrap_or_default()
+                .into_owned()
+        };
+        let cluster = self
+            .cluster
+            .as_deref()
+            .map(|folder| format!(" --cluster {}", path(folder)))
+            .unwrap_or_default();
+        let slurm = self
+            .slurm
+            .map(|release| format!(" --slurm {release}"))
+            .unwrap_or_default();
+        let plugins: String = plugin_options
+            .iter()
+            .map(|name| format!(" --plugin-option {}", path(name.as_ref())))
+            .collect();
+        format!(
+            "dryrack run {}{cluster}{slurm}{plugins} --seed {seed}",
+            path(&self.scenario)
+        )
     }
 }
 
 impl Report<'_> {
     fn story(&self) -> String {
-        let Sweep { seeds, failed, jobs, faults, .. } = self.sweep;
+        let Sweep {
+            seeds,
+            failed,
+            jobs,
+            faults,
+            ..
+        } = self.sweep;
         // Writing to a string cannot fail.
         let mut text = String::new();
         if !faults.0.is_empty() {
@@ -151,14 +211,33 @@ impl Report<'_> {
             }
             text.push('\n');
         }
-        for Failed { seed, replay, failures } in self.failures.iter().take(SHOWN_SEEDS) {
-            let _ = writeln!(text, "seed {seed} failed {}\n  replay: {replay}\n", failures[0]);
+        for Failed {
+            seed,
+            replay,
+            failures,
+        } in self.failures.iter().take(SHOWN_SEEDS)
+        {
+            let _ = writeln!(
+                text,
+                "seed {seed} failed {}\n  replay: {replay}\n",
+                failures[0]
+            );
         }
         match &self.shrunk {
-            Some(Shrunk { file, seed, faults, jobs }) => {
-                let _ = writeln!(text, "Seed {seed} is shrunk in {file} (faults: {faults}, generated jobs: {jobs}).");
+            Some(Shrunk {
+                file,
+                seed,
+                faults,
+                jobs,
+            }) => {
+                let _ = writeln!(
+                    text,
+                    "Seed {seed} is shrunk in {file} (faults: {faults}, generated jobs: {jobs})."
+                );
             }
-            None if !self.passed => text += "Add --shrunk FILE for the smallest scenario that still fails.\n",
+            None if !self.passed => {
+                text += "Add --shrunk FILE for the smallest scenario that still fails.\n"
+            }
             None => {}
         }
         let verdict = if self.passed { "PASSED" } else { "FAILED" };

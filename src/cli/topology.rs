@@ -63,12 +63,18 @@ struct Gpu {
 impl<'a> Description<'a> {
     fn new(name: &'a str, topology: &Topology, args: &Args) -> Self {
         let preset = Preset::named(name);
-        let socket_by = args.socket.map_or(topology.usual_socket, |socket| match socket {
-            Socket::Package => SocketBy::Package,
-            Socket::Numa => SocketBy::Numa,
-            Socket::L3 => SocketBy::L3,
-        });
-        let HardwareLines { slurm_conf, gres_conf, .. } = HardwareLines::new(topology, socket_by, &args.names);
+        let socket_by = args
+            .socket
+            .map_or(topology.usual_socket, |socket| match socket {
+                Socket::Package => SocketBy::Package,
+                Socket::Numa => SocketBy::Numa,
+                Socket::L3 => SocketBy::L3,
+            });
+        let HardwareLines {
+            slurm_conf,
+            gres_conf,
+            ..
+        } = HardwareLines::new(topology, socket_by, &args.names);
         Self {
             name,
             description: preset.map(|preset| &*preset.description),
@@ -79,7 +85,14 @@ impl<'a> Description<'a> {
             cores: topology.cores().count(),
             threads: topology.pus.len(),
             memory_mb: Some(topology.memory_mb).filter(|&megabytes| megabytes > 0),
-            gpus: topology.gpus.iter().map(|gpu| Gpu { model: gpu.model.clone(), cores: gpu.cores.clone() }).collect(),
+            gpus: topology
+                .gpus
+                .iter()
+                .map(|gpu| Gpu {
+                    model: gpu.model.clone(),
+                    cores: gpu.cores.clone(),
+                })
+                .collect(),
             os_indexes: topology.pus.iter().map(|pu| pu.os_index).collect(),
             slurm_conf,
             gres_conf,
@@ -96,8 +109,9 @@ impl<'a> Description<'a> {
             (self.gpus.len(), "GPU"),
         ];
         let some = counts.iter().filter(|(count, _)| *count > 0);
-        let words: Vec<String> =
-            some.map(|(count, what)| format!("{count} {what}{}", if *count == 1 { "" } else { "s" })).collect();
+        let words: Vec<String> = some
+            .map(|(count, what)| format!("{count} {what}{}", if *count == 1 { "" } else { "s" }))
+            .collect();
         format!("{}: {}", self.name, words.join(", "))
     }
 }
@@ -110,18 +124,32 @@ pub fn run(args: Args, json: bool) -> Outcome {
 }
 
 fn list(args: &Args, json: bool) -> Outcome {
-    let describe = |preset: &'static Preset| Ok(Description::new(preset.name, &preset.topology()?, args));
-    let presets: Vec<Description> = presets().iter().map(describe).collect::<Result<_, InputError>>()?;
+    let describe =
+        |preset: &'static Preset| Ok(Description::new(preset.name, &preset.topology()?, args));
+    let presets: Vec<Description> = presets()
+        .iter()
+        .map(describe)
+        .collect::<Result<_, InputError>>()?;
     if json {
         common::print_json(&serde_json::json!({ "presets": presets }))?;
         return Ok(0);
     }
     let rows = presets.iter().map(|preset| {
-        let counts = [preset.cores, preset.threads, preset.gpus.len()].map(|count| count.to_string());
+        let counts =
+            [preset.cores, preset.threads, preset.gpus.len()].map(|count| count.to_string());
         let [cores, threads, gpus] = counts;
-        [preset.name.into(), cores, threads, gpus, preset.description.unwrap_or_default().into()]
+        [
+            preset.name.into(),
+            cores,
+            threads,
+            gpus,
+            preset.description.unwrap_or_default().into(),
+        ]
     });
-    common::print(table(["PRESET", "CORES", "THREADS", "GPUS", "DESCRIPTION"], rows))?;
+    common::print(table(
+        ["PRESET", "CORES", "THREADS", "GPUS", "DESCRIPTION"],
+        rows,
+    ))?;
     Ok(0)
 }
 
@@ -130,12 +158,22 @@ fn show(name: &str, args: &Args, json: bool) -> Outcome {
     let description = Description::new(name, &topology, args);
     let config = Config::of_topology(name, 1, Release::default())?;
     common::warn_of(&config);
-    let picture =
-        Picture { title: description.title(), kind: &config.kinds[0], ranks: Vec::new(), allocated: Bits::new() };
+    let picture = Picture {
+        title: description.title(),
+        kind: &config.kinds[0],
+        ranks: Vec::new(),
+        allocated: Bits::new(),
+    };
     let map = draw::terminal(&picture);
     if let Some(path) = &args.svg {
-        if path.canonicalize().is_ok_and(|path| Path::new(name).canonicalize().is_ok_and(|input| input == path)) {
-            return Err(InputError::new("--svg would overwrite the topology").in_file(path).into());
+        if path.canonicalize().is_ok_and(|path| {
+            Path::new(name)
+                .canonicalize()
+                .is_ok_and(|input| input == path)
+        }) {
+            return Err(InputError::new("--svg would overwrite the topology")
+                .in_file(path)
+                .into());
         }
         OutputFile::create(path)?.write_whole(draw::svg(&[picture]))?;
     }
@@ -144,8 +182,14 @@ fn show(name: &str, args: &Args, json: bool) -> Outcome {
         return Ok(0);
     }
     let about = description.description.zip(description.source);
-    let about = about.map(|(what, source)| format!("\n{what}.\nSource: {source}.\n")).unwrap_or_default();
-    let gres = if description.gres_conf.is_empty() { "" } else { "\n# gres.conf\n" };
+    let about = about
+        .map(|(what, source)| format!("\n{what}.\nSource: {source}.\n"))
+        .unwrap_or_default();
+    let gres = if description.gres_conf.is_empty() {
+        ""
+    } else {
+        "\n# gres.conf\n"
+    };
     common::print(format_args!(
         "{map}{about}\n# slurm.conf\n{}{gres}{}",
         description.slurm_conf, description.gres_conf

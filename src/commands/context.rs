@@ -107,7 +107,8 @@ impl Context {
 
     /// The same from a port that stays open for what follows the reply.
     pub async fn ask_from(&self, port: &Port, request: Request) -> Answer {
-        self.link.to_controller(ControllerMessage::Request(Some(port.id()), request));
+        self.link
+            .to_controller(ControllerMessage::Request(Some(port.id()), request));
         loop {
             if let ClientMessage::Reply(answer) = port.receive().await {
                 return *answer;

@@ -10,9 +10,9 @@ use futures_lite::future::BoxedLocal;
 pub use context::{Child, Context, Host, Stream};
 
 const NAMES: [&str; 23] = [
-    "sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast", "scancel", "scontrol", "scrontab", "scrun", "sdiag",
-    "seff", "sgather", "sh5util", "sinfo", "sjstat", "sprio", "squeue", "sreport", "srun", "sshare", "sstat",
-    "strigger",
+    "sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast", "scancel", "scontrol",
+    "scrontab", "scrun", "sdiag", "seff", "sgather", "sh5util", "sinfo", "sjstat", "sprio",
+    "squeue", "sreport", "srun", "sshare", "sstat", "strigger",
 ];
 
 /// Every name under which Slurm has a command, emulated or not.

@@ -37,7 +37,9 @@ impl Entry {
     }
 
     pub fn is_unlimited(&self) -> bool {
-        ["unlimited", "infinite", "-1"].iter().any(|word| self.value.eq_ignore_ascii_case(word))
+        ["unlimited", "infinite", "-1"]
+            .iter()
+            .any(|word| self.value.eq_ignore_ascii_case(word))
     }
 
     /// As in C, `0x` starts a hexadecimal number and `0` an octal one. A `k` multiplies by 1024.
@@ -46,7 +48,9 @@ impl Entry {
             return Ok(most);
         }
         let lower = self.value.to_ascii_lowercase();
-        let (digits, unit) = lower.strip_suffix('k').map_or((lower.as_str(), 1), |digits| (digits, 1024));
+        let (digits, unit) = lower
+            .strip_suffix('k')
+            .map_or((lower.as_str(), 1), |digits| (digits, 1024));
         let radix = if digits.starts_with("0x") {
             16
         } else if digits.starts_with('0') {
@@ -75,7 +79,8 @@ impl Entry {
     }
 
     pub fn megabytes(&self) -> Result<u64, InputError> {
-        self.number(1 << 40).map_err(|error| error.with_fix("write megabytes, without a unit"))
+        self.number(1 << 40)
+            .map_err(|error| error.with_fix("write megabytes, without a unit"))
     }
 
     /// `None` for zero and for no limit.
@@ -84,12 +89,17 @@ impl Entry {
     }
 
     pub fn seconds(&self) -> Result<Duration, InputError> {
-        Ok(Duration::from_secs(self.count().map_err(|error| error.with_fix("write seconds, without a unit"))?.into()))
+        Ok(Duration::from_secs(
+            self.count()
+                .map_err(|error| error.with_fix("write seconds, without a unit"))?
+                .into(),
+        ))
     }
 
     pub fn limit(&self) -> Result<Limit, InputError> {
         Limit::parse(&self.value).ok_or_else(|| {
-            self.invalid("not a time").with_fix("write minutes, h:m:s, days-h:m:s or UNLIMITED, such as 90 or 01:30:00")
+            self.invalid("not a time")
+                .with_fix("write minutes, h:m:s, days-h:m:s or UNLIMITED, such as 90 or 01:30:00")
         })
     }
 
@@ -103,13 +113,25 @@ impl Entry {
 
     /// What `word` stands for, in any letter case.
     pub fn choose<T: Copy>(&self, word: &str, choices: &[(&str, T)]) -> Result<T, InputError> {
-        let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, meaning)| *meaning);
-        found.ok_or_else(|| self.locate(InputError::unknown(self.key, word, choices.iter().map(|(name, _)| *name))))
+        let found = choices
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(word))
+            .map(|(_, meaning)| *meaning);
+        found.ok_or_else(|| {
+            self.locate(InputError::unknown(
+                self.key,
+                word,
+                choices.iter().map(|(name, _)| *name),
+            ))
+        })
     }
 
     /// The items of a list with commas.
     pub fn words(&self) -> impl Iterator<Item = &str> {
-        self.value.split(',').map(str::trim).filter(|word| !word.is_empty())
+        self.value
+            .split(',')
+            .map(str::trim)
+            .filter(|word| !word.is_empty())
     }
 
     pub fn list(&self) -> Vec<String> {
@@ -137,7 +159,9 @@ impl Entries {
 
     /// An empty value is as good as none.
     pub fn get(&self, key: &str) -> Option<&Entry> {
-        self.0.iter().find(|entry| entry.key == key && !entry.value.is_empty())
+        self.0
+            .iter()
+            .find(|entry| entry.key == key && !entry.value.is_empty())
     }
 
     pub fn text(&self, key: &str) -> Option<String> {
@@ -148,7 +172,11 @@ impl Entries {
         self.get(key).map(Entry::list).unwrap_or_default()
     }
 
-    pub fn read<T>(&self, key: &str, how: impl Fn(&Entry) -> Result<T, InputError>) -> Result<Option<T>, InputError> {
+    pub fn read<T>(
+        &self,
+        key: &str,
+        how: impl Fn(&Entry) -> Result<T, InputError>,
+    ) -> Result<Option<T>, InputError> {
         self.get(key).map(how).transpose()
     }
 
@@ -157,7 +185,9 @@ impl Entries {
     }
 
     pub fn seconds_or(&self, key: &str, default: u64) -> Result<Duration, InputError> {
-        Ok(self.read(key, Entry::seconds)?.unwrap_or(Duration::from_secs(default)))
+        Ok(self
+            .read(key, Entry::seconds)?
+            .unwrap_or(Duration::from_secs(default)))
     }
 
     pub fn yes_or(&self, key: &str, default: bool) -> Result<bool, InputError> {

@@ -34,7 +34,11 @@ pub enum Others {
 }
 
 const fn gap(names: &'static str, harmless: &'static str, effect: &'static str) -> Gap {
-    Gap { names, harmless, effect }
+    Gap {
+        names,
+        harmless,
+        effect,
+    }
 }
 
 pub const POWER_SAVING: &str = "there is no power saving, so nodes are always on";
@@ -92,21 +96,57 @@ pub const CLUSTER: Vocabulary = Vocabulary {
             "",
             NO_FAIR_SHARE,
         ),
-        gap("TopologyPlugin", "topology/default topology/flat", NO_TOPOLOGY),
+        gap(
+            "TopologyPlugin",
+            "topology/default topology/flat",
+            NO_TOPOLOGY,
+        ),
         gap("SuspendTime", "-1 INFINITE", POWER_SAVING),
-        gap("CliFilterPlugins", "", "options reach the controller as they were typed"),
-        gap("TaskProlog", "", "the program is never run, so tasks lack the variables that it would set"),
+        gap(
+            "CliFilterPlugins",
+            "",
+            "options reach the controller as they were typed",
+        ),
+        gap(
+            "TaskProlog",
+            "",
+            "the program is never run, so tasks lack the variables that it would set",
+        ),
         gap("BurstBufferType", "", "jobs wait for no staging"),
-        gap("NodeFeaturesPlugins", "", "features never change, and nodes are not rebooted for them"),
+        gap(
+            "NodeFeaturesPlugins",
+            "",
+            "features never change, and nodes are not rebooted for them",
+        ),
         gap("MCSPlugin", "", "jobs share nodes whatever their labels"),
-        gap("RequeueExit RequeueExitHold", "", "no exit code requeues a job"),
-        gap("WaitTime", "", "a step goes on after its first task ends, unless srun has --wait"),
-        gap("ResvOverRun", "", "jobs get no extra time after their reservation"),
+        gap(
+            "RequeueExit RequeueExitHold",
+            "",
+            "no exit code requeues a job",
+        ),
+        gap(
+            "WaitTime",
+            "",
+            "a step goes on after its first task ends, unless srun has --wait",
+        ),
+        gap(
+            "ResvOverRun",
+            "",
+            "jobs get no extra time after their reservation",
+        ),
         gap("VSizeFactor", "", NO_SUCH_LIMIT),
         gap("MaxBatchRequeue", "5", NO_SUCH_LIMIT),
-        gap("MaxJobId", "67043328 0x03ff0000", "job ids do not wrap around"),
+        gap(
+            "MaxJobId",
+            "67043328 0x03ff0000",
+            "job ids do not wrap around",
+        ),
         gap("MaxStepCount", "40000", NO_SUCH_LIMIT),
-        gap("FastSchedule", "1 2", "nodes have what slurm.conf says, not what they report"),
+        gap(
+            "FastSchedule",
+            "1 2",
+            "nodes have what slurm.conf says, not what they report",
+        ),
     ],
     others: Others::Refused,
 };
@@ -118,7 +158,11 @@ pub const NODE: Vocabulary = Vocabulary {
     irrelevant: "NodeAddr NodeHostname Port BcastAddr TRESWeights",
     gaps: &[
         gap("CpuBind", "", "tasks are bound as TaskPluginParam says"),
-        gap("RestrictedCoresPerGPU", "", "jobs without GPUs may take these cores"),
+        gap(
+            "RestrictedCoresPerGPU",
+            "",
+            "jobs without GPUs may take these cores",
+        ),
         gap("GresConf", "", "devices are read from gres.conf alone"),
         gap("Parameters", "", "only SlurmdParameters counts"),
         gap("Topology", "", NO_TOPOLOGY),
@@ -135,28 +179,55 @@ pub const PARTITION: Vocabulary = Vocabulary {
         PriorityTier QOS Shared State",
     irrelevant: "AllocNodes DisableRootJobs PowerDownOnIdle ResumeTimeout SuspendTimeout",
     gaps: &[
-        gap("Alternate", "", "jobs for a closed partition are refused, not moved"),
+        gap(
+            "Alternate",
+            "",
+            "jobs for a closed partition are refused, not moved",
+        ),
         gap("CpuBind", "", "tasks are bound as TaskPluginParam says"),
         gap("ExclusiveUser", "", "different users share nodes"),
         gap("ExclusiveTopo Topology", "", NO_TOPOLOGY),
         gap("MaxCPUsPerSocket", "UNLIMITED INFINITE", NO_SUCH_LIMIT),
-        gap("AllowGroups ReqResv RootOnly", "ALL", "any job may use the partition"),
-        gap("SelectTypeParameters", "", "the cluster's SelectTypeParameters hold"),
+        gap(
+            "AllowGroups ReqResv RootOnly",
+            "ALL",
+            "any job may use the partition",
+        ),
+        gap(
+            "SelectTypeParameters",
+            "",
+            "the cluster's SelectTypeParameters hold",
+        ),
         gap("SuspendTime", "-1 INFINITE", POWER_SAVING),
         gap("TRESBillingWeights", "", "a job's billing is its CPUs"),
     ],
     others: Others::Refused,
 };
 
-const fn plain(scope: &'static str, emulated: &'static str, irrelevant: &'static str, others: Others) -> Vocabulary {
-    Vocabulary { scope, emulated, irrelevant, gaps: &[], others }
+const fn plain(
+    scope: &'static str,
+    emulated: &'static str,
+    irrelevant: &'static str,
+    others: Others,
+) -> Vocabulary {
+    Vocabulary {
+        scope,
+        emulated,
+        irrelevant,
+        gaps: &[],
+        others,
+    }
 }
 
 pub const NODE_SET: Vocabulary = plain("NodeSet", "Feature Nodes", "", Others::Refused);
 pub const DOWN_NODES: Vocabulary = plain("DownNodes", "Reason State", "", Others::Refused);
 
 pub const GRES: Vocabulary = Vocabulary {
-    gaps: &[gap("Link Links", "", "GPUs are chosen without regard to the links between them")],
+    gaps: &[gap(
+        "Link Links",
+        "",
+        "GPUs are chosen without regard to the links between them",
+    )],
     ..plain(
         "gres.conf",
         "NodeName Name Type File Files MultipleFiles Count Cores CPUs Flags AutoDetect",
@@ -168,7 +239,11 @@ pub const GRES: Vocabulary = Vocabulary {
 pub const CGROUP: Vocabulary = Vocabulary {
     gaps: &[
         gap("TaskAffinity", "", "only task/affinity binds tasks"),
-        gap("SignalChildrenProcesses", "", "signals reach what they reach without it"),
+        gap(
+            "SignalChildrenProcesses",
+            "",
+            "signals reach what they reach without it",
+        ),
     ],
     ..plain(
         "cgroup.conf",
@@ -195,10 +270,22 @@ pub const LISTS: [Vocabulary; 13] = [
                 "",
                 "the queue is scheduled as without it",
             ),
-            gap("pack_serial_at_end default_gbytes extra_constraints preempt_reorder_count", "", NO_EFFECT),
-            gap("defer", "", "srun and salloc are still tried as they arrive"),
+            gap(
+                "pack_serial_at_end default_gbytes extra_constraints preempt_reorder_count",
+                "",
+                NO_EFFECT,
+            ),
+            gap(
+                "defer",
+                "",
+                "srun and salloc are still tried as they arrive",
+            ),
             gap("max_array_tasks", "", NO_SUCH_LIMIT),
-            gap("requeue_setup_env_fail requeue_on_resume_failure", "", "jobs are requeued as without it"),
+            gap(
+                "requeue_setup_env_fail requeue_on_resume_failure",
+                "",
+                "jobs are requeued as without it",
+            ),
         ],
         ..plain(
             "SchedulerParameters",
@@ -231,7 +318,11 @@ pub const LISTS: [Vocabulary; 13] = [
         )
     },
     Vocabulary {
-        gaps: &[gap("OOMKillStep", "", "a task that runs out of memory does not end its step")],
+        gaps: &[gap(
+            "OOMKillStep",
+            "",
+            "a task that runs out of memory does not end its step",
+        )],
         ..plain(
             "TaskPluginParam",
             "None Threads Cores Sockets Verbose Autobind",
@@ -240,27 +331,70 @@ pub const LISTS: [Vocabulary; 13] = [
         )
     },
     Vocabulary {
-        gaps: &[gap("DeferBatch ForceRequeueOnFail NoHold", "", "jobs start, and prologs fail, as without it")],
-        ..plain("PrologFlags", "Alloc Contain RunInJob X11", "Serial", Others::Refused)
+        gaps: &[gap(
+            "DeferBatch ForceRequeueOnFail NoHold",
+            "",
+            "jobs start, and prologs fail, as without it",
+        )],
+        ..plain(
+            "PrologFlags",
+            "Alloc Contain RunInJob X11",
+            "Serial",
+            Others::Refused,
+        )
     },
     Vocabulary {
         gaps: &[
-            gap("nojobs nosteps", "", "accounting records every job and step"),
+            gap(
+                "nojobs nosteps",
+                "",
+                "accounting records every job and step",
+            ),
             gap("wckeys", "", "jobs need no wckey"),
         ],
-        ..plain("AccountingStorageEnforce", "associations limits qos safe all 1 2", "0 none no", Others::Refused)
+        ..plain(
+            "AccountingStorageEnforce",
+            "associations limits qos safe all 1 2",
+            "0 none no",
+            Others::Refused,
+        )
     },
-    plain("PreemptParameters", "strict_order youngest_first", "", Others::NotEmulated("victims fare as without it")),
+    plain(
+        "PreemptParameters",
+        "strict_order youngest_first",
+        "",
+        Others::NotEmulated("victims fare as without it"),
+    ),
     plain(
         "PriorityFlags",
         "",
         "DEPTH_OBLIVIOUS FAIR_TREE NO_FAIR_TREE MAX_TRES MAX_TRES_GRES NO_NORMAL_ASSOC NO_NORMAL_TRES",
         Others::NotEmulated("priorities are computed as without it"),
     ),
-    plain("JobSubmitPlugins", "all_partitions", "logging", Others::NotEmulated("jobs arrive as they were submitted")),
-    plain("DependencyParameters", "kill_invalid_depend", "", Others::Irrelevant),
-    plain("LaunchParameters", "use_interactive_step", "", Others::Irrelevant),
-    plain("SlurmdParameters", "l3cache_as_socket numa_node_as_socket", "", Others::Irrelevant),
+    plain(
+        "JobSubmitPlugins",
+        "all_partitions",
+        "logging",
+        Others::NotEmulated("jobs arrive as they were submitted"),
+    ),
+    plain(
+        "DependencyParameters",
+        "kill_invalid_depend",
+        "",
+        Others::Irrelevant,
+    ),
+    plain(
+        "LaunchParameters",
+        "use_interactive_step",
+        "",
+        Others::Irrelevant,
+    ),
+    plain(
+        "SlurmdParameters",
+        "l3cache_as_socket numa_node_as_socket",
+        "",
+        Others::Irrelevant,
+    ),
     plain("TaskPlugin", "affinity cgroup none", "", Others::Irrelevant),
     plain("AuthInfo", "cred_expire", "", Others::Irrelevant),
 ];
@@ -274,20 +408,37 @@ pub enum Known {
 
 impl Vocabulary {
     pub fn names(&self) -> impl Iterator<Item = (&'static str, Known)> + Clone {
-        let gaps = self.gaps.iter().flat_map(|gap| gap.names.split(' ').map(move |name| (name, Known::Gap(gap))));
-        let emulated = self.emulated.split_ascii_whitespace().map(|name| (name, Known::Emulated));
-        emulated.chain(self.irrelevant.split_ascii_whitespace().map(|name| (name, Known::Irrelevant))).chain(gaps)
+        let gaps = self.gaps.iter().flat_map(|gap| {
+            gap.names
+                .split(' ')
+                .map(move |name| (name, Known::Gap(gap)))
+        });
+        let emulated = self
+            .emulated
+            .split_ascii_whitespace()
+            .map(|name| (name, Known::Emulated));
+        emulated
+            .chain(
+                self.irrelevant
+                    .split_ascii_whitespace()
+                    .map(|name| (name, Known::Irrelevant)),
+            )
+            .chain(gaps)
     }
 
     /// Finds a name in any letter case.
     pub fn find(&self, name: &str) -> Option<(&'static str, Known)> {
-        self.names().find(|(known, _)| known.eq_ignore_ascii_case(name))
+        self.names()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name))
     }
 }
 
 impl Gap {
     pub fn matters(&self, value: &str) -> bool {
-        let mut harmless = self.harmless.split_whitespace().chain(["0", "no", "false", "none"]);
+        let mut harmless = self
+            .harmless
+            .split_whitespace()
+            .chain(["0", "no", "false", "none"]);
         !value.ends_with("/none") && !harmless.any(|word| word.eq_ignore_ascii_case(value))
     }
 }

@@ -53,14 +53,28 @@ pub struct InlineLines {
 impl Config {
     /// Reads a site's Slurm folder, or the folder of the given `slurm.conf`.
     pub fn load(path: &Path, release: Release) -> Result<Self, InputError> {
-        let conf = if path.is_dir() { path.join("slurm.conf") } else { path.to_owned() };
+        let conf = if path.is_dir() {
+            path.join("slurm.conf")
+        } else {
+            path.to_owned()
+        };
         if !conf.exists() {
-            let error =
-                InputError::new(if path.is_dir() { "this folder has no slurm.conf" } else { "no such folder or file" });
-            return Err(error.in_file(path).with_fix("give a copy of the site's Slurm folder, or its slurm.conf"));
+            let error = InputError::new(if path.is_dir() {
+                "this folder has no slurm.conf"
+            } else {
+                "no such folder or file"
+            });
+            return Err(error
+                .in_file(path)
+                .with_fix("give a copy of the site's Slurm folder, or its slurm.conf"));
         }
         let folder = conf.parent().unwrap_or(Path::new(""));
-        let source = |path: &Path| syntax::read_file(path).map(|text| Source { text, start: Place::new(path, 1) });
+        let source = |path: &Path| {
+            syntax::read_file(path).map(|text| Source {
+                text,
+                start: Place::new(path, 1),
+            })
+        };
         let present = |name: &str| Some(folder.join(name)).filter(|path| path.is_file());
         let optional = |name: &str| present(name).map(|path| source(&path)).transpose();
         let sources = Sources {
@@ -70,7 +84,9 @@ impl Config {
             cgroup: optional("cgroup.conf")?,
             sacctmgr: optional("sacctmgr.txt")?,
             hardware: Hardware {
-                of_all: present("hwloc.xml").map(|path| Topology::from_file(&path)).transpose()?,
+                of_all: present("hwloc.xml")
+                    .map(|path| Topology::from_file(&path))
+                    .transpose()?,
                 of_some: hardware_files(&folder.join("hwloc"))?
                     .into_iter()
                     .map(|path| Topology::from_file(&path).map(|topology| (path, topology)))
@@ -79,10 +95,13 @@ impl Config {
             },
         };
         let mut config = read::config(&sources, release)?;
-        let items =
-            |name: &str| optional(name).map(|file| file.map(|file| uncommented(&file.text)).unwrap_or_default());
-        config.plugin_options =
-            items("plugin-options.txt")?.iter().map(|name| name.trim_start_matches('-').into()).collect();
+        let items = |name: &str| {
+            optional(name).map(|file| file.map(|file| uncommented(&file.text)).unwrap_or_default())
+        };
+        config.plugin_options = items("plugin-options.txt")?
+            .iter()
+            .map(|name| name.trim_start_matches('-').into())
+            .collect();
         if config.plugin_options.is_empty() && !items("plugstack.conf")?.is_empty() {
             let warning = "plugstack.conf is not emulated: list the options that its plugins add in plugin-options.txt";
             config.warnings.push(warning.into());
@@ -103,11 +122,21 @@ impl Config {
         release: Release,
     ) -> Result<Self, InputError> {
         let start = |name: &str, line: fn(&InlineLines) -> usize| {
-            lines.map_or_else(|| Place::new(Path::new(name), 1), |lines| Place::new(&lines.file, line(lines).max(1)))
+            lines.map_or_else(
+                || Place::new(Path::new(name), 1),
+                |lines| Place::new(&lines.file, line(lines).max(1)),
+            )
         };
-        let source = |text: &str, start| Source { text: text::decode(text.as_bytes()), start };
+        let source = |text: &str, start| Source {
+            text: text::decode(text.as_bytes()),
+            start,
+        };
         let optional = |text: &str, start| (!text.trim().is_empty()).then(|| source(text, start));
-        let topology = inline.topology.as_deref().map(|name| Topology::named(name, folder)).transpose();
+        let topology = inline
+            .topology
+            .as_deref()
+            .map(|name| Topology::named(name, folder))
+            .transpose();
         let of_all = topology.map_err(|error| match lines {
             Some(lines) => error.at_line(lines.topology.max(1)).in_file(&lines.file),
             None => error,
@@ -118,7 +147,11 @@ impl Config {
             gres: optional(&inline.gres, start("gres", |lines| lines.gres)),
             cgroup: optional(&inline.cgroup, start("cgroup", |lines| lines.cgroup)),
             sacctmgr: optional(&inline.sacctmgr, start("sacctmgr", |lines| lines.sacctmgr)),
-            hardware: Hardware { of_all, fills_in: true, ..Hardware::default() },
+            hardware: Hardware {
+                of_all,
+                fills_in: true,
+                ..Hardware::default()
+            },
         };
         read::config(&sources, release)
     }
@@ -126,16 +159,36 @@ impl Config {
     /// A cluster of `nodes` like nodes, named `n1` upwards, with the GPUs that the topology has.
     pub fn of_topology(topology: &str, nodes: u32, release: Release) -> Result<Self, InputError> {
         let hardware = Topology::named(topology, Path::new(""))?;
-        let lines = HardwareLines::new(&hardware, hardware.usual_socket, &format!("n[1-{}]", nodes.max(1)));
-        let conf = format!("{}DefMemPerCPU={}\n{PLAIN_POLICY}", lines.slurm_conf, lines.memory_per_cpu_mb);
-        let inline = Inline { topology: Some(topology.into()), conf, gres: lines.gres_conf, ..Inline::default() };
+        let lines = HardwareLines::new(
+            &hardware,
+            hardware.usual_socket,
+            &format!("n[1-{}]", nodes.max(1)),
+        );
+        let conf = format!(
+            "{}DefMemPerCPU={}\n{PLAIN_POLICY}",
+            lines.slurm_conf, lines.memory_per_cpu_mb
+        );
+        let inline = Inline {
+            topology: Some(topology.into()),
+            conf,
+            gres: lines.gres_conf,
+            ..Inline::default()
+        };
         Self::inline(&inline, Path::new(""), release)
     }
 
     /// The small cluster that serves when none is named.
     pub fn built_in(release: Release) -> Result<Self, InputError> {
         let conf = [BUILT_IN_NODES, PLAIN_POLICY].concat();
-        Self::inline(&Inline { conf, gres: BUILT_IN_GRES.into(), ..Inline::default() }, Path::new(""), release)
+        Self::inline(
+            &Inline {
+                conf,
+                gres: BUILT_IN_GRES.into(),
+                ..Inline::default()
+            },
+            Path::new(""),
+            release,
+        )
     }
 }
 
@@ -144,14 +197,27 @@ fn hardware_files(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
     if !folder.is_dir() {
         return Ok(Vec::new());
     }
-    let entries =
-        fs::read_dir(folder).map_err(|error| InputError::new(format!("cannot read: {error}")).in_file(folder))?;
-    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    let is_xml =
-        |path: &PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("xml")) && !is_hidden(path);
-    let mut files: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).filter(is_xml).collect();
+    let entries = fs::read_dir(folder)
+        .map_err(|error| InputError::new(format!("cannot read: {error}")).in_file(folder))?;
+    let is_hidden = |path: &Path| {
+        path.file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    };
+    let is_xml = |path: &PathBuf| {
+        path.extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("xml"))
+            && !is_hidden(path)
+    };
+    let mut files: Vec<PathBuf> = entries
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(is_xml)
+        .collect();
     if files.len() > MAX_HARDWARE_FILES {
-        return Err(InputError::new(format!("more than the limit of {MAX_HARDWARE_FILES} files")).in_file(folder));
+        return Err(
+            InputError::new(format!("more than the limit of {MAX_HARDWARE_FILES} files"))
+                .in_file(folder),
+        );
     }
     files.retain(|path| path.is_file());
     files.sort();
@@ -160,6 +226,12 @@ fn hardware_files(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
 
 /// The lines that are left without comments and blanks.
 fn uncommented(text: &str) -> Vec<String> {
-    let content = text.lines().filter_map(|line| line.split('#').next()).map(str::trim);
-    content.filter(|line| !line.is_empty()).map(str::to_owned).collect()
+    let content = text
+        .lines()
+        .filter_map(|line| line.split('#').next())
+        .map(str::trim);
+    content
+        .filter(|line| !line.is_empty())
+        .map(str::to_owned)
+        .collect()
 }

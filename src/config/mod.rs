@@ -107,7 +107,10 @@ impl Config {
     }
 
     pub fn total_cpus(&self) -> u64 {
-        self.nodes.iter().map(|node| u64::from(self.kinds[node.kind].cpus)).sum()
+        self.nodes
+            .iter()
+            .map(|node| u64::from(self.kinds[node.kind].cpus))
+            .sum()
     }
 
     pub fn hostlist(&self, nodes: &[NodeId]) -> String {

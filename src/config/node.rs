@@ -84,7 +84,8 @@ impl NodeKind {
     }
 
     pub fn usable_cpus(&self) -> u32 {
-        self.cpus.saturating_sub(self.spec_cores.len() * self.cpus_per_core())
+        self.cpus
+            .saturating_sub(self.spec_cores.len() * self.cpus_per_core())
     }
 
     pub fn usable_memory_mb(&self) -> u64 {

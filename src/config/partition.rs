@@ -64,22 +64,42 @@ pub enum OverSubscribe {
 impl Partition {
     /// A partition with Slurm's defaults and no nodes.
     pub fn named(name: &str) -> Self {
-        Self { name: name.into(), priority_tier: 1, priority_job_factor: 1, ..Self::default() }
+        Self {
+            name: name.into(),
+            priority_tier: 1,
+            priority_job_factor: 1,
+            ..Self::default()
+        }
     }
 
     /// Applies one `Key=value` of a `PartitionName` line or of `scontrol update`, other than `Nodes`.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), InputError> {
         match keys::PARTITION.find(key) {
-            Some((key, Known::Gap(gap))) if gap.matters(value) => {
-                Err(InputError::new(format!("a partition's {key} is not emulated: {}", gap.effect)))
-            }
-            Some((key, _)) => self.apply(&Entry { key, value: value.into(), place: None }),
-            None => Err(InputError::unknown("partition key", key, keys::PARTITION.names().map(|(name, _)| name))),
+            Some((key, Known::Gap(gap))) if gap.matters(value) => Err(InputError::new(format!(
+                "a partition's {key} is not emulated: {}",
+                gap.effect
+            ))),
+            Some((key, _)) => self.apply(&Entry {
+                key,
+                value: value.into(),
+                place: None,
+            }),
+            None => Err(InputError::unknown(
+                "partition key",
+                key,
+                keys::PARTITION.names().map(|(name, _)| name),
+            )),
         }
     }
 
     pub(super) fn apply(&mut self, entry: &Entry) -> Result<(), InputError> {
-        let names = || if entry.value.eq_ignore_ascii_case("ALL") { Vec::new() } else { entry.list() };
+        let names = || {
+            if entry.value.eq_ignore_ascii_case("ALL") {
+                Vec::new()
+            } else {
+                entry.list()
+            }
+        };
         // No amount for a node leaves one for a CPU as it is.
         let per_node = |old: Option<Memory>| {
             let kept = old.filter(|old| matches!(old, Memory::PerCpu(_)));
@@ -97,10 +117,14 @@ impl Partition {
             "DefaultTime" if entry.value.eq_ignore_ascii_case("NONE") => self.default_time = None,
             "DefaultTime" => self.default_time = Some(entry.limit()?.whole_minutes()),
             "MaxTime" => self.max_time = entry.limit()?.whole_minutes(),
-            "OverTimeLimit" if entry.value.eq_ignore_ascii_case("NONE") => self.over_time_limit = None,
+            "OverTimeLimit" if entry.value.eq_ignore_ascii_case("NONE") => {
+                self.over_time_limit = None
+            }
             "OverTimeLimit" => self.over_time_limit = Some(entry.limit()?),
             "GraceTime" => self.grace_time = entry.seconds()?,
-            "DefCpuPerGPU" => self.job_defaults.cpus_per_gpu = Some(entry.short()?).filter(|&cpus| cpus > 0),
+            "DefCpuPerGPU" => {
+                self.job_defaults.cpus_per_gpu = Some(entry.short()?).filter(|&cpus| cpus > 0)
+            }
             "DefMemPerGPU" => self.job_defaults.memory_per_gpu = entry.memory()?,
             "DefMemPerCPU" => self.default_memory = entry.memory()?.map(Memory::PerCpu),
             "DefMemPerNode" => self.default_memory = per_node(self.default_memory)?,
@@ -110,15 +134,27 @@ impl Partition {
             "MaxNodes" => self.max_nodes = entry.ceiling()?,
             "MinNodes" => self.min_nodes = entry.count()?,
             "OverSubscribe" | "Shared" => self.over_subscribe = OverSubscribe::read(entry)?,
-            "Exclusive" if entry.value.eq_ignore_ascii_case("NODE") => self.over_subscribe = OverSubscribe::Exclusive,
+            "Exclusive" if entry.value.eq_ignore_ascii_case("NODE") => {
+                self.over_subscribe = OverSubscribe::Exclusive
+            }
             "PreemptMode" => self.preempt_mode = PreemptMode::read(entry)?,
-            "Priority" => (self.priority_tier, self.priority_job_factor) = (entry.short()?, entry.short()?),
+            "Priority" => {
+                (self.priority_tier, self.priority_job_factor) = (entry.short()?, entry.short()?)
+            }
             "PriorityJobFactor" => self.priority_job_factor = entry.short()?,
             "PriorityTier" => self.priority_tier = entry.short()?,
-            "QOS" => self.qos = Some(entry.value.clone()).filter(|name| !name.is_empty() && name != "N/A"),
+            "QOS" => {
+                self.qos =
+                    Some(entry.value.clone()).filter(|name| !name.is_empty() && name != "N/A")
+            }
             "State" => {
                 use PartitionState::{Down, Drain, Inactive, Up};
-                let states = [("UP", Up), ("DOWN", Down), ("DRAIN", Drain), ("INACTIVE", Inactive)];
+                let states = [
+                    ("UP", Up),
+                    ("DOWN", Down),
+                    ("DRAIN", Drain),
+                    ("INACTIVE", Inactive),
+                ];
                 self.state = entry.choose(&entry.value, &states)?;
             }
             _ => {}
@@ -130,12 +166,19 @@ impl Partition {
 impl OverSubscribe {
     fn read(entry: &Entry) -> Result<Self, InputError> {
         let (word, jobs) = entry.value.split_once(':').unwrap_or((&entry.value, "4"));
-        let jobs = jobs.parse::<u16>().map_err(|_| entry.invalid("the count of jobs is not a small number"))?;
+        let jobs = jobs
+            .parse::<u16>()
+            .map_err(|_| entry.invalid("the count of jobs is not a small number"))?;
         let jobs = u32::from(jobs.max(1));
         let yes = if jobs > 1 { Self::Yes(jobs) } else { Self::No };
         entry.choose(
             word,
-            &[("NO", Self::No), ("YES", yes), ("FORCE", Self::Force(jobs)), ("EXCLUSIVE", Self::Exclusive)],
+            &[
+                ("NO", Self::No),
+                ("YES", yes),
+                ("FORCE", Self::Force(jobs)),
+                ("EXCLUSIVE", Self::Exclusive),
+            ],
         )
     }
 }
@@ -155,6 +198,8 @@ impl PreemptMode {
             ("WITHIN", None),
             ("PRIORITY", None),
         ];
-        entry.words().try_fold(None, |mode, word| Ok(entry.choose(word, &words)?.or(mode)))
+        entry
+            .words()
+            .try_fold(None, |mode, word| Ok(entry.choose(word, &words)?.or(mode)))
     }
 }

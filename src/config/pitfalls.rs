@@ -51,18 +51,28 @@ impl Config {
             .filter(|(low, high)| preempt.gang && share_nodes(low, high))
             .partition(|(low, high)| low.priority_tier == high.priority_tier);
         let victims = self.victims(&stacked);
-        let of_victims = victims.iter().flat_map(|victim| [self.lost_exempt_time(victim), lost_grace_time(victim)]);
-        [self.shared_cores(&equal), self.started_to_be_preempted(&stacked), self.misplaced_grace_time()]
-            .into_iter()
-            .chain(of_victims)
-            .flatten()
-            .unique_by(|pitfall| pitfall.name)
-            .collect()
+        let of_victims = victims
+            .iter()
+            .flat_map(|victim| [self.lost_exempt_time(victim), lost_grace_time(victim)]);
+        [
+            self.shared_cores(&equal),
+            self.started_to_be_preempted(&stacked),
+            self.misplaced_grace_time(),
+        ]
+        .into_iter()
+        .chain(of_victims)
+        .flatten()
+        .unique_by(|pitfall| pitfall.name)
+        .collect()
     }
 
     fn victims<'a>(&self, stacked: &[(&Partition, &'a Partition)]) -> Vec<Victim<'a>> {
         let preempt = &self.settings.preempt;
-        let qos_exempt = self.accounts.qos.iter().find_map(|qos| qos.preempt_exempt_time);
+        let qos_exempt = self
+            .accounts
+            .qos
+            .iter()
+            .find_map(|qos| qos.preempt_exempt_time);
         let mut victims: Vec<Victim> = if preempt.by == PreemptType::Qos {
             let victim = |qos: &super::accounts::Qos| Victim {
                 name: format!("QOS {}", qos.name),
@@ -78,9 +88,16 @@ impl Config {
                 mode: partition.preempt_mode.unwrap_or(preempt.mode),
                 grace: partition.grace_time,
                 exempt: preempt.exempt_time.or(qos_exempt),
-                under: stacked.iter().find(|(low, _)| low.name == partition.name).map(|(_, high)| *high),
+                under: stacked
+                    .iter()
+                    .find(|(low, _)| low.name == partition.name)
+                    .map(|(_, high)| *high),
             };
-            self.partitions.iter().take(MAX_PARTITIONS).map(victim).collect()
+            self.partitions
+                .iter()
+                .take(MAX_PARTITIONS)
+                .map(victim)
+                .collect()
         };
         victims.retain(|victim| victim.mode != PreemptMode::Off);
         victims
@@ -89,9 +106,12 @@ impl Config {
     fn shared_cores(&self, equal: &[(&Partition, &Partition)]) -> Option<Pitfall> {
         let preempt = &self.settings.preempt;
         let yields = |partition: &Partition| {
-            preempt.by == PreemptType::Qos || partition.preempt_mode.unwrap_or(preempt.mode) != PreemptMode::Off
+            preempt.by == PreemptType::Qos
+                || partition.preempt_mode.unwrap_or(preempt.mode) != PreemptMode::Off
         };
-        let (one, other) = equal.iter().find(|(one, other)| yields(one) || yields(other))?;
+        let (one, other) = equal
+            .iter()
+            .find(|(one, other)| yields(one) || yields(other))?;
         Some(Pitfall {
             name: "equal_tiers_share_cores",
             problem: format!(
@@ -104,7 +124,9 @@ impl Config {
     }
 
     fn started_to_be_preempted(&self, stacked: &[(&Partition, &Partition)]) -> Option<Pitfall> {
-        let (low, high) = stacked.first().filter(|_| self.settings.preempt.by == PreemptType::Qos)?;
+        let (low, high) = stacked
+            .first()
+            .filter(|_| self.settings.preempt.by == PreemptType::Qos)?;
         Some(Pitfall {
             name: "low_job_started_and_preempted",
             problem: format!(
@@ -117,7 +139,9 @@ impl Config {
     }
 
     fn lost_exempt_time(&self, victim: &Victim) -> Option<Pitfall> {
-        let high = victim.under.filter(|_| victim.exempt.is_some_and(|span| !span.is_zero()))?;
+        let high = victim
+            .under
+            .filter(|_| victim.exempt.is_some_and(|span| !span.is_zero()))?;
         let (name, deed, cure) = match victim.mode {
             PreemptMode::Suspend if !self.release.has(rules::SUSPENSION_HONOURS_EXEMPT_TIME) => (
                 "suspension_ignores_exempt_time",
@@ -130,26 +154,51 @@ impl Config {
                 "set PreemptExemptTime in slurm.conf as well as on the QOS",
             ),
             PreemptMode::Suspend => return None,
-            _ => ("gang_ignores_exempt_time", "ends", "take GANG out of PreemptMode"),
+            _ => (
+                "gang_ignores_exempt_time",
+                "ends",
+                "take GANG out of PreemptMode",
+            ),
         };
         let problem = format!(
             "Slurm {} ignores PreemptExemptTime for {}: a job of the higher tier {} that needs only cores {deed} its \
              jobs at once",
             self.release, victim.name, high.name
         );
-        Some(Pitfall { name, problem, cure })
+        Some(Pitfall {
+            name,
+            problem,
+            cure,
+        })
     }
 
     /// Only the kind of thing that `PreemptType` names gives a grace time.
     fn misplaced_grace_time(&self) -> Option<Pitfall> {
         let (name, cure) = if self.settings.preempt.by == PreemptType::Qos {
-            let partition = self.partitions.iter().find(|partition| !partition.grace_time.is_zero())?;
-            (format!("partition {}", partition.name), "set GraceTime on the QOS, since PreemptType is preempt/qos")
+            let partition = self
+                .partitions
+                .iter()
+                .find(|partition| !partition.grace_time.is_zero())?;
+            (
+                format!("partition {}", partition.name),
+                "set GraceTime on the QOS, since PreemptType is preempt/qos",
+            )
         } else {
-            let qos = self.accounts.qos.iter().find(|qos| !qos.grace_time.is_zero())?;
-            (format!("QOS {}", qos.name), "set GraceTime on the partition, since PreemptType is preempt/partition_prio")
+            let qos = self
+                .accounts
+                .qos
+                .iter()
+                .find(|qos| !qos.grace_time.is_zero())?;
+            (
+                format!("QOS {}", qos.name),
+                "set GraceTime on the partition, since PreemptType is preempt/partition_prio",
+            )
         };
-        Some(Pitfall { name: "grace_time_misplaced", problem: format!("Slurm ignores the GraceTime of {name}"), cure })
+        Some(Pitfall {
+            name: "grace_time_misplaced",
+            problem: format!("Slurm ignores the GraceTime of {name}"),
+            cure,
+        })
     }
 }
 
@@ -163,14 +212,28 @@ fn lost_grace_time(victim: &Victim) -> Option<Pitfall> {
         ),
         (_, high) => (
             "gang_ignores_grace_time",
-            format!("a job of the higher tier {} that needs only cores ends its jobs at once", high?.name),
+            format!(
+                "a job of the higher tier {} that needs only cores ends its jobs at once",
+                high?.name
+            ),
             "take GANG out of PreemptMode",
         ),
     };
-    Some(Pitfall { name, problem: format!("Slurm ignores the GraceTime of {}: {why}", victim.name), cure })
+    Some(Pitfall {
+        name,
+        problem: format!("Slurm ignores the GraceTime of {}: {why}", victim.name),
+        cure,
+    })
 }
 
 fn share_nodes(one: &Partition, other: &Partition) -> bool {
-    let (fewer, more) = if one.nodes.len() < other.nodes.len() { (one, other) } else { (other, one) };
-    fewer.nodes.iter().any(|node| more.nodes.binary_search(node).is_ok())
+    let (fewer, more) = if one.nodes.len() < other.nodes.len() {
+        (one, other)
+    } else {
+        (other, one)
+    };
+    fewer
+        .nodes
+        .iter()
+        .any(|node| more.nodes.binary_search(node).is_ok())
 }

@@ -44,7 +44,11 @@ pub struct Setting {
 impl Setting {
     /// As it was written, more or less.
     pub fn spelled(&self) -> String {
-        let list = if self.scope.starts_with(char::is_uppercase) { [self.scope, "="].concat() } else { String::new() };
+        let list = if self.scope.starts_with(char::is_uppercase) {
+            [self.scope, "="].concat()
+        } else {
+            String::new()
+        };
         let shown = |value: &str| match value.char_indices().nth(60) {
             Some((end, _)) => format!("{}...", &value[..end]),
             None => value.to_owned(),
@@ -62,7 +66,12 @@ impl Setting {
             Treatment::Ignored => "is ignored",
             Treatment::Emulated | Treatment::Irrelevant => return None,
         };
-        Some(format!("{}: {} {verdict}: {}", self.place, self.spelled(), self.note.as_deref()?))
+        Some(format!(
+            "{}: {} {verdict}: {}",
+            self.place,
+            self.spelled(),
+            self.note.as_deref()?
+        ))
     }
 }
 
@@ -81,7 +90,12 @@ pub struct Survey {
 
 impl Survey {
     pub fn new(release: Release) -> Self {
-        Self { release, settings: IndexMap::new(), warnings: IndexSet::new(), unknown: 0 }
+        Self {
+            release,
+            settings: IndexMap::new(),
+            warnings: IndexSet::new(),
+            unknown: 0,
+        }
     }
 
     pub fn warn(&mut self, warning: impl Into<String>) {
@@ -91,22 +105,50 @@ impl Survey {
     }
 
     pub fn warn_at(&mut self, entry: &Entry, warning: impl Display) {
-        let place = entry.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
+        let place = entry
+            .place
+            .as_ref()
+            .map(|place| format!("{place}: "))
+            .unwrap_or_default();
         self.warn(format!("{place}{} {warning}", entry.quoted()));
     }
 
     /// Notes a value that is not emulated, of a key that is.
     pub fn gap(&mut self, scope: &'static str, entry: &Entry, effect: &str) {
         if let Some(place) = &entry.place {
-            self.record(scope, (entry.key, &entry.value), place, Treatment::NotEmulated, Some(effect.into()));
+            self.record(
+                scope,
+                (entry.key, &entry.value),
+                place,
+                Treatment::NotEmulated,
+                Some(effect.into()),
+            );
         }
     }
 
-    fn record(&mut self, scope: &'static str, pair: (&str, &str), place: &Place, how: Treatment, note: Option<String>) {
+    fn record(
+        &mut self,
+        scope: &'static str,
+        pair: (&str, &str),
+        place: &Place,
+        how: Treatment,
+        note: Option<String>,
+    ) {
         if self.settings.len() < MAX_SETTINGS {
             // The output of `info` ends up in bug reports, where hosts and passwords do not belong.
-            let value = if how == Treatment::Irrelevant || pair.0.contains("Pass") { "" } else { pair.1 };
-            self.settings.insert((scope, pair.0.into(), how), Seen { value: value.into(), place: place.clone(), note });
+            let value = if how == Treatment::Irrelevant || pair.0.contains("Pass") {
+                ""
+            } else {
+                pair.1
+            };
+            self.settings.insert(
+                (scope, pair.0.into(), how),
+                Seen {
+                    value: value.into(),
+                    place: place.clone(),
+                    note,
+                },
+            );
         }
     }
 
@@ -118,7 +160,9 @@ impl Survey {
         place: &Place,
     ) -> Result<Option<Entry>, InputError> {
         let Some((key, known)) = vocabulary.find(key) else {
-            let (treatment, note) = self.judge_unknown(vocabulary, key).map_err(|error| place.locate(error))?;
+            let (treatment, note) = self
+                .judge_unknown(vocabulary, key)
+                .map_err(|error| place.locate(error))?;
             self.record(vocabulary.scope, (key, value), place, treatment, note);
             return Ok(None);
         };
@@ -132,7 +176,11 @@ impl Survey {
             (None, _) => (Treatment::Irrelevant, None),
         };
         self.record(vocabulary.scope, (key, value), place, treatment, note);
-        Ok((treatment != Treatment::Ignored).then(|| Entry { key, value: value.into(), place: Some(place.clone()) }))
+        Ok((treatment != Treatment::Ignored).then(|| Entry {
+            key,
+            value: value.into(),
+            place: Some(place.clone()),
+        }))
     }
 
     pub fn admit_all(
@@ -141,40 +189,73 @@ impl Survey {
         pairs: &[(String, String)],
         place: &Place,
     ) -> Result<Vec<Entry>, InputError> {
-        pairs.iter().filter_map(|(key, value)| self.admit(vocabulary, (key, value), place).transpose()).collect()
+        pairs
+            .iter()
+            .filter_map(|(key, value)| self.admit(vocabulary, (key, value), place).transpose())
+            .collect()
     }
 
     /// Records each word of a list in place of the list, and returns them as entries: `defer,bf_window=60`.
-    pub fn admit_words(&mut self, vocabulary: &Vocabulary, list: &Entry) -> Result<Entries, InputError> {
-        self.settings.shift_remove(&("cluster", list.key.to_owned(), Treatment::Emulated));
+    pub fn admit_words(
+        &mut self,
+        vocabulary: &Vocabulary,
+        list: &Entry,
+    ) -> Result<Entries, InputError> {
+        self.settings
+            .shift_remove(&("cluster", list.key.to_owned(), Treatment::Emulated));
         let mut words = Entries::default();
-        let Some(place) = &list.place else { return Ok(words) };
+        let Some(place) = &list.place else {
+            return Ok(words);
+        };
         for word in list.words().take(MAX_SETTINGS) {
-            let word = word.trim_start_matches("task/").trim_start_matches("job_submit/");
-            words.extend(self.admit(vocabulary, word.split_once('=').unwrap_or((word, "")), place)?);
+            let word = word
+                .trim_start_matches("task/")
+                .trim_start_matches("job_submit/");
+            words.extend(self.admit(
+                vocabulary,
+                word.split_once('=').unwrap_or((word, "")),
+                place,
+            )?);
         }
         Ok(words)
     }
 
-    fn judge_unknown(&mut self, vocabulary: &Vocabulary, key: &str) -> Result<(Treatment, Option<String>), InputError> {
+    fn judge_unknown(
+        &mut self,
+        vocabulary: &Vocabulary,
+        key: &str,
+    ) -> Result<(Treatment, Option<String>), InputError> {
         match vocabulary.others {
             Others::Irrelevant => return Ok((Treatment::Irrelevant, None)),
-            Others::NotEmulated(effect) => return Ok((Treatment::NotEmulated, Some(effect.into()))),
+            Others::NotEmulated(effect) => {
+                return Ok((Treatment::NotEmulated, Some(effect.into())));
+            }
             Others::Refused | Others::Ignored => self.unknown += 1,
         }
         let key: String = key.chars().take(80).collect();
         if self.unknown > MAX_UNKNOWN {
-            return Err(InputError::new(format!("more than {MAX_UNKNOWN} unknown keys, such as `{key}`")));
+            return Err(InputError::new(format!(
+                "more than {MAX_UNKNOWN} unknown keys, such as `{key}`"
+            )));
         }
-        let distance = |name: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &key.to_lowercase());
+        let distance =
+            |name: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &key.to_lowercase());
         let typo = vocabulary.names().min_by_key(|(name, _)| distance(name));
         let typo = typo.filter(|(name, _)| distance(name) <= (key.len() / 4).min(2));
         if let (Others::Refused, Some((name, Known::Emulated))) = (vocabulary.others, &typo) {
-            return Err(InputError::new(format!("unknown key `{key}`")).with_fix(format!("did you mean `{name}`?")));
+            return Err(InputError::new(format!("unknown key `{key}`"))
+                .with_fix(format!("did you mean `{name}`?")));
         }
-        let near = typo.map(|(name, _)| name).or_else(|| nearest(&key, vocabulary.names().map(|(name, _)| name)));
-        let hint = near.map(|name| format!(" (did you mean {name}?)")).unwrap_or_default();
-        Ok((Treatment::Ignored, Some(format!("no Slurm from 17.11 to 26.05 knows it{hint}"))))
+        let near = typo
+            .map(|(name, _)| name)
+            .or_else(|| nearest(&key, vocabulary.names().map(|(name, _)| name)));
+        let hint = near
+            .map(|name| format!(" (did you mean {name}?)"))
+            .unwrap_or_default();
+        Ok((
+            Treatment::Ignored,
+            Some(format!("no Slurm from 17.11 to 26.05 knows it{hint}")),
+        ))
     }
 
     /// The settings, and what every run must tell the user.
@@ -188,7 +269,12 @@ impl Survey {
             note,
         };
         let settings: Vec<Setting> = self.settings.into_iter().map(setting).collect();
-        let warnings = settings.iter().filter_map(Setting::warning).take(MAX_WARNINGS).chain(self.warnings).collect();
+        let warnings = settings
+            .iter()
+            .filter_map(Setting::warning)
+            .take(MAX_WARNINGS)
+            .chain(self.warnings)
+            .collect();
         (settings, warnings)
     }
 }

@@ -21,11 +21,17 @@ pub struct Place {
 
 impl Place {
     pub fn new(file: &Path, line: usize) -> Self {
-        Self { file: file.into(), line }
+        Self {
+            file: file.into(),
+            line,
+        }
     }
 
     pub fn below(&self, lines: usize) -> Self {
-        Self { file: self.file.clone(), line: self.line + lines }
+        Self {
+            file: self.file.clone(),
+            line: self.line + lines,
+        }
     }
 
     pub fn error(&self, cause: impl Into<String>) -> InputError {
@@ -39,7 +45,12 @@ impl Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file.file_name().unwrap_or_default().display(), self.line)
+        write!(
+            f,
+            "{}:{}",
+            self.file.file_name().unwrap_or_default().display(),
+            self.line
+        )
     }
 }
 
@@ -59,8 +70,15 @@ pub struct Text {
 /// Reads `text`, whose first line is at `start`. Included files are looked for in `folder`.
 pub fn read(text: &str, start: &Place, folder: &Path) -> Result<Text, InputError> {
     let open = start.file.canonicalize().into_iter().collect();
-    let mut reader =
-        Reader { folder, open, read: Text::default(), cluster: String::new(), bytes: 0, pairs: 0, files: 0 };
+    let mut reader = Reader {
+        folder,
+        open,
+        read: Text::default(),
+        cluster: String::new(),
+        bytes: 0,
+        pairs: 0,
+        files: 0,
+    };
     reader.text(text, start, folder)?;
     Ok(reader.read)
 }
@@ -110,7 +128,8 @@ impl Reader<'_> {
         }
         let mut pairs = Vec::with_capacity(1);
         while !rest.is_empty() {
-            let (key, value, after) = pair(rest, pairs.is_empty()).map_err(|error| place.locate(error))?;
+            let (key, value, after) =
+                pair(rest, pairs.is_empty()).map_err(|error| place.locate(error))?;
             self.pairs += 1;
             if self.pairs > MAX_PAIRS {
                 return Err(place.error(format!("more than the limit of {MAX_PAIRS} settings")));
@@ -127,15 +146,23 @@ impl Reader<'_> {
 
     fn include(&mut self, written: &str, place: &Place, here: &Path) -> Result<(), InputError> {
         self.files += 1;
-        if self.files > MAX_INCLUDES || self.open.len() > MAX_INCLUDE_DEPTH || written.len() > 4096 {
-            let limits = format!("{MAX_INCLUDES} files, {MAX_INCLUDE_DEPTH} levels or a path of 4096 bytes");
+        if self.files > MAX_INCLUDES || self.open.len() > MAX_INCLUDE_DEPTH || written.len() > 4096
+        {
+            let limits =
+                format!("{MAX_INCLUDES} files, {MAX_INCLUDE_DEPTH} levels or a path of 4096 bytes");
             return Err(place.error(format!("`Include` goes past the limit of {limits}")));
         }
         if written.contains('*') {
-            self.read.warnings.push(format!("{place}: Slurm skips `Include {written}`: it expands no wildcards"));
+            self.read.warnings.push(format!(
+                "{place}: Slurm skips `Include {written}`: it expands no wildcards"
+            ));
             return Ok(());
         }
-        let path = self.find(Path::new(&written.replace("%c", &self.cluster)), place, here)?;
+        let path = self.find(
+            Path::new(&written.replace("%c", &self.cluster)),
+            place,
+            here,
+        )?;
         let identity = path.canonicalize().unwrap_or_else(|_| path.clone());
         if self.open.contains(&identity) {
             return Err(place.error(format!("Include loop: `{written}` is being read already")));
@@ -143,7 +170,10 @@ impl Reader<'_> {
         let text = read_file(&path)?;
         self.bytes += text.len();
         if self.bytes > MAX_TOTAL_BYTES {
-            return Err(place.error(format!("the included files exceed the limit of {} MiB", MAX_TOTAL_BYTES >> 20)));
+            return Err(place.error(format!(
+                "the included files exceed the limit of {} MiB",
+                MAX_TOTAL_BYTES >> 20
+            )));
         }
         self.open.push(identity);
         self.text(&text, &Place::new(&path, 1), path.parent().unwrap_or(here))?;
@@ -155,19 +185,30 @@ impl Reader<'_> {
     fn find(&mut self, path: &Path, place: &Place, here: &Path) -> Result<PathBuf, InputError> {
         let is_name = |part: &Component| matches!(part, Component::Normal(_));
         let parts: Vec<Component> = path.components().filter(is_name).collect();
-        let copies = (0..parts.len()).map(|skip| self.folder.join(parts[skip..].iter().collect::<PathBuf>()));
+        let copies = (0..parts.len())
+            .map(|skip| self.folder.join(parts[skip..].iter().collect::<PathBuf>()));
         let home = self.folder.join(".").canonicalize().unwrap_or_default();
         let direct = (path.is_relative() || path.starts_with(&home)).then(|| here.join(path));
-        if let Some(found) = direct.into_iter().chain(copies).find(|candidate| candidate.is_file()) {
+        if let Some(found) = direct
+            .into_iter()
+            .chain(copies)
+            .find(|candidate| candidate.is_file())
+        {
             return Ok(found);
         }
         // This machine's own Slurm may have a file of that name, which belongs to another cluster.
         let in_etc = |path: &Path| path.to_string_lossy().starts_with("/etc/slurm");
         if path.is_absolute() && (in_etc(&home) || !in_etc(path)) && path.is_file() {
-            self.read.warnings.push(format!("{place}: read {}, which is outside the cluster's folder", path.display()));
+            self.read.warnings.push(format!(
+                "{place}: read {}, which is outside the cluster's folder",
+                path.display()
+            ));
             return Ok(path.into());
         }
-        let error = place.error(format!("cannot find the included file `{}`", path.display()));
+        let error = place.error(format!(
+            "cannot find the included file `{}`",
+            path.display()
+        ));
         Err(error.with_fix("copy it into the folder of slurm.conf, or remove the line"))
     }
 }
@@ -197,20 +238,35 @@ fn append(whole: &mut String, line: &str) -> bool {
 
 /// The first key and value of `text`, and what follows them.
 fn pair(text: &str, first: bool) -> Result<(&str, &str, &str), InputError> {
-    let (key, rest) = text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len()));
-    let Some(rest) = rest.trim_start().strip_prefix('=').filter(|_| !key.is_empty()) else {
-        let word: String = text.chars().take_while(|c| !c.is_whitespace()).take(60).collect();
+    let (key, rest) = text.split_at(
+        text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .unwrap_or(text.len()),
+    );
+    let Some(rest) = rest
+        .trim_start()
+        .strip_prefix('=')
+        .filter(|_| !key.is_empty())
+    else {
+        let word: String = text
+            .chars()
+            .take_while(|c| !c.is_whitespace())
+            .take(60)
+            .collect();
         let fix = match first {
             true => "start a comment with #, and end a line that goes on with \\",
             false => "put no blanks in a list, and quote a value that has some",
         };
-        return Err(InputError::new(format!("expected Key=value, found `{}`", word.escape_debug())).with_fix(fix));
+        return Err(InputError::new(format!(
+            "expected Key=value, found `{}`",
+            word.escape_debug()
+        ))
+        .with_fix(fix));
     };
     let rest = rest.trim_start();
     let (value, after) = match rest.strip_prefix('"') {
-        Some(quoted) => quoted
-            .split_once('"')
-            .ok_or_else(|| InputError::new(format!("the value of {key} lacks its closing quote")))?,
+        Some(quoted) => quoted.split_once('"').ok_or_else(|| {
+            InputError::new(format!("the value of {key} lacks its closing quote"))
+        })?,
         None => rest.split_once(is_blank).unwrap_or((rest, "")),
     };
     Ok((key, value, after))

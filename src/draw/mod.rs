@@ -63,8 +63,11 @@ enum Use {
 }
 
 impl Use {
-    const LEGEND: [(Self, &str); 3] =
-        [(Self::Idle, "the job's, but idle"), (Self::Free, "not the job's"), (Self::Reserved, "kept for the system")];
+    const LEGEND: [(Self, &str); 3] = [
+        (Self::Idle, "the job's, but idle"),
+        (Self::Free, "not the job's"),
+        (Self::Reserved, "kept for the system"),
+    ];
 
     fn symbol(&self) -> String {
         match self {
@@ -87,7 +90,9 @@ impl Use {
 
     fn add(&mut self, rank: u32, colour: usize) {
         match self {
-            Self::Rank { rank: first, .. } => *self = Self::Shared([*first, rank].into_iter().collect()),
+            Self::Rank { rank: first, .. } => {
+                *self = Self::Shared([*first, rank].into_iter().collect())
+            }
             Self::Shared(ranks) => ranks.insert(rank),
             _ => *self = Self::Rank { rank, colour },
         }
@@ -118,18 +123,40 @@ impl<'a> Scene<'a> {
             () if kind.spec_cores.contains(pu.core) => Use::Reserved,
             () => Use::Free,
         };
-        let mut uses: FxHashMap<u32, Use> = kind.topology.pus.iter().map(|pu| (pu.os_index, unused(pu))).collect();
-        let mut gpus: Vec<Gpu> = (0..kind.gpus.len()).map(|number| gpu(kind, number)).collect();
-        for (place, Rank { rank, cpus, gpus: numbers }) in picture.ranks.iter().enumerate() {
+        let mut uses: FxHashMap<u32, Use> = kind
+            .topology
+            .pus
+            .iter()
+            .map(|pu| (pu.os_index, unused(pu)))
+            .collect();
+        let mut gpus: Vec<Gpu> = (0..kind.gpus.len())
+            .map(|number| gpu(kind, number))
+            .collect();
+        for (
+            place,
+            Rank {
+                rank,
+                cpus,
+                gpus: numbers,
+            },
+        ) in picture.ranks.iter().enumerate()
+        {
             let colour = place % PALETTE.len();
             for cpu in cpus.iter() {
                 uses.entry(cpu).and_modify(|used| used.add(*rank, colour));
             }
             for number in numbers.iter() {
-                gpus.get_mut(number as usize).into_iter().for_each(|gpu| gpu.used.add(*rank, colour));
+                gpus.get_mut(number as usize)
+                    .into_iter()
+                    .for_each(|gpu| gpu.used.add(*rank, colour));
             }
         }
-        Self { pus: &kind.topology.pus, uses, gpus, has_ranks: !picture.ranks.is_empty() }
+        Self {
+            pus: &kind.topology.pus,
+            uses,
+            gpus,
+            has_ranks: !picture.ranks.is_empty(),
+        }
     }
 
     fn use_of(&self, pu: &Pu) -> &Use {
@@ -145,16 +172,20 @@ impl<'a> Scene<'a> {
                 groups.entry(ranks).or_default().insert(pu.os_index);
             }
         }
-        let lines = groups.iter().take(SHOWN).map(|(ranks, cpus)| format!("* ranks {ranks} share CPUs {cpus}"));
-        let rest = (groups.len() > SHOWN).then(|| format!("* and {} more such sets", groups.len() - SHOWN));
+        let lines = groups
+            .iter()
+            .take(SHOWN)
+            .map(|(ranks, cpus)| format!("* ranks {ranks} share CPUs {cpus}"));
+        let rest = (groups.len() > SHOWN)
+            .then(|| format!("* and {} more such sets", groups.len() - SHOWN));
         lines.chain(rest).collect()
     }
 
     /// The signs that occur, with their meanings.
     fn legend(&self) -> impl Iterator<Item = (Use, &'static str)> {
-        Use::LEGEND
-            .into_iter()
-            .filter(|(sign, _)| self.has_ranks && self.pus.iter().map(|pu| self.use_of(pu)).contains(sign))
+        Use::LEGEND.into_iter().filter(|(sign, _)| {
+            self.has_ranks && self.pus.iter().map(|pu| self.use_of(pu)).contains(sign)
+        })
     }
 }
 
@@ -162,14 +193,34 @@ fn gpu(kind: &NodeKind, number: usize) -> Gpu {
     let device = &kind.gpus[number];
     // gres.conf rounds up to sockets, so hwloc may know better.
     let found = kind.topology.gpus.get(number).map(|found| &found.cores);
-    let finer = found.filter(|found| device.cores.as_ref().is_none_or(|cores| found.is_subset(cores)));
+    let finer = found.filter(|found| {
+        device
+            .cores
+            .as_ref()
+            .is_none_or(|cores| found.is_subset(cores))
+    });
     let cores = finer.or(device.cores.as_ref());
-    let near = kind.topology.pus.iter().filter(|pu| cores.is_some_and(|cores| cores.contains(pu.core)));
-    let model = device.model.as_deref().map(|model| format!(" ({})", printable(model))).unwrap_or_default();
-    Gpu { name: format!("GPU {number}{model}"), near: near.cloned().collect(), used: Use::Free }
+    let near = kind
+        .topology
+        .pus
+        .iter()
+        .filter(|pu| cores.is_some_and(|cores| cores.contains(pu.core)));
+    let model = device
+        .model
+        .as_deref()
+        .map(|model| format!(" ({})", printable(model)))
+        .unwrap_or_default();
+    Gpu {
+        name: format!("GPU {number}{model}"),
+        near: near.cloned().collect(),
+        used: Use::Free,
+    }
 }
 
 /// Without what would command a terminal, or make XML invalid.
 fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
+    text.replace(
+        |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'),
+        " ",
+    )
 }

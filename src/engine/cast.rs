@@ -14,7 +14,8 @@ use crate::actors::step::StepActor;
 use crate::base::{NodeId, RunId, SlurmError, StepId};
 use crate::placement::step::NotPlaced;
 use crate::protocol::{
-    ClientMessage, ControllerMessage, JobMessage, NodeMessage, Outbox, Payload, StepKey, StepMessage,
+    ClientMessage, ControllerMessage, JobMessage, NodeMessage, Outbox, Payload, StepKey,
+    StepMessage,
 };
 use crate::records::Records;
 
@@ -47,7 +48,12 @@ impl Cast {
         let mut controller_stage = Stage::new();
         Self {
             controller: controller_stage.start(Controller::new(records, outbox.clone())),
-            nodes: outbox.config().nodes.iter().map(|_| OnNode::default()).collect(),
+            nodes: outbox
+                .config()
+                .nodes
+                .iter()
+                .map(|_| OnNode::default())
+                .collect(),
             jobs: FxHashMap::default(),
             layouts: Layouts::default(),
             outbox,
@@ -64,20 +70,34 @@ impl Cast {
         if self.nodes.len() < FITS_IN_CACHE {
             return;
         }
-        let (on_node, job, record) =
-            (&self.nodes[key.node.index()], self.jobs.get(&key.run), records.jobs.get(key.run.job));
+        let (on_node, job, record) = (
+            &self.nodes[key.node.index()],
+            self.jobs.get(&key.run),
+            records.jobs.get(key.run.job),
+        );
         prefetch(records.node(key.node));
         record.into_iter().for_each(prefetch);
         job.into_iter().for_each(Polled::prefetch);
         on_node.node.iter().for_each(Polled::prefetch);
-        on_node.steps.iter().filter(|(run, ..)| *run == key.run).for_each(|(.., step)| step.prefetch());
+        on_node
+            .steps
+            .iter()
+            .filter(|(run, ..)| *run == key.run)
+            .for_each(|(.., step)| step.prefetch());
     }
 
     /// The same for what the job's record points to, once that has arrived.
     pub fn prefetch_run(&self, key: StepKey, records: &Records) {
-        if let Some(job) = (self.nodes.len() >= FITS_IN_CACHE).then(|| records.jobs.get(key.run.job)).flatten() {
+        if let Some(job) = (self.nodes.len() >= FITS_IN_CACHE)
+            .then(|| records.jobs.get(key.run.job))
+            .flatten()
+        {
             job.run.as_deref().into_iter().for_each(prefetch);
-            job.steps.iter().rev().take(3).for_each(|record| prefetch(&*record.step));
+            job.steps
+                .iter()
+                .rev()
+                .take(3)
+                .for_each(|record| prefetch(&*record.step));
         }
     }
 
@@ -87,7 +107,10 @@ impl Cast {
     }
 
     pub fn tell_node(&mut self, node: NodeId, message: NodeMessage) -> bool {
-        let start = || self.node_stage.start(NodeActor::new(node, self.outbox.clone()));
+        let start = || {
+            self.node_stage
+                .start(NodeActor::new(node, self.outbox.clone()))
+        };
         let actor = self.nodes[node.index()].node.get_or_insert_with(start);
         self.node_stage.tell(actor, message);
         true
@@ -101,13 +124,17 @@ impl Cast {
         let Some(actor) = self.jobs.get_mut(&id) else {
             if let JobMessage::CreateStep { client, .. } = message {
                 let refusal = NotPlaced::Refused(SlurmError::ALREADY_DONE);
-                self.outbox.to_client(client, ClientMessage::StepNotCreated(refusal));
+                self.outbox
+                    .to_client(client, ClientMessage::StepNotCreated(refusal));
             }
             return false;
         };
         self.job_stage.tell(actor, message);
         if self.outbox.take_retirement() {
-            self.jobs.remove(&id).into_iter().for_each(|actor| self.job_stage.retire(actor));
+            self.jobs
+                .remove(&id)
+                .into_iter()
+                .for_each(|actor| self.job_stage.retire(actor));
         }
         true
     }
@@ -115,10 +142,19 @@ impl Cast {
     pub fn tell_step(&mut self, key: StepKey, message: StepMessage) -> bool {
         let steps = &mut self.nodes[key.node.index()].steps;
         if let StepMessage::Start { step, place } = &message {
-            let actor = StepActor::new(Payload { step: step.clone(), place: *place }, self.outbox.clone());
+            let actor = StepActor::new(
+                Payload {
+                    step: step.clone(),
+                    place: *place,
+                },
+                self.outbox.clone(),
+            );
             steps.push((key.run, key.step, self.step_stage.start(actor)));
         }
-        let Some(place) = steps.iter().rposition(|(run, step, _)| (*run, *step) == (key.run, key.step)) else {
+        let Some(place) = steps
+            .iter()
+            .rposition(|(run, step, _)| (*run, *step) == (key.run, key.step))
+        else {
             return false;
         };
         self.step_stage.tell(&mut steps[place].2, message);

@@ -45,7 +45,16 @@ impl Deref for Link {
 impl Link {
     pub(super) fn new(records: Rc<RefCell<Records>>, outbox: Outbox) -> Self {
         let (tasks, mailboxes, last_client) = Default::default();
-        Self(Rc::new(Shared { outbox, records, tasks, mailboxes, last_client }), None)
+        Self(
+            Rc::new(Shared {
+                outbox,
+                records,
+                tasks,
+                mailboxes,
+                last_client,
+            }),
+            None,
+        )
     }
 
     /// The link of one of Slurm's commands, by which faults can pick it.
@@ -77,7 +86,12 @@ impl Link {
 
     /// Even a time that has come lets the timers before it fire first.
     pub fn sleep_until(&self, due: Time) -> Sleep {
-        Sleep { outbox: self.0.outbox.clone(), due, is_retry: false, timer: None }
+        Sleep {
+            outbox: self.0.outbox.clone(),
+            due,
+            is_retry: false,
+            timer: None,
+        }
     }
 
     /// A sleep between tries that may go on for ever. It does not keep a stuck run going.
@@ -90,13 +104,24 @@ impl Link {
     pub fn port(&self) -> Port {
         self.0.last_client.set(self.0.last_client.get() + 1);
         let id = ClientId(self.0.last_client.get());
-        self.0.mailboxes.borrow_mut().insert(id, Mailbox { command: self.1, ..Mailbox::default() });
-        Port { id, link: self.clone() }
+        self.0.mailboxes.borrow_mut().insert(
+            id,
+            Mailbox {
+                command: self.1,
+                ..Mailbox::default()
+            },
+        );
+        Port {
+            id,
+            link: self.clone(),
+        }
     }
 
     pub(super) fn tell_client(&self, client: ClientId, message: ClientMessage) -> bool {
         let mut mailboxes = self.0.mailboxes.borrow_mut();
-        let Some(mailbox) = mailboxes.get_mut(&client) else { return false };
+        let Some(mailbox) = mailboxes.get_mut(&client) else {
+            return false;
+        };
         mailbox.messages.push_back(message);
         mailbox.waker.take().into_iter().for_each(Waker::wake);
         true
@@ -160,7 +185,11 @@ impl Future for Sleep {
             Some(_) => Poll::Ready(()),
             None => {
                 let wake = Message::Wake(context.waker().clone());
-                let set = if self.is_retry { Outbox::retry_at } else { Outbox::send_at };
+                let set = if self.is_retry {
+                    Outbox::retry_at
+                } else {
+                    Outbox::send_at
+                };
                 self.timer = Some(set(&self.outbox, self.due, wake));
                 Poll::Pending
             }
@@ -170,6 +199,8 @@ impl Future for Sleep {
 
 impl Drop for Sleep {
     fn drop(&mut self) {
-        self.timer.into_iter().for_each(|timer| self.outbox.cancel(timer));
+        self.timer
+            .into_iter()
+            .for_each(|timer| self.outbox.cancel(timer));
     }
 }

@@ -64,14 +64,20 @@ pub struct Traffic {
 
 impl Traffic {
     pub fn to_controller(&self) -> BTreeMap<&'static str, u64> {
-        self.to_controller.iter().fold(BTreeMap::new(), |mut by_kind, (kind, count)| {
-            *by_kind.entry(*kind).or_default() += count;
-            by_kind
-        })
+        self.to_controller
+            .iter()
+            .fold(BTreeMap::new(), |mut by_kind, (kind, count)| {
+                *by_kind.entry(*kind).or_default() += count;
+                by_kind
+            })
     }
 
     fn count(&mut self, kind: &'static str) {
-        match self.to_controller.iter_mut().find(|(known, _)| std::ptr::eq(*known, kind)) {
+        match self
+            .to_controller
+            .iter_mut()
+            .find(|(known, _)| std::ptr::eq(*known, kind))
+        {
             Some((_, count)) => *count += 1,
             None => self.to_controller.push((kind, 1)),
         }
@@ -89,7 +95,11 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(setup: Setup, driver: Box<dyn Driver>) -> Self {
-        let records = Records::new(setup.config.clone(), setup.calendar.clone(), setup.accounting);
+        let records = Records::new(
+            setup.config.clone(),
+            setup.calendar.clone(),
+            setup.accounting,
+        );
         let records = Rc::new(RefCell::new(records));
         let outbox = Outbox::new(setup.config, setup.calendar, setup.seed);
         Self {
@@ -147,7 +157,9 @@ impl Engine {
 
     /// Fires the next timer, and settles. False if there is none.
     pub fn step(&mut self) -> bool {
-        let Some(envelope) = self.link.next_timer() else { return false };
+        let Some(envelope) = self.link.next_timer() else {
+            return false;
+        };
         if let Address::Step(key) = envelope.message.recipient() {
             self.cast.prefetch_run(key, &self.link.records());
         }
@@ -164,7 +176,10 @@ impl Engine {
     /// Whether nothing is left to do, or nothing but retries that have long changed nothing.
     pub fn is_finished(&self) -> bool {
         match self.next_due() {
-            Some(due) => self.link.only_retries_since().is_some_and(|since| due > since + PATIENCE),
+            Some(due) => self
+                .link
+                .only_retries_since()
+                .is_some_and(|since| due > since + PATIENCE),
             None => true,
         }
     }
@@ -197,7 +212,10 @@ impl Engine {
         self.link.act_as(recipient);
         let delivered = match message {
             Message::Controller(message) => {
-                message.kind().into_iter().for_each(|kind| self.traffic.count(kind));
+                message
+                    .kind()
+                    .into_iter()
+                    .for_each(|kind| self.traffic.count(kind));
                 self.cast.tell_controller(message)
             }
             Message::Node(node, message) => self.cast.tell_node(node, message),
@@ -226,7 +244,9 @@ impl Engine {
             let now = self.now();
             for observer in &self.observers {
                 let mut observer = observer.borrow_mut();
-                self.events.iter().for_each(|event| observer.observe(now, event));
+                self.events
+                    .iter()
+                    .for_each(|event| observer.observe(now, event));
             }
             self.events.clear();
         }

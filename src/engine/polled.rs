@@ -39,9 +39,18 @@ where
 {
     type Output = ();
 
-    fn poll(self: Pin<&mut Self>, actor: &mut A, context: &mut Context<A>, _: &mut task::Context<'_>) -> Poll<()> {
+    fn poll(
+        self: Pin<&mut Self>,
+        actor: &mut A,
+        context: &mut Context<A>,
+        _: &mut task::Context<'_>,
+    ) -> Poll<()> {
         if self.0.has_successor.take() {
-            self.0.successor.take().into_iter().for_each(|successor| *actor = successor);
+            self.0
+                .successor
+                .take()
+                .into_iter()
+                .for_each(|successor| *actor = successor);
         }
         if let Some(message) = self.0.message.take() {
             actor.handle(message, context);
@@ -56,8 +65,15 @@ where
     M: Message<Result = ()> + 'static,
 {
     pub fn new() -> Self {
-        let tray = Tray { message: Cell::new(None), has_successor: Cell::new(false), successor: Cell::new(None) };
-        Self { tray: Rc::new(tray), spare: Vec::new() }
+        let tray = Tray {
+            message: Cell::new(None),
+            has_successor: Cell::new(false),
+            successor: Cell::new(None),
+        };
+        Self {
+            tray: Rc::new(tray),
+            spare: Vec::new(),
+        }
     }
 
     pub fn start(&mut self, actor: A) -> Polled<A> {

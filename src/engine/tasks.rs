@@ -57,9 +57,15 @@ impl Tasks {
     pub fn spawn(&self, future: BoxedLocal<()>) -> TaskId {
         self.last.set(self.last.get() + 1);
         let id = TaskId(self.last.get());
-        let alarm = Arc::new(Alarm { task: id, queued: AtomicBool::new(false), ready: self.ready.clone() });
+        let alarm = Arc::new(Alarm {
+            task: id,
+            queued: AtomicBool::new(false),
+            ready: self.ready.clone(),
+        });
         alarm.wake_by_ref();
-        self.slots.borrow_mut().insert(id, Some(Task { future, alarm }));
+        self.slots
+            .borrow_mut()
+            .insert(id, Some(Task { future, alarm }));
         id
     }
 
@@ -71,11 +77,20 @@ impl Tasks {
 
     /// Polls the task that was woken first. False if none was.
     pub fn poll_next(&self) -> bool {
-        let Some(id) = self.ready.queue().pop_front() else { return false };
-        let Some(mut task) = self.slots.borrow_mut().get_mut(&id).and_then(Option::take) else { return true };
+        let Some(id) = self.ready.queue().pop_front() else {
+            return false;
+        };
+        let Some(mut task) = self.slots.borrow_mut().get_mut(&id).and_then(Option::take) else {
+            return true;
+        };
         task.alarm.queued.store(false, Ordering::Relaxed);
         let waker = Waker::from(task.alarm.clone());
-        if task.future.as_mut().poll(&mut Context::from_waker(&waker)).is_ready() {
+        if task
+            .future
+            .as_mut()
+            .poll(&mut Context::from_waker(&waker))
+            .is_ready()
+        {
             self.slots.borrow_mut().remove(&id);
         } else if let Some(slot) = self.slots.borrow_mut().get_mut(&id) {
             *slot = Some(task);

@@ -36,11 +36,20 @@ impl Facts {
     }
 
     pub fn add_story(&mut self, story: &Story) {
-        let refusal =
-            story.refusal.as_ref().map(|refusal| format!("is refused: {}", refusal.lines().unique().join(" / ")));
-        self.add("the script", Aspect::Outcome, refusal.unwrap_or("is accepted".into()));
+        let refusal = story
+            .refusal
+            .as_ref()
+            .map(|refusal| format!("is refused: {}", refusal.lines().unique().join(" / ")));
+        self.add(
+            "the script",
+            Aspect::Outcome,
+            refusal.unwrap_or("is accepted".into()),
+        );
         self.add_jobs(&story.jobs, &story.steps);
-        story.output.iter().for_each(|output| self.add(&output.file, Aspect::Output, output.text.as_str()));
+        story
+            .output
+            .iter()
+            .for_each(|output| self.add(&output.file, Aspect::Output, output.text.as_str()));
     }
 
     pub fn add_jobs(&mut self, jobs: &[JobStory], steps: &[StepStory]) {
@@ -48,23 +57,48 @@ impl Facts {
             let subject = format!("{} ({})", job.title(), job.name);
             self.add(&subject, Aspect::Outcome, job.outcome());
             if let Some(start) = job.start {
-                let end = job.end.map(|end| format!(" to {}", between(Time::ZERO, end))).unwrap_or_default();
-                self.add(&subject, Aspect::Timing, format!("runs from {}{end}", between(Time::ZERO, start)));
+                let end = job
+                    .end
+                    .map(|end| format!(" to {}", between(Time::ZERO, end)))
+                    .unwrap_or_default();
+                self.add(
+                    &subject,
+                    Aspect::Timing,
+                    format!("runs from {}{end}", between(Time::ZERO, start)),
+                );
                 self.add(&subject, Aspect::Resources, format!("gets {}", job.given));
             }
         }
         let mut seen = BTreeMap::<String, u32>::new();
         for step in steps {
-            let line = step.line.map(|line| format!(", line {line}")).unwrap_or_default();
+            let line = step
+                .line
+                .map(|line| format!(", line {line}"))
+                .unwrap_or_default();
             let subject = format!("job {}{line}: {}", step.job, shortened(&step.command));
-            let turn = *seen.entry(subject.clone()).and_modify(|turn| *turn += 1).or_insert(1);
-            self.add_step(&if turn > 1 { format!("{subject}{CALL}{turn})") } else { subject }, step);
+            let turn = *seen
+                .entry(subject.clone())
+                .and_modify(|turn| *turn += 1)
+                .or_insert(1);
+            self.add_step(
+                &if turn > 1 {
+                    format!("{subject}{CALL}{turn})")
+                } else {
+                    subject
+                },
+                step,
+            );
         }
     }
 
     fn add_step(&mut self, subject: &str, story: &StepStory) {
-        let waited = story.start.map(|start| between(story.asked, start)).filter(|waited| !waited.0.is_zero());
-        let wait = waited.map(|waited| format!("waits {waited}, then ")).unwrap_or_default();
+        let waited = story
+            .start
+            .map(|start| between(story.asked, start))
+            .filter(|waited| !waited.0.is_zero());
+        let wait = waited
+            .map(|waited| format!("waits {waited}, then "))
+            .unwrap_or_default();
         // The batch step ends as its job does.
         if story.spec.is_some() {
             let outcome = match &story.refusal {
@@ -76,12 +110,24 @@ impl Facts {
         }
         if let Some(layout) = story.step.as_ref().and_then(|step| step.layout.as_ref()) {
             let task = |task: &TaskLayout| {
-                let gpus = task.gpus.as_ref().map(|gpus| format!(" and GPUs {gpus}")).unwrap_or_default();
+                let gpus = task
+                    .gpus
+                    .as_ref()
+                    .map(|gpus| format!(" and GPUs {gpus}"))
+                    .unwrap_or_default();
                 format!("task {} has CPUs {}{gpus}", task.rank, task.cpus)
             };
-            let tasks = layout.nodes.iter().flat_map(|node| &node.tasks).sorted_by_key(|task| task.rank);
+            let tasks = layout
+                .nodes
+                .iter()
+                .flat_map(|node| &node.tasks)
+                .sorted_by_key(|task| task.rank);
             if story.spec.is_some() {
-                self.add(subject, Aspect::Resources, format!("gets {}, with -n{}", story.given, story.tasks));
+                self.add(
+                    subject,
+                    Aspect::Resources,
+                    format!("gets {}, with -n{}", story.given, story.tasks),
+                );
             }
             self.add(subject, Aspect::Binding, tasks.map(task).join("\n"));
         }
@@ -105,7 +151,9 @@ impl Facts {
             self.add(
                 &subject,
                 Aspect::Outcome,
-                typed.status.map_or("never ends".into(), |status| format!("exits {status}")),
+                typed
+                    .status
+                    .map_or("never ends".into(), |status| format!("exits {status}")),
             );
             self.add(&subject, Aspect::Output, typed.output.as_str());
         }

@@ -32,7 +32,15 @@ pub struct Recorder {
 impl Recorder {
     pub fn new(link: &Link) -> Self {
         let (jobs, steps, runs, started, warnings) = Default::default();
-        Self { link: link.clone(), jobs, steps, runs, started, warnings, most_restarts: 0 }
+        Self {
+            link: link.clone(),
+            jobs,
+            steps,
+            runs,
+            started,
+            warnings,
+            most_restarts: 0,
+        }
     }
 
     pub fn take_steps(&mut self) -> Vec<StepStory> {
@@ -42,10 +50,22 @@ impl Recorder {
     fn on_job(&mut self, now: Time, event: &JobEvent) {
         match event {
             JobEvent::Submitted { job, spec, .. }
-                if self.link.records().jobs.get(*job).is_none_or(|job| job.work.is_none()) =>
+                if self
+                    .link
+                    .records()
+                    .jobs
+                    .get(*job)
+                    .is_none_or(|job| job.work.is_none()) =>
             {
-                self.jobs
-                    .insert(*job, JobStory { id: *job, name: spec.name.clone(), submit: now, ..JobStory::default() });
+                self.jobs.insert(
+                    *job,
+                    JobStory {
+                        id: *job,
+                        name: spec.name.clone(),
+                        submit: now,
+                        ..JobStory::default()
+                    },
+                );
             }
             JobEvent::Split { job, array, index } => {
                 let task = self.jobs.get(array).map(|array| JobStory {
@@ -56,40 +76,73 @@ impl Recorder {
                 self.jobs.extend(task.map(|task| (*job, task)));
             }
             JobEvent::Started { run, .. } => {
-                let Some(job) = self.jobs.get_mut(&run.id.job) else { return };
+                let Some(job) = self.jobs.get_mut(&run.id.job) else {
+                    return;
+                };
                 job.start_run(run, self.link.config(), now);
                 self.most_restarts = self.most_restarts.max(run.id.restarts);
                 self.runs.insert(run.id, (run.clone(), Arc::default()));
             }
             JobEvent::Ended(ending) => {
-                let Some(job) = self.jobs.get_mut(&ending.id.job) else { return };
-                (job.state, job.end, job.exit) = (ending.state, Some(now), ending.exit.to_string());
-            }
-            JobEvent::StepRecorded { run, step, state, exit } => {
-                let Some(story) = self.started.get(&(*run, *step)).and_then(|asker| self.steps.get_mut(asker)) else {
+                let Some(job) = self.jobs.get_mut(&ending.id.job) else {
                     return;
                 };
-                (story.state, story.end, story.exit) = (Some(*state), Some(now), exit.map(|exit| exit.to_string()));
+                (job.state, job.end, job.exit) = (ending.state, Some(now), ending.exit.to_string());
+            }
+            JobEvent::StepRecorded {
+                run,
+                step,
+                state,
+                exit,
+            } => {
+                let Some(story) = self
+                    .started
+                    .get(&(*run, *step))
+                    .and_then(|asker| self.steps.get_mut(asker))
+                else {
+                    return;
+                };
+                (story.state, story.end, story.exit) =
+                    (Some(*state), Some(now), exit.map(|exit| exit.to_string()));
             }
             _ => {}
         }
     }
 
-    fn asking(&mut self, now: Time, run: RunId, spec: Option<&Arc<StepSpec>>) -> Option<(Asker, &mut StepStory)> {
+    fn asking(
+        &mut self,
+        now: Time,
+        run: RunId,
+        spec: Option<&Arc<StepSpec>>,
+    ) -> Option<(Asker, &mut StepStory)> {
         self.runs.get(&run)?;
         let asker = Asker(run, spec.map(|spec| spec.submit_pid));
         let command = spec.map_or("(the script)".into(), |spec| spec.submit_line.clone());
-        let story = || StepStory { job: run.job, command, asked: now, spec: spec.cloned(), ..StepStory::default() };
+        let story = || StepStory {
+            job: run.job,
+            command,
+            asked: now,
+            spec: spec.cloned(),
+            ..StepStory::default()
+        };
         Some((asker, self.steps.entry(asker).or_insert_with(story)))
     }
 
     fn on_step(&mut self, now: Time, event: &StepEvent) -> Option<()> {
         match event {
-            StepEvent::Waiting { run, spec, shortage, .. } => {
+            StepEvent::Waiting {
+                run,
+                spec,
+                shortage,
+                ..
+            } => {
                 let (allocation, running) = self.runs.get(run)?.clone();
                 let story = self.asking(now, *run, Some(spec))?.1;
                 story.waited_for = Some(*shortage);
-                story.blocked = Some(Blocked { run: allocation, running });
+                story.blocked = Some(Blocked {
+                    run: allocation,
+                    running,
+                });
             }
             StepEvent::Refused { run, spec, error } => {
                 // One that waits is turned away when its job ends, which is not why it never ran.
@@ -119,7 +172,9 @@ impl Observer for Recorder {
         match event {
             Event::Job(event) => self.on_job(time, event),
             Event::Step(event) => drop(self.on_step(time, event)),
-            Event::Warning(warning) if !self.warnings.contains(warning) => self.warnings.push(warning.clone()),
+            Event::Warning(warning) if !self.warnings.contains(warning) => {
+                self.warnings.push(warning.clone())
+            }
             _ => {}
         }
     }

@@ -35,11 +35,16 @@ impl Table {
             area,
             description: rule.description(),
             releases: releases_of(rule),
-            applies_to: releases.iter().copied().filter(|release| release.has(rule)).collect(),
+            applies_to: releases
+                .iter()
+                .copied()
+                .filter(|release| release.has(rule))
+                .collect(),
         });
         let is_wanted = |row: &Row| {
             let text = format!("{} {} {}", row.name, row.area, row.description).to_lowercase();
-            let is_chosen = releases.is_empty() || (1..releases.len().max(2)).contains(&row.applies_to.len());
+            let is_chosen =
+                releases.is_empty() || (1..releases.len().max(2)).contains(&row.applies_to.len());
             is_chosen && words.iter().all(|word| text.contains(&word.to_lowercase()))
         };
         Self {
@@ -51,24 +56,51 @@ impl Table {
 
     pub fn markdown(&self) -> String {
         let areas = self.rules.iter().chunk_by(|row| row.area);
-        let row =
-            |row: &Row| format!("| `{}` | {} | {} |\n", row.name, row.releases, row.description.replace('|', "\\|"));
+        let row = |row: &Row| {
+            format!(
+                "| `{}` | {} | {} |\n",
+                row.name,
+                row.releases,
+                row.description.replace('|', "\\|")
+            )
+        };
         let heading = "| Rule | Releases | Meaning |\n|---|---|---|";
         areas
             .into_iter()
-            .map(|(area, rows)| format!("### Area: {area}\n\n{heading}\n{}", rows.map(row).join("")))
+            .map(|(area, rows)| {
+                format!("### Area: {area}\n\n{heading}\n{}", rows.map(row).join(""))
+            })
             .join("\n")
     }
 }
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Series, by their last patch: {}", self.series.iter().join(" "))?;
-        writeln!(f, "Compared with recordings:    {}", self.recorded.iter().join(" "))?;
-        let width = self.rules.iter().map(|row| row.name.len()).max().unwrap_or(0);
+        writeln!(
+            f,
+            "Series, by their last patch: {}",
+            self.series.iter().join(" ")
+        )?;
+        writeln!(
+            f,
+            "Compared with recordings:    {}",
+            self.recorded.iter().join(" ")
+        )?;
+        let width = self
+            .rules
+            .iter()
+            .map(|row| row.name.len())
+            .max()
+            .unwrap_or(0);
         for (area, mut rows) in &self.rules.iter().chunk_by(|row| row.area) {
             writeln!(f, "\n{}", area.to_uppercase())?;
-            rows.try_for_each(|row| writeln!(f, "  {:width$}  {}\n      {}", row.name, row.releases, row.description))?;
+            rows.try_for_each(|row| {
+                writeln!(
+                    f,
+                    "  {:width$}  {}\n      {}",
+                    row.name, row.releases, row.description
+                )
+            })?;
         }
         Ok(())
     }

@@ -103,26 +103,46 @@ pub(super) struct Blocked {
 
 impl fmt::Display for Given {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} on {}", amounts(self.cpus, self.memory_mb, self.gpus), self.nodes)
+        write!(
+            f,
+            "{} on {}",
+            amounts(self.cpus, self.memory_mb, self.gpus),
+            self.nodes
+        )
     }
 }
 
 impl JobStory {
     pub(super) fn start_run(&mut self, run: &Run, config: &Config, now: Time) {
         let held = || run.shares.iter().map(|share| &share.held);
-        let (memory_mb, gpus) = (held().map(|held| held.memory_mb).sum(), held().map(|held| held.gpus.len()).sum());
-        self.given = Given { nodes: config.hostlist(&run.nodes), cpus: run.cpus(), memory_mb, gpus };
-        (self.state, self.start, self.end, self.restarts) = (JobState::Running, Some(now), None, run.id.restarts);
+        let (memory_mb, gpus) = (
+            held().map(|held| held.memory_mb).sum(),
+            held().map(|held| held.gpus.len()).sum(),
+        );
+        self.given = Given {
+            nodes: config.hostlist(&run.nodes),
+            cpus: run.cpus(),
+            memory_mb,
+            gpus,
+        };
+        (self.state, self.start, self.end, self.restarts) =
+            (JobState::Running, Some(now), None, run.id.restarts);
     }
 
     pub(super) fn title(&self) -> String {
-        self.array.map_or_else(|| format!("job {}", self.id), |(array, index)| format!("job {array}_{index}"))
+        self.array.map_or_else(
+            || format!("job {}", self.id),
+            |(array, index)| format!("job {array}_{index}"),
+        )
     }
 
     /// Such as `ends TIMEOUT`.
     pub(super) fn outcome(&self) -> String {
-        let restarts =
-            if self.restarts > 0 { format!(" in its run number {}", self.restarts + 1) } else { String::new() };
+        let restarts = if self.restarts > 0 {
+            format!(" in its run number {}", self.restarts + 1)
+        } else {
+            String::new()
+        };
         match self.state {
             JobState::Failed => format!("ends FAILED ({}){restarts}", self.exit),
             state if state.has_ended() => format!("ends {}{restarts}", state.name()),
@@ -138,7 +158,12 @@ impl StepStory {
             layout.nodes.iter().map(|node| node.memory_mb).sum(),
             layout.nodes.iter().map(|node| node.gpus.len()).sum(),
         );
-        self.given = Given { nodes: config.hostlist(&step.nodes().collect_vec()), cpus: layout.cpus, memory_mb, gpus };
+        self.given = Given {
+            nodes: config.hostlist(&step.nodes().collect_vec()),
+            cpus: layout.cpus,
+            memory_mb,
+            gpus,
+        };
         (self.id, self.tasks) = (Some(format!("{}.{}", self.job, step.id)), layout.tasks);
         (self.start, self.step) = (Some(now), Some(step.clone()));
     }
@@ -150,28 +175,49 @@ impl StepStory {
 
     /// Such as `FAILED 1:0`.
     pub(super) fn ending(&self) -> String {
-        let state = self.state.and_then(|state| serde_json::to_value(state).ok());
-        let state = state.as_ref().and_then(|state| state.as_str()).unwrap_or(if self.has_hung() {
-            "never starts"
-        } else {
-            "refused"
-        });
-        [state].into_iter().chain(self.exit.as_deref().filter(|exit| *exit != "0:0")).join(" ")
+        let state = self
+            .state
+            .and_then(|state| serde_json::to_value(state).ok());
+        let state = state
+            .as_ref()
+            .and_then(|state| state.as_str())
+            .unwrap_or(if self.has_hung() {
+                "never starts"
+            } else {
+                "refused"
+            });
+        [state]
+            .into_iter()
+            .chain(self.exit.as_deref().filter(|exit| *exit != "0:0"))
+            .join(" ")
     }
 }
 
 impl Story {
     /// When a step stopped waiting, if that is known.
     pub(super) fn end_of_wait(&self, step: &StepStory) -> Option<Time> {
-        let job = self.jobs.binary_search_by_key(&step.job, |job| job.id).ok().map(|index| &self.jobs[index]);
+        let job = self
+            .jobs
+            .binary_search_by_key(&step.job, |job| job.id)
+            .ok()
+            .map(|index| &self.jobs[index]);
         step.start.or(job?.end)
     }
 
     fn row(&self, step: &StepStory) -> [String; 10] {
-        let at = |time: Option<Time>| time.map_or("-".into(), |time| between(Time::ZERO, time).to_string());
+        let at = |time: Option<Time>| {
+            time.map_or("-".into(), |time| between(Time::ZERO, time).to_string())
+        };
         let or_dash = |is_there: bool, text: String| if is_there { text } else { "-".into() };
-        let waited = self.end_of_wait(step).map_or("for ever".into(), |end| between(step.asked, end).to_string());
-        let Given { cpus, memory_mb, gpus, .. } = step.given;
+        let waited = self.end_of_wait(step).map_or("for ever".into(), |end| {
+            between(step.asked, end).to_string()
+        });
+        let Given {
+            cpus,
+            memory_mb,
+            gpus,
+            ..
+        } = step.given;
         [
             step.id.clone().unwrap_or("-".into()),
             step.line.map_or("-".into(), |line| line.to_string()),
@@ -187,14 +233,25 @@ impl Story {
     }
 
     fn table(&self) -> Vec<String> {
-        let heading =
-            ["STEP", "LINE", "WAIT", "START", "END", "STATE", "CPUS", "MEMORY", "GPUS", "COMMAND"].map(String::from);
-        let rows = [heading].into_iter().chain(self.steps.iter().map(|step| self.row(step))).collect_vec();
-        let widths: [usize; 10] =
-            std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+        let heading = [
+            "STEP", "LINE", "WAIT", "START", "END", "STATE", "CPUS", "MEMORY", "GPUS", "COMMAND",
+        ]
+        .map(String::from);
+        let rows = [heading]
+            .into_iter()
+            .chain(self.steps.iter().map(|step| self.row(step)))
+            .collect_vec();
+        let widths: [usize; 10] = std::array::from_fn(|column| {
+            rows.iter().map(|row| row[column].len()).max().unwrap_or(0)
+        });
         rows.iter()
             .map(|row| {
-                row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).join("  ").trim_end().into()
+                row.iter()
+                    .zip(widths)
+                    .map(|(cell, width)| format!("{cell:width$}"))
+                    .join("  ")
+                    .trim_end()
+                    .into()
             })
             .collect()
     }
@@ -212,7 +269,12 @@ pub(super) fn abridged(mut lines: Vec<String>) -> String {
 impl fmt::Display for Story {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(refusal) = &self.refusal {
-            return writeln!(f, "Slurm {} refuses the script:\n{}", self.slurm, visible(refusal));
+            return writeln!(
+                f,
+                "Slurm {} refuses the script:\n{}",
+                self.slurm,
+                visible(refusal)
+            );
         }
         let job = |job: &JobStory| {
             let ran = job
@@ -220,19 +282,37 @@ impl fmt::Display for Story {
                 .zip(job.end)
                 .map(|(start, end)| format!(" after {}", between(start, end)))
                 .unwrap_or_default();
-            let given = job.start.map(|_| format!(" gets {}, and", job.given)).unwrap_or_default();
-            format!("{} ({}){given} {}{ran}", job.title(), job.name, job.outcome())
+            let given = job
+                .start
+                .map(|_| format!(" gets {}, and", job.given))
+                .unwrap_or_default();
+            format!(
+                "{} ({}){given} {}{ran}",
+                job.title(),
+                job.name,
+                job.outcome()
+            )
         };
         writeln!(
             f,
             "Slurm {}\n{}",
             self.slurm,
-            abridged(self.jobs.iter().sorted_by_key(|job| job.array.unwrap_or((job.id, 0))).map(job).collect())
+            abridged(
+                self.jobs
+                    .iter()
+                    .sorted_by_key(|job| job.array.unwrap_or((job.id, 0)))
+                    .map(job)
+                    .collect()
+            )
         )?;
         if !self.steps.is_empty() {
             writeln!(f, "\n{}", abridged(self.table()))?;
         }
-        let written = self.output.iter().filter(|output| !output.text.is_empty()).collect_vec();
+        let written = self
+            .output
+            .iter()
+            .filter(|output| !output.text.is_empty())
+            .collect_vec();
         for Output { file, text } in written.iter().take(SHOWN_FILES) {
             let line = |(count, line): (usize, &str)| {
                 if count > 2 {
@@ -241,11 +321,22 @@ impl fmt::Display for Story {
                     vec![format!("  {line}"); count].join("\n")
                 }
             };
-            writeln!(f, "\n{}:\n{}", visible(file), abridged(text.lines().dedup_with_count().map(line).collect()))?;
+            writeln!(
+                f,
+                "\n{}:\n{}",
+                visible(file),
+                abridged(text.lines().dedup_with_count().map(line).collect())
+            )?;
         }
         if written.len() > SHOWN_FILES {
-            writeln!(f, "\n({} more files: see --json)", written.len() - SHOWN_FILES)?;
+            writeln!(
+                f,
+                "\n({} more files: see --json)",
+                written.len() - SHOWN_FILES
+            )?;
         }
-        self.explanations.iter().try_for_each(|explanation| write!(f, "\n{explanation}"))
+        self.explanations
+            .iter()
+            .try_for_each(|explanation| write!(f, "\n{explanation}"))
     }
 }

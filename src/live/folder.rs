@@ -40,8 +40,14 @@ impl Folder {
     pub fn temporary() -> Result<Self, InputError> {
         let base = base()?;
         let private = fs::Permissions::from_mode(0o700);
-        let made = tempfile::Builder::new().prefix("dryrack.").permissions(private).tempdir_in(&base);
-        Ok(Self { path: made.map_err(|error| unusable(&base, &error))?.keep(), is_temporary: true })
+        let made = tempfile::Builder::new()
+            .prefix("dryrack.")
+            .permissions(private)
+            .tempdir_in(&base);
+        Ok(Self {
+            path: made.map_err(|error| unusable(&base, &error))?.keep(),
+            is_temporary: true,
+        })
     }
 
     /// Where the cluster of that name is, or would be.
@@ -51,14 +57,22 @@ impl Folder {
             return Err(InputError::new(format!("`{name}` cannot name a cluster"))
                 .with_fix(format!("use up to {MAX_NAME} letters, digits, `-` and `_`")));
         }
-        Ok(Self::at(base()?.join(format!("dryrack-{}-{name}", Uid::effective()))))
+        Ok(Self::at(
+            base()?.join(format!("dryrack-{}-{name}", Uid::effective())),
+        ))
     }
 
     /// The cluster that this process runs under, or else the one with the default name.
     pub fn current() -> Result<Self, InputError> {
         let preloaded = std::env::var("LD_PRELOAD").unwrap_or_default();
-        let of_library = preloaded.split([':', ' ']).find_map(|path| path.strip_suffix(LIBRARY)).map(PathBuf::from);
-        match std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from).or(of_library) {
+        let of_library = preloaded
+            .split([':', ' '])
+            .find_map(|path| path.strip_suffix(LIBRARY))
+            .map(PathBuf::from);
+        match std::env::var_os(FOLDER_VARIABLE)
+            .map(PathBuf::from)
+            .or(of_library)
+        {
             Some(path) => Ok(Self::at(path.components().collect())),
             None => Self::named(Self::DEFAULT_NAME),
         }
@@ -71,7 +85,10 @@ impl Folder {
     }
 
     fn at(path: PathBuf) -> Self {
-        Self { path, is_temporary: false }
+        Self {
+            path,
+            is_temporary: false,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -97,17 +114,27 @@ impl Folder {
     /// Fills the folder for a cluster, which has it to itself as long as it holds the lock.
     pub fn claim(&self, config: &Config) -> Result<Flock<File>, InputError> {
         let failed = |error| unusable(&self.path, &error);
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.path).map_err(failed)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.path)
+            .map_err(failed)?;
         let metadata = fs::symlink_metadata(&self.path).map_err(failed)?;
-        if !metadata.is_dir() || metadata.uid() != Uid::effective().as_raw() || metadata.mode() & 0o077 != 0 {
+        if !metadata.is_dir()
+            || metadata.uid() != Uid::effective().as_raw()
+            || metadata.mode() & 0o077 != 0
+        {
             let error = InputError::new("not a folder that only you can use").in_file(&self.path);
             return Err(error.with_fix("remove it, or choose another --name"));
         }
-        let lock =
-            Flock::lock(File::open(&self.path).map_err(failed)?, FlockArg::LockExclusiveNonblock).map_err(|_| {
-                InputError::new("a cluster of this name is up already")
-                    .with_fix("run `dryrack down`, or choose another --name")
-            })?;
+        let lock = Flock::lock(
+            File::open(&self.path).map_err(failed)?,
+            FlockArg::LockExclusiveNonblock,
+        )
+        .map_err(|_| {
+            InputError::new("a cluster of this name is up already")
+                .with_fix("run `dryrack down`, or choose another --name")
+        })?;
         self.fill(config).map_err(failed)?;
         Ok(lock)
     }
@@ -119,31 +146,52 @@ impl Folder {
             fs::create_dir(self.path.join(name))?;
         }
         let program = std::env::current_exe()?;
-        commands::names().try_for_each(|name| symlink(&program, self.path.join("bin").join(name)))?;
+        commands::names()
+            .try_for_each(|name| symlink(&program, self.path.join("bin").join(name)))?;
         fs::write(self.path.join("slurm.conf"), UNUSABLE_CONF)?;
         fs::write(
             self.path.join("nodes"),
-            config.nodes.iter().flat_map(|node| [&node.name, "\n"]).collect::<String>(),
+            config
+                .nodes
+                .iter()
+                .flat_map(|node| [&node.name, "\n"])
+                .collect::<String>(),
         )?;
         // Shells may have the library of an earlier cluster mapped, so it is replaced and not overwritten.
         let new = self.path.join("new.so");
-        fs::write(&new, include_bytes!(concat!(env!("OUT_DIR"), "/preload.so")))?;
+        fs::write(
+            &new,
+            include_bytes!(concat!(env!("OUT_DIR"), "/preload.so")),
+        )?;
         fs::rename(new, self.path.join(LIBRARY))
     }
 
     /// The variables that put a process with the environment `env` under this cluster.
     pub fn variables(&self, env: &Env) -> Env {
         let ours = |name: &str| os::text(self.path.join(name));
-        let others = env.get("LD_PRELOAD").into_iter().flat_map(|list| list.split([':', ' ']));
+        let others = env
+            .get("LD_PRELOAD")
+            .into_iter()
+            .flat_map(|list| list.split([':', ' ']));
         let library = ours(LIBRARY);
-        let preload = others.filter(|path| !path.is_empty() && !path.ends_with(LIBRARY)).chain([&*library]).join(":");
+        let preload = others
+            .filter(|path| !path.is_empty() && !path.ends_with(LIBRARY))
+            .chain([&*library])
+            .join(":");
         let path = env.get("PATH").map(|path| match ours("bin") {
             bin if path.split(':').any(|folder| folder == bin) => path.clone(),
             bin => format!("{bin}:{path}"),
         });
-        let fixed =
-            [("LD_PRELOAD", preload), ("SLURM_CONF", ours("slurm.conf")), (FOLDER_VARIABLE, os::text(&self.path))];
-        fixed.into_iter().chain(path.map(|path| ("PATH", path))).map(|(name, value)| (name.into(), value)).collect()
+        let fixed = [
+            ("LD_PRELOAD", preload),
+            ("SLURM_CONF", ours("slurm.conf")),
+            (FOLDER_VARIABLE, os::text(&self.path)),
+        ];
+        fixed
+            .into_iter()
+            .chain(path.map(|path| ("PATH", path)))
+            .map(|(name, value)| (name.into(), value))
+            .collect()
     }
 
     /// Makes `env` that of a process on an emulated node, with the given affinity or else all of its CPUs.
@@ -154,8 +202,13 @@ impl Folder {
             // Without it, tasks see the real machine's files.
             let _ = fs::write(table, sysfs::table(&hardware.topology));
         }
-        let all: Bits =
-            hardware.topology.pus.iter().map(|pu| pu.os_index).chain(hardware.os_index.iter().copied()).collect();
+        let all: Bits = hardware
+            .topology
+            .pus
+            .iter()
+            .map(|pu| pu.os_index)
+            .chain(hardware.os_index.iter().copied())
+            .collect();
         let [cpus, all] = [cpus.unwrap_or(&all), &all].map(|mask| mask.hex(0).split_off(2));
         env.extend(self.variables(env));
         env.insert(TASK_VARIABLE.into(), format!("{cpus}:{all}:{kind}:{name}"));
@@ -170,12 +223,15 @@ impl Folder {
 /// The first of the usual places that a library can be preloaded from, and a socket bound in.
 fn base() -> Result<PathBuf, InputError> {
     let is_usable = |path: &PathBuf| {
-        path.to_str()
-            .is_some_and(|text| text.len() <= MAX_BASE && text.starts_with('/') && !text.contains([' ', ':', '$']))
-            && access(path, AccessFlags::W_OK | AccessFlags::X_OK).is_ok()
+        path.to_str().is_some_and(|text| {
+            text.len() <= MAX_BASE && text.starts_with('/') && !text.contains([' ', ':', '$'])
+        }) && access(path, AccessFlags::W_OK | AccessFlags::X_OK).is_ok()
             && statvfs(path).is_ok_and(|mount| !mount.flags().contains(FsFlags::ST_NOEXEC))
     };
-    let chosen = ["XDG_RUNTIME_DIR", "TMPDIR"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
+    let chosen = ["XDG_RUNTIME_DIR", "TMPDIR"]
+        .into_iter()
+        .filter_map(std::env::var_os)
+        .map(PathBuf::from);
     chosen.chain(["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from)).find(is_usable).ok_or_else(|| {
         InputError::new("no temporary folder can hold a cluster").with_fix(format!(
             "set TMPDIR to one that allows execution, with at most {MAX_BASE} characters and no spaces"

@@ -168,7 +168,11 @@ pub enum Source {
 
 #[derive(PartialEq, Eq, Serialize, Deserialize)]
 pub enum Target {
-    File { path: String, truncate: bool, make_folders: bool },
+    File {
+        path: String,
+        truncate: bool,
+        make_folders: bool,
+    },
     Client(Descriptor),
 }
 

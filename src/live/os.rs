@@ -15,7 +15,12 @@ pub fn text(bytes: impl AsRef<OsStr>) -> String {
     let mut text = String::new();
     for chunk in bytes.as_ref().as_bytes().utf8_chunks() {
         text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().filter_map(|&byte| char::from_u32(ESCAPES + u32::from(byte))));
+        text.extend(
+            chunk
+                .invalid()
+                .iter()
+                .filter_map(|&byte| char::from_u32(ESCAPES + u32::from(byte))),
+        );
     }
     text
 }
@@ -40,7 +45,9 @@ pub fn string(text: &str) -> OsString {
 
 /// This process's environment.
 pub fn env() -> Env {
-    std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
+    std::env::vars_os()
+        .map(|(name, value)| (text(name), text(value)))
+        .collect()
 }
 
 /// Whether `path` is a file that this user may execute.

@@ -46,14 +46,20 @@ pub(super) struct Descendant {
 }
 
 fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> {
-    fs::read_dir(folder).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
 }
 
 /// Parents come before their children. Only a subreaper finds those that were orphaned.
 pub(super) fn descendants(ancestor: i32) -> Vec<Descendant> {
     let describe = |pid| {
         let mut stat = [0; 128];
-        let length = File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut stat).ok()?;
+        let length = File::open(format!("/proc/{pid}/stat"))
+            .ok()?
+            .read(&mut stat)
+            .ok()?;
         let stat = String::from_utf8_lossy(&stat[..length]);
         let mut numbers = stat.rsplit_once(')')?.1.split(' ').skip(2).map(str::parse);
         Some(Descendant {
@@ -66,7 +72,9 @@ pub(super) fn descendants(ancestor: i32) -> Vec<Descendant> {
     let mut others: Vec<_> = numbered_entries("/proc").filter_map(describe).collect();
     let (mut found, mut parents) = (Vec::new(), BTreeSet::from([ancestor]));
     while !parents.is_empty() {
-        let children: Vec<_> = others.extract_if(.., |process| parents.contains(&process.parent)).collect();
+        let children: Vec<_> = others
+            .extract_if(.., |process| parents.contains(&process.parent))
+            .collect();
         parents = children.iter().map(|child| child.pid).collect();
         found.extend(children);
     }
@@ -74,7 +82,9 @@ pub(super) fn descendants(ancestor: i32) -> Vec<Descendant> {
 }
 
 pub(super) fn kill_descendants_once() {
-    descendants(std::process::id() as i32).iter().for_each(|process| kill(process.pid, libc::SIGKILL));
+    descendants(std::process::id() as i32)
+        .iter()
+        .for_each(|process| kill(process.pid, libc::SIGKILL));
 }
 
 /// Kills and collects all that descends from this process. False if some would not die.
@@ -95,13 +105,26 @@ pub(super) fn kill_descendants() -> bool {
 /// Gives a signal its default action, or has it ignored. Returns whether it was ignored before.
 pub(super) fn set_ignored(signal: i32, ignored: bool) -> bool {
     // SAFETY: neither action runs any code.
-    unsafe { libc::signal(signal, if ignored { libc::SIG_IGN } else { libc::SIG_DFL }) == libc::SIG_IGN }
+    unsafe {
+        libc::signal(
+            signal,
+            if ignored {
+                libc::SIG_IGN
+            } else {
+                libc::SIG_DFL
+            },
+        ) == libc::SIG_IGN
+    }
 }
 
 /// A command that starts with no signal blocked, and is hung up on if the calling thread ends first.
 pub(super) fn child(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    let prepare = || Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGHUP).and(SigSet::empty().thread_set_mask())?);
+    let prepare =
+        || {
+            Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGHUP)
+                .and(SigSet::empty().thread_set_mask())?)
+        };
     // SAFETY: both are plain system calls.
     unsafe { command.pre_exec(prepare) };
     command
@@ -110,8 +133,11 @@ pub(super) fn child(program: impl AsRef<OsStr>) -> Command {
 /// The path by which this program was executed, before links were followed.
 pub fn executed_path() -> Option<&'static Path> {
     // SAFETY: the kernel leaves this string on the stack for the life of the process.
-    let path =
-        unsafe { (libc::getauxval(libc::AT_EXECFN) as *const libc::c_char).as_ref().map(|path| CStr::from_ptr(path)) };
+    let path = unsafe {
+        (libc::getauxval(libc::AT_EXECFN) as *const libc::c_char)
+            .as_ref()
+            .map(|path| CStr::from_ptr(path))
+    };
     path.map(|path| Path::new(OsStr::from_bytes(path.to_bytes())))
 }
 
@@ -150,7 +176,10 @@ impl Limits {
     }
 
     pub fn apply(self) {
-        PROPAGATED.into_iter().zip(self.0).for_each(|(resource, soft)| lower_or_lift(resource, soft));
+        PROPAGATED
+            .into_iter()
+            .zip(self.0)
+            .for_each(|(resource, soft)| lower_or_lift(resource, soft));
     }
 }
 
@@ -160,14 +189,23 @@ pub(super) struct Inherited(Vec<RawFd>);
 impl Inherited {
     /// Call it before this process has opened any file of its own.
     pub fn files() -> Self {
-        let listed: Vec<_> = numbered_entries("/proc/self/fd").filter(|&file| file > 2).collect();
+        let listed: Vec<_> = numbered_entries("/proc/self/fd")
+            .filter(|&file| file > 2)
+            .collect();
         // The listing had a descriptor of its own, which is closed by now.
-        Self(listed.into_iter().filter(|file| fs::symlink_metadata(format!("/proc/self/fd/{file}")).is_ok()).collect())
+        Self(
+            listed
+                .into_iter()
+                .filter(|file| fs::symlink_metadata(format!("/proc/self/fd/{file}")).is_ok())
+                .collect(),
+        )
     }
 
     pub fn close(self) {
         // SAFETY: nothing in this process owns them.
-        self.0.into_iter().for_each(|file| _ = unsafe { libc::close(file) });
+        self.0
+            .into_iter()
+            .for_each(|file| _ = unsafe { libc::close(file) });
     }
 }
 
@@ -200,13 +238,17 @@ impl Daemon {
         let mut status = 0;
         // SAFETY: `status` outlives the call.
         unsafe { libc::waitpid(child.as_raw(), &mut status, 0) };
-        Ok(Side::Caller(Err(Exit::from(WaitStatus(status)).shell_status())))
+        Ok(Side::Caller(Err(
+            Exit::from(WaitStatus(status)).shell_status()
+        )))
     }
 
     /// Lets go of all the caller's files, since callers wait for every holder of their pipes.
     pub fn detach(mut self, log: &Path) -> io::Result<()> {
         let log = File::create(log)?;
-        dup2_stdin(File::open("/dev/null")?).and(dup2_stdout(&log)).and(dup2_stderr(&log))?;
+        dup2_stdin(File::open("/dev/null")?)
+            .and(dup2_stdout(&log))
+            .and(dup2_stderr(&log))?;
         self.inherited.close();
         self.ready.write_all(&[0])
     }

@@ -11,14 +11,27 @@ use super::message::Window;
 
 /// The size of the terminal on standard input.
 pub fn window() -> Option<Window> {
-    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
+    let mut size = libc::winsize {
+        ws_row: 0,
+        ws_col: 0,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    };
     // SAFETY: the request writes one `winsize`.
     let result = unsafe { libc::ioctl(libc::STDIN_FILENO, libc::TIOCGWINSZ, &mut size) };
-    (result == 0).then_some(Window { rows: size.ws_row, columns: size.ws_col })
+    (result == 0).then_some(Window {
+        rows: size.ws_row,
+        columns: size.ws_col,
+    })
 }
 
 pub fn resize(terminal: impl AsFd, window: Window) {
-    let size = libc::winsize { ws_row: window.rows, ws_col: window.columns, ws_xpixel: 0, ws_ypixel: 0 };
+    let size = libc::winsize {
+        ws_row: window.rows,
+        ws_col: window.columns,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    };
     // SAFETY: the request reads one `winsize`.
     unsafe { libc::ioctl(terminal.as_fd().as_raw_fd(), libc::TIOCSWINSZ, &size) };
 }

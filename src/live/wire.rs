@@ -16,15 +16,33 @@ pub const MAX_PART: usize = 16 << 20;
 pub const CHUNK: usize = 64 << 10;
 
 pub fn frame(message: &impl Serialize, bytes: &[u8]) -> Vec<u8> {
-    let json = serde_json::to_vec(message).expect("messages have no maps with other keys than strings");
-    [&(json.len() as u32).to_le_bytes()[..], &(bytes.len() as u32).to_le_bytes(), &json, bytes].concat()
+    let json =
+        serde_json::to_vec(message).expect("messages have no maps with other keys than strings");
+    [
+        &(json.len() as u32).to_le_bytes()[..],
+        &(bytes.len() as u32).to_le_bytes(),
+        &json,
+        bytes,
+    ]
+    .concat()
 }
 
-fn send_some(socket: &UnixStream, bytes: &[u8], file: Option<&OwnedFd>, flags: MsgFlags) -> nix::Result<usize> {
+fn send_some(
+    socket: &UnixStream,
+    bytes: &[u8],
+    file: Option<&OwnedFd>,
+    flags: MsgFlags,
+) -> nix::Result<usize> {
     let file = file.map(AsRawFd::as_raw_fd);
     let rights = [ControlMessage::ScmRights(file.as_slice())];
     let control = if file.is_none() { &[][..] } else { &rights };
-    sendmsg::<()>(socket.as_raw_fd(), &[IoSlice::new(bytes)], control, flags | MsgFlags::MSG_NOSIGNAL, None)
+    sendmsg::<()>(
+        socket.as_raw_fd(),
+        &[IoSlice::new(bytes)],
+        control,
+        flags | MsgFlags::MSG_NOSIGNAL,
+        None,
+    )
 }
 
 /// Sends as much as there is room for, and says how much that was. The file has gone if any of it has.
@@ -60,11 +78,21 @@ pub struct Wire {
 
 impl Wire {
     pub fn new(socket: impl Into<UnixStream>) -> Self {
-        Self { socket: socket.into(), input: Vec::new(), taken: 0, files: None, output: Vec::new(), closed: false }
+        Self {
+            socket: socket.into(),
+            input: Vec::new(),
+            taken: 0,
+            files: None,
+            output: Vec::new(),
+            closed: false,
+        }
     }
 
     pub fn with_files(socket: impl Into<UnixStream>) -> Self {
-        Self { files: Some(VecDeque::new()), ..Self::new(socket) }
+        Self {
+            files: Some(VecDeque::new()),
+            ..Self::new(socket)
+        }
     }
 
     pub fn socket(&self) -> &UnixStream {
@@ -91,7 +119,9 @@ impl Wire {
     /// Reads what has arrived, up to about `limit` bytes, and returns the whole frames in it.
     pub fn arrived<T: DeserializeOwned>(&mut self, limit: usize) -> Vec<(T, Vec<u8>)> {
         let before = self.input.len() - self.taken;
-        while !self.closed && self.read(MsgFlags::MSG_DONTWAIT) && self.input.len() - before < limit {}
+        while !self.closed && self.read(MsgFlags::MSG_DONTWAIT) && self.input.len() - before < limit
+        {
+        }
         std::iter::from_fn(|| self.buffered()).collect()
     }
 
@@ -132,12 +162,22 @@ impl Wire {
         let count = loop {
             let control = self.files.is_some().then_some(&mut space[..]);
             let mut slices = [IoSliceMut::new(&mut buffer)];
-            match recvmsg::<()>(self.socket.as_raw_fd(), &mut slices, control, flags | MsgFlags::MSG_CMSG_CLOEXEC) {
+            match recvmsg::<()>(
+                self.socket.as_raw_fd(),
+                &mut slices,
+                control,
+                flags | MsgFlags::MSG_CMSG_CLOEXEC,
+            ) {
                 Ok(received) => {
                     for control in received.cmsgs().into_iter().flatten() {
-                        if let (ControlMessageOwned::ScmRights(new), Some(files)) = (control, &mut self.files) {
+                        if let (ControlMessageOwned::ScmRights(new), Some(files)) =
+                            (control, &mut self.files)
+                        {
                             // SAFETY: the kernel has just made these descriptors for this process.
-                            files.extend(new.into_iter().map(|file| unsafe { OwnedFd::from_raw_fd(file) }));
+                            files.extend(
+                                new.into_iter()
+                                    .map(|file| unsafe { OwnedFd::from_raw_fd(file) }),
+                            );
                         }
                     }
                     break received.bytes;
@@ -158,7 +198,9 @@ impl Wire {
         let [json_length, bytes_length] =
             [json_length, bytes_length].map(|length| u32::from_le_bytes(*length) as usize);
         if json_length.max(bytes_length) <= MAX_PART {
-            let (json, bytes) = rest.get(..json_length + bytes_length)?.split_at(json_length);
+            let (json, bytes) = rest
+                .get(..json_length + bytes_length)?
+                .split_at(json_length);
             if let Ok(message) = serde_json::from_slice(json) {
                 self.taken += 8 + json_length + bytes_length;
                 return Some((message, bytes.to_vec()));
@@ -195,6 +237,10 @@ impl<'a> Watch<'a> {
     /// Returns the descriptors that are ready.
     pub fn wait(mut self, millis: Option<u16>) -> Vec<RawFd> {
         let _ = nix::poll::poll(&mut self.0, PollTimeout::from(millis));
-        self.0.iter().filter(|file| file.any().unwrap_or(true)).map(|file| file.as_fd().as_raw_fd()).collect()
+        self.0
+            .iter()
+            .filter(|file| file.any().unwrap_or(true))
+            .map(|file| file.as_fd().as_raw_fd())
+            .collect()
     }
 }

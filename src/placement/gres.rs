@@ -16,7 +16,8 @@ pub fn take_counted(kind: &NodeKind, free: &[u64], requests: &[GresRequest]) -> 
     for request in requests.iter().filter(|request| !request.is_gpu()) {
         let mut missing = request.count;
         for ((gres, free), taken) in kind.gres.iter().zip(free).zip(&mut taken) {
-            if gres.name == request.name && (request.model.is_none() || request.model == gres.model) {
+            if gres.name == request.name && (request.model.is_none() || request.model == gres.model)
+            {
                 let more = missing.min(free - *taken);
                 (missing, *taken) = (missing - more, *taken + more);
             }
@@ -31,15 +32,26 @@ pub fn take_counted(kind: &NodeKind, free: &[u64], requests: &[GresRequest]) -> 
 /// The socket that a GPU counts towards, or `None` if it is as near to every socket.
 pub fn socket_of_gpu(kind: &NodeKind, gpu: u32) -> Option<usize> {
     let counts = count_by_socket(kind, kind.gpus[gpu as usize].cores.as_ref()?);
-    counts.iter().position(|&cores| cores > 0).filter(|_| counts.contains(&0))
+    counts
+        .iter()
+        .position(|&cores| cores > 0)
+        .filter(|_| counts.contains(&0))
 }
 
 /// Those of `gpus` that are of the types asked for. Of several types, only as many of each as are asked for.
 pub fn gpus_of_models(kind: &NodeKind, gpus: &Bits, models: &[(String, u32)]) -> Bits {
     let of_model = |(model, count): &(String, u32)| {
         let matches = |gpu: &u32| kind.gpus[*gpu as usize].model.as_ref() == Some(model);
-        let most = if models.len() > 1 { *count as usize } else { usize::MAX };
+        let most = if models.len() > 1 {
+            *count as usize
+        } else {
+            usize::MAX
+        };
         gpus.iter().filter(matches).take(most).collect::<Vec<_>>()
     };
-    if models.is_empty() { gpus.clone() } else { models.iter().flat_map(of_model).collect() }
+    if models.is_empty() {
+        gpus.clone()
+    } else {
+        models.iter().flat_map(of_model).collect()
+    }
 }

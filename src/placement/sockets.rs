@@ -10,7 +10,9 @@ pub type PerSocket = SmallVec<[u32; 8]>;
 
 pub fn count_by_socket(kind: &NodeKind, cores: &Bits) -> PerSocket {
     let mut counts = PerSocket::from_elem(0, kind.sockets as usize);
-    cores.iter().for_each(|core| counts[(core / kind.cores_per_socket) as usize] += 1);
+    cores
+        .iter()
+        .for_each(|core| counts[(core / kind.cores_per_socket) as usize] += 1);
     counts
 }
 

@@ -47,13 +47,18 @@ impl ControllerMessage {
     pub fn kind(&self) -> Option<&'static str> {
         Some(match self {
             Self::Request(_, Request::Read) => "REQUEST_INFO",
-            Self::Request(_, Request::Submit(job)) if job.spec.script.is_some() => "REQUEST_SUBMIT_BATCH_JOB",
+            Self::Request(_, Request::Submit(job)) if job.spec.script.is_some() => {
+                "REQUEST_SUBMIT_BATCH_JOB"
+            }
             Self::Request(_, Request::Submit(_)) => "REQUEST_RESOURCE_ALLOCATION",
             Self::Request(_, Request::Complete { .. }) => "REQUEST_COMPLETE_JOB_ALLOCATION",
             Self::Request(_, Request::Kill(_)) => "REQUEST_KILL_JOB",
             Self::Request(_, Request::Admin(..)) => "REQUEST_UPDATE",
             Self::StepStarted(_) | Self::StepsWaiting { .. } => "REQUEST_JOB_STEP_CREATE",
-            Self::StepEnded { step: StepId::Batch, .. } => "REQUEST_COMPLETE_BATCH_SCRIPT",
+            Self::StepEnded {
+                step: StepId::Batch,
+                ..
+            } => "REQUEST_COMPLETE_BATCH_SCRIPT",
             Self::StepEnded { .. } => "REQUEST_STEP_COMPLETE",
             Self::PrologFailed { .. } => "REQUEST_COMPLETE_PROLOG",
             Self::EpilogComplete { .. } => "MESSAGE_EPILOG_COMPLETE",

@@ -49,12 +49,30 @@ impl Outbox {
     /// Has every node of a step signal its tasks.
     pub fn signal_step(&self, step: &Step, signal: Signal) {
         let (run, target) = (step.run.id, Target::Step(step.id));
-        step.nodes().for_each(|node| self.to_node(node, NodeMessage::Signal { run, target, signal, cause: None }));
+        step.nodes().for_each(|node| {
+            self.to_node(
+                node,
+                NodeMessage::Signal {
+                    run,
+                    target,
+                    signal,
+                    cause: None,
+                },
+            )
+        });
     }
 
     /// Has every node of a step end it: by SIGTERM, and after `KillWait` by SIGKILL.
     pub fn end_step(&self, step: &Step, cause: Option<Cause>) {
-        step.nodes()
-            .for_each(|node| self.to_node(node, NodeMessage::EndStep { run: step.run.id, step: step.id, cause }));
+        step.nodes().for_each(|node| {
+            self.to_node(
+                node,
+                NodeMessage::EndStep {
+                    run: step.run.id,
+                    step: step.id,
+                    cause,
+                },
+            )
+        });
     }
 }

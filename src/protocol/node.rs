@@ -188,7 +188,13 @@ impl Outbox {
     /// Has every node of a step start its tasks.
     pub fn launch(&self, step: &Arc<Step>) {
         for (place, node) in (0..).zip(step.nodes()) {
-            self.to_node(node, NodeMessage::Launch { step: step.clone(), place });
+            self.to_node(
+                node,
+                NodeMessage::Launch {
+                    step: step.clone(),
+                    place,
+                },
+            );
         }
     }
 }

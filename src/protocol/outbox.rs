@@ -10,7 +10,8 @@ use super::event::Event;
 use super::fault::Faults;
 use super::timers::{TimerId, Timers};
 use super::{
-    Address, ClientMessage, ControllerMessage, Effect, JobMessage, Message, NodeMessage, StepKey, StepMessage,
+    Address, ClientMessage, ControllerMessage, Effect, JobMessage, Message, NodeMessage, StepKey,
+    StepMessage,
 };
 use crate::base::{Calendar, NodeId, RunId, Time};
 use crate::config::Config;
@@ -155,11 +156,17 @@ impl Outbox {
     }
 
     fn seal(&self, message: Message) -> Envelope {
-        Envelope { from: self.0.sender.get(), message }
+        Envelope {
+            from: self.0.sender.get(),
+            message,
+        }
     }
 
     fn set(&self, due: Time, envelope: Envelope, is_retry: bool) -> TimerId {
-        self.0.timers.borrow_mut().set(due.max(self.now()), envelope, is_retry)
+        self.0
+            .timers
+            .borrow_mut()
+            .set(due.max(self.now()), envelope, is_retry)
     }
 }
 

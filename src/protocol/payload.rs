@@ -17,12 +17,19 @@ pub struct Payload {
 
 impl Payload {
     pub fn key(&self) -> StepKey {
-        StepKey { run: self.step.run.id, step: self.step.id, node: self.step.node(self.place as usize) }
+        StepKey {
+            run: self.step.run.id,
+            step: self.step.id,
+            node: self.step.node(self.place as usize),
+        }
     }
 
     /// `None` for the extern step, which has no tasks.
     pub fn layout(&self) -> Option<&NodeLayout> {
-        self.step.layout.as_ref().map(|layout| &layout.nodes[self.place as usize])
+        self.step
+            .layout
+            .as_ref()
+            .map(|layout| &layout.nodes[self.place as usize])
     }
 }
 

@@ -43,17 +43,30 @@ impl Timers {
     pub fn set(&mut self, due: Time, envelope: Envelope, is_retry: bool) -> TimerId {
         self.serial = self.serial.wrapping_add(1);
         self.pending += usize::from(!is_retry);
-        let slot =
-            self.slots.insert(Timer { envelope: Some(envelope), is_retry, serial: self.serial, next: None }) as u32;
-        let chain = self.chains.entry(due).or_insert(Chain { first: slot, last: slot });
+        let slot = self.slots.insert(Timer {
+            envelope: Some(envelope),
+            is_retry,
+            serial: self.serial,
+            next: None,
+        }) as u32;
+        let chain = self.chains.entry(due).or_insert(Chain {
+            first: slot,
+            last: slot,
+        });
         if chain.last != slot {
             self.slots[std::mem::replace(&mut chain.last, slot) as usize].next = Some(slot);
         }
-        TimerId { due, serial: self.serial, slot }
+        TimerId {
+            due,
+            serial: self.serial,
+            slot,
+        }
     }
 
     pub fn is_set(&self, id: TimerId) -> bool {
-        self.slots.get(id.slot as usize).is_some_and(|timer| timer.serial == id.serial && timer.envelope.is_some())
+        self.slots
+            .get(id.slot as usize)
+            .is_some_and(|timer| timer.serial == id.serial && timer.envelope.is_some())
     }
 
     pub fn cancel(&mut self, id: TimerId) {
@@ -61,7 +74,11 @@ impl Timers {
             let timer = &mut self.slots[id.slot as usize];
             timer.envelope = None;
             self.pending -= usize::from(!timer.is_retry);
-            if self.chains.get_mut(&id.due).is_some_and(|chain| !chain.skip_cancelled(&mut self.slots)) {
+            if self
+                .chains
+                .get_mut(&id.due)
+                .is_some_and(|chain| !chain.skip_cancelled(&mut self.slots))
+            {
                 self.chains.remove(&id.due);
             }
         }
@@ -73,7 +90,13 @@ impl Timers {
 
     pub fn next_recipient(&self) -> Option<Address> {
         let (_, chain) = self.chains.first_key_value()?;
-        Some(self.slots[chain.first as usize].envelope.as_ref()?.message.recipient())
+        Some(
+            self.slots[chain.first as usize]
+                .envelope
+                .as_ref()?
+                .message
+                .recipient(),
+        )
     }
 
     pub fn take_first(&mut self) -> Option<(Time, Envelope)> {
@@ -123,11 +146,30 @@ mod tests {
         let mut timers = Timers::default();
         let mut set = |seconds, mark| {
             let message = Message::Wake(std::task::Waker::noop().clone());
-            timers.set(Time::from_secs(seconds), Envelope { from: Address::Node(NodeId(mark)), message }, false)
+            timers.set(
+                Time::from_secs(seconds),
+                Envelope {
+                    from: Address::Node(NodeId(mark)),
+                    message,
+                },
+                false,
+            )
         };
-        let ids = [set(5, 0), set(5, 1), set(1, 2), set(5, 3), set(9, 4), set(3, 5), set(5, 6)];
-        [0, 3, 4].into_iter().for_each(|place| timers.cancel(ids[place]));
-        let fired: Vec<_> = std::iter::from_fn(|| timers.take_first()).map(|(_, envelope)| envelope.from).collect();
+        let ids = [
+            set(5, 0),
+            set(5, 1),
+            set(1, 2),
+            set(5, 3),
+            set(9, 4),
+            set(3, 5),
+            set(5, 6),
+        ];
+        [0, 3, 4]
+            .into_iter()
+            .for_each(|place| timers.cancel(ids[place]));
+        let fired: Vec<_> = std::iter::from_fn(|| timers.take_first())
+            .map(|(_, envelope)| envelope.from)
+            .collect();
         assert_eq!(fired, [2, 5, 1, 6].map(|mark| Address::Node(NodeId(mark))));
         assert!(timers.slots.is_empty() && !timers.is_set(ids[1]));
     }

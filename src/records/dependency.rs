@@ -59,15 +59,28 @@ impl Dependencies {
             return None;
         }
         let mut open = Vec::new();
-        for part in text.split([',', '?']).filter(|part| !matches!(*part, "" | "0")) {
+        for part in text
+            .split([',', '?'])
+            .filter(|part| !matches!(*part, "" | "0"))
+        {
             // A bare id is the oldest spelling of `afterany`.
             let bare = part.starts_with(|c: char| c.is_ascii_digit());
-            let (word, ids) = if bare { ("afterany", part) } else { part.split_once(':').unwrap_or((part, "")) };
-            let (_, condition) = CONDITIONS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word))?;
+            let (word, ids) = if bare {
+                ("afterany", part)
+            } else {
+                part.split_once(':').unwrap_or((part, ""))
+            };
+            let (_, condition) = CONDITIONS
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(word))?;
             if *condition == Condition::Singleton {
                 open.push(Dependency::parse(*condition, "0")?);
             } else {
-                open.extend(ids.split(':').map(|id| Dependency::parse(*condition, id)).collect::<Option<Vec<_>>>()?);
+                open.extend(
+                    ids.split(':')
+                        .map(|id| Dependency::parse(*condition, id))
+                        .collect::<Option<Vec<_>>>()?,
+                );
             }
         }
         Some(Self { open, any })
@@ -83,8 +96,14 @@ impl Dependencies {
         if self.any && self.open.iter().any(is(Progress::Fulfilled)) {
             self.open.clear();
         }
-        self.open.retain(|dependency| dependency.progress != Progress::Fulfilled);
-        let failed = self.open.iter().copied().filter(|dependency| is(Progress::Failed)(dependency)).count();
+        self.open
+            .retain(|dependency| dependency.progress != Progress::Fulfilled);
+        let failed = self
+            .open
+            .iter()
+            .copied()
+            .filter(|dependency| is(Progress::Failed)(dependency))
+            .count();
         match self.open.len() {
             0 => Progress::Fulfilled,
             open if failed == open || (failed > 0 && !self.any) => Progress::Failed,
@@ -100,7 +119,11 @@ impl Dependency {
         Some(Self {
             condition,
             job: JobId(job.parse().ok()?),
-            task: if task == "*" { None } else { Some(task.parse().ok()?) },
+            task: if task == "*" {
+                None
+            } else {
+                Some(task.parse().ok()?)
+            },
             whole_array: false,
             delay: Duration::from_secs(u64::from(minutes.parse::<u32>().ok()?) * 60),
             progress: Progress::Unfulfilled,
@@ -111,13 +134,21 @@ impl Dependency {
 /// As `squeue` prints `%E`, but empty where that says `(null)`.
 impl fmt::Display for Dependencies {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&itertools::join(&self.open, if self.any { "?" } else { "," }))
+        f.write_str(&itertools::join(
+            &self.open,
+            if self.any { "?" } else { "," },
+        ))
     }
 }
 
 impl fmt::Display for Dependency {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(CONDITIONS.iter().find(|(_, condition)| *condition == self.condition).map_or("", |entry| entry.0))?;
+        f.write_str(
+            CONDITIONS
+                .iter()
+                .find(|(_, condition)| *condition == self.condition)
+                .map_or("", |entry| entry.0),
+        )?;
         if self.condition != Condition::Singleton {
             write!(f, ":{}", self.job)?;
         }
@@ -129,7 +160,11 @@ impl fmt::Display for Dependency {
         if !self.delay.is_zero() {
             write!(f, "+{}", self.delay.as_secs() / 60)?;
         }
-        f.write_str(if self.progress == Progress::Failed { "(failed)" } else { "(unfulfilled)" })
+        f.write_str(if self.progress == Progress::Failed {
+            "(failed)"
+        } else {
+            "(unfulfilled)"
+        })
     }
 }
 
@@ -139,7 +174,9 @@ mod tests {
 
     #[test]
     fn each_id_is_a_dependency_of_its_own() {
-        let shown = Dependencies::parse("afterany:1:2_3,singleton,after:4+5").unwrap().to_string();
+        let shown = Dependencies::parse("afterany:1:2_3,singleton,after:4+5")
+            .unwrap()
+            .to_string();
         let wanted = "afterany:1(unfulfilled),afterany:2_3(unfulfilled),singleton(unfulfilled),after:4+5(unfulfilled)";
         assert_eq!(shown, wanted);
         assert_eq!(
@@ -150,9 +187,10 @@ mod tests {
 
     #[test]
     fn one_failure_is_fatal_only_where_all_are_needed() {
-        for (text, wanted) in
-            [("afterok:1,afterok:2", Progress::Failed), ("afterok:1?afterok:2", Progress::Unfulfilled)]
-        {
+        for (text, wanted) in [
+            ("afterok:1,afterok:2", Progress::Failed),
+            ("afterok:1?afterok:2", Progress::Unfulfilled),
+        ] {
             let mut dependencies = Dependencies::parse(text).unwrap();
             dependencies.open[0].progress = Progress::Failed;
             assert_eq!(dependencies.settle(), wanted);

@@ -173,7 +173,9 @@ impl Job {
 
     /// The partition that it got, or else the first that it names.
     pub fn partition(&self) -> usize {
-        self.run.as_ref().map_or(self.terms.partitions[0], |run| run.partition)
+        self.run
+            .as_ref()
+            .map_or(self.terms.partitions[0], |run| run.partition)
     }
 
     pub fn nodes(&self) -> &[NodeId] {
@@ -185,7 +187,9 @@ impl Job {
     }
 
     pub fn holdings(&self) -> impl Iterator<Item = (NodeId, &Share)> {
-        self.run.iter().flat_map(|run| run.nodes.iter().copied().zip(run.shares.iter()))
+        self.run
+            .iter()
+            .flat_map(|run| run.nodes.iter().copied().zip(run.shares.iter()))
     }
 
     /// Whether `PreemptExemptTime` still protects it.
@@ -194,7 +198,10 @@ impl Job {
     }
 
     pub fn run_id(&self) -> RunId {
-        RunId { job: self.id, restarts: self.restarts }
+        RunId {
+            job: self.id,
+            restarts: self.restarts,
+        }
     }
 
     /// The run that it has, which for a requeued job that is still completing is the one before.
@@ -217,7 +224,9 @@ impl Job {
 
     /// Its request in the partition that it got, or else in the first that it names.
     pub fn demand(&self) -> &Demand {
-        self.run.as_ref().map_or(&self.terms.demands[0], |run| &run.demand)
+        self.run
+            .as_ref()
+            .map_or(&self.terms.demands[0], |run| &run.demand)
     }
 
     /// The seconds for which it has run, not counting suspensions.
@@ -228,7 +237,10 @@ impl Job {
             JobState::Suspended => self.suspend_time,
             _ => self.end,
         };
-        let whole = self.start.zip(until).map_or(0, |(start, until)| until.secs_since(start));
+        let whole = self
+            .start
+            .zip(until)
+            .map_or(0, |(start, until)| until.secs_since(start));
         whole.saturating_sub(self.suspended.as_secs())
     }
 }
@@ -260,7 +272,11 @@ pub struct Terms {
 impl Terms {
     /// The last moment at which the job can start and still end by `deadline`.
     pub fn latest_start(&self, deadline: Time) -> Time {
-        deadline.earlier_by(self.time_min.or(self.time_limit.and_then(Limit::finite)).unwrap_or_default())
+        deadline.earlier_by(
+            self.time_min
+                .or(self.time_limit.and_then(Limit::finite))
+                .unwrap_or_default(),
+        )
     }
 }
 
@@ -297,7 +313,12 @@ pub struct Run {
 
 impl Run {
     pub fn allocation<'a>(&'a self, config: &'a Config) -> Allocation<'a> {
-        Allocation { config, demand: &self.demand, nodes: &self.nodes, shares: &self.shares }
+        Allocation {
+            config,
+            demand: &self.demand,
+            nodes: &self.nodes,
+            shares: &self.shares,
+        }
     }
 
     pub fn cpus(&self) -> u32 {
@@ -305,7 +326,10 @@ impl Run {
     }
 
     pub fn share_on(&self, node: NodeId) -> Option<&Share> {
-        self.nodes.binary_search(&node).ok().map(|place| &self.shares[place])
+        self.nodes
+            .binary_search(&node)
+            .ok()
+            .map(|place| &self.shares[place])
     }
 }
 
@@ -370,11 +394,18 @@ impl JobRef {
 
     pub fn parse(text: &str) -> Option<Self> {
         let (id, tasks) = text.split_once('_').unwrap_or((text, "*"));
-        let tasks = match tasks.strip_prefix('[').and_then(|tasks| tasks.strip_suffix(']')).unwrap_or(tasks) {
+        let tasks = match tasks
+            .strip_prefix('[')
+            .and_then(|tasks| tasks.strip_suffix(']'))
+            .unwrap_or(tasks)
+        {
             "*" => None,
             list => Some(Bits::parse_list(list.split('%').next()?, Self::MAX_INDEX)?),
         };
-        Some(Self { id: JobId(id.parse().ok()?), tasks })
+        Some(Self {
+            id: JobId(id.parse().ok()?),
+            tasks,
+        })
     }
 }
 

@@ -70,7 +70,11 @@ pub struct Counters {
 impl Records {
     pub fn new(config: Arc<Config>, calendar: Calendar, accounting: bool) -> Self {
         let settings = &config.settings;
-        let license = |(name, total): &(String, u32)| License { name: name.clone(), total: *total, used: 0 };
+        let license = |(name, total): &(String, u32)| License {
+            name: name.clone(),
+            total: *total,
+            used: 0,
+        };
         Self {
             calendar,
             jobs: Jobs::default(),
@@ -84,7 +88,10 @@ impl Records {
             debug_level: settings.slurmctld_debug.clone(),
             debug_flags: settings.debug_flags.clone(),
             counters: Counters::default(),
-            total_cpus: config.node_ids().map(|node| u64::from(config.kind(node).cpus)).sum(),
+            total_cpus: config
+                .node_ids()
+                .map(|node| u64::from(config.kind(node).cpus))
+                .sum(),
             config,
         }
     }
@@ -94,18 +101,28 @@ impl Records {
     }
 
     pub fn partition_index(&self, name: &str) -> Option<usize> {
-        self.partitions.iter().position(|partition| partition.name == name)
+        self.partitions
+            .iter()
+            .position(|partition| partition.name == name)
     }
 
     pub fn reservation(&self, name: &str) -> Option<&Reservation> {
-        self.reservations.iter().find(|reservation| reservation.name == name)
+        self.reservations
+            .iter()
+            .find(|reservation| reservation.name == name)
     }
 
     /// The partition that a job got, or all that it names while it waits.
     pub fn partition_names(&self, job: &Job) -> String {
         match &job.run {
             Some(run) => self.partitions[run.partition].name.clone(),
-            None => itertools::join(job.terms.partitions.iter().map(|&index| &self.partitions[index].name), ","),
+            None => itertools::join(
+                job.terms
+                    .partitions
+                    .iter()
+                    .map(|&index| &self.partitions[index].name),
+                ",",
+            ),
         }
     }
 
@@ -113,15 +130,32 @@ impl Records {
     /// pending tasks is among them if it holds one that is meant.
     pub fn find(&self, wanted: &JobRef) -> Vec<&Job> {
         let Some(array) = self.arrays.get(&wanted.id) else {
-            return self.jobs.get(wanted.id).filter(|_| wanted.tasks.is_none()).into_iter().collect();
+            return self
+                .jobs
+                .get(wanted.id)
+                .filter(|_| wanted.tasks.is_none())
+                .into_iter()
+                .collect();
         };
         let meant = |job: &&Job| match (&wanted.tasks, job.array) {
             (None, _) => true,
-            (Some(tasks), Some(ArrayPlace { index: Some(index), .. })) => tasks.contains(index),
+            (
+                Some(tasks),
+                Some(ArrayPlace {
+                    index: Some(index), ..
+                }),
+            ) => tasks.contains(index),
             (Some(tasks), _) => tasks.intersects(&array.pending),
         };
-        let unsplit = self.jobs.get(wanted.id).filter(|job| job.is_pending_array());
-        unsplit.into_iter().chain(array.tasks.values().filter_map(|&id| self.jobs.get(id))).filter(meant).collect()
+        let unsplit = self
+            .jobs
+            .get(wanted.id)
+            .filter(|job| job.is_pending_array());
+        unsplit
+            .into_iter()
+            .chain(array.tasks.values().filter_map(|&id| self.jobs.get(id)))
+            .filter(meant)
+            .collect()
     }
 }
 
@@ -156,7 +190,12 @@ impl Jobs {
 
     /// The jobs that pass `keep`, in order of id.
     pub fn select(&self, mut keep: impl FnMut(&Job) -> bool) -> Vec<&Job> {
-        let mut jobs: Vec<&Job> = self.0.values().map(Box::as_ref).filter(|job| keep(job)).collect();
+        let mut jobs: Vec<&Job> = self
+            .0
+            .values()
+            .map(Box::as_ref)
+            .filter(|job| keep(job))
+            .collect();
         jobs.sort_unstable_by_key(|job| job.id);
         jobs
     }
@@ -172,6 +211,7 @@ impl std::ops::Index<JobId> for Jobs {
 
 impl std::ops::IndexMut<JobId> for Jobs {
     fn index_mut(&mut self, id: JobId) -> &mut Job {
-        self.get_mut(id).expect("the controller remembers every job that it refers to")
+        self.get_mut(id)
+            .expect("the controller remembers every job that it refers to")
     }
 }

@@ -37,7 +37,11 @@ pub struct NodeReason {
 
 impl NodeRecord {
     pub(super) fn new(node: &Node) -> Self {
-        let reason = |text: &Arc<str>| NodeReason { text: text.to_string(), user: "root".into(), time: Time::ZERO };
+        let reason = |text: &Arc<str>| NodeReason {
+            text: text.to_string(),
+            user: "root".into(),
+            time: Time::ZERO,
+        };
         Self {
             down: node.state == InitialState::Down,
             drain: node.state == InitialState::Drain,

@@ -48,7 +48,10 @@ pub enum Reason {
 impl Reason {
     /// Whether free resources and the passing of time may not be enough to start a job that waits for this.
     pub fn is_hold(&self) -> bool {
-        !matches!(self, Self::None | Self::Resources | Self::Priority | Self::Licenses | Self::BeginTime)
+        !matches!(
+            self,
+            Self::None | Self::Resources | Self::Priority | Self::Licenses | Self::BeginTime
+        )
     }
 }
 

@@ -50,12 +50,17 @@ impl Step {
     }
 
     pub fn node_count(&self) -> usize {
-        self.layout.as_ref().map_or(self.run.nodes.len(), |layout| layout.nodes.len())
+        self.layout
+            .as_ref()
+            .map_or(self.run.nodes.len(), |layout| layout.nodes.len())
     }
 
     /// The node at a place in the step.
     pub fn node(&self, place: usize) -> NodeId {
-        self.run.nodes[self.layout.as_ref().map_or(place, |layout| layout.nodes[place].job_node as usize)]
+        self.run.nodes[self
+            .layout
+            .as_ref()
+            .map_or(place, |layout| layout.nodes[place].job_node as usize)]
     }
 
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + '_ {

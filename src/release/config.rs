@@ -40,29 +40,50 @@ const DROPPED: [(Release, &str); 10] = [
          MaxMemPerTask MpichGmDirectSupport SchedulerAuth",
     ),
     (Release::exactly("18.08.0"), "select/bluegene"),
-    (Release::exactly("20.02.0"), "FastSchedule select/alps select/serial select/cray"),
-    (Release::exactly("20.11.0"), "AccountingStorageLoc ChosLoc Layouts MsgAggregationParams SallocDefaultCommand"),
+    (
+        Release::exactly("20.02.0"),
+        "FastSchedule select/alps select/serial select/cray",
+    ),
+    (
+        Release::exactly("20.11.0"),
+        "AccountingStorageLoc ChosLoc Layouts MsgAggregationParams SallocDefaultCommand",
+    ),
     (
         Release::exactly("21.08.0"),
         "AccountingStoreJobComment CacheGroups CheckpointType DefaultStorageHost DefaultStorageLoc DefaultStoragePass \
          DefaultStoragePort DefaultStorageType DefaultStorageUser JobCheckpointDir MemLimitEnforce SchedulerPort \
          SchedulerRootFilter",
     ),
-    (Release::exactly("23.02.0"), "SlurmctldPlugstack TaskAffinity"),
+    (
+        Release::exactly("23.02.0"),
+        "SlurmctldPlugstack TaskAffinity",
+    ),
     (
         Release::exactly("23.11.0"),
         "ExtSensorsFreq ExtSensorsType JobCredentialPrivateKey JobCredentialPublicCertificate select/cons_res \
          AllowedKmemSpace CgroupAutomount ConstrainKmemSpace MaxKmemPercent MinKmemSpace",
     ),
-    (Release::exactly("24.05.0"), "CoreSpecPlugin PowerParameters PowerPlugin select/cray_aries"),
+    (
+        Release::exactly("24.05.0"),
+        "CoreSpecPlugin PowerParameters PowerPlugin select/cray_aries",
+    ),
     (Release::exactly("25.05.0"), "FrontendName GetEnvTimeout"),
-    (Release::exactly("25.11.0"), "AccountingStorageUser CgroupReleaseAgentDir"),
+    (
+        Release::exactly("25.11.0"),
+        "AccountingStorageUser CgroupReleaseAgentDir",
+    ),
 ];
 
 /// The emulated ones, by the first release with them.
 const ADDED: [(Release, &str); 7] = [
-    (Release::exactly("19.05.0"), "DefCpuPerGPU DefMemPerGPU PreemptExemptTime select/cons_tres"),
-    (Release::exactly("20.11.0"), "InteractiveStepOptions use_interactive_step"),
+    (
+        Release::exactly("19.05.0"),
+        "DefCpuPerGPU DefMemPerGPU PreemptExemptTime select/cons_tres",
+    ),
+    (
+        Release::exactly("20.11.0"),
+        "InteractiveStepOptions use_interactive_step",
+    ),
     (Release::exactly("21.08.0"), "l3cache_as_socket"),
     (Release::exactly("22.05.0"), "numa_node_as_socket"),
     (Release::exactly("23.02.0"), "PreemptParameters"),
@@ -71,15 +92,22 @@ const ADDED: [(Release, &str); 7] = [
 ];
 
 fn listed(table: &[(Release, &str)], name: &str) -> Option<Release> {
-    table.iter().find(|(_, names)| names.split_whitespace().any(|known| known == name)).map(|(release, _)| *release)
+    table
+        .iter()
+        .find(|(_, names)| names.split_whitespace().any(|known| known == name))
+        .map(|(release, _)| *release)
 }
 
 impl Release {
     /// Why this release lacks a setting, if it does. The name is in Slurm's spelling.
     pub fn lacks_setting(self, name: &str) -> Option<String> {
         match (listed(&DROPPED, name), listed(&ADDED, name)) {
-            (Some(dropped), _) if self >= dropped => Some(format!("obsolete since Slurm {}", dropped.series_name())),
-            (_, Some(added)) if self < added => Some(format!("unknown before Slurm {}", added.series_name())),
+            (Some(dropped), _) if self >= dropped => {
+                Some(format!("obsolete since Slurm {}", dropped.series_name()))
+            }
+            (_, Some(added)) if self < added => {
+                Some(format!("unknown before Slurm {}", added.series_name()))
+            }
             _ => None,
         }
     }

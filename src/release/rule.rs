@@ -17,8 +17,16 @@ pub struct Rule {
 }
 
 impl Rule {
-    pub(super) const fn new(constant: &'static str, description: &'static str, spans: &'static [Span]) -> Self {
-        Self { constant, description, spans }
+    pub(super) const fn new(
+        constant: &'static str,
+        description: &'static str,
+        spans: &'static [Span],
+    ) -> Self {
+        Self {
+            constant,
+            description,
+            spans,
+        }
     }
 
     /// The name that users see, such as `overlap_shares_memory`.
@@ -43,7 +51,10 @@ impl Release {
 
     /// This release with one rule the other way round.
     pub fn flipping(self, rule: &Rule) -> Self {
-        Self { flipped: Some(rule.constant), ..self }
+        Self {
+            flipped: Some(rule.constant),
+            ..self
+        }
     }
 }
 

@@ -56,7 +56,10 @@ impl Release {
             at += 1;
         }
         assert!(packed >> 8 != 0, "a release has three parts");
-        Self { number: packed << 8 | field, flipped: None }
+        Self {
+            number: packed << 8 | field,
+            flipped: None,
+        }
     }
 
     /// The last patch of every series, oldest first.
@@ -80,10 +83,17 @@ impl Release {
 
     /// What to tell the user of a series that has no recordings.
     pub fn caveat(self) -> Option<String> {
-        if RECORDED.iter().any(|recorded| recorded.number >> 8 == self.number >> 8) {
+        if RECORDED
+            .iter()
+            .any(|recorded| recorded.number >> 8 == self.number >> 8)
+        {
             return None;
         }
-        let differences = |other: &&Self| super::table().filter(|(_, rule)| self.has(rule) != other.has(rule)).count();
+        let differences = |other: &&Self| {
+            super::table()
+                .filter(|(_, rule)| self.has(rule) != other.has(rule))
+                .count()
+        };
         let neighbour = RECORDED.iter().min_by_key(differences)?;
         Some(format!(
             "Slurm {self} has no recordings: it borrows the rules of {neighbour}, \
@@ -103,9 +113,14 @@ impl FromStr for Release {
     type Err = InputError;
 
     fn from_str(text: &str) -> Result<Self, InputError> {
-        let numbers: Option<Vec<u8>> = text.trim().split('.').map(|field| field.parse().ok()).collect();
+        let numbers: Option<Vec<u8>> = text
+            .trim()
+            .split('.')
+            .map(|field| field.parse().ok())
+            .collect();
         let latest = |year: u8, month: u8| {
-            Self::series().find(|latest| latest.number >> 8 == u32::from(year) << 8 | u32::from(month))
+            Self::series()
+                .find(|latest| latest.number >> 8 == u32::from(year) << 8 | u32::from(month))
         };
         let unknown = || {
             let names: Vec<String> = Self::series().map(Self::series_name).collect();
@@ -114,7 +129,10 @@ impl FromStr for Release {
         match numbers.as_deref() {
             Some(&[year, month]) => latest(year, month).ok_or_else(unknown),
             Some(&[year, month, patch]) => latest(year, month)
-                .map(|latest| Self { number: latest.number & !0xFF | u32::from(patch), flipped: None })
+                .map(|latest| Self {
+                    number: latest.number & !0xFF | u32::from(patch),
+                    flipped: None,
+                })
                 .ok_or_else(unknown),
             _ => Err(unknown()),
         }
@@ -145,12 +163,25 @@ mod tests {
 
     #[test]
     fn an_unknown_series_suggests_the_nearest() {
-        assert!("22.06".parse::<Release>().unwrap_err().to_string().contains("did you mean `22.05`"));
+        assert!(
+            "22.06"
+                .parse::<Release>()
+                .unwrap_err()
+                .to_string()
+                .contains("did you mean `22.05`")
+        );
     }
 
     #[test]
     fn only_unrecorded_series_carry_a_caveat() {
         assert_eq!("22.05".parse::<Release>().unwrap().caveat(), None);
-        assert!("18.08".parse::<Release>().unwrap().caveat().unwrap().contains("borrows the rules of 20.02.7"));
+        assert!(
+            "18.08"
+                .parse::<Release>()
+                .unwrap()
+                .caveat()
+                .unwrap()
+                .contains("borrows the rules of 20.02.7")
+        );
     }
 }

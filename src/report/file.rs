@@ -24,21 +24,44 @@ impl OutputFile {
 
     fn open(path: &Path) -> io::Result<Self> {
         let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-            return Ok(Self { target: path.into(), temporary: None, writer: BufWriter::new(File::create(path)?) });
+        if existing
+            .as_ref()
+            .is_some_and(|metadata| !metadata.is_file())
+        {
+            return Ok(Self {
+                target: path.into(),
+                temporary: None,
+                writer: BufWriter::new(File::create(path)?),
+            });
         }
         // Through a link, so that the link stays.
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = target
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
         fs::metadata(folder)?;
-        let permissions = existing.map_or(fs::Permissions::from_mode(0o666), |metadata| metadata.permissions());
-        let (file, temporary) =
-            tempfile::Builder::new().prefix(".dryrack").permissions(permissions).tempfile_in(folder)?.into_parts();
-        Ok(Self { target, temporary: Some(temporary), writer: BufWriter::with_capacity(1 << 16, file) })
+        let permissions = existing.map_or(fs::Permissions::from_mode(0o666), |metadata| {
+            metadata.permissions()
+        });
+        let (file, temporary) = tempfile::Builder::new()
+            .prefix(".dryrack")
+            .permissions(permissions)
+            .tempfile_in(folder)?
+            .into_parts();
+        Ok(Self {
+            target,
+            temporary: Some(temporary),
+            writer: BufWriter::with_capacity(1 << 16, file),
+        })
     }
 
     pub fn finish(mut self) -> Result<(), InputError> {
-        let persist = |temporary: TempPath| temporary.persist(&self.target).map_err(|failed| failed.error);
+        let persist = |temporary: TempPath| {
+            temporary
+                .persist(&self.target)
+                .map_err(|failed| failed.error)
+        };
         self.writer
             .flush()
             .and_then(|()| self.temporary.take().map_or(Ok(()), persist))
@@ -51,7 +74,8 @@ impl OutputFile {
     }
 
     pub fn write_whole(mut self, bytes: impl AsRef<[u8]>) -> Result<(), InputError> {
-        self.write_all(bytes.as_ref()).map_err(|error| self.error(&error))?;
+        self.write_all(bytes.as_ref())
+            .map_err(|error| self.error(&error))?;
         self.finish()
     }
 }
@@ -79,16 +103,25 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("out");
         fs::write(&path, "old").unwrap();
-        OutputFile::create(&path).unwrap().write_all(b"half").unwrap();
+        OutputFile::create(&path)
+            .unwrap()
+            .write_all(b"half")
+            .unwrap();
         assert_eq!(fs::read_to_string(&path).unwrap(), "old");
-        OutputFile::create(&path).unwrap().write_whole("new").unwrap();
+        OutputFile::create(&path)
+            .unwrap()
+            .write_whole("new")
+            .unwrap();
         assert_eq!(fs::read_to_string(&path).unwrap(), "new");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 
     #[test]
     fn a_full_disk_is_an_error() {
-        let error = OutputFile::create(Path::new("/dev/full")).unwrap().write_whole("text").unwrap_err();
+        let error = OutputFile::create(Path::new("/dev/full"))
+            .unwrap()
+            .write_whole("text")
+            .unwrap_err();
         assert!(error.to_string().contains("No space left"), "{error}");
     }
 }

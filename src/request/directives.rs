@@ -6,7 +6,11 @@ use super::ParseError;
 const FOREIGN_COMMANDS: usize = 100;
 
 /// The words of all `#SBATCH` lines before the first command.
-pub(super) fn sbatch(script: &str, file: &str, notices: &mut Vec<String>) -> Result<Vec<String>, ParseError> {
+pub(super) fn sbatch(
+    script: &str,
+    file: &str,
+    notices: &mut Vec<String>,
+) -> Result<Vec<String>, ParseError> {
     if lines_before(script, 0).any(|(_, line)| line.starts_with("#SLURM")) {
         notices.push(
             "error: Change from #SLURM to #SBATCH in your script and verify the options are valid in sbatch".into(),
@@ -14,9 +18,17 @@ pub(super) fn sbatch(script: &str, file: &str, notices: &mut Vec<String>) -> Res
     }
     let mut words = Vec::new();
     for (number, line) in lines_before(script, 0) {
-        let Some(rest) = line.strip_prefix("#SBATCH").or_else(|| line.strip_prefix("#SLURM")) else { continue };
+        let Some(rest) = line
+            .strip_prefix("#SBATCH")
+            .or_else(|| line.strip_prefix("#SLURM"))
+        else {
+            continue;
+        };
         let line = split(rest, file, number)?;
-        if line.first().is_some_and(|word| ["hetjob", "packjob", ":"].contains(&word.to_lowercase().as_str())) {
+        if line
+            .first()
+            .is_some_and(|word| ["hetjob", "packjob", ":"].contains(&word.to_lowercase().as_str()))
+        {
             return Err(ParseError::heterogeneous());
         }
         words.extend(line);
@@ -25,13 +37,21 @@ pub(super) fn sbatch(script: &str, file: &str, notices: &mut Vec<String>) -> Res
 }
 
 /// The `#BSUB` lines or else the `#PBS` lines, as `sbatch`'s own options.
-pub(super) fn foreign(script: &str, file: &str, notices: &mut Vec<String>) -> Result<Vec<String>, ParseError> {
+pub(super) fn foreign(
+    script: &str,
+    file: &str,
+    notices: &mut Vec<String>,
+) -> Result<Vec<String>, ParseError> {
     type Translate = fn(char, &str) -> Option<Vec<String>>;
     for (mark, plain, translate) in [("#BSUB", "x", lsf as Translate), ("#PBS", "hIVz", pbs)] {
         let mut words = Vec::new();
         for (number, line) in lines_before(script, FOREIGN_COMMANDS) {
-            words
-                .extend(line.strip_prefix(mark).map(|rest| split(rest, file, number)).transpose()?.unwrap_or_default());
+            words.extend(
+                line.strip_prefix(mark)
+                    .map(|rest| split(rest, file, number))
+                    .transpose()?
+                    .unwrap_or_default(),
+            );
         }
         if words.is_empty() {
             continue;
@@ -47,8 +67,9 @@ pub(super) fn foreign(script: &str, file: &str, notices: &mut Vec<String>) -> Re
             };
             match translate(letter, &value) {
                 Some(translated) => options.extend(translated),
-                None => notices
-                    .push(format!("warning: {mark} -{letter} {value} is not emulated by dryrack, and is ignored")),
+                None => notices.push(format!(
+                    "warning: {mark} -{letter} {value} is not emulated by dryrack, and is ignored"
+                )),
             }
         }
         return Ok(options);
@@ -59,8 +80,15 @@ pub(super) fn foreign(script: &str, file: &str, notices: &mut Vec<String>) -> Re
 /// The numbered lines that have at most that many commands before them.
 fn lines_before(script: &str, mut commands: usize) -> impl Iterator<Item = (usize, &str)> {
     (1..).zip(script.lines()).take_while(move |(_, line)| {
-        let is_command = line.trim_start().chars().next().is_some_and(|first| first != '#');
-        commands.checked_sub(is_command.into()).map(|left| commands = left).is_some()
+        let is_command = line
+            .trim_start()
+            .chars()
+            .next()
+            .is_some_and(|first| first != '#');
+        commands
+            .checked_sub(is_command.into())
+            .map(|left| commands = left)
+            .is_some()
     })
 }
 
@@ -82,8 +110,15 @@ fn split(line: &str, file: &str, number: usize) -> Result<Vec<String>, ParseErro
         }
     }
     if let Some(open) = quote {
-        let lines = vec![format!("fatal: {file}: line {number}: Unmatched `{open}` in [{}]", &line[start..])];
-        return Err(ParseError { lines, suggests_help: false, status: 1 });
+        let lines = vec![format!(
+            "fatal: {file}: line {number}: Unmatched `{open}` in [{}]",
+            &line[start..]
+        )];
+        return Err(ParseError {
+            lines,
+            suggests_help: false,
+            status: 1,
+        });
     }
     words.push(word);
     words.retain(|word| !word.is_empty());
@@ -117,7 +152,13 @@ fn pbs(letter: char, value: &str) -> Option<Vec<String>> {
         'e' => option("error", value),
         'h' => "--hold".into(),
         'J' | 't' => option("array", value),
-        'l' => return value.split(',').map(pbs_resource).collect::<Option<Vec<_>>>().map(|lists| lists.concat()),
+        'l' => {
+            return value
+                .split(',')
+                .map(pbs_resource)
+                .collect::<Option<Vec<_>>>()
+                .map(|lists| lists.concat());
+        }
         'm' => option("mail-type", pbs_mail(value)),
         'M' => option("mail-user", value),
         'N' => option("job-name", value),
@@ -148,13 +189,25 @@ fn pbs_resource(resource: &str) -> Option<Vec<String>> {
         "nodes" => {
             let mut parts = value.split(':');
             let nodes: u32 = parts.next()?.parse().ok()?;
-            let per_node = parts.next().map(|part| part.strip_prefix("ppn=")?.parse::<u32>().ok());
-            let tasks = per_node.map_or(Some(None), |per_node| per_node?.checked_mul(nodes).map(Some))?;
-            return Some([option("nodes", nodes)].into_iter().chain(tasks.map(|n| option("ntasks", n))).collect());
+            let per_node = parts
+                .next()
+                .map(|part| part.strip_prefix("ppn=")?.parse::<u32>().ok());
+            let tasks = per_node.map_or(Some(None), |per_node| {
+                per_node?.checked_mul(nodes).map(Some)
+            })?;
+            return Some(
+                [option("nodes", nodes)]
+                    .into_iter()
+                    .chain(tasks.map(|n| option("ntasks", n)))
+                    .collect(),
+            );
         }
         "select" => {
             let (nodes, chunk) = value.split_once(':').unwrap_or((value, ""));
-            let parts = chunk.split(':').filter(|part| !part.is_empty()).map(pbs_resource);
+            let parts = chunk
+                .split(':')
+                .filter(|part| !part.is_empty())
+                .map(pbs_resource);
             return parts
                 .chain([Some(vec![option("nodes", nodes)])])
                 .collect::<Option<Vec<_>>>()
@@ -171,7 +224,9 @@ fn pbs_resource(resource: &str) -> Option<Vec<String>> {
         "nice" => "nice",
         "naccelerators" => return Some(vec![option("gres", format!("gpu:{value}"))]),
         // Slurm reads these and does nothing.
-        "arch" | "host" | "opsys" | "other" | "pmem" | "pvmem" | "software" | "vmem" => return Some(Vec::new()),
+        "arch" | "host" | "opsys" | "other" | "pmem" | "pvmem" | "software" | "vmem" => {
+            return Some(Vec::new());
+        }
         _ => return None,
     };
     Some(vec![option(name, value)])

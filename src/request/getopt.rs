@@ -37,37 +37,59 @@ pub struct Getopt<'a, 't> {
 impl<'a, 't> Getopt<'a, 't> {
     /// Options may follow operands.
     pub fn new(table: &'t [Flag<'t>], words: &'a [String]) -> Self {
-        Self { table, words: words.iter(), cluster: "", stop_at_operand: false, options_ended: false }
+        Self {
+            table,
+            words: words.iter(),
+            cluster: "",
+            stop_at_operand: false,
+            options_ended: false,
+        }
     }
 
     /// The first operand ends the options, as the program does for `srun`.
     pub fn stop_at_operand(self) -> Self {
-        Self { stop_at_operand: true, ..self }
+        Self {
+            stop_at_operand: true,
+            ..self
+        }
     }
 
     fn short(&mut self, letter: char) -> Result<Word<'a>, String> {
         self.cluster = &self.cluster[letter.len_utf8()..];
-        let index = self.table.iter().position(|flag| flag.short == Some(letter));
+        let index = self
+            .table
+            .iter()
+            .position(|flag| flag.short == Some(letter));
         let index = index.ok_or_else(|| format!("invalid option -- '{letter}'"))?;
         let value = match self.table[index].argument {
             Argument::None => None,
             _ if !self.cluster.is_empty() => Some(std::mem::take(&mut self.cluster)),
             Argument::Optional => None,
-            Argument::Required => {
-                Some(self.words.next().ok_or_else(|| format!("option requires an argument -- '{letter}'"))?.as_str())
-            }
+            Argument::Required => Some(
+                self.words
+                    .next()
+                    .ok_or_else(|| format!("option requires an argument -- '{letter}'"))?
+                    .as_str(),
+            ),
         };
         Ok(Word::Option(index, value))
     }
 
     fn long(&mut self, word: &'a str) -> Result<Word<'a>, String> {
-        let (prefix, attached) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+        let (prefix, attached) = word
+            .split_once('=')
+            .map_or((word, None), |(name, value)| (name, Some(value)));
         let (index, name) = self.look_up(prefix, word)?;
         let value = match (self.table[index].argument, attached) {
-            (Argument::None, Some(_)) => return Err(format!("option '--{name}' doesn't allow an argument")),
-            (Argument::Required, None) => {
-                Some(self.words.next().ok_or_else(|| format!("option '--{name}' requires an argument"))?.as_str())
+            (Argument::None, Some(_)) => {
+                return Err(format!("option '--{name}' doesn't allow an argument"));
             }
+            (Argument::Required, None) => Some(
+                self.words
+                    .next()
+                    .ok_or_else(|| format!("option '--{name}' requires an argument"))?
+                    .as_str(),
+            ),
             _ => attached,
         };
         Ok(Word::Option(index, value))
@@ -76,7 +98,10 @@ impl<'a, 't> Getopt<'a, 't> {
     /// The option of that name, or else the only one whose name begins so.
     fn look_up(&self, prefix: &str, word: &str) -> Result<(usize, &'t str), String> {
         let names = self.table.iter().enumerate().flat_map(|(index, flag)| {
-            flag.long.split('|').filter(|name| !name.is_empty()).map(move |name| (index, name))
+            flag.long
+                .split('|')
+                .filter(|name| !name.is_empty())
+                .map(move |name| (index, name))
         });
         let fitting: Vec<_> = names.filter(|(_, name)| name.starts_with(prefix)).collect();
         if let Some(&exact) = fitting.iter().find(|(_, name)| *name == prefix) {
@@ -86,8 +111,11 @@ impl<'a, 't> Getopt<'a, 't> {
             [] => Err(format!("unrecognized option '--{word}'")),
             [first, rest @ ..] if rest.iter().all(|other| other.0 == first.0) => Ok(*first),
             _ => {
-                let names = itertools::join(fitting.iter().map(|(_, name)| format!("'--{name}'")), " ");
-                Err(format!("option '--{word}' is ambiguous; possibilities: {names}"))
+                let names =
+                    itertools::join(fitting.iter().map(|(_, name)| format!("'--{name}'")), " ");
+                Err(format!(
+                    "option '--{word}' is ambiguous; possibilities: {names}"
+                ))
             }
         }
     }
@@ -120,16 +148,37 @@ mod tests {
     use super::*;
 
     const TABLE: [Flag; 4] = [
-        Flag { long: "all", short: Some('a'), argument: Argument::None },
-        Flag { long: "format|formats", short: Some('o'), argument: Argument::Required },
-        Flag { long: "immediate", short: Some('I'), argument: Argument::Optional },
-        Flag { long: "input", short: None, argument: Argument::Required },
+        Flag {
+            long: "all",
+            short: Some('a'),
+            argument: Argument::None,
+        },
+        Flag {
+            long: "format|formats",
+            short: Some('o'),
+            argument: Argument::Required,
+        },
+        Flag {
+            long: "immediate",
+            short: Some('I'),
+            argument: Argument::Optional,
+        },
+        Flag {
+            long: "input",
+            short: None,
+            argument: Argument::Required,
+        },
     ];
 
     fn read(line: &str, stop: bool) -> String {
         let words: Vec<String> = line.split(' ').map(String::from).collect();
         let getopt = Getopt::new(&TABLE, &words);
-        let shown = if stop { getopt.stop_at_operand() } else { getopt }.map(|word| match word {
+        let shown = if stop {
+            getopt.stop_at_operand()
+        } else {
+            getopt
+        }
+        .map(|word| match word {
             Ok(Word::Option(index, value)) => format!("{index}={}", value.unwrap_or_default()),
             Ok(Word::Operand(operand)) => operand.into(),
             Err(message) => message,
@@ -139,16 +188,31 @@ mod tests {
 
     #[test]
     fn clusters_prefixes_and_optional_values() {
-        assert_eq!(read("-ao %i 7 --fo=x -I 5 -I5 --imm=2 -- -a", false), "0= 1=%i 7 1=x 2= 5 2=5 2=2 -a");
+        assert_eq!(
+            read("-ao %i 7 --fo=x -I 5 -I5 --imm=2 -- -a", false),
+            "0= 1=%i 7 1=x 2= 5 2=5 2=2 -a"
+        );
         assert_eq!(read("-a prog -a", true), "0= prog -a");
     }
 
     #[test]
     fn errors_are_glibcs() {
-        assert_eq!(read("--i", false), "option '--i' is ambiguous; possibilities: '--immediate' '--input'");
+        assert_eq!(
+            read("--i", false),
+            "option '--i' is ambiguous; possibilities: '--immediate' '--input'"
+        );
         assert_eq!(read("--no=1", false), "unrecognized option '--no=1'");
-        assert_eq!(read("--al=1", false), "option '--all' doesn't allow an argument");
-        assert_eq!(read("--inp", false), "option '--input' requires an argument");
-        assert_eq!(read("-zo", false), "invalid option -- 'z' option requires an argument -- 'o'");
+        assert_eq!(
+            read("--al=1", false),
+            "option '--all' doesn't allow an argument"
+        );
+        assert_eq!(
+            read("--inp", false),
+            "option '--input' requires an argument"
+        );
+        assert_eq!(
+            read("-zo", false),
+            "invalid option -- 'z' option requires an argument -- 'o'"
+        );
     }
 }

@@ -11,5 +11,7 @@ mod unemulated;
 
 pub use getopt::{Argument, Flag, Getopt, Word};
 pub use options::*;
-pub use parse::{Command, Given, OptionSpec, ParseError, Source, help, parse, parse_batch, preview_batch};
+pub use parse::{
+    Command, Given, OptionSpec, ParseError, Source, help, parse, parse_batch, preview_batch,
+};
 pub use shape::*;

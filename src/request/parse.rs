@@ -68,12 +68,19 @@ pub struct ParseError {
 impl ParseError {
     /// A bad value, with status 255.
     pub fn error(text: impl std::fmt::Display) -> Self {
-        Self { lines: vec![format!("error: {text}")], suggests_help: false, status: 255 }
+        Self {
+            lines: vec![format!("error: {text}")],
+            suggests_help: false,
+            status: 255,
+        }
     }
 
     /// The same with status 1.
     pub fn fatal(text: impl std::fmt::Display) -> Self {
-        Self { status: 1, ..Self::error(text) }
+        Self {
+            status: 1,
+            ..Self::error(text)
+        }
     }
 
     pub(super) fn heterogeneous() -> Self {
@@ -82,7 +89,12 @@ impl ParseError {
 }
 
 /// Reads the environment and then the command line.
-pub fn parse(command: Command, args: &[String], env: &Env, config: &Config) -> Result<Options, ParseError> {
+pub fn parse(
+    command: Command,
+    args: &[String],
+    env: &Env,
+    config: &Config,
+) -> Result<Options, ParseError> {
     let mut parser = Parser::new(command, config);
     parser.read_environment(env)?;
     parser.read_command_line(args)?;
@@ -90,13 +102,23 @@ pub fn parse(command: Command, args: &[String], env: &Env, config: &Config) -> R
 }
 
 /// The same for `sbatch`, on top of the script's `#SBATCH` lines.
-pub fn parse_batch(args: &[String], script: &str, env: &Env, config: &Config) -> Result<Options, ParseError> {
+pub fn parse_batch(
+    args: &[String],
+    script: &str,
+    env: &Env,
+    config: &Config,
+) -> Result<Options, ParseError> {
     let preview = preview_batch(args, config)?;
     let mut parser = Parser::new(Command::Sbatch, config);
-    let file = preview.operands.first().map_or("stdin", |path| path.rsplit('/').next().unwrap_or(path));
+    let file = preview
+        .operands
+        .first()
+        .map_or("stdin", |path| path.rsplit('/').next().unwrap_or(path));
     let words = directives::sbatch(script, file, &mut parser.options.notices)?;
     if let Some(stray) = parser.read_words(&words)?.first() {
-        return Err(ParseError::error(format!("Invalid directive found in batch script: {stray}")));
+        return Err(ParseError::error(format!(
+            "Invalid directive found in batch script: {stray}"
+        )));
     }
     let ignore_pbs = preview.sbatch.ignore_pbs || parser.options.sbatch.ignore_pbs;
     if !ignore_pbs && !env.contains_key("SBATCH_IGNORE_PBS") {
@@ -124,7 +146,9 @@ pub fn help(command: Command, config: &Config) -> String {
     };
     let lines = Parser::new(command, config).rows.into_iter().map(|row| {
         let flag = row.flag();
-        let short = flag.short.map_or("    ".into(), |letter| format!("-{letter}, "));
+        let short = flag
+            .short
+            .map_or("    ".into(), |letter| format!("-{letter}, "));
         let value = match flag.argument {
             Argument::None => "",
             Argument::Required => "=VALUE",
@@ -137,7 +161,10 @@ pub fn help(command: Command, config: &Config) -> String {
         }
     });
     let name = command.name();
-    format!("Usage: {name} [OPTIONS...] {operands}\n\nOptions, as in Slurm's manual of {name}:\n{}", lines.format("\n"))
+    format!(
+        "Usage: {name} [OPTIONS...] {operands}\n\nOptions, as in Slurm's manual of {name}:\n{}",
+        lines.format("\n")
+    )
 }
 
 #[derive(Clone, Copy)]
@@ -149,7 +176,11 @@ enum Row {
 impl Row {
     fn flag(self) -> Flag<'static> {
         match self {
-            Self::Emulated(spec) => Flag { long: spec.long, short: spec.short, argument: spec.argument },
+            Self::Emulated(spec) => Flag {
+                long: spec.long,
+                short: spec.short,
+                argument: spec.argument,
+            },
             Self::Unemulated(option) => option.flag,
         }
     }
@@ -169,16 +200,30 @@ impl<'a> Parser<'a> {
             commands.contains(&command) && rule.is_none_or(|rule| config.release.has(rule))
         };
         let specs = || geometry::OPTIONS.iter().chain(table::OPTIONS);
-        let emulated = specs().filter(|spec| exists(spec.commands, spec.rule)).map(Row::Emulated);
-        let others = unemulated::OPTIONS.iter().filter(|option| exists(option.commands, option.rule));
+        let emulated = specs()
+            .filter(|spec| exists(spec.commands, spec.rule))
+            .map(Row::Emulated);
+        let others = unemulated::OPTIONS
+            .iter()
+            .filter(|option| exists(option.commands, option.rule));
         let mut rows: Vec<Row> = emulated.chain(others.map(Row::Unemulated)).collect();
         rows.sort_by_key(|row| row.flag().long);
         rows.dedup_by_key(|row| row.flag().long);
-        Self { command, config, rows, options: Options::default() }
+        Self {
+            command,
+            config,
+            rows,
+            options: Options::default(),
+        }
     }
 
     fn apply(&mut self, row: Row, value: Option<&str>, source: Source) -> Result<(), ParseError> {
-        let given = Given { value, source, command: self.command, config: self.config };
+        let given = Given {
+            value,
+            source,
+            command: self.command,
+            config: self.config,
+        };
         match row {
             Row::Emulated(spec) => (spec.apply)(&mut self.options, given),
             Row::Unemulated(option) => option.apply(&mut self.options),
@@ -189,11 +234,17 @@ impl<'a> Parser<'a> {
         for row in self.rows.clone() {
             let Row::Emulated(spec) = row else { continue };
             for &(command, name, rule) in spec.variables {
-                let counts = command == self.command && rule.is_none_or(|rule| self.config.release.has(rule));
-                let Some(value) = counts.then(|| env.get(name)).flatten() else { continue };
+                let counts = command == self.command
+                    && rule.is_none_or(|rule| self.config.release.has(rule));
+                let Some(value) = counts.then(|| env.get(name)).flatten() else {
+                    continue;
+                };
                 if spec.argument != Argument::None {
                     self.apply(row, Some(value), Source::Environment)?;
-                } else if value.is_empty() || value.eq_ignore_ascii_case("yes") || table::leading_number(value) != 0 {
+                } else if value.is_empty()
+                    || value.eq_ignore_ascii_case("yes")
+                    || table::leading_number(value) != 0
+                {
                     self.apply(row, None, Source::Environment)?;
                 }
             }
@@ -212,17 +263,37 @@ impl<'a> Parser<'a> {
 
     /// Applies the options among `words`, and gives the operands.
     fn read_words(&mut self, words: &[String]) -> Result<Vec<String>, ParseError> {
-        let plugins = self.config.plugin_options.iter().map(|name| match name.strip_suffix('=') {
-            Some(long) => Flag { long, short: None, argument: Argument::Required },
-            None => Flag { long: name, short: None, argument: Argument::Optional },
-        });
-        let flags: Vec<Flag> = self.rows.iter().map(|row| row.flag()).chain(plugins).collect();
+        let plugins = self
+            .config
+            .plugin_options
+            .iter()
+            .map(|name| match name.strip_suffix('=') {
+                Some(long) => Flag {
+                    long,
+                    short: None,
+                    argument: Argument::Required,
+                },
+                None => Flag {
+                    long: name,
+                    short: None,
+                    argument: Argument::Optional,
+                },
+            });
+        let flags: Vec<Flag> = self
+            .rows
+            .iter()
+            .map(|row| row.flag())
+            .chain(plugins)
+            .collect();
         let mut operands = Vec::new();
         for word in Getopt::new(&flags, words).stop_at_operand() {
             match word.map_err(|message| self.unreadable(message))? {
                 Word::Operand(operand) => operands.push(operand.to_owned()),
                 Word::Option(index, value) => {
-                    self.rows.get(index).copied().map_or(Ok(()), |row| self.apply(row, value, Source::Typed))?;
+                    self.rows
+                        .get(index)
+                        .copied()
+                        .map_or(Ok(()), |row| self.apply(row, value, Source::Typed))?;
                 }
             }
             if self.options.inquiry.is_some() {
@@ -233,8 +304,13 @@ impl<'a> Parser<'a> {
     }
 
     fn unreadable(&self, message: String) -> ParseError {
-        let twice = self.command == Command::Srun && self.config.release.has(rules::SRUN_REPEATS_OPTION_ERRORS);
-        ParseError { lines: vec![message; 1 + usize::from(twice)], suggests_help: true, status: 255 }
+        let twice = self.command == Command::Srun
+            && self.config.release.has(rules::SRUN_REPEATS_OPTION_ERRORS);
+        ParseError {
+            lines: vec![message; 1 + usize::from(twice)],
+            suggests_help: true,
+            status: 255,
+        }
     }
 
     fn finish(mut self, env: &Env) -> Result<Options, ParseError> {
@@ -242,9 +318,16 @@ impl<'a> Parser<'a> {
             return Ok(self.options);
         }
         if self.options.quiet && self.options.verbose {
-            return Err(ParseError::fatal("don't specify both --verbose (-v) and --quiet (-Q)"));
+            return Err(ParseError::fatal(
+                "don't specify both --verbose (-v) and --quiet (-Q)",
+            ));
         }
-        let warnings = self.options.shape.settle(self.command, self.options.srun.job.is_some(), env, self.config)?;
+        let warnings = self.options.shape.settle(
+            self.command,
+            self.options.srun.job.is_some(),
+            env,
+            self.config,
+        )?;
         self.options.notices.extend(warnings);
         Ok(self.options)
     }

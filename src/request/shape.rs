@@ -86,17 +86,33 @@ impl Shape {
     pub fn tres_bind(&self, release: Release) -> Option<String> {
         let is_new = release.has(rules::TRES_OPTIONS);
         let binds_tasks = is_new || (self.of_srun && release.has(rules::GPUS_PER_TASK_BINDS));
-        let per_task =
-            self.gpus_per_task.as_ref().filter(|_| binds_tasks).map(|gpus| format!("per_task:{}", gpus.count));
-        let single = self.tasks_per_gpu.filter(|_| self.of_srun).map(|tasks| format!("single:{tasks}"));
-        let form = self.gpu_bind.as_ref().map(|bind| bind.text.clone()).or(per_task).or(single)?;
+        let per_task = self
+            .gpus_per_task
+            .as_ref()
+            .filter(|_| binds_tasks)
+            .map(|gpus| format!("per_task:{}", gpus.count));
+        let single = self
+            .tasks_per_gpu
+            .filter(|_| self.of_srun)
+            .map(|tasks| format!("single:{tasks}"));
+        let form = self
+            .gpu_bind
+            .as_ref()
+            .map(|bind| bind.text.clone())
+            .or(per_task)
+            .or(single)?;
         Some(format!("{}gpu:{form}", if is_new { "gres/" } else { "" }))
     }
 
     /// Whether the controller takes a job to ask for more nodes than `limit`, at its most.
     pub fn may_exceed_nodes(&self, limit: u32, release: Release) -> bool {
-        let by_tasks = self.tasks.filter(|_| release.has(rules::TASKS_SET_MOST_NODES));
-        self.nodes.map(|(_, most)| most).or(by_tasks).is_some_and(|most| most > limit)
+        let by_tasks = self
+            .tasks
+            .filter(|_| release.has(rules::TASKS_SET_MOST_NODES));
+        self.nodes
+            .map(|(_, most)| most)
+            .or(by_tasks)
+            .is_some_and(|most| most > limit)
     }
 
     /// How many different nodes `-w` names.
@@ -109,7 +125,10 @@ impl Shape {
 
     /// The names in `-w`, in their order, duplicates included.
     pub fn named_hosts(&self) -> Vec<String> {
-        self.nodelist.as_deref().and_then(|list| crate::base::hostlist::expand(list).ok()).unwrap_or_default()
+        self.nodelist
+            .as_deref()
+            .and_then(|list| crate::base::hostlist::expand(list).ok())
+            .unwrap_or_default()
     }
 }
 
@@ -129,7 +148,10 @@ impl GresRequest {
 
     /// `[type:]count`, as the GPU options take it.
     pub fn amount(&self) -> String {
-        self.model.as_ref().map_or_else(|| self.count.to_string(), |model| format!("{model}:{}", self.count))
+        self.model.as_ref().map_or_else(
+            || self.count.to_string(),
+            |model| format!("{model}:{}", self.count),
+        )
     }
 }
 
@@ -192,7 +214,11 @@ impl Sources {
 
     pub(super) fn note(&mut self, option: Tracked, source: Source) {
         self.forget(option);
-        *(if source == Source::Typed { &mut self.typed } else { &mut self.inherited }) |= 1 << option as u32;
+        *(if source == Source::Typed {
+            &mut self.typed
+        } else {
+            &mut self.inherited
+        }) |= 1 << option as u32;
     }
 
     pub(super) fn forget(&mut self, option: Tracked) {

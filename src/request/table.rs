@@ -30,7 +30,11 @@ pub(super) const fn flag(written: &'static str) -> super::Flag<'static> {
         [.., b'?'] => (Argument::Optional, 1),
         _ => (Argument::None, 0),
     };
-    super::Flag { long: long.split_at(long.len() - mark).0, short, argument }
+    super::Flag {
+        long: long.split_at(long.len() - mark).0,
+        short,
+        argument,
+    }
 }
 
 const fn row(
@@ -40,11 +44,22 @@ const fn row(
     apply: fn(&mut Options, Given<'_>) -> Outcome,
 ) -> OptionSpec {
     let flag = flag(written);
-    OptionSpec { long: flag.long, short: flag.short, argument: flag.argument, commands, rule: None, variables, apply }
+    OptionSpec {
+        long: flag.long,
+        short: flag.short,
+        argument: flag.argument,
+        commands,
+        rule: None,
+        variables,
+        apply,
+    }
 }
 
 const fn under(rule: &'static Rule, spec: OptionSpec) -> OptionSpec {
-    OptionSpec { rule: Some(rule), ..spec }
+    OptionSpec {
+        rule: Some(rule),
+        ..spec
+    }
 }
 
 /// The same variable under each command's prefix.
@@ -62,7 +77,11 @@ macro_rules! each {
 macro_rules! stream {
     ($name:literal, $mode:literal) => {
         &[
-            (Sbatch, concat!("SBATCH_", $name), Some(rules::OPTIONS_OF_22_05)),
+            (
+                Sbatch,
+                concat!("SBATCH_", $name),
+                Some(rules::OPTIONS_OF_22_05),
+            ),
             (Srun, $mode, None),
             (Srun, concat!("SRUN_", $name), Some(rules::OPTIONS_OF_23_02)),
         ]
@@ -150,8 +169,11 @@ const CLUSTERS: Variables = &[
     (Srun, "SLURM_CLUSTERS", None),
 ];
 
-const EXPORT: Variables =
-    &[(Sbatch, "SBATCH_EXPORT", None), (Srun, "SLURM_EXPORT_ENV", None), (Srun, "SRUN_EXPORT_ENV", None)];
+const EXPORT: Variables = &[
+    (Sbatch, "SBATCH_EXPORT", None),
+    (Srun, "SLURM_EXPORT_ENV", None),
+    (Srun, "SRUN_EXPORT_ENV", None),
+];
 
 fn set<T>(field: &mut T, value: T) -> Outcome {
     *field = value;
@@ -164,12 +186,24 @@ fn text(field: &mut Option<String>, given: Given<'_>) -> Outcome {
 
 /// An empty value takes the option back.
 fn filled(field: &mut Option<String>, given: Given<'_>) -> Outcome {
-    set(field, given.value.filter(|value| !value.is_empty()).map(String::from))
+    set(
+        field,
+        given
+            .value
+            .filter(|value| !value.is_empty())
+            .map(String::from),
+    )
 }
 
 fn stream(field: &mut Option<String>, given: Given<'_>) -> Outcome {
-    let null = given.value.is_some_and(|value| value.eq_ignore_ascii_case("none"));
-    if null { set(field, Some("/dev/null".into())) } else { text(field, given) }
+    let null = given
+        .value
+        .is_some_and(|value| value.eq_ignore_ascii_case("none"));
+    if null {
+        set(field, Some("/dev/null".into()))
+    } else {
+        text(field, given)
+    }
 }
 
 pub(super) fn without_effect(options: &mut Options, name: &'static str) -> Outcome {
@@ -205,7 +239,11 @@ fn number(value: &str, name: &str) -> Result<u64, ParseError> {
 }
 
 fn limit(given: Given<'_>, name: &str) -> Result<Limit, ParseError> {
-    match given.value.and_then(Limit::parse).ok_or_else(|| invalid(name))? {
+    match given
+        .value
+        .and_then(Limit::parse)
+        .ok_or_else(|| invalid(name))?
+    {
         Limit::Finite(Duration::ZERO) => Ok(Limit::Unlimited),
         limit => Ok(limit.whole_minutes()),
     }
@@ -222,17 +260,22 @@ fn warning(given: Given<'_>) -> Option<Warning> {
     let (marks, rest) = value.split_once(':').unwrap_or(("", value));
     let (signal, seconds) = rest.split_once('@').unwrap_or((rest, "60"));
     let batch_only = marks.contains(['B', 'b']);
-    let known = marks.chars().all(|mark| "BbRr".contains(mark)) && (!batch_only || given.command == Sbatch);
+    let known =
+        marks.chars().all(|mark| "BbRr".contains(mark)) && (!batch_only || given.command == Sbatch);
     let signal = Signal::parse(signal).filter(|signal| known && signal.0 > 0)?;
-    Some(Warning { signal, before: Duration::from_secs(seconds.parse::<u16>().ok()?.into()), batch_only })
+    Some(Warning {
+        signal,
+        before: Duration::from_secs(seconds.parse::<u16>().ok()?.into()),
+        batch_only,
+    })
 }
 
 fn nice(options: &mut Options, given: Given<'_>) -> Outcome {
     const MOST: u64 = 2_147_483_645;
     match given.value.map_or(100, leading_number) {
-        nice if nice.unsigned_abs() > MOST => {
-            Err(ParseError::error(format!("Invalid --nice value, out of range (+/- {MOST})")))
-        }
+        nice if nice.unsigned_abs() > MOST => Err(ParseError::error(format!(
+            "Invalid --nice value, out of range (+/- {MOST})"
+        ))),
         nice => set(&mut options.nice, nice),
     }
 }
@@ -240,16 +283,27 @@ fn nice(options: &mut Options, given: Given<'_>) -> Outcome {
 fn priority(options: &mut Options, given: Given<'_>) -> Outcome {
     const UNSET: u32 = u32::MAX - 1;
     let value = given.value.unwrap_or_default();
-    match if value.eq_ignore_ascii_case("top") { i64::from(UNSET - 1) } else { leading_number(value) } {
+    match if value.eq_ignore_ascii_case("top") {
+        i64::from(UNSET - 1)
+    } else {
+        leading_number(value)
+    } {
         ..0 => Err(ParseError::error("Priority must be >= 0")),
-        priority if priority >= UNSET.into() => Err(ParseError::error(format!("Priority must be < {UNSET}"))),
+        priority if priority >= UNSET.into() => {
+            Err(ParseError::error(format!("Priority must be < {UNSET}")))
+        }
         priority => set(&mut options.priority, Some(priority as u32)),
     }
 }
 
 fn immediate(options: &mut Options, given: Given<'_>) -> Outcome {
-    let seconds = given.value.map_or(Ok(1), |value| number(value, "immediate"))?;
-    set(&mut options.immediate, (seconds > 0).then(|| Duration::from_secs(seconds)))
+    let seconds = given
+        .value
+        .map_or(Ok(1), |value| number(value, "immediate"))?;
+    set(
+        &mut options.immediate,
+        (seconds > 0).then(|| Duration::from_secs(seconds)),
+    )
 }
 
 fn no_kill(options: &mut Options, given: Given<'_>) -> Outcome {
@@ -261,15 +315,27 @@ fn no_kill(options: &mut Options, given: Given<'_>) -> Outcome {
 }
 
 fn kill_on_invalid_dependency(options: &mut Options, given: Given<'_>) -> Outcome {
-    match given.value.unwrap_or_default().to_ascii_lowercase().as_str() {
-        answer @ ("yes" | "no") => set(&mut options.kill_on_invalid_dependency, Some(answer == "yes")),
+    match given
+        .value
+        .unwrap_or_default()
+        .to_ascii_lowercase()
+        .as_str()
+    {
+        answer @ ("yes" | "no") => set(
+            &mut options.kill_on_invalid_dependency,
+            Some(answer == "yes"),
+        ),
         _ => Err(invalid("kill-on-invalid-dep")),
     }
 }
 
 /// Emulated nodes never boot for a job, so both values come to the same.
 fn wait_all_nodes(_: &mut Options, given: Given<'_>) -> Outcome {
-    if matches!(given.value, Some("0" | "1")) { Ok(()) } else { Err(invalid("wait-all-nodes")) }
+    if matches!(given.value, Some("0" | "1")) {
+        Ok(())
+    } else {
+        Err(invalid("wait-all-nodes"))
+    }
 }
 
 fn open_mode(options: &mut Options, given: Given<'_>) -> Outcome {
@@ -284,31 +350,54 @@ fn mail_type(options: &mut Options, given: Given<'_>) -> Outcome {
     const KINDS: &str = "NONE BEGIN END FAIL REQUEUE ALL INVALID_DEPEND STAGE_OUT TIME_LIMIT TIME_LIMIT_90 \
                          TIME_LIMIT_80 TIME_LIMIT_50 ARRAY_TASKS";
     let typed = given.value.unwrap_or_default().to_ascii_uppercase();
-    let known: Vec<&str> = typed.split(',').filter(|kind| KINDS.split(' ').any(|known| known == *kind)).collect();
+    let known: Vec<&str> = typed
+        .split(',')
+        .filter(|kind| KINDS.split(' ').any(|known| known == *kind))
+        .collect();
     if known.is_empty() {
         return Err(invalid("mail-type"));
     }
-    let kinds = options.mail_type.as_deref().into_iter().chain(known.iter().copied());
+    let kinds = options
+        .mail_type
+        .as_deref()
+        .into_iter()
+        .chain(known.iter().copied());
     options.mail_type = (!known.contains(&"NONE")).then(|| itertools::join(kinds, ","));
     without_effect(options, "mail-type")
 }
 
 fn kill_on_bad_exit(options: &mut Options, given: Given<'_>) -> Outcome {
-    let value = given.value.map_or(Ok(1), |value| number(value, "--kill-on-bad-exit"))?;
+    let value = given
+        .value
+        .map_or(Ok(1), |value| number(value, "--kill-on-bad-exit"))?;
     set(&mut options.srun.kill_on_bad_exit, Some(value != 0))
 }
 
 fn max_wait(options: &mut Options, given: Given<'_>) -> Outcome {
     let seconds = number(given.value.unwrap_or_default(), "--wait")?;
-    set(&mut options.srun.max_wait, (seconds > 0).then(|| Duration::from_secs(seconds)))
+    set(
+        &mut options.srun.max_wait,
+        (seconds > 0).then(|| Duration::from_secs(seconds)),
+    )
 }
 
 fn ignore_signals(options: &mut Options, given: Given<'_>) -> Outcome {
-    let signals: Option<_> = given.value.unwrap_or_default().split(',').map(Signal::parse).collect();
-    set(&mut options.srun.ignored_signals, signals.ok_or_else(|| invalid("ignore-signals"))?)
+    let signals: Option<_> = given
+        .value
+        .unwrap_or_default()
+        .split(',')
+        .map(Signal::parse)
+        .collect();
+    set(
+        &mut options.srun.ignored_signals,
+        signals.ok_or_else(|| invalid("ignore-signals"))?,
+    )
 }
 
 fn kill_command(options: &mut Options, given: Given<'_>) -> Outcome {
     let signal = given.value.map_or(Some(Signal::TERM), Signal::parse);
-    set(&mut options.salloc.kill_command, Some(signal.ok_or_else(|| invalid("kill-command"))?))
+    set(
+        &mut options.salloc.kill_command,
+        Some(signal.ok_or_else(|| invalid("kill-command"))?),
+    )
 }

@@ -1,12 +1,15 @@
 //! The options that Slurm has and dryrack does not emulate. None of them is passed over in silence.
 
-use super::table::{ALL, NOT_SALLOC, NOT_SBATCH, SALLOC, SBATCH, SRUN, flag, ignored, without_effect};
+use super::table::{
+    ALL, NOT_SALLOC, NOT_SBATCH, SALLOC, SBATCH, SRUN, flag, ignored, without_effect,
+};
 use super::{Command, Flag, Options, ParseError};
 use crate::release::Rule;
 use crate::release::rules::{
-    OPTIONS_DROPPED_IN_18_08, OPTIONS_DROPPED_IN_19_05, OPTIONS_DROPPED_IN_20_02, OPTIONS_DROPPED_IN_24_05,
-    OPTIONS_OF_18_08, OPTIONS_OF_20_02, OPTIONS_OF_21_08, OPTIONS_OF_23_02, OPTIONS_OF_23_11, OPTIONS_OF_24_05,
-    OPTIONS_OF_25_05, OPTIONS_OF_25_11, OPTIONS_OF_26_05,
+    OPTIONS_DROPPED_IN_18_08, OPTIONS_DROPPED_IN_19_05, OPTIONS_DROPPED_IN_20_02,
+    OPTIONS_DROPPED_IN_24_05, OPTIONS_OF_18_08, OPTIONS_OF_20_02, OPTIONS_OF_21_08,
+    OPTIONS_OF_23_02, OPTIONS_OF_23_11, OPTIONS_OF_24_05, OPTIONS_OF_25_05, OPTIONS_OF_25_11,
+    OPTIONS_OF_26_05,
 };
 
 #[derive(Clone, Copy)]
@@ -32,19 +35,33 @@ impl Unemulated {
         match self.treatment {
             Harmless => without_effect(options, name),
             Ignored => ignored(options, name),
-            Refused => Err(ParseError::fatal(format!("--{name} is not emulated by dryrack"))),
+            Refused => Err(ParseError::fatal(format!(
+                "--{name} is not emulated by dryrack"
+            ))),
         }
     }
 
     const fn under(self, rule: &'static Rule) -> Self {
-        Self { rule: Some(rule), ..self }
+        Self {
+            rule: Some(rule),
+            ..self
+        }
     }
 }
 
 use Treatment::{Harmless, Ignored, Refused};
 
-const fn row(treatment: Treatment, written: &'static str, commands: &'static [Command]) -> Unemulated {
-    Unemulated { flag: flag(written), commands, rule: None, treatment }
+const fn row(
+    treatment: Treatment,
+    written: &'static str,
+    commands: &'static [Command],
+) -> Unemulated {
+    Unemulated {
+        flag: flag(written),
+        commands,
+        rule: None,
+        treatment,
+    }
 }
 
 pub(super) const OPTIONS: &[Unemulated] = &[

@@ -77,12 +77,17 @@ impl<'de> Deserialize<'de> for Kinds {
                 match Kind::named(name) {
                     Some(kind) => Ok(Kinds::Listed(vec![kind])),
                     None if name == "all" => Ok(Kinds::default()),
-                    None => Err(E::custom(InputError::unknown("fault", name, Kind::names().chain(["all"])))),
+                    None => Err(E::custom(InputError::unknown(
+                        "fault",
+                        name,
+                        Kind::names().chain(["all"]),
+                    ))),
                 }
             }
 
             fn visit_seq<A: serde::de::SeqAccess<'de>>(self, list: A) -> Result<Kinds, A::Error> {
-                Vec::deserialize(serde::de::value::SeqAccessDeserializer::new(list)).map(Kinds::Listed)
+                Vec::deserialize(serde::de::value::SeqAccessDeserializer::new(list))
+                    .map(Kinds::Listed)
             }
         }
 
@@ -94,7 +99,11 @@ impl Chaos {
     /// In order of time, with the healing at the end.
     pub fn entries(&self, config: &Config, seed: u64) -> Result<Vec<Entry>, InputError> {
         let kinds = self.kinds_for(config)?;
-        let entry = |at: Duration| Entry { at: Span(at), key: "chaos".into(), ..Entry::default() };
+        let entry = |at: Duration| Entry {
+            at: Span(at),
+            key: "chaos".into(),
+            ..Entry::default()
+        };
         let mut clock = random::stream(seed, "chaos times", 0);
         let (mut entries, mut time) = (Vec::new(), Duration::ZERO);
         loop {
@@ -109,9 +118,18 @@ impl Chaos {
             let mut dice = Dice(random::stream(seed, "chaos faults", entries.len() as u64));
             let (kind, nodes) = &kinds[dice.0.random_range(0..kinds.len())];
             let fault = Some(Fault::new(*kind, dice.settings(*kind, nodes, config))?);
-            entries.push(Entry { fault, ..entry(Duration::from_millis(time.as_millis() as u64)) });
+            entries.push(Entry {
+                fault,
+                ..entry(Duration::from_millis(time.as_millis() as u64))
+            });
         }
-        let heal = |at| Entry { heal: Some(Heal { resume: true, ..Heal::default() }), ..entry(at) };
+        let heal = |at| Entry {
+            heal: Some(Heal {
+                resume: true,
+                ..Heal::default()
+            }),
+            ..entry(at)
+        };
         entries.extend([self.until.0, self.until.0 + AFTERMATH].map(heal));
         Ok(entries)
     }
@@ -119,12 +137,19 @@ impl Chaos {
     /// Each kind, with the nodes that it can strike.
     fn kinds_for(&self, config: &Config) -> Result<Vec<(Kind, Vec<NodeId>)>, InputError> {
         let with_nodes = |&kind: &Kind| {
-            let plain = Fault { kind, settings: Box::default() };
-            plain.check(config).and_then(|()| Ok((kind, plain.candidates(config)?)))
+            let plain = Fault {
+                kind,
+                settings: Box::default(),
+            };
+            plain
+                .check(config)
+                .and_then(|()| Ok((kind, plain.candidates(config)?)))
         };
         match &self.kinds {
             Kinds::All(_) => Ok(Kind::ALL.iter().flat_map(with_nodes).collect()),
-            Kinds::Listed(kinds) if kinds.is_empty() => Err(InputError::new("`kinds` must name a kind of fault")),
+            Kinds::Listed(kinds) if kinds.is_empty() => {
+                Err(InputError::new("`kinds` must name a kind of fault"))
+            }
             Kinds::Listed(kinds) => kinds.iter().map(with_nodes).collect(),
         }
     }
@@ -147,15 +172,22 @@ impl Dice {
             _ => 120,
         };
         let is_on_nodes = matches!(kind.scope(), Scope::Meetings | Scope::Nodes);
-        let is_extern = kind == Kind::Unkillable && config.settings.contain && self.0.random_bool(0.5);
-        let is_chancy = matches!(kind.scope(), Scope::Meetings | Scope::Commands) && self.0.random_bool(0.25);
+        let is_extern =
+            kind == Kind::Unkillable && config.settings.contain && self.0.random_bool(0.5);
+        let is_chancy =
+            matches!(kind.scope(), Scope::Meetings | Scope::Commands) && self.0.random_bool(0.25);
         Settings {
             nodes: is_on_nodes.then(|| config.hostlist(self.neighbours(nodes, most_nodes))),
             step: is_extern.then(|| Name("extern".into())),
-            message: MESSAGES.choose(&mut self.0).copied().filter(|_| kind.takes("message") && self.0.random_bool(0.5)),
+            message: MESSAGES
+                .choose(&mut self.0)
+                .copied()
+                .filter(|_| kind.takes("message") && self.0.random_bool(0.5)),
             delay: kind.takes("delay").then(|| self.seconds(2, longest_delay)),
             probability: is_chancy.then_some(0.5),
-            duration: kind.takes("for").then(|| self.seconds(longest / 20, longest)),
+            duration: kind
+                .takes("for")
+                .then(|| self.seconds(longest / 20, longest)),
             ..Settings::default()
         }
     }

@@ -22,7 +22,9 @@ impl Expect {
     }
 
     pub(super) fn judge_log(&self, lines: u64) -> Option<Difference> {
-        let wanted = self.count.map_or("at least 1".into(), |count| count.to_string());
+        let wanted = self
+            .count
+            .map_or("at least 1".into(), |count| count.to_string());
         (!self.count.map_or(lines > 0, |count| count == lines)).then(|| (wanted, lines.to_string()))
     }
 
@@ -31,16 +33,27 @@ impl Expect {
         let output = trimmed(output);
         let after = |heading: String| format!("{heading}\n{output}").trim_end().to_owned();
         let Some(status) = status else {
-            return Some(("the command to end".into(), after("it was still waiting when the run ended".into())));
+            return Some((
+                "the command to end".into(),
+                after("it was still waiting when the run ended".into()),
+            ));
         };
-        let (prints, part) = (self.prints.as_deref().map(trimmed), self.contains.as_deref().map(trimmed));
-        let wanted_status = self.status.or((prints.is_none() && part.is_none()).then_some(0));
+        let (prints, part) = (
+            self.prints.as_deref().map(trimmed),
+            self.contains.as_deref().map(trimmed),
+        );
+        let wanted_status = self
+            .status
+            .or((prints.is_none() && part.is_none()).then_some(0));
         match (prints, part, wanted_status) {
             (Some(prints), ..) if prints != output => Some((prints, output)),
-            (_, Some(part), _) if !output.contains(&part) => Some((format!("output that contains: {part}"), output)),
-            (.., Some(wanted)) if wanted != status => {
-                Some((format!("exit status {wanted}"), after(format!("exit status {status}"))))
+            (_, Some(part), _) if !output.contains(&part) => {
+                Some((format!("output that contains: {part}"), output))
             }
+            (.., Some(wanted)) if wanted != status => Some((
+                format!("exit status {wanted}"),
+                after(format!("exit status {status}")),
+            )),
             _ => None,
         }
     }

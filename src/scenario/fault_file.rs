@@ -11,7 +11,9 @@ use crate::protocol::event::Event;
 use crate::protocol::fault::Fault;
 
 const KEYS: [&str; 3] = ["version", "timeline", "chaos"];
-const OTHER_KEYS: [&str; 7] = ["slurm", "seed", "start", "until", "cluster", "programs", "workload"];
+const OTHER_KEYS: [&str; 7] = [
+    "slurm", "seed", "start", "until", "cluster", "programs", "workload",
+];
 const ENTRY_KEYS: [&str; 5] = ["at", "fault", "heal", "run", "expect"];
 
 #[derive(Clone, Debug)]
@@ -21,28 +23,55 @@ impl FaultFile {
     pub fn load(path: &Path) -> Result<Self, InputError> {
         let document = Document::new(&text::read(path, yaml::MAX_BYTES)?, path)?;
         let has = |prefix: &str, keys: &[&'static str]| {
-            keys.iter().copied().find(|key| document.has(&format!("{prefix}{key}")))
+            keys.iter()
+                .copied()
+                .find(|key| document.has(&format!("{prefix}{key}")))
         };
-        let of_entries = |timeline| Scenario { timeline, ..Scenario::default() };
-        let of_fault = |fault| Entry { fault: Some(fault), ..Entry::default() };
+        let of_entries = |timeline| Scenario {
+            timeline,
+            ..Scenario::default()
+        };
+        let of_fault = |fault| Entry {
+            fault: Some(fault),
+            ..Entry::default()
+        };
         let refuse = |key: &str, name: &str| {
             let error = InputError::new(format!("`{name}` has no place in a file of faults"));
-            Err(document.at(key, error.with_fix("keep only `fault` and `heal` entries, and `chaos`")))
+            Err(document.at(
+                key,
+                error.with_fix("keep only `fault` and `heal` entries, and `chaos`"),
+            ))
         };
         let (scenario, list) = match has("", &OTHER_KEYS) {
             Some(key) => return refuse(key, key),
             None if has("", &KEYS).is_some() => (document.read()?, "timeline."),
             None if has("0.", &ENTRY_KEYS).is_some() => (of_entries(document.read()?), ""),
             None if has("", &ENTRY_KEYS).is_some() => (of_entries(vec![document.read()?]), ""),
-            None if document.is_list() => {
-                (of_entries(document.read::<Vec<Fault>>()?.into_iter().map(of_fault).collect()), "")
-            }
+            None if document.is_list() => (
+                of_entries(
+                    document
+                        .read::<Vec<Fault>>()?
+                        .into_iter()
+                        .map(of_fault)
+                        .collect(),
+                ),
+                "",
+            ),
             None => (of_entries(vec![of_fault(document.read()?)]), ""),
         };
-        match scenario.timeline.iter().position(|entry| entry.run.is_some() || entry.expect.is_some()) {
-            Some(index) => {
-                refuse(&format!("{list}{index}"), if scenario.timeline[index].run.is_some() { "run" } else { "expect" })
-            }
+        match scenario
+            .timeline
+            .iter()
+            .position(|entry| entry.run.is_some() || entry.expect.is_some())
+        {
+            Some(index) => refuse(
+                &format!("{list}{index}"),
+                if scenario.timeline[index].run.is_some() {
+                    "run"
+                } else {
+                    "expect"
+                },
+            ),
             None => scenario.checked(document, list).map(Self),
         }
     }

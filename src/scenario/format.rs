@@ -22,7 +22,11 @@ const VERSION: u32 = 1;
 
 /// A timeline of what people type, what breaks, and what must then be true.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, expecting = "a scenario: keys such as `cluster` and `timeline`")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "a scenario: keys such as `cluster` and `timeline`"
+)]
 #[schemars(title = "dryrack scenario")]
 pub struct Scenario {
     /// The format's version.
@@ -34,7 +38,11 @@ pub struct Scenario {
     /// Where all random draws start from.
     pub seed: u64,
     /// The date at time zero, in UTC.
-    #[serde(deserialize_with = "date", serialize_with = "write_date", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        deserialize_with = "date",
+        serialize_with = "write_date",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[schemars(with = "Option<String>")]
     pub start: Option<Timestamp>,
     /// When to stop. The default is when nothing is left to do.
@@ -69,9 +77,14 @@ impl Default for Version {
 
 impl<'de> Deserialize<'de> for Version {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        yaml::from_text(deserializer, "a version number", |text| match text.parse() {
-            Ok(1.0) => Ok(Self::default()),
-            _ => Err(InputError::new(format!("this dryrack reads format {VERSION}, not `{}`", text.escape_debug()))),
+        yaml::from_text(deserializer, "a version number", |text| {
+            match text.parse() {
+                Ok(1.0) => Ok(Self::default()),
+                _ => Err(InputError::new(format!(
+                    "this dryrack reads format {VERSION}, not `{}`",
+                    text.escape_debug()
+                ))),
+            }
         })
     }
 }
@@ -82,15 +95,30 @@ fn release<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Release>
 
 fn date<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
     yaml::from_text(deserializer, "a date", |text| {
-        let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
-        let date =
-            text.parse().ok().or_else(in_utc).filter(|date: &Timestamp| (0..1 << 36).contains(&date.as_second()));
-        let cause = || format!("`{}` is not a date from 1970 on, such as 2030-01-31T09:00:00", text.escape_debug());
+        let in_utc = || {
+            TimeZone::UTC
+                .to_timestamp(text.parse::<DateTime>().ok()?)
+                .ok()
+        };
+        let date = text
+            .parse()
+            .ok()
+            .or_else(in_utc)
+            .filter(|date: &Timestamp| (0..1 << 36).contains(&date.as_second()));
+        let cause = || {
+            format!(
+                "`{}` is not a date from 1970 on, such as 2030-01-31T09:00:00",
+                text.escape_debug()
+            )
+        };
         date.map(Some).ok_or_else(|| InputError::new(cause()))
     })
 }
 
-fn write_date<S: serde::Serializer>(date: &Option<Timestamp>, serializer: S) -> Result<S::Ok, S::Error> {
+fn write_date<S: serde::Serializer>(
+    date: &Option<Timestamp>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     date.map(|date| date.to_string()).serialize(serializer)
 }
 
@@ -139,7 +167,12 @@ pub struct InlineCluster {
 impl<'de> Deserialize<'de> for Cluster {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let what = "a folder, or the keys `topology`, `conf`, `gres` and `sacctmgr`";
-        yaml::short_or_long(deserializer, what, |folder| Ok(Self::Folder(folder.into())), Self::Inline)
+        yaml::short_or_long(
+            deserializer,
+            what,
+            |folder| Ok(Self::Folder(folder.into())),
+            Self::Inline,
+        )
     }
 }
 
@@ -170,26 +203,51 @@ pub struct Description {
 impl<'de> Deserialize<'de> for Program {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let what = "a duration, or the keys `runtime` and `exit`";
-        yaml::short_or_long(deserializer, what, |span| span.parse().map(Self::Lasting), Self::Described)
+        yaml::short_or_long(
+            deserializer,
+            what,
+            |span| span.parse().map(Self::Lasting),
+            Self::Described,
+        )
     }
 }
 
 /// What the shell is to know of `programs`.
 pub fn behaviours<'a>(programs: impl IntoIterator<Item = (&'a String, &'a Program)>) -> Programs {
     let behaviour = |program: &Program| match program.clone() {
-        Program::Lasting(runtime) => Behaviour { duration: runtime.0, ..Behaviour::default() },
-        Program::Described(Description { runtime, exit, prints, ignores_term }) => {
-            Behaviour { duration: runtime.0, exit, prints, ignores_term }
-        }
+        Program::Lasting(runtime) => Behaviour {
+            duration: runtime.0,
+            ..Behaviour::default()
+        },
+        Program::Described(Description {
+            runtime,
+            exit,
+            prints,
+            ignores_term,
+        }) => Behaviour {
+            duration: runtime.0,
+            exit,
+            prints,
+            ignores_term,
+        },
     };
-    let mut named: BTreeMap<_, _> =
-        programs.into_iter().map(|(name, program)| (name.clone(), behaviour(program))).collect();
-    Programs { default: named.remove("default"), named }
+    let mut named: BTreeMap<_, _> = programs
+        .into_iter()
+        .map(|(name, program)| (name.clone(), behaviour(program)))
+        .collect();
+    Programs {
+        default: named.remove("default"),
+        named,
+    }
 }
 
 /// One of `run`, `fault`, `heal` and `expect`, at a time.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, expecting = "an entry: `at`, and one of `run`, `fault`, `heal` and `expect`")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "an entry: `at`, and one of `run`, `fault`, `heal` and `expect`"
+)]
 pub struct Entry {
     /// The time since the start. Equal times go in file order.
     pub at: Span,
@@ -220,7 +278,11 @@ pub struct Entry {
 
 /// What must be true: of the output of `run`, or of the logs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, expecting = "`run` with `prints` or `contains`, or `log` with `count`")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "`run` with `prints` or `contains`, or `log` with `count`"
+)]
 pub struct Expect {
     /// Shell lines. With nothing else, they must succeed.
     #[serde(skip_serializing_if = "Option::is_none")]

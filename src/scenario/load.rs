@@ -17,13 +17,22 @@ impl Scenario {
     /// Whether a file is a scenario rather than a job script, by its name or else by its first line.
     pub fn is_at(path: &Path) -> bool {
         let starts_with_key = |text: String| {
-            let first =
-                text.lines().find(|line| !line.trim().is_empty() && (!line.starts_with('#') || line.starts_with("#!")));
+            let first = text.lines().find(|line| {
+                !line.trim().is_empty() && (!line.starts_with('#') || line.starts_with("#!"))
+            });
             first.is_some_and(|line| {
-                line == "---" || line.split_once(':').is_some_and(|(key, _)| key.chars().all(char::is_alphabetic))
+                line == "---"
+                    || line
+                        .split_once(':')
+                        .is_some_and(|(key, _)| key.chars().all(char::is_alphabetic))
             })
         };
-        match path.extension().and_then(|extension| extension.to_str()).map(str::to_ascii_lowercase).as_deref() {
+        match path
+            .extension()
+            .and_then(|extension| extension.to_str())
+            .map(str::to_ascii_lowercase)
+            .as_deref()
+        {
             Some("yaml" | "yml" | "json") => true,
             // What comes through a pipe can be read only once.
             _ if !path.is_file() => path.exists(),
@@ -40,12 +49,18 @@ impl Scenario {
         let document = Document::new(text, path)?;
         let scenario = document.read()?;
         let scenario = Self::checked(scenario, document, "timeline.")?;
-        let Some(endless) = scenario.timeline.iter().find(|entry| entry.occurrences(scenario.until).is_none()) else {
+        let Some(endless) = scenario
+            .timeline
+            .iter()
+            .find(|entry| entry.occurrences(scenario.until).is_none())
+        else {
             return Ok(scenario);
         };
         let error = InputError::new("this would repeat for ever");
         let error = error.with_fix("give the entry `times` or `until`, or the scenario an `until`");
-        Err(scenario.document.at(&format!("{}.every", endless.key), error))
+        Err(scenario
+            .document
+            .at(&format!("{}.every", endless.key), error))
     }
 
     /// `list` is how the paths of its entries begin.
@@ -63,7 +78,10 @@ impl Scenario {
     }
 
     pub(super) fn folder(&self) -> &Path {
-        self.path().parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+        self.path()
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."))
     }
 
     /// Puts a folder, relative to the working directory, in the place of its cluster.
@@ -76,36 +94,74 @@ impl Scenario {
         let release = self.slurm.unwrap_or_default();
         match &self.cluster {
             None => Config::built_in(release),
-            Some(Cluster::Folder(folder)) => {
-                Config::load(&self.folder().join(folder), release).map_err(|error| self.document.at("cluster", error))
-            }
+            Some(Cluster::Folder(folder)) => Config::load(&self.folder().join(folder), release)
+                .map_err(|error| self.document.at("cluster", error)),
             Some(Cluster::Inline(inline)) => self.inline_config(inline.clone(), release),
         }
     }
 
     fn inline_config(&self, inline: InlineCluster, release: Release) -> Result<Config, InputError> {
-        let InlineCluster { topology, conf, gres, cgroup, sacctmgr } = inline;
-        let inline = Inline { topology, conf, gres, cgroup, sacctmgr };
-        let [topology, conf, gres, cgroup, sacctmgr] = ["topology", "conf", "gres", "cgroup", "sacctmgr"]
-            .map(|key| self.document.text_line(&format!("cluster.{key}")).unwrap_or(1));
-        let lines = InlineLines { file: self.path().into(), topology, conf, gres, cgroup, sacctmgr };
+        let InlineCluster {
+            topology,
+            conf,
+            gres,
+            cgroup,
+            sacctmgr,
+        } = inline;
+        let inline = Inline {
+            topology,
+            conf,
+            gres,
+            cgroup,
+            sacctmgr,
+        };
+        let [topology, conf, gres, cgroup, sacctmgr] =
+            ["topology", "conf", "gres", "cgroup", "sacctmgr"].map(|key| {
+                self.document
+                    .text_line(&format!("cluster.{key}"))
+                    .unwrap_or(1)
+            });
+        let lines = InlineLines {
+            file: self.path().into(),
+            topology,
+            conf,
+            gres,
+            cgroup,
+            sacctmgr,
+        };
         Config::inline_at(&inline, Some(&lines), self.folder(), release)
             .map_err(|error| self.document.at("cluster", error))
     }
 
     /// Refuses what does not fit the cluster, before anything runs, and turns `chaos` into entries.
     pub(super) fn fitted_to(&self, config: &Config, seed: u64) -> Result<Self, InputError> {
-        for Entry { fault, heal, key, .. } in &self.timeline {
+        for Entry {
+            fault, heal, key, ..
+        } in &self.timeline
+        {
             let at = |action: &str, error| self.document.at(&format!("{key}.{action}"), error);
-            fault.iter().try_for_each(|fault| fault.check(config)).map_err(|error| at("fault", error))?;
-            heal.iter().try_for_each(|heal| heal.check(config)).map_err(|error| at("heal", error))?;
+            fault
+                .iter()
+                .try_for_each(|fault| fault.check(config))
+                .map_err(|error| at("fault", error))?;
+            heal.iter()
+                .try_for_each(|heal| heal.check(config))
+                .map_err(|error| at("heal", error))?;
         }
         let at = |(key, error)| self.document.at(&format!("workload.{key}"), error);
-        self.workload.iter().try_for_each(|workload| workload.check(config).map_err(at))?;
+        self.workload
+            .iter()
+            .try_for_each(|workload| workload.check(config).map_err(at))?;
         let mut fitted = self.clone();
         if let Some(chaos) = fitted.chaos.take() {
-            let entries = chaos.entries(config, seed).map_err(|error| self.document.at("chaos", error))?;
-            fitted.timeline.extend(entries.into_iter().filter(|entry| self.until.is_none_or(|end| entry.at <= end)));
+            let entries = chaos
+                .entries(config, seed)
+                .map_err(|error| self.document.at("chaos", error))?;
+            fitted.timeline.extend(
+                entries
+                    .into_iter()
+                    .filter(|entry| self.until.is_none_or(|end| entry.at <= end)),
+            );
         }
         Ok(fitted)
     }
@@ -115,10 +171,13 @@ impl Scenario {
         let mut moved = self.clone();
         match &mut moved.cluster {
             Some(Cluster::Folder(folder)) => *folder = absolute(&self.folder().join(&folder)),
-            Some(Cluster::Inline(InlineCluster { topology: Some(name), .. }))
-                if self.folder().join(&name).is_file() =>
-            {
-                *name = absolute(&self.folder().join(&name)).to_string_lossy().into_owned();
+            Some(Cluster::Inline(InlineCluster {
+                topology: Some(name),
+                ..
+            })) if self.folder().join(&name).is_file() => {
+                *name = absolute(&self.folder().join(&name))
+                    .to_string_lossy()
+                    .into_owned();
             }
             _ => {}
         }
@@ -133,9 +192,16 @@ fn absolute(path: &Path) -> PathBuf {
 impl Entry {
     /// How often it happens, or `None` if it never stops, which only a live cluster allows.
     pub(super) fn occurrences(&self, end: Option<Span>) -> Option<u64> {
-        let Some(every) = self.every else { return Some(1) };
-        let by = |last: Span| (last.0.saturating_sub(self.at.0).as_micros() / every.0.as_micros().max(1)) as u64 + 1;
-        [self.times, self.until.map(by), end.map(by)].into_iter().flatten().min()
+        let Some(every) = self.every else {
+            return Some(1);
+        };
+        let by = |last: Span| {
+            (last.0.saturating_sub(self.at.0).as_micros() / every.0.as_micros().max(1)) as u64 + 1
+        };
+        [self.times, self.until.map(by), end.map(by)]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     fn check(&self, end: Option<Span>, document: &Document) -> Result<(), InputError> {
@@ -143,33 +209,74 @@ impl Entry {
         if let Some((key, cause)) = self.flaw(end).or_else(|| self.expect.as_ref()?.flaw()) {
             return Err(document.at(&path(key), InputError::new(cause)));
         }
-        let Some((key, text)) = self.shell_lines() else { return Ok(()) };
+        let Some((key, text)) = self.shell_lines() else {
+            return Ok(());
+        };
         script::check(text).map_err(|error| document.within(&key, error))
     }
 
     /// Their path in the document, and their text.
     pub(super) fn shell_lines(&self) -> Option<(String, &str)> {
-        let typed = self.run.as_deref().map(|text| (format!("{}.run", self.key), text));
-        typed.or_else(|| Some((format!("{}.expect.run", self.key), self.expect.as_ref()?.run.as_deref()?)))
+        let typed = self
+            .run
+            .as_deref()
+            .map(|text| (format!("{}.run", self.key), text));
+        typed.or_else(|| {
+            Some((
+                format!("{}.expect.run", self.key),
+                self.expect.as_ref()?.run.as_deref()?,
+            ))
+        })
     }
 
     /// The key that is wrong, and why.
     fn flaw(&self, end: Option<Span>) -> Option<(&'static str, String)> {
-        let actions = [self.run.is_some(), self.fault.is_some(), self.heal.is_some(), self.expect.is_some()];
+        let actions = [
+            self.run.is_some(),
+            self.fault.is_some(),
+            self.heal.is_some(),
+            self.expect.is_some(),
+        ];
         let (key, cause) = match self {
-            _ if actions.into_iter().filter(|is_there| *is_there).count() != 1 => {
-                ("at", "an entry must have exactly one of `run`, `fault`, `heal` and `expect`".into())
-            }
-            Self { at, .. } if end.is_some_and(|end| *at > end) => {
-                ("at", format!("this would never happen: the scenario runs `until` {}", end.unwrap_or_default()))
-            }
-            Self { every: Some(Span::ZERO), .. } => ("every", "`every` must be longer than zero".into()),
-            Self { every: None, times: Some(_), .. } => ("times", "`times` needs `every`".into()),
-            Self { every: None, until: Some(_), .. } => ("until", "an entry's `until` needs `every`".into()),
+            _ if actions.into_iter().filter(|is_there| *is_there).count() != 1 => (
+                "at",
+                "an entry must have exactly one of `run`, `fault`, `heal` and `expect`".into(),
+            ),
+            Self { at, .. } if end.is_some_and(|end| *at > end) => (
+                "at",
+                format!(
+                    "this would never happen: the scenario runs `until` {}",
+                    end.unwrap_or_default()
+                ),
+            ),
+            Self {
+                every: Some(Span::ZERO),
+                ..
+            } => ("every", "`every` must be longer than zero".into()),
+            Self {
+                every: None,
+                times: Some(_),
+                ..
+            } => ("times", "`times` needs `every`".into()),
+            Self {
+                every: None,
+                until: Some(_),
+                ..
+            } => ("until", "an entry's `until` needs `every`".into()),
             Self { times: Some(0), .. } => ("times", "`times` must be at least 1".into()),
-            Self { at, until: Some(until), .. } if until < at => ("until", "`until` is before `at`".into()),
-            _ if self.occurrences(end).is_some_and(|count| count > MAX_REPEATS) => {
-                ("every", format!("an entry may repeat at most {MAX_REPEATS} times"))
+            Self {
+                at,
+                until: Some(until),
+                ..
+            } if until < at => ("until", "`until` is before `at`".into()),
+            _ if self
+                .occurrences(end)
+                .is_some_and(|count| count > MAX_REPEATS) =>
+            {
+                (
+                    "every",
+                    format!("an entry may repeat at most {MAX_REPEATS} times"),
+                )
             }
             _ => return None,
         };
@@ -179,12 +286,21 @@ impl Entry {
 
 impl Expect {
     fn flaw(&self) -> Option<(&'static str, String)> {
-        let checks_output = self.prints.is_some() || self.contains.is_some() || self.status.is_some();
+        let checks_output =
+            self.prints.is_some() || self.contains.is_some() || self.status.is_some();
         let cause = match (&self.run, &self.log) {
-            (Some(_), Some(_)) | (None, None) => "`expect` must have exactly one of `run` and `log`",
+            (Some(_), Some(_)) | (None, None) => {
+                "`expect` must have exactly one of `run` and `log`"
+            }
             (Some(_), _) if self.count.is_some() => "`count` goes with `log`, not with `run`",
-            (_, Some(_)) if checks_output => "`prints`, `contains` and `status` go with `run`, not with `log`",
-            _ if [&self.contains, &self.log].into_iter().flatten().any(|text| text.trim().is_empty()) => {
+            (_, Some(_)) if checks_output => {
+                "`prints`, `contains` and `status` go with `run`, not with `log`"
+            }
+            _ if [&self.contains, &self.log]
+                .into_iter()
+                .flatten()
+                .any(|text| text.trim().is_empty()) =>
+            {
                 "there is no text to look for"
             }
             _ => return None,

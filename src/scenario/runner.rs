@@ -34,8 +34,16 @@ impl Scenario {
 
     pub(super) fn break_or_heal(&self, entry: &Entry, link: &Link) -> Result<(), InputError> {
         let at = |error| self.document.at(&entry.key, error);
-        entry.fault.iter().try_for_each(|fault| link.inject(fault)).map_err(at)?;
-        entry.heal.iter().try_for_each(|heal| link.heal(heal).map(drop)).map_err(at)
+        entry
+            .fault
+            .iter()
+            .try_for_each(|fault| link.inject(fault))
+            .map_err(at)?;
+        entry
+            .heal
+            .iter()
+            .try_for_each(|heal| link.heal(heal).map(drop))
+            .map_err(at)
     }
 }
 
@@ -54,15 +62,33 @@ pub struct Runner {
 impl Runner {
     pub fn new(scenario: &Scenario, config: Arc<Config>) -> Result<Self, InputError> {
         let scenario = scenario.fitted_to(&config, scenario.seed)?;
-        let calendar = scenario.start.map_or_else(Calendar::default, |start| Calendar::new(start, TimeZone::UTC));
-        let accounting = scenario.timeline.iter().any(|entry| entry.shell_lines().is_some());
-        let machine = Machine::new(behaviours(&scenario.programs), Some(scenario.folder().into()));
+        let calendar = scenario.start.map_or_else(Calendar::default, |start| {
+            Calendar::new(start, TimeZone::UTC)
+        });
+        let accounting = scenario
+            .timeline
+            .iter()
+            .any(|entry| entry.shell_lines().is_some());
+        let machine = Machine::new(
+            behaviours(&scenario.programs),
+            Some(scenario.folder().into()),
+        );
         let driver = Box::new(WorkDriver::new(machine.clone()));
-        let setup = Setup { config: config.clone(), calendar: calendar.clone(), seed: scenario.seed, accounting };
+        let setup = Setup {
+            config: config.clone(),
+            calendar: calendar.clone(),
+            seed: scenario.seed,
+            accounting,
+        };
         let mut engine = Engine::new(setup, driver);
         let watch = Watch::new(&mut engine);
-        let texts: Vec<_> = scenario.timeline.iter().filter_map(|entry| entry.expect.as_ref()?.log.clone()).collect();
-        let logs = (!texts.is_empty()).then(|| engine.observe(Logs::new(config, calendar).counting(texts)));
+        let texts: Vec<_> = scenario
+            .timeline
+            .iter()
+            .filter_map(|entry| entry.expect.as_ref()?.log.clone())
+            .collect();
+        let logs = (!texts.is_empty())
+            .then(|| engine.observe(Logs::new(config, calendar).counting(texts)));
         Ok(Self {
             engine,
             watch,
@@ -79,10 +105,17 @@ impl Runner {
     }
 
     /// Asks `goes_on` now and then, and ends as interrupted if it says no.
-    pub fn run_while(&mut self, mut goes_on: impl FnMut(&Self) -> bool) -> Result<Outcome, InputError> {
+    pub fn run_while(
+        &mut self,
+        mut goes_on: impl FnMut(&Self) -> bool,
+    ) -> Result<Outcome, InputError> {
         self.start()?;
         loop {
-            let is_over = (0..STRIDE).map(|_| self.advance()).find(|more| *more != Ok(true)).transpose()?.is_some();
+            let is_over = (0..STRIDE)
+                .map(|_| self.advance())
+                .find(|more| *more != Ok(true))
+                .transpose()?
+                .is_some();
             if let Some(error) = self.machine.failure() {
                 return Err(error.in_file(self.scenario.path()));
             }
@@ -97,7 +130,10 @@ impl Runner {
         while let Some(turn) = self.timeline.pop_at_start() {
             self.enter(turn)?;
         }
-        self.scenario.workload.iter().try_for_each(|workload| workload.start(self.engine.link()))?;
+        self.scenario
+            .workload
+            .iter()
+            .try_for_each(|workload| workload.start(self.engine.link()))?;
         self.engine.settle();
         Ok(())
     }
@@ -108,11 +144,15 @@ impl Runner {
         if end.is_none() && self.timeline.next_due().is_none() && self.engine.is_finished() {
             return Ok(false);
         }
-        let timer = self.engine.next_due().filter(|due| end.is_none_or(|end| *due <= end));
+        let timer = self
+            .engine
+            .next_due()
+            .filter(|due| end.is_none_or(|end| *due <= end));
         match (self.timeline.next_due(), timer) {
-            (Some(entry), _) if timer.is_none_or(|timer| entry <= timer) => {
-                self.timeline.pop().map_or(Ok(()), |turn| self.enter(turn))?
-            }
+            (Some(entry), _) if timer.is_none_or(|timer| entry <= timer) => self
+                .timeline
+                .pop()
+                .map_or(Ok(()), |turn| self.enter(turn))?,
             (_, Some(_)) => drop(self.engine.step()),
             _ => {
                 end.into_iter().for_each(|end| self.engine.run_through(end));
@@ -129,15 +169,22 @@ impl Runner {
         self.scenario.break_or_heal(entry, self.engine.link())?;
         let shell = entry.shell_lines().map(|(key, text)| {
             let line = self.scenario.document.text_line(&key).unwrap_or(1);
-            self.machine.enter(self.engine.link(), text, self.scenario.path(), line)
+            self.machine
+                .enter(self.engine.link(), text, self.scenario.path(), line)
         });
         self.engine.settle();
         match (shell, &entry.expect) {
             (Some(shell), None) => self.transcript.add_run(index, now, shell),
             (Some(shell), Some(_)) => self.transcript.add_expectation(index, now, shell),
             (None, Some(expect)) => {
-                let lines = self.logs.iter().zip(&expect.log).map(|(logs, text)| logs.borrow().count(text)).sum();
-                self.transcript.add_verdict(index, now, expect.judge_log(lines));
+                let lines = self
+                    .logs
+                    .iter()
+                    .zip(&expect.log)
+                    .map(|(logs, text)| logs.borrow().count(text))
+                    .sum();
+                self.transcript
+                    .add_verdict(index, now, expect.judge_log(lines));
             }
             (None, None) => {}
         }
@@ -146,13 +193,28 @@ impl Runner {
 
     fn outcome(&mut self, interrupted: bool) -> Outcome {
         self.transcript.judge(&self.scenario, !interrupted);
-        let (transcript, expectations) =
-            (self.transcript.typed(&self.scenario), self.transcript.verdicts(&self.scenario));
-        let failures =
-            expectations.iter().filter(|verdict| !verdict.passed).cloned().map(Failure::Expectation).collect();
-        let outcome = Outcome { interrupted, transcript, expectations, failures, ..Outcome::default() };
+        let (transcript, expectations) = (
+            self.transcript.typed(&self.scenario),
+            self.transcript.verdicts(&self.scenario),
+        );
+        let failures = expectations
+            .iter()
+            .filter(|verdict| !verdict.passed)
+            .cloned()
+            .map(Failure::Expectation)
+            .collect();
+        let outcome = Outcome {
+            interrupted,
+            transcript,
+            expectations,
+            failures,
+            ..Outcome::default()
+        };
         // An srun that has not ended may hold a job for as long as it likes.
-        let is_typing = outcome.transcript.iter().any(|typed| typed.status.is_none());
+        let is_typing = outcome
+            .transcript
+            .iter()
+            .any(|typed| typed.status.is_none());
         let is_over = !interrupted && !is_typing && self.engine.is_finished();
         let mut outcome = self.watch.conclude(&self.engine, is_over, outcome);
         if outcome.summary.jobs == 0
@@ -160,7 +222,9 @@ impl Runner {
             && outcome.transcript.is_empty()
             && outcome.expectations.is_empty()
         {
-            outcome.failures.push(Failure::Request { detail: "the controller refused every job".into() });
+            outcome.failures.push(Failure::Request {
+                detail: "the controller refused every job".into(),
+            });
             outcome.passed = false;
         }
         outcome

@@ -33,9 +33,14 @@ impl Scenario {
     /// A plain scenario, with one `fault` entry for each fault, from which no entry can be taken away.
     pub fn shrunk(&self, failure: &Failure, config: &Arc<Config>) -> Result<Self, InputError> {
         let best = self.fitted_to(config, self.seed)?;
-        let mut shrinker = Shrinker { best, config, failure: failure.name(), needs_faults: false };
-        shrinker.needs_faults =
-            matches!(failure, Failure::Expectation(_)) && !shrinker.fails(&shrinker.best.without_faults());
+        let mut shrinker = Shrinker {
+            best,
+            config,
+            failure: failure.name(),
+            needs_faults: false,
+        };
+        shrinker.needs_faults = matches!(failure, Failure::Expectation(_))
+            && !shrinker.fails(&shrinker.best.without_faults());
         shrinker.keep_one_fault();
         while shrinker.drop_jobs() | shrinker.drop_entries() || shrinker.simplify_faults() {}
         shrinker.best.timeline.sort_by_key(|entry| entry.at);
@@ -57,14 +62,20 @@ impl Scenario {
 impl Shrinker<'_> {
     fn fails(&self, scenario: &Scenario) -> bool {
         let trial = Trial::of(scenario, self.config);
-        trial.is_ok_and(|trial| trial.failures.iter().any(|failure| failure.name() == self.failure))
+        trial.is_ok_and(|trial| {
+            trial
+                .failures
+                .iter()
+                .any(|failure| failure.name() == self.failure)
+        })
     }
 
     /// Keeps a change if the scenario still fails with it.
     fn attempt(&mut self, change: impl FnOnce(&mut Scenario)) -> bool {
         let mut candidate = self.best.clone();
         change(&mut candidate);
-        let is_kept = self.fails(&candidate) && !(self.needs_faults && self.fails(&candidate.without_faults()));
+        let is_kept = self.fails(&candidate)
+            && !(self.needs_faults && self.fails(&candidate.without_faults()));
         if is_kept {
             self.best = candidate;
         }
@@ -76,10 +87,15 @@ impl Shrinker<'_> {
         let timeline = self.best.timeline.clone();
         let faults = (0..timeline.len()).filter(|&index| timeline[index].fault.is_some());
         let with_only = |kept: usize| {
-            let entries = timeline.iter().enumerate().filter(|(index, entry)| *index == kept || entry.fault.is_none());
+            let entries = timeline
+                .iter()
+                .enumerate()
+                .filter(|(index, entry)| *index == kept || entry.fault.is_none());
             entries.map(|(_, entry)| entry.clone()).collect()
         };
-        faults.take(MOST_TRIED_ALONE).any(|kept| self.attempt(|scenario| scenario.timeline = with_only(kept)));
+        faults
+            .take(MOST_TRIED_ALONE)
+            .any(|kept| self.attempt(|scenario| scenario.timeline = with_only(kept)));
     }
 
     /// A shorter workload is a prefix of the longer one, so its length can be bisected.
@@ -91,7 +107,12 @@ impl Shrinker<'_> {
         let mut too_few = 0;
         while too_few + 1 < self.best.generated_jobs() {
             let jobs = too_few.midpoint(self.best.generated_jobs());
-            if !self.attempt(|scenario| scenario.workload.iter_mut().for_each(|workload| workload.jobs = jobs)) {
+            if !self.attempt(|scenario| {
+                scenario
+                    .workload
+                    .iter_mut()
+                    .for_each(|workload| workload.jobs = jobs)
+            }) {
                 too_few = jobs;
             }
         }
@@ -132,6 +153,12 @@ fn simplified(entry: &Entry, simplify: fn(&mut Span, &mut Settings)) -> Option<E
     let old = entry.fault.as_ref()?;
     let (mut at, mut settings) = (entry.at, (*old.settings).clone());
     simplify(&mut at, &mut settings);
-    let fault = Fault::new(old.kind, settings).ok().filter(|fault| fault != old || at != entry.at)?;
-    Some(Entry { at, fault: Some(fault), ..entry.clone() })
+    let fault = Fault::new(old.kind, settings)
+        .ok()
+        .filter(|fault| fault != old || at != entry.at)?;
+    Some(Entry {
+        at,
+        fault: Some(fault),
+        ..entry.clone()
+    })
 }

@@ -36,10 +36,15 @@ impl FromStr for Seeds {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (first, last) = text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
+        let (first, last) = text
+            .split_once("..=")
+            .or(text.split_once(".."))
+            .unwrap_or((text, text));
         match (first.trim().parse(), last.trim().parse()) {
             (Ok(first), Ok(last)) if first > last => Err("the lower seed must come first"),
-            (Ok(first), Ok(last)) if last - first > u64::from(u32::MAX) => Err("that is more than 4 billion seeds"),
+            (Ok(first), Ok(last)) if last - first > u64::from(u32::MAX) => {
+                Err("that is more than 4 billion seeds")
+            }
             (Ok(first), Ok(last)) => Ok(Self { first, last }),
             _ => Err("write a range of seeds such as 1..100, or one seed"),
         }
@@ -50,9 +55,13 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text.split_once('/').and_then(|(index, of)| Some((index.parse().ok()?, of.parse().ok()?)));
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, of)| Some((index.parse().ok()?, of.parse().ok()?)));
         let shard = numbers.filter(|(index, of)| (1..=*of).contains(index));
-        shard.map(|(index, of)| Self { index, of }).ok_or("write I/N with I from 1 to N, such as 2/8")
+        shard
+            .map(|(index, of)| Self { index, of })
+            .ok_or("write I/N with I from 1 to N, such as 2/8")
     }
 }
 
@@ -76,8 +85,12 @@ pub struct Tallies(pub BTreeMap<Kind, Tally>);
 impl Observer for Tallies {
     fn observe(&mut self, _: Time, event: &Event) {
         match event {
-            Event::Node(NodeEvent::FaultBegan { fault, .. }) => self.0.entry(fault.kind).or_default().injected += 1,
-            Event::Node(NodeEvent::FaultStruck { kind, .. }) => self.0.entry(*kind).or_default().struck += 1,
+            Event::Node(NodeEvent::FaultBegan { fault, .. }) => {
+                self.0.entry(fault.kind).or_default().injected += 1
+            }
+            Event::Node(NodeEvent::FaultStruck { kind, .. }) => {
+                self.0.entry(*kind).or_default().struck += 1
+            }
             _ => {}
         }
     }
@@ -98,12 +111,22 @@ impl Trial {
             let mut runner = Runner::new(scenario, config.clone())?;
             let faults = runner.engine.observe(Tallies::default());
             let outcome = runner.run()?;
-            Ok(Self { failures: outcome.failures, jobs: outcome.summary.jobs, faults: faults.take() })
+            Ok(Self {
+                failures: outcome.failures,
+                jobs: outcome.summary.jobs,
+                faults: faults.take(),
+            })
         };
         panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| {
-            let crash =
-                Failure::Invariant { at: Time::ZERO, name: "no_panic".into(), detail: "dryrack crashed".into() };
-            Ok(Self { failures: vec![crash], ..Self::default() })
+            let crash = Failure::Invariant {
+                at: Time::ZERO,
+                name: "no_panic".into(),
+                detail: "dryrack crashed".into(),
+            };
+            Ok(Self {
+                failures: vec![crash],
+                ..Self::default()
+            })
         })
     }
 }
@@ -135,12 +158,28 @@ impl Sweep {
             let (sender, trials) = crossbeam_channel::bounded(threads.get());
             for sender in std::iter::repeat_n(sender, threads.get()) {
                 let work = move || {
-                    let trial = |seed| (seed, Trial::of(&Scenario { seed, ..scenario.clone() }, config));
-                    std::iter::from_fn(next_seed).map(trial).try_for_each(|trial| sender.send(trial).ok())
+                    let trial = |seed| {
+                        (
+                            seed,
+                            Trial::of(
+                                &Scenario {
+                                    seed,
+                                    ..scenario.clone()
+                                },
+                                config,
+                            ),
+                        )
+                    };
+                    std::iter::from_fn(next_seed)
+                        .map(trial)
+                        .try_for_each(|trial| sender.send(trial).ok())
                 };
                 // As much stack as the main thread has, which is what the shell's limit on nesting assumes.
-                let started = std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, work);
-                started.map_err(|error| InputError::new(format!("cannot start a thread: {error}")))?;
+                let started = std::thread::Builder::new()
+                    .stack_size(8 << 20)
+                    .spawn_scoped(scope, work);
+                started
+                    .map_err(|error| InputError::new(format!("cannot start a thread: {error}")))?;
             }
             let mut sweep = Self::default();
             for (seed, trial) in trials {

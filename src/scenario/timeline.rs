@@ -20,12 +20,16 @@ pub struct Timeline(BinaryHeap<Reverse<Turn>>);
 
 impl Timeline {
     pub fn new(scenario: &Scenario) -> Self {
-        let turns = scenario.timeline.iter().enumerate().map(|(index, entry)| Turn {
-            due: Time::ZERO + entry.at.0,
-            entry: index,
-            every: entry.every.unwrap_or_default(),
-            left: entry.occurrences(scenario.until).unwrap_or(u64::MAX),
-        });
+        let turns = scenario
+            .timeline
+            .iter()
+            .enumerate()
+            .map(|(index, entry)| Turn {
+                due: Time::ZERO + entry.at.0,
+                entry: index,
+                every: entry.every.unwrap_or_default(),
+                left: entry.occurrences(scenario.until).unwrap_or(u64::MAX),
+            });
         Self(turns.map(Reverse).collect())
     }
 
@@ -37,13 +41,19 @@ impl Timeline {
     pub fn pop(&mut self) -> Option<(Time, usize)> {
         let Reverse(turn) = self.0.pop()?;
         if turn.left > 1 {
-            self.0.push(Reverse(Turn { due: turn.due + turn.every.0, left: turn.left - 1, ..turn }));
+            self.0.push(Reverse(Turn {
+                due: turn.due + turn.every.0,
+                left: turn.left - 1,
+                ..turn
+            }));
         }
         Some((turn.due, turn.entry))
     }
 
     /// The same if it is due at time zero.
     pub fn pop_at_start(&mut self) -> Option<(Time, usize)> {
-        self.next_due().filter(|due| *due == Time::ZERO).and_then(|_| self.pop())
+        self.next_due()
+            .filter(|due| *due == Time::ZERO)
+            .and_then(|_| self.pop())
     }
 }

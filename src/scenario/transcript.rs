@@ -32,7 +32,8 @@ impl Transcript {
     pub fn add_run(&mut self, entry: usize, at: Time, shell: script::Entry) {
         let is_old_news = |&last: &usize| {
             let last = &self.typed[last].shell;
-            self.typed.len() >= MAX_TYPED || (last.status() == shell.status() && last.output() == shell.output())
+            self.typed.len() >= MAX_TYPED
+                || (last.status() == shell.status() && last.output() == shell.output())
         };
         if !self.last_turns.get(&entry).is_some_and(is_old_news) {
             self.last_turns.insert(entry, self.typed.len());
@@ -54,18 +55,34 @@ impl Transcript {
 
     /// Judges the expectations whose lines have ended or, with `all`, the others too.
     pub fn judge(&mut self, scenario: &Scenario, all: bool) {
-        let ready: Vec<Turn> = self.unjudged.extract_if(.., |turn| all || turn.shell.status().is_some()).collect();
+        let ready: Vec<Turn> = self
+            .unjudged
+            .extract_if(.., |turn| all || turn.shell.status().is_some())
+            .collect();
         for Turn { entry, at, shell } in ready {
             let expect = scenario.timeline[entry].expect.as_ref();
-            self.add_verdict(entry, at, expect.and_then(|expect| expect.judge_output(&shell.output(), shell.status())));
+            self.add_verdict(
+                entry,
+                at,
+                expect.and_then(|expect| expect.judge_output(&shell.output(), shell.status())),
+            );
         }
     }
 
     pub fn typed(&self, scenario: &Scenario) -> Vec<Typed> {
         let typed = |Turn { entry, at, shell }: &Turn| {
             let entry = &scenario.timeline[*entry];
-            let (line, run) = (scenario.document.line(&entry.key), entry.run.clone().unwrap_or_default());
-            Typed { at: *at, line, run, output: shell.output(), status: shell.status() }
+            let (line, run) = (
+                scenario.document.line(&entry.key),
+                entry.run.clone().unwrap_or_default(),
+            );
+            Typed {
+                at: *at,
+                line,
+                run,
+                output: shell.output(),
+                status: shell.status(),
+            }
         };
         self.typed.iter().map(typed).collect()
     }
@@ -76,9 +93,15 @@ impl Transcript {
             Verdict {
                 at: *at,
                 line: scenario.document.line(&format!("{}.expect", entry.key)),
-                what: entry.expect.as_ref().map(|expect| expect.title()).unwrap_or_default(),
+                what: entry
+                    .expect
+                    .as_ref()
+                    .map(|expect| expect.title())
+                    .unwrap_or_default(),
                 passed: difference.is_none(),
-                mismatch: difference.clone().map(|(wanted, got)| Mismatch { wanted, got }),
+                mismatch: difference
+                    .clone()
+                    .map(|(wanted, got)| Mismatch { wanted, got }),
             }
         };
         self.verdicts.iter().map(verdict).collect()

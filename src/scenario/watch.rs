@@ -25,7 +25,14 @@ struct Warnings(IndexSet<String>);
 impl Observer for Warnings {
     fn observe(&mut self, _: Time, event: &Event) {
         if let Event::Warning(text) = event {
-            self.0.insert(if self.0.len() < MAX_WARNINGS { text } else { "further warnings are left out" }.into());
+            self.0.insert(
+                if self.0.len() < MAX_WARNINGS {
+                    text
+                } else {
+                    "further warnings are left out"
+                }
+                .into(),
+            );
         }
     }
 }
@@ -49,13 +56,20 @@ impl Watch {
     pub fn conclude(&self, engine: &Engine, is_over: bool, mut outcome: Outcome) -> Outcome {
         let mut checker = self.checker.borrow_mut();
         checker.finish(engine.now(), &engine.records(), is_over);
-        outcome.failures.extend(checker.violations().iter().map(|violation| Failure::Invariant {
-            at: violation.time,
-            name: violation.invariant.name().into(),
-            detail: violation.message.clone(),
-        }));
+        outcome.failures.extend(
+            checker
+                .violations()
+                .iter()
+                .map(|violation| Failure::Invariant {
+                    at: violation.time,
+                    name: violation.invariant.name().into(),
+                    detail: violation.message.clone(),
+                }),
+        );
         outcome.summary = self.statistics.borrow().summary(engine);
-        outcome.warnings.extend(self.warnings.borrow().0.iter().cloned());
+        outcome
+            .warnings
+            .extend(self.warnings.borrow().0.iter().cloned());
         outcome.passed = outcome.failures.is_empty() && !outcome.interrupted;
         outcome
     }

@@ -6,7 +6,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    self, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor,
+};
 use serde_yaml::with::singleton_map_recursive;
 
 use crate::base::InputError;
@@ -37,11 +39,20 @@ struct Place {
 
 impl Document {
     pub fn new(text: &str, file: &Path) -> Result<Self, InputError> {
-        let document = |text: String| Ok(Self { places: outline(&text)?, file: file.into(), text });
+        let document = |text: String| {
+            Ok(Self {
+                places: outline(&text)?,
+                file: file.into(),
+                text,
+            })
+        };
         // YAML has no place for tabs in an indentation, but an editor's tab stands for one of a few widths.
         let with_spaces = |error| {
             let widths = [2, 4, 8].into_iter().filter(|_| text.contains('\t'));
-            widths.map(|width| document(expand_tabs(text, width))).find(Result::is_ok).unwrap_or(Err(error))
+            widths
+                .map(|width| document(expand_tabs(text, width)))
+                .find(Result::is_ok)
+                .unwrap_or(Err(error))
         };
         check_brackets(text)
             .and_then(|()| document(text.into()).or_else(with_spaces))
@@ -49,7 +60,8 @@ impl Document {
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, InputError> {
-        self.first_line().ok_or_else(|| InputError::new("the file is empty").in_file(&self.file))?;
+        self.first_line()
+            .ok_or_else(|| InputError::new("the file is empty").in_file(&self.file))?;
         singleton_map_recursive::deserialize(serde_yaml::Deserializer::from_str(&self.text))
             .map_err(|error| explain(&error, &self.text).in_file(&self.file))
     }
@@ -60,35 +72,58 @@ impl Document {
 
     /// The first line that is more than a comment or the mark of a document's start.
     fn first_line(&self) -> Option<&str> {
-        self.text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#') && *line != "---")
+        self.text
+            .lines()
+            .map(str::trim)
+            .find(|line| !line.is_empty() && !line.starts_with('#') && *line != "---")
     }
 
     pub fn is_list(&self) -> bool {
-        self.first_line().is_some_and(|line| line.starts_with(['-', '[']))
+        self.first_line()
+            .is_some_and(|line| line.starts_with(['-', '[']))
     }
 
     /// The line of a key or, if it was left out, of the nearest one that holds it.
     pub fn line(&self, path: &str) -> Option<usize> {
-        self.places.get(path).map(|place| place.line).or_else(|| self.line(path.rsplit_once('.')?.0))
+        self.places
+            .get(path)
+            .map(|place| place.line)
+            .or_else(|| self.line(path.rsplit_once('.')?.0))
     }
 
     /// The line on which the text of a key's value starts.
     pub fn text_line(&self, path: &str) -> Option<usize> {
-        self.places.get(path).map(|place| place.line + usize::from(place.is_block)).or_else(|| self.line(path))
+        self.places
+            .get(path)
+            .map(|place| place.line + usize::from(place.is_block))
+            .or_else(|| self.line(path))
     }
 
     /// Points an error at a key.
     pub fn at(&self, path: &str, error: InputError) -> InputError {
-        self.line(path).into_iter().fold(error, InputError::at_line).in_file(&self.file)
+        self.line(path)
+            .into_iter()
+            .fold(error, InputError::at_line)
+            .in_file(&self.file)
     }
 
     /// Moves an error whose line counts within a key's text to that line of the document.
     pub fn within(&self, path: &str, error: InputError) -> InputError {
         let line = match (self.places.get(path), error.line) {
-            (Some(&Place { line, is_block: true }), Some(offset)) => Some(line + offset),
+            (
+                Some(&Place {
+                    line,
+                    is_block: true,
+                }),
+                Some(offset),
+            ) => Some(line + offset),
             _ => self.line(path),
         };
-        InputError { file: Some(self.file.clone()), line, ..error }
+        InputError {
+            file: Some(self.file.clone()),
+            line,
+            ..error
+        }
     }
 }
 
@@ -102,7 +137,13 @@ pub fn write(value: &impl Serialize) -> String {
 fn expand_tabs(text: &str, width: usize) -> String {
     let expand = |line: &str| {
         let rest = line.trim_start_matches([' ', '\t']);
-        let advance = |column: usize, c| if c == '\t' { (column / width + 1) * width } else { column + 1 };
+        let advance = |column: usize, c| {
+            if c == '\t' {
+                (column / width + 1) * width
+            } else {
+                column + 1
+            }
+        };
         " ".repeat(line[..line.len() - rest.len()].chars().fold(0, advance)) + rest
     };
     text.split_inclusive('\n').map(expand).collect()
@@ -134,8 +175,14 @@ fn check_brackets(text: &str) -> Result<(), InputError> {
 /// Turns serde's words into a cause and a fix.
 fn explain(error: &serde_yaml::Error, text: &str) -> InputError {
     let mut message = error.to_string();
-    let Some(place) = error.location() else { return InputError::new(message) };
-    message = message.replacen(&format!(" at line {} column {}", place.line(), place.column()), "", 1);
+    let Some(place) = error.location() else {
+        return InputError::new(message);
+    };
+    message = message.replacen(
+        &format!(" at line {} column {}", place.line(), place.column()),
+        "",
+        1,
+    );
     let line = text.lines().nth(place.line() - 1).unwrap_or_default();
     let error = match unknown_name(&message) {
         Some(error) => error,
@@ -151,7 +198,9 @@ fn explain(error: &serde_yaml::Error, text: &str) -> InputError {
 
 /// Reads "timeline[0].fault: unknown variant \`x\`, expected one of \`a\`, \`b\`".
 fn unknown_name(message: &str) -> Option<InputError> {
-    let (path, rest) = message.split_once("unknown field `").or_else(|| message.split_once("unknown variant `"))?;
+    let (path, rest) = message
+        .split_once("unknown field `")
+        .or_else(|| message.split_once("unknown variant `"))?;
     let (name, expected) = rest.rsplit_once("`, expected ")?;
     let known: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();
     let what = match path.trim_end_matches([':', ' ']).rsplit('.').next() {
@@ -160,14 +209,30 @@ fn unknown_name(message: &str) -> Option<InputError> {
         Some(key) if key.starts_with("kinds") => "fault",
         _ => "name",
     };
-    Some(InputError::unknown(what, &name.escape_debug().to_string(), known.iter().copied()))
+    Some(InputError::unknown(
+        what,
+        &name.escape_debug().to_string(),
+        known.iter().copied(),
+    ))
 }
 
 fn outline(text: &str) -> Result<BTreeMap<String, Place>, InputError> {
-    let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-    let outline = RefCell::new(Outline { text, line_starts, places: BTreeMap::new(), bytes: 0, duplicate: None });
-    let walked =
-        Walk { outline: &outline, path: String::new(), depth: 0 }.deserialize(serde_yaml::Deserializer::from_str(text));
+    let line_starts = std::iter::once(0)
+        .chain(text.match_indices('\n').map(|(at, _)| at + 1))
+        .collect();
+    let outline = RefCell::new(Outline {
+        text,
+        line_starts,
+        places: BTreeMap::new(),
+        bytes: 0,
+        duplicate: None,
+    });
+    let walked = Walk {
+        outline: &outline,
+        path: String::new(),
+        depth: 0,
+    }
+    .deserialize(serde_yaml::Deserializer::from_str(text));
     let outline = outline.into_inner();
     walked.map_err(|error| outline.duplicate.unwrap_or_else(|| explain(&error, text)))?;
     Ok(outline.places)
@@ -185,9 +250,15 @@ impl Outline<'_> {
     /// serde_yaml has no spans, but it lends keys out of the text, and their address tells the line.
     fn place_of(&self, key: &str) -> Option<Place> {
         let offset = key.as_ptr().addr().checked_sub(self.text.as_ptr().addr())?;
-        let after = self.text.get(offset + key.len()..)?.trim_start_matches(['"', '\'', ':', ' ', '\t']);
+        let after = self
+            .text
+            .get(offset + key.len()..)?
+            .trim_start_matches(['"', '\'', ':', ' ', '\t']);
         let line = self.line_starts.partition_point(|start| *start <= offset);
-        Some(Place { line, is_block: after.starts_with(['|', '>']) })
+        Some(Place {
+            line,
+            is_block: after.starts_with(['|', '>']),
+        })
     }
 }
 
@@ -200,16 +271,28 @@ struct Walk<'a, 'de> {
 
 impl Walk<'_, '_> {
     fn child(&self, name: impl fmt::Display) -> Self {
-        let path = if self.depth == 0 { name.to_string() } else { format!("{}.{name}", self.path) };
-        Self { outline: self.outline, path, depth: self.depth + 1 }
+        let path = if self.depth == 0 {
+            name.to_string()
+        } else {
+            format!("{}.{name}", self.path)
+        };
+        Self {
+            outline: self.outline,
+            path,
+            depth: self.depth + 1,
+        }
     }
 
     fn count<E: de::Error>(&self, text_bytes: usize) -> Result<(), E> {
         let bytes = &mut self.outline.borrow_mut().bytes;
         *bytes += VALUE_BYTES + self.path.len() + text_bytes;
         match (self.depth > MAX_DEPTH, *bytes > MAX_EXPANDED_BYTES) {
-            (true, _) => Err(E::custom(format!("nested deeper than the limit of {MAX_DEPTH}"))),
-            (_, true) => Err(E::custom("with its aliases expanded, the file is larger than the limit of 24 MiB")),
+            (true, _) => Err(E::custom(format!(
+                "nested deeper than the limit of {MAX_DEPTH}"
+            ))),
+            (_, true) => Err(E::custom(
+                "with its aliases expanded, the file is larger than the limit of 24 MiB",
+            )),
             _ => Ok(()),
         }
     }
@@ -240,7 +323,12 @@ impl<'de> Visitor<'de> for Walk<'_, 'de> {
     }
 
     accept!(visit_unit(), visit_none(), visit_bool(bool), visit_f64(f64));
-    accept!(visit_i64(i64), visit_u64(u64), visit_i128(i128), visit_u128(u128));
+    accept!(
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_i128(i128),
+        visit_u128(u128)
+    );
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
         self.count(text.len())
@@ -260,12 +348,19 @@ impl<'de> Visitor<'de> for Walk<'_, 'de> {
             let (child, mut outline) = (self.child(&key), self.outline.borrow_mut());
             let place = outline.place_of(&key);
             if !keys.insert(key.clone()) {
-                let error = InputError::new(format!("the key `{}` is given twice", key.escape_debug()));
-                outline.duplicate = Some(InputError { line: place.map(|place| place.line), ..error });
+                let error =
+                    InputError::new(format!("the key `{}` is given twice", key.escape_debug()));
+                outline.duplicate = Some(InputError {
+                    line: place.map(|place| place.line),
+                    ..error
+                });
                 return Err(de::Error::custom("duplicate key"));
             }
             if let Some(place) = place {
-                outline.places.entry(self.path.clone()).or_insert(Place { is_block: false, ..place });
+                outline.places.entry(self.path.clone()).or_insert(Place {
+                    is_block: false,
+                    ..place
+                });
                 outline.places.insert(child.path.clone(), place);
             }
             drop(outline);

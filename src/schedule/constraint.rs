@@ -33,9 +33,16 @@ impl Test {
 impl Constraint {
     /// `None` if the text is malformed, or names a feature that `exists` denies.
     pub fn parse(text: &str, exists: &dyn Fn(&str) -> bool) -> Option<Self> {
-        let mut parser = Parser { rest: text, exists, constraint: Self::default() };
+        let mut parser = Parser {
+            rest: text,
+            exists,
+            constraint: Self::default(),
+        };
         let each = parser.sequence(0)?;
-        parser.rest.is_empty().then_some(Self { each: Some(each), ..parser.constraint })
+        parser.rest.is_empty().then_some(Self {
+            each: Some(each),
+            ..parser.constraint
+        })
     }
 
     pub fn admits(&self, features: &[String]) -> bool {
@@ -49,7 +56,9 @@ impl Constraint {
 
     /// The least number of nodes that the counts need.
     pub fn counted_nodes(&self) -> u32 {
-        self.counts.iter().fold(0, |sum, (_, count)| sum.saturating_add(*count))
+        self.counts
+            .iter()
+            .fold(0, |sum, (_, count)| sum.saturating_add(*count))
     }
 }
 
@@ -61,7 +70,10 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn take(&mut self, wanted: &[char]) -> bool {
-        self.rest.strip_prefix(wanted).inspect(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(wanted)
+            .inspect(|rest| self.rest = rest)
+            .is_some()
     }
 
     /// Operators have no precedence: they apply from left to right.
@@ -105,7 +117,9 @@ impl Parser<'_> {
         self.take(&[']']).then_some(())?;
         let counted = &self.constraint.counts[counted_before..];
         if !counted.is_empty() {
-            return Some(Test::Any(counted.iter().map(|(test, _)| test.clone()).collect()));
+            return Some(Test::Any(
+                counted.iter().map(|(test, _)| test.clone()).collect(),
+            ));
         }
         if let Test::Any(choices) = &inner {
             self.constraint.choices.clone_from(choices);
@@ -114,7 +128,10 @@ impl Parser<'_> {
     }
 
     fn word(&mut self) -> String {
-        let end = self.rest.find(['&', ',', '|', '[', ']', '(', ')', '*']).unwrap_or(self.rest.len());
+        let end = self
+            .rest
+            .find(['&', ',', '|', '[', ']', '(', ')', '*'])
+            .unwrap_or(self.rest.len());
         let (word, rest) = self.rest.split_at(end);
         self.rest = rest;
         word.to_owned()
@@ -144,6 +161,9 @@ mod tests {
 
     #[test]
     fn malformed_text_and_unknown_features_are_refused() {
-        assert_eq!(["nosuch", "intel&", "(intel", "intel*0", &"(".repeat(99_999)].map(parse), [const { None }; 5]);
+        assert_eq!(
+            ["nosuch", "intel&", "(intel", "intel*0", &"(".repeat(99_999)].map(parse),
+            [const { None }; 5]
+        );
     }
 }

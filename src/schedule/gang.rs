@@ -38,13 +38,20 @@ struct Taken(FxHashMap<NodeId, Vec<(JobId, Bits)>>);
 impl Taken {
     fn holder(&self, job: &Job) -> Option<JobId> {
         job.holdings().find_map(|(node, share)| {
-            self.0.get(&node)?.iter().find(|(_, cores)| cores.intersects(&share.held.cores)).map(|(holder, _)| *holder)
+            self.0
+                .get(&node)?
+                .iter()
+                .find(|(_, cores)| cores.intersects(&share.held.cores))
+                .map(|(holder, _)| *holder)
         })
     }
 
     fn add(&mut self, job: &Job) {
         for (node, share) in job.holdings() {
-            self.0.entry(node).or_default().push((job.id, share.held.cores.clone()));
+            self.0
+                .entry(node)
+                .or_default()
+                .push((job.id, share.held.cores.clone()));
         }
     }
 }
@@ -52,29 +59,50 @@ impl Taken {
 impl Gang {
     pub fn join(&mut self, job: JobId) {
         if self.0.iter().all(|member| member.job != job) {
-            self.0.push(Member { job, had_slice: false });
+            self.0.push(Member {
+                job,
+                had_slice: false,
+            });
         }
     }
 
     /// Says whether it was a member.
     pub fn leave(&mut self, job: JobId) -> bool {
-        self.0.iter().position(|member| member.job == job).map(|place| self.0.remove(place)).is_some()
+        self.0
+            .iter()
+            .position(|member| member.job == job)
+            .map(|place| self.0.remove(place))
+            .is_some()
     }
 
     /// Between ticks, jobs that run or are completing keep their cores, and others take what is left.
     pub fn settle(&mut self, records: &Records) -> Vec<(JobId, Verdict)> {
-        let mut order: Vec<&Job> = self.0.iter().map(|member| &records.jobs[member.job]).collect();
+        let mut order: Vec<&Job> = self
+            .0
+            .iter()
+            .map(|member| &records.jobs[member.job])
+            .collect();
         order.sort_by_key(|job| (job.state != JobState::Running, !job.is_completing()));
         let verdicts = judge(order, records);
-        self.0.iter_mut().for_each(|member| member.had_slice &= verdicts.contains(&(member.job, Verdict::Run)));
+        self.0
+            .iter_mut()
+            .for_each(|member| member.had_slice &= verdicts.contains(&(member.job, Verdict::Run)));
         verdicts
     }
 
     /// At a tick, those that had the last slice go to the back.
     pub fn next_slice(&mut self, records: &Records) -> Vec<(JobId, Verdict)> {
         self.0.sort_by_key(|member| member.had_slice);
-        let verdicts = judge(self.0.iter().map(|member| &records.jobs[member.job]).collect(), records);
-        self.0.iter_mut().for_each(|member| member.had_slice = verdicts.contains(&(member.job, Verdict::Run)));
+        let verdicts = judge(
+            self.0
+                .iter()
+                .map(|member| &records.jobs[member.job])
+                .collect(),
+            records,
+        );
+        self.0
+            .iter_mut()
+            .for_each(|member| member.had_slice = verdicts.contains(&(member.job, Verdict::Run)));
         verdicts
     }
 }

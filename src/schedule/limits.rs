@@ -13,7 +13,12 @@ use crate::placement::job::{Demand, Share};
 use crate::records::{Records, Run, Terms};
 
 /// Each resource's name in a limit, and the word for it in a reason.
-const RESOURCES: [(&str, &str); 4] = [("cpu", "Cpu"), ("mem", "Memory"), ("node", "Node"), ("gres/gpu", "GRES")];
+const RESOURCES: [(&str, &str); 4] = [
+    ("cpu", "Cpu"),
+    ("mem", "Memory"),
+    ("node", "Node"),
+    ("gres/gpu", "GRES"),
+];
 
 const NODES: usize = 2;
 
@@ -24,7 +29,11 @@ pub struct Amounts([u64; 4]);
 impl Amounts {
     /// The least that a job can get.
     pub fn asked(demand: &Demand) -> Self {
-        let (cpus, nodes, gpus) = (u64::from(demand.min_cpus), u64::from(demand.min_nodes), u64::from(demand.min_gpus));
+        let (cpus, nodes, gpus) = (
+            u64::from(demand.min_cpus),
+            u64::from(demand.min_nodes),
+            u64::from(demand.min_gpus),
+        );
         let memory = match demand.memory {
             Some(Memory::PerNode(each)) => each.saturating_mul(nodes),
             Some(Memory::PerCpu(each)) => each.saturating_mul(cpus),
@@ -43,7 +52,12 @@ impl Amounts {
     pub fn held(shares: &[Share]) -> Self {
         let sum = |of: fn(&Share) -> u64| shares.iter().map(of).sum();
         let gpus = sum(|share| share.held.gpus.len().into());
-        Self([sum(|share| share.cpus.into()), sum(|share| share.held.memory_mb), shares.len() as u64, gpus])
+        Self([
+            sum(|share| share.cpus.into()),
+            sum(|share| share.held.memory_mb),
+            shares.len() as u64,
+            gpus,
+        ])
     }
 }
 
@@ -87,67 +101,150 @@ impl<'a> Subject<'a> {
     /// The partition's QOS comes first, unless the job's is flagged to.
     fn qos_in_order(&self, records: &'a Records) -> Vec<&'a Qos> {
         let own = records.accounts.qos(&self.terms.qos);
-        let of_partition = records.partitions[self.partition].qos.as_ref().and_then(|name| records.accounts.qos(name));
-        let order =
-            if own.is_some_and(|qos| qos.over_partition_qos) { [own, of_partition] } else { [of_partition, own] };
+        let of_partition = records.partitions[self.partition]
+            .qos
+            .as_ref()
+            .and_then(|name| records.accounts.qos(name));
+        let order = if own.is_some_and(|qos| qos.over_partition_qos) {
+            [own, of_partition]
+        } else {
+            [of_partition, own]
+        };
         let mut all: Vec<&Qos> = order.into_iter().flatten().collect();
         all.dedup_by_key(|qos| qos.name.clone());
         all
     }
 
     /// The first source that sets a limit decides it. The association, which has no QOS, comes last.
-    fn limit<T>(&self, records: &'a Records, of: impl Fn(&Limits) -> Option<T>) -> Option<(T, Option<&'a Qos>)> {
-        let association = || records.accounts.association(self.user, Some(&self.terms.account));
-        let from_qos = self.qos_in_order(records).into_iter().find_map(|qos| Some((of(&qos.limits)?, Some(qos))));
+    fn limit<T>(
+        &self,
+        records: &'a Records,
+        of: impl Fn(&Limits) -> Option<T>,
+    ) -> Option<(T, Option<&'a Qos>)> {
+        let association = || {
+            records
+                .accounts
+                .association(self.user, Some(&self.terms.account))
+        };
+        let from_qos = self
+            .qos_in_order(records)
+            .into_iter()
+            .find_map(|qos| Some((of(&qos.limits)?, Some(qos))));
         from_qos.or_else(|| Some((of(&association()?.limits)?, None)))
     }
 
     fn holder(&self, qos: Option<&Qos>, per: Per) -> Holder {
         let (user, account) = (Some(self.user.to_owned()), Some(self.terms.account.clone()));
         match (qos.map(|qos| qos.name.clone()), per) {
-            (None, _) => Holder { qos: None, user, account },
-            (qos, Per::Group) => Holder { qos, user: None, account: None },
-            (qos, Per::User) => Holder { qos, user, account: None },
-            (qos, Per::Account) => Holder { qos, user: None, account },
+            (None, _) => Holder {
+                qos: None,
+                user,
+                account,
+            },
+            (qos, Per::Group) => Holder {
+                qos,
+                user: None,
+                account: None,
+            },
+            (qos, Per::User) => Holder {
+                qos,
+                user,
+                account: None,
+            },
+            (qos, Per::Account) => Holder {
+                qos,
+                user: None,
+                account,
+            },
         }
     }
 
     /// The longest time limit that the job may have, which one that names none is given.
     pub fn longest_time(&self, records: &Records, amounts: Amounts) -> Option<Duration> {
-        let wall = self.limit(records, |limits| limits.max_wall).map(|(wall, _)| wall);
-        let by_minutes = RESOURCES.iter().zip(amounts.0).filter_map(|((name, _), amount)| {
-            let (minutes, _) = self.limit(records, |limits| amount_of(&limits.max_tres_minutes_per_job, name))?;
-            Some(Duration::from_secs(minutes.checked_div(amount)?.max(1).saturating_mul(60)))
-        });
+        let wall = self
+            .limit(records, |limits| limits.max_wall)
+            .map(|(wall, _)| wall);
+        let by_minutes = RESOURCES
+            .iter()
+            .zip(amounts.0)
+            .filter_map(|((name, _), amount)| {
+                let (minutes, _) = self.limit(records, |limits| {
+                    amount_of(&limits.max_tres_minutes_per_job, name)
+                })?;
+                Some(Duration::from_secs(
+                    minutes.checked_div(amount)?.max(1).saturating_mul(60),
+                ))
+            });
         wall.into_iter().chain(by_minutes).min()
     }
 
     /// A limit that a job of that size breaks all by itself, and whether that refuses it at submission.
-    pub fn too_large(&self, records: &Records, amounts: Amounts, time: Limit) -> Option<(String, bool)> {
-        let denies = self.qos_in_order(records).iter().any(|qos| qos.deny_on_limit);
-        let broken =
-            |qos: Option<&Qos>, reason: String| Some((format!("{}{reason}", prefix(qos)), denies || qos.is_none()));
-        if let Some((_, qos)) =
-            self.limit(records, |limits| limits.max_wall).filter(|(wall, _)| time > Limit::Finite(*wall))
+    pub fn too_large(
+        &self,
+        records: &Records,
+        amounts: Amounts,
+        time: Limit,
+    ) -> Option<(String, bool)> {
+        let denies = self
+            .qos_in_order(records)
+            .iter()
+            .any(|qos| qos.deny_on_limit);
+        let broken = |qos: Option<&Qos>, reason: String| {
+            Some((format!("{}{reason}", prefix(qos)), denies || qos.is_none()))
+        };
+        if let Some((_, qos)) = self
+            .limit(records, |limits| limits.max_wall)
+            .filter(|(wall, _)| time > Limit::Finite(*wall))
         {
             return broken(qos, "MaxWallDurationPerJobLimit".into());
         }
         let minutes = time.finite().map_or(u64::MAX, |span| span.as_secs() / 60);
-        RESOURCES.iter().zip(amounts.0).find_map(|((name, word), amount)| {
-            let limit = |of: fn(&Limits) -> &Tres| self.limit(records, |limits| amount_of(of(limits), name));
-            let over = |of, amount: u64| limit(of).filter(|(most, _)| amount > *most).map(|(_, qos)| qos);
-            let suffix = if matches!(*word, "Cpu" | "Node") { "Limit" } else { "" };
-            if let Some(qos) = over(|limits| &limits.max_tres_per_job, amount) {
-                broken(qos, format!("Max{word}PerJob{suffix}"))
-            } else if let Some(qos) = over(|limits| &limits.max_tres_minutes_per_job, amount.saturating_mul(minutes)) {
-                broken(qos, format!("Max{word}MinutesPerJob{}", if *word == "Cpu" { "Limit" } else { "" }))
-            } else if let Some((_, qos)) = limit(|limits| &limits.min_tres_per_job).filter(|(least, _)| amount < *least)
-            {
-                broken(qos, format!("Min{word}{}", if *word == "Cpu" { "NotSatisfied" } else { "" }))
-            } else {
-                Usage::default().over_amount(self, records, (name, word), amount, &[]).map(|reason| (reason, denies))
-            }
-        })
+        RESOURCES
+            .iter()
+            .zip(amounts.0)
+            .find_map(|((name, word), amount)| {
+                let limit = |of: fn(&Limits) -> &Tres| {
+                    self.limit(records, |limits| amount_of(of(limits), name))
+                };
+                let over = |of, amount: u64| {
+                    limit(of)
+                        .filter(|(most, _)| amount > *most)
+                        .map(|(_, qos)| qos)
+                };
+                let suffix = if matches!(*word, "Cpu" | "Node") {
+                    "Limit"
+                } else {
+                    ""
+                };
+                if let Some(qos) = over(|limits| &limits.max_tres_per_job, amount) {
+                    broken(qos, format!("Max{word}PerJob{suffix}"))
+                } else if let Some(qos) = over(
+                    |limits| &limits.max_tres_minutes_per_job,
+                    amount.saturating_mul(minutes),
+                ) {
+                    broken(
+                        qos,
+                        format!(
+                            "Max{word}MinutesPerJob{}",
+                            if *word == "Cpu" { "Limit" } else { "" }
+                        ),
+                    )
+                } else if let Some((_, qos)) =
+                    limit(|limits| &limits.min_tres_per_job).filter(|(least, _)| amount < *least)
+                {
+                    broken(
+                        qos,
+                        format!(
+                            "Min{word}{}",
+                            if *word == "Cpu" { "NotSatisfied" } else { "" }
+                        ),
+                    )
+                } else {
+                    Usage::default()
+                        .over_amount(self, records, (name, word), amount, &[])
+                        .map(|reason| (reason, denies))
+                }
+            })
     }
 }
 
@@ -162,7 +259,11 @@ impl Usage {
         let amounts = Amounts::held(&run.shares);
         self.change(subject, records, |counter| {
             counter.running += sign;
-            counter.amounts.iter_mut().zip(amounts.0).for_each(|(sum, amount)| *sum += sign * amount as i64);
+            counter
+                .amounts
+                .iter_mut()
+                .zip(amounts.0)
+                .for_each(|(sum, amount)| *sum += sign * amount as i64);
             for &node in &run.nodes {
                 let jobs = counter.nodes.entry(node).or_default();
                 *jobs += sign;
@@ -175,8 +276,9 @@ impl Usage {
 
     fn change(&mut self, subject: &Subject<'_>, records: &Records, change: impl Fn(&mut Counter)) {
         let of_qos = subject.qos_in_order(records).into_iter();
-        let holders =
-            of_qos.flat_map(|qos| [Per::Group, Per::User, Per::Account].map(|per| subject.holder(Some(qos), per)));
+        let holders = of_qos.flat_map(|qos| {
+            [Per::Group, Per::User, Per::Account].map(|per| subject.holder(Some(qos), per))
+        });
         for holder in holders.chain([subject.holder(None, Per::Group)]) {
             change(self.0.entry(holder).or_default());
         }
@@ -188,13 +290,32 @@ impl Usage {
     }
 
     /// The limit that `jobs` more submitted jobs would break.
-    pub fn over_submitted(&self, subject: &Subject<'_>, records: &Records, jobs: u32) -> Option<String> {
+    pub fn over_submitted(
+        &self,
+        subject: &Subject<'_>,
+        records: &Records,
+        jobs: u32,
+    ) -> Option<String> {
         let limits: [CountLimit; 3] = [
-            (|limits| limits.group_submit, Per::Group, ["QOSGrpSubmitJobsLimit", "AssocGrpSubmitJobsLimit"]),
-            (|limits| limits.max_submit_per_account, Per::Account, ["MaxSubmitJobsPerAccount"; 2]),
-            (|limits| limits.max_submit_per_user, Per::User, ["QOSMaxSubmitJobPerUserLimit", "AssocMaxSubmitJobLimit"]),
+            (
+                |limits| limits.group_submit,
+                Per::Group,
+                ["QOSGrpSubmitJobsLimit", "AssocGrpSubmitJobsLimit"],
+            ),
+            (
+                |limits| limits.max_submit_per_account,
+                Per::Account,
+                ["MaxSubmitJobsPerAccount"; 2],
+            ),
+            (
+                |limits| limits.max_submit_per_user,
+                Per::User,
+                ["QOSMaxSubmitJobPerUserLimit", "AssocMaxSubmitJobLimit"],
+            ),
         ];
-        self.over_count(subject, records, &limits, |counter| counter.submitted + i64::from(jobs))
+        self.over_count(subject, records, &limits, |counter| {
+            counter.submitted + i64::from(jobs)
+        })
     }
 
     /// The limit that one more running job, of that size and on those nodes if they are known, would break.
@@ -206,14 +327,29 @@ impl Usage {
         nodes: &[NodeId],
     ) -> Option<String> {
         let limits: [CountLimit; 3] = [
-            (|limits| limits.group_jobs, Per::Group, ["QOSGrpJobsLimit", "AssocGrpJobsLimit"]),
-            (|limits| limits.max_jobs_per_account, Per::Account, ["MaxJobsPerAccount"; 2]),
-            (|limits| limits.max_jobs_per_user, Per::User, ["QOSMaxJobsPerUserLimit", "AssocMaxJobsLimit"]),
+            (
+                |limits| limits.group_jobs,
+                Per::Group,
+                ["QOSGrpJobsLimit", "AssocGrpJobsLimit"],
+            ),
+            (
+                |limits| limits.max_jobs_per_account,
+                Per::Account,
+                ["MaxJobsPerAccount"; 2],
+            ),
+            (
+                |limits| limits.max_jobs_per_user,
+                Per::User,
+                ["QOSMaxJobsPerUserLimit", "AssocMaxJobsLimit"],
+            ),
         ];
-        self.over_count(subject, records, &limits, |counter| counter.running + 1).or_else(|| {
-            let mut resources = RESOURCES.iter().zip(amounts.0);
-            resources.find_map(|((name, word), amount)| self.over_amount(subject, records, (name, word), amount, nodes))
-        })
+        self.over_count(subject, records, &limits, |counter| counter.running + 1)
+            .or_else(|| {
+                let mut resources = RESOURCES.iter().zip(amounts.0);
+                resources.find_map(|((name, word), amount)| {
+                    self.over_amount(subject, records, (name, word), amount, nodes)
+                })
+            })
     }
 
     fn over_count(
@@ -244,19 +380,32 @@ impl Usage {
             let counter = self.counter(subject, qos, per);
             let used = match index {
                 NODES => {
-                    (counter.nodes.len() - nodes.iter().filter(|node| counter.nodes.contains_key(node)).count()) as u64
+                    (counter.nodes.len()
+                        - nodes
+                            .iter()
+                            .filter(|node| counter.nodes.contains_key(node))
+                            .count()) as u64
                 }
                 _ => counter.amounts[index].max(0) as u64,
             };
             (used.saturating_add(more) > most).then_some(qos)
         };
-        let suffix = if matches!(word, "Cpu" | "Node") { "Limit" } else { "" };
+        let suffix = if matches!(word, "Cpu" | "Node") {
+            "Limit"
+        } else {
+            ""
+        };
         if let Some(qos) = over(|limits| &limits.group_tres, Per::Group) {
-            Some(format!("{}Grp{}", prefix(qos), ["CpuLimit", "MemLimit", "NodeLimit", "GRES"][index]))
+            Some(format!(
+                "{}Grp{}",
+                prefix(qos),
+                ["CpuLimit", "MemLimit", "NodeLimit", "GRES"][index]
+            ))
         } else if over(|limits| &limits.max_tres_per_account, Per::Account).is_some() {
             Some(format!("Max{word}PerAccount"))
         } else {
-            over(|limits| &limits.max_tres_per_user, Per::User).map(|_| format!("QOSMax{word}PerUser{suffix}"))
+            over(|limits| &limits.max_tres_per_user, Per::User)
+                .map(|_| format!("QOSMax{word}PerUser{suffix}"))
         }
     }
 }
@@ -269,5 +418,7 @@ fn prefix(qos: Option<&Qos>) -> &'static str {
 }
 
 fn amount_of(tres: &Tres, name: &str) -> Option<u64> {
-    tres.iter().find(|(known, _)| known == name).map(|(_, amount)| *amount)
+    tres.iter()
+        .find(|(known, _)| known == name)
+        .map(|(_, amount)| *amount)
 }

@@ -74,24 +74,41 @@ impl Nodes {
         let (config, count) = (&records.config, records.nodes.len());
         let mut memberships = vec![Bits::new(); count];
         for (index, partition) in (0..).zip(&records.partitions) {
-            partition.nodes.iter().for_each(|node| memberships[node.index()].insert(index));
+            partition
+                .nodes
+                .iter()
+                .for_each(|node| memberships[node.index()].insert(index));
         }
         let (mut groups, mut configured) = (IndexSet::default(), Segments::new(count));
         for (node, partitions) in config.node_ids().zip(memberships) {
             let record = records.node(node);
             let (kind, features) = (config.node(node).kind, record.features.clone());
-            configured
-                .set(node, groups.insert_full(Group { kind, weight: record.weight, features, partitions }).0 as u32);
+            configured.set(
+                node,
+                groups
+                    .insert_full(Group {
+                        kind,
+                        weight: record.weight,
+                        features,
+                        partitions,
+                    })
+                    .0 as u32,
+            );
         }
-        let idle =
-            |(group, Group { kind, .. }): (u32, &Group)| State { group, free: Resources::of(&config.kinds[*kind]) };
+        let idle = |(group, Group { kind, .. }): (u32, &Group)| State {
+            group,
+            free: Resources::of(&config.kinds[*kind]),
+        };
         let mut nodes = Self {
             states: (0..).zip(&groups).map(idle).collect(),
             groups,
             configured,
             in_service: Segments::new(count),
             free: Segments::new(count),
-            weights_are_equal: records.nodes.windows(2).all(|pair| pair[0].weight == pair[1].weight),
+            weights_are_equal: records
+                .nodes
+                .windows(2)
+                .all(|pair| pair[0].weight == pair[1].weight),
             holdings: vec![SmallVec::new(); count],
             free_cpus: 0,
             census: IndexMap::default(),
@@ -100,11 +117,24 @@ impl Nodes {
             partition_cpus: records
                 .partitions
                 .iter()
-                .map(|partition| partition.nodes.iter().map(|&node| u64::from(config.kind(node).cpus)).sum())
+                .map(|partition| {
+                    partition
+                        .nodes
+                        .iter()
+                        .map(|&node| u64::from(config.kind(node).cpus))
+                        .sum()
+                })
                 .collect(),
         };
-        records.jobs.select(|job| job.state.is_active()).into_iter().for_each(|job| nodes.note_job(job));
-        records.config.node_ids().for_each(|node| nodes.update(node, records));
+        records
+            .jobs
+            .select(|job| job.state.is_active())
+            .into_iter()
+            .for_each(|job| nodes.note_job(job));
+        records
+            .config
+            .node_ids()
+            .for_each(|node| nodes.update(node, records));
         nodes
     }
 
@@ -122,15 +152,32 @@ impl Nodes {
     }
 
     pub fn intern(&mut self, node: NodeId, free: Resources) -> u32 {
-        self.states.insert_full(State { group: self.configured.get(node), free }).0 as u32
+        self.states
+            .insert_full(State {
+                group: self.configured.get(node),
+                free,
+            })
+            .0 as u32
     }
 
-    pub fn free_with(&self, node: NodeId, records: &Records, stays: impl Fn(&Holding) -> bool) -> Resources {
+    pub fn free_with(
+        &self,
+        node: NodeId,
+        records: &Records,
+        stays: impl Fn(&Holding) -> bool,
+    ) -> Resources {
         let mut free = self.states[self.configured.get(node) as usize].free.clone();
         free.gpus.remove_all(&records.node(node).lost_gpus);
-        for holding in self.holdings[node.index()].iter().filter(|holding| stays(holding)) {
+        for holding in self.holdings[node.index()]
+            .iter()
+            .filter(|holding| stays(holding))
+        {
             let held = &holding.shares[holding.place as usize].held;
-            if holding.has_cores { free.remove(held) } else { free.remove_all_but_cores(held) }
+            if holding.has_cores {
+                free.remove(held)
+            } else {
+                free.remove_all_but_cores(held)
+            }
         }
         free
     }
@@ -138,7 +185,10 @@ impl Nodes {
     /// Takes in a job's start, or a change to its end or to whether it is suspended.
     pub fn note_job(&mut self, job: &Job) {
         let Some(run) = &job.run else { return };
-        let until = job.end.filter(|_| job.state == JobState::Running).unwrap_or(Time::MAX);
+        let until = job
+            .end
+            .filter(|_| job.state == JobState::Running)
+            .unwrap_or(Time::MAX);
         for (place, node) in (0..).zip(&run.nodes) {
             let holdings = &mut self.holdings[node.index()];
             holdings.retain(|holding| holding.job != job.id);
@@ -156,9 +206,12 @@ impl Nodes {
         let (record, idle) = (records.node(node), self.configured.get(node));
         self.holdings[node.index()].retain(|holding| record.jobs.contains(&holding.job));
         let in_service = record.is_available();
-        let was_in_service =
-            self.in_service.set(node, if in_service { idle } else { Segments::NONE }) != Segments::NONE;
-        self.out_of_service = self.out_of_service + u32::from(was_in_service) - u32::from(in_service);
+        let was_in_service = self
+            .in_service
+            .set(node, if in_service { idle } else { Segments::NONE })
+            != Segments::NONE;
+        self.out_of_service =
+            self.out_of_service + u32::from(was_in_service) - u32::from(in_service);
 
         let state = if !in_service || record.completing > 0 {
             Segments::NONE
@@ -166,7 +219,11 @@ impl Nodes {
             idle
         } else {
             let free = self.free_with(node, records, |_| true);
-            if free.cores.is_empty() { Segments::NONE } else { self.intern(node, free) }
+            if free.cores.is_empty() {
+                Segments::NONE
+            } else {
+                self.intern(node, free)
+            }
         };
         let old = self.free.set(node, state);
         if old != state {
@@ -184,8 +241,10 @@ impl Nodes {
     }
 
     fn cpus_of(&self, state: u32) -> u64 {
-        let cpus =
-            |state: &State| state.free.cores.len() * self.kinds[self.groups[state.group as usize].kind].cpus_per_core();
+        let cpus = |state: &State| {
+            state.free.cores.len()
+                * self.kinds[self.groups[state.group as usize].kind].cpus_per_core()
+        };
         self.states.get_index(state as usize).map_or(0, cpus).into()
     }
 }

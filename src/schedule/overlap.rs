@@ -38,17 +38,30 @@ impl Newcomer<'_> {
 
     fn reaches(&self, records: &Records) -> Vec<(Reach, Overlap)> {
         let (config, partition) = (&records.config, &records.partitions[self.partition]);
-        let reach = |equal_tiers, sharers, suspending| Reach { equal_tiers, sharers, suspending };
+        let reach = |equal_tiers, sharers, suspending| Reach {
+            equal_tiers,
+            sharers,
+            suspending,
+        };
         let mut reaches = Vec::new();
         if config.settings.preempt.gang && records.partitions.len() > 1 {
-            reaches
-                .extend([false, true].map(|equal_tiers| (reach(equal_tiers, 0, false), Overlap::GangAcrossPartitions)));
+            reaches.extend(
+                [false, true].map(|equal_tiers| {
+                    (reach(equal_tiers, 0, false), Overlap::GangAcrossPartitions)
+                }),
+            );
         }
         let jobs = self.jobs_per_core(self.job, records).max(1);
-        reaches.extend((1..jobs).map(|sharers| (reach(true, sharers, false), Overlap::OverSubscribe)));
+        reaches
+            .extend((1..jobs).map(|sharers| (reach(true, sharers, false), Overlap::OverSubscribe)));
         let may_share = matches!(partition.over_subscribe, OverSubscribe::Force(_))
-            || config.release.has(rules::QOS_SUSPENDS_WITHOUT_OVERSUBSCRIBE);
-        if config.settings.preempt.gang && config.settings.preempt.by == PreemptType::Qos && may_share {
+            || config
+                .release
+                .has(rules::QOS_SUSPENDS_WITHOUT_OVERSUBSCRIBE);
+        if config.settings.preempt.gang
+            && config.settings.preempt.by == PreemptType::Qos
+            && may_share
+        {
             reaches.push((reach(true, jobs - 1, true), Overlap::SuspendPreemption));
         }
         reaches
@@ -63,7 +76,9 @@ impl Newcomer<'_> {
         scope: &Scope<'_>,
         records: &Records,
     ) -> Option<(Placement, Option<Overlap>)> {
-        let usable = |node: &NodeId| records.node(*node).is_available() && records.node(*node).completing == 0;
+        let usable = |node: &NodeId| {
+            records.node(*node).is_available() && records.node(*node).completing == 0
+        };
         let mut place = |nodes: &[NodeId], reach: Option<Reach>| {
             let mut state = |node: NodeId| {
                 let mut free = pool.free_with(node, records, |other| !gone.contains(&other.job));
@@ -72,27 +87,65 @@ impl Newcomer<'_> {
                 }
                 (node, pool.state(node, free))
             };
-            let supposing: Vec<_> = nodes.iter().copied().filter(usable).map(&mut state).collect();
-            pool.place(self.class, &Scope { supposing: &supposing, ..*scope })
+            let supposing: Vec<_> = nodes
+                .iter()
+                .copied()
+                .filter(usable)
+                .map(&mut state)
+                .collect();
+            pool.place(
+                self.class,
+                &Scope {
+                    supposing: &supposing,
+                    ..*scope
+                },
+            )
         };
-        let mut vacated: Vec<NodeId> = gone.iter().flat_map(|&id| records.jobs[id].nodes()).copied().collect();
+        let mut vacated: Vec<NodeId> = gone
+            .iter()
+            .flat_map(|&id| records.jobs[id].nodes())
+            .copied()
+            .collect();
         vacated.sort_unstable();
         vacated.dedup();
         if let Some(placement) = (!gone.is_empty()).then(|| place(&vacated, None)).flatten() {
             return Some((placement, None));
         }
         let reaches = self.reaches(records);
-        let nodes = if reaches.is_empty() { &[][..] } else { &records.partitions[self.partition].nodes };
-        let busy: Vec<NodeId> = nodes.iter().copied().filter(|&node| !records.node(node).jobs.is_empty()).collect();
-        reaches.into_iter().find_map(|(reach, overlap)| Some((place(&busy, Some(reach))?, Some(overlap))))
+        let nodes = if reaches.is_empty() {
+            &[][..]
+        } else {
+            &records.partitions[self.partition].nodes
+        };
+        let busy: Vec<NodeId> = nodes
+            .iter()
+            .copied()
+            .filter(|&node| !records.node(node).jobs.is_empty())
+            .collect();
+        reaches
+            .into_iter()
+            .find_map(|(reach, overlap)| Some((place(&busy, Some(reach))?, Some(overlap))))
     }
 
-    fn open_cores(&self, node: NodeId, reach: Reach, gone: &FxHashSet<JobId>, records: &Records) -> Bits {
-        let others = records.node(node).jobs.iter().filter(|id| !gone.contains(id)).map(|&id| &records.jobs[id]);
+    fn open_cores(
+        &self,
+        node: NodeId,
+        reach: Reach,
+        gone: &FxHashSet<JobId>,
+        records: &Records,
+    ) -> Bits {
+        let others = records
+            .node(node)
+            .jobs
+            .iter()
+            .filter(|id| !gone.contains(id))
+            .map(|&id| &records.jobs[id]);
         let mut open = records.config.kind(node).usable_cores();
         let mut sharers: Vec<(&Bits, bool)> = Vec::new();
         for other in others.filter(|other| !other.suspended_by_hand) {
-            let Some(share) = other.share_on(node) else { continue };
+            let Some(share) = other.share_on(node) else {
+                continue;
+            };
             if other.partition() != self.partition {
                 if !self.may_cover(other, reach, records) {
                     open.remove_all(&share.held.cores);
@@ -119,14 +172,21 @@ impl Newcomer<'_> {
 
     /// Whether the cores of a job in another partition count as free.
     fn may_cover(&self, other: &Job, reach: Reach, records: &Records) -> bool {
-        let (config, tier) = (&records.config, records.partitions[self.partition].priority_tier);
-        let (preempt, its_tier) = (&config.settings.preempt, records.partitions[other.partition()].priority_tier);
+        let (config, tier) = (
+            &records.config,
+            records.partitions[self.partition].priority_tier,
+        );
+        let (preempt, its_tier) = (
+            &config.settings.preempt,
+            records.partitions[other.partition()].priority_tier,
+        );
         let mode = preempt::mode(other, records);
         let protected = mode == PreemptMode::Suspend
             && other.is_exempt(self.now)
             && preempt.exempt_time.is_some()
             && config.release.has(rules::SUSPENSION_HONOURS_EXEMPT_TIME);
-        let allowed = preempt.by != PreemptType::Partition || (its_tier <= tier && mode != PreemptMode::Off);
+        let allowed =
+            preempt.by != PreemptType::Partition || (its_tier <= tier && mode != PreemptMode::Off);
         preempt.gang && allowed && !protected && (reach.equal_tiers || its_tier != tier)
     }
 }

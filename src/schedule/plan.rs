@@ -62,25 +62,44 @@ struct Found {
 impl Planner {
     pub fn new(now: Time, window: Duration, resolution: Duration) -> Self {
         let (bookings, booked_with_room, started, sweeps) = Default::default();
-        Self { now, horizon: now + window, resolution, bookings, booked_with_room, started, sweeps }
+        Self {
+            now,
+            horizon: now + window,
+            resolution,
+            bookings,
+            booked_with_room,
+            started,
+            sweeps,
+        }
     }
 
     /// The nodes with room that a job must leave alone if it would run until `end`.
     pub fn booked_before(&self, end: Time) -> NodeRanges {
-        self.booked_with_room.iter().filter(|(_, start)| **start < end).map(|(node, _)| *node).collect()
+        self.booked_with_room
+            .iter()
+            .filter(|(_, start)| **start < end)
+            .map(|(node, _)| *node)
+            .collect()
     }
 
     pub fn first_booking(&self, nodes: &[NodeId]) -> Option<Time> {
-        nodes.iter().filter_map(|node| self.booked_with_room.get(node)).min().copied()
+        nodes
+            .iter()
+            .filter_map(|node| self.booked_with_room.get(node))
+            .min()
+            .copied()
     }
 
     pub fn note_start(&mut self, run: &Run, end: Time) {
-        self.started.extend(run.nodes.iter().map(|&node| (end, node)));
+        self.started
+            .extend(run.nodes.iter().map(|&node| (end, node)));
     }
 
     /// Books whole nodes, for a span that is widened to the resolution.
     pub fn book(&mut self, nodes: &[NodeId], start: Time, duration: Duration, pool: &Pool) {
-        let from = start.tick_after(self.resolution).earlier_by(self.resolution);
+        let from = start
+            .tick_after(self.resolution)
+            .earlier_by(self.resolution);
         let until = (start + duration).tick_from(self.resolution);
         for &node in nodes {
             let spans = self.bookings.entry(node).or_default();
@@ -100,15 +119,32 @@ impl Planner {
         records: &Records,
     ) -> Option<(Time, Vec<NodeId>)> {
         let mut sweep = self.sweeps.remove(&job).unwrap_or_else(|| {
-            let openings = pool.nodes_with_room(job.class).into_iter().map(|node| Reverse((self.now, node))).collect();
-            Sweep { openings, ..Sweep::default() }
+            let openings = pool
+                .nodes_with_room(job.class)
+                .into_iter()
+                .map(|node| Reverse((self.now, node)))
+                .collect();
+            Sweep {
+                openings,
+                ..Sweep::default()
+            }
         });
-        sweep.openings.extend(self.started[sweep.started..].iter().copied().map(Reverse));
+        sweep
+            .openings
+            .extend(self.started[sweep.started..].iter().copied().map(Reverse));
         sweep.started = self.started.len();
         let mut found = BTreeMap::new();
-        let plan = if sweep.hopeless { None } else { self.search(job, &mut sweep, &mut found, pool, ends, records) };
+        let plan = if sweep.hopeless {
+            None
+        } else {
+            self.search(job, &mut sweep, &mut found, pool, ends, records)
+        };
         sweep.hopeless = plan.is_none();
-        sweep.openings.extend(found.into_iter().map(|(node, Found { since, .. })| Reverse((since, node))));
+        sweep.openings.extend(
+            found
+                .into_iter()
+                .map(|(node, Found { since, .. })| Reverse((since, node))),
+        );
         self.sweeps.insert(job, sweep);
         plan
     }
@@ -127,27 +163,57 @@ impl Planner {
         // The last end that goes with the one that first made room, and how many openings have been added since.
         let (mut together_until, mut added) = (None, 0);
         loop {
-            let (time, node) = sweep.next(ends, records).filter(|(time, _)| *time <= self.horizon)?;
+            let (time, node) = sweep
+                .next(ends, records)
+                .filter(|(time, _)| *time <= self.horizon)?;
             let time = time.max(self.now);
             let gap = self.next_gap(node, time, job, records);
             if gap > time {
                 sweep.openings.push(Reverse((gap, node)));
-            } else if records.node(node).is_available() && !pool.class(job.class).excluded.contains(node) {
-                let state = pool.state(node, pool.free_with(node, records, |other| other.until > time));
+            } else if records.node(node).is_available()
+                && !pool.class(job.class).excluded.contains(node)
+            {
+                let state = pool.state(
+                    node,
+                    pool.free_with(node, records, |other| other.until > time),
+                );
                 if let Some(offer) = pool.offer(job.class, state) {
-                    let before = found.insert(node, Found { since: time, state, cpus: offer.cpus });
-                    cpus = cpus + u64::from(offer.cpus) - before.map_or(0, |before| u64::from(before.cpus));
+                    let before = found.insert(
+                        node,
+                        Found {
+                            since: time,
+                            state,
+                            cpus: offer.cpus,
+                        },
+                    );
+                    cpus = cpus + u64::from(offer.cpus)
+                        - before.map_or(0, |before| u64::from(before.cpus));
                 }
             }
             // After a failure, wait for the last opening of the instant, so that the cost does not go by the square.
-            let enough = found.len() >= demand.min_nodes as usize && cpus >= u64::from(demand.min_cpus);
-            let more_now = failed_with > 0 && sweep.openings.peek().is_some_and(|Reverse((next, _))| *next <= time);
-            if !enough || more_now || !pool.class(job.class).required.iter().all(|node| found.contains_key(&node)) {
+            let enough =
+                found.len() >= demand.min_nodes as usize && cpus >= u64::from(demand.min_cpus);
+            let more_now = failed_with > 0
+                && sweep
+                    .openings
+                    .peek()
+                    .is_some_and(|Reverse((next, _))| *next <= time);
+            if !enough
+                || more_now
+                || !pool
+                    .class(job.class)
+                    .required
+                    .iter()
+                    .all(|node| found.contains_key(&node))
+            {
                 continue;
             }
             if time > self.now && added < MOST_TOGETHER {
                 let until = *together_until.get_or_insert((time + TOGETHER).min(self.horizon));
-                if sweep.peek(ends, records).is_some_and(|(next, _)| next <= until) {
+                if sweep
+                    .peek(ends, records)
+                    .is_some_and(|(next, _)| next <= until)
+                {
                     added += 1;
                     continue;
                 }
@@ -160,8 +226,17 @@ impl Planner {
                 }
                 gap == time
             });
-            let supposing: Vec<_> = found.iter().map(|(node, found)| (*node, found.state)).collect();
-            match pool.place(job.class, &Scope { supposing: &supposing, ..Scope::of(Base::Nothing) }) {
+            let supposing: Vec<_> = found
+                .iter()
+                .map(|(node, found)| (*node, found.state))
+                .collect();
+            match pool.place(
+                job.class,
+                &Scope {
+                    supposing: &supposing,
+                    ..Scope::of(Base::Nothing)
+                },
+            ) {
                 Some(placement) => return Some((time, placement.nodes)),
                 None => (failed_with, together_until) = (found.len(), None),
             }
@@ -175,10 +250,21 @@ impl Planner {
             Some(_) => return Time::MAX,
             None => from,
         };
-        let reserved = records.reservations.iter().filter(|other| job.reservation.is_none() && other.covers(node));
-        let taken =
-            self.bookings.get(&node).into_iter().flatten().cloned().chain(reserved.map(|other| other.start..other.end));
-        while let Some(span) = taken.clone().find(|span| span.start < start + job.duration && start < span.end) {
+        let reserved = records
+            .reservations
+            .iter()
+            .filter(|other| job.reservation.is_none() && other.covers(node));
+        let taken = self
+            .bookings
+            .get(&node)
+            .into_iter()
+            .flatten()
+            .cloned()
+            .chain(reserved.map(|other| other.start..other.end));
+        while let Some(span) = taken
+            .clone()
+            .find(|span| span.start < start + job.duration && start < span.end)
+        {
             start = span.end;
         }
         start
@@ -187,15 +273,29 @@ impl Planner {
 
 impl Sweep {
     fn next(&mut self, ends: &Ends, records: &Records) -> Option<(Time, NodeId)> {
-        self.peek(ends, records).inspect(|_| _ = self.openings.pop())
+        self.peek(ends, records)
+            .inspect(|_| _ = self.openings.pop())
     }
 
     fn peek(&mut self, ends: &Ends, records: &Records) -> Option<(Time, NodeId)> {
-        for &(end, job) in ends.range((self.last_end.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded)) {
-            if end == Time::MAX || self.openings.peek().is_some_and(|Reverse((first, _))| *first < end) {
+        for &(end, job) in ends.range((
+            self.last_end.map_or(Bound::Unbounded, Bound::Excluded),
+            Bound::Unbounded,
+        )) {
+            if end == Time::MAX
+                || self
+                    .openings
+                    .peek()
+                    .is_some_and(|Reverse((first, _))| *first < end)
+            {
                 break;
             }
-            self.openings.extend(records.jobs[job].nodes().iter().map(|&node| Reverse((end, node))));
+            self.openings.extend(
+                records.jobs[job]
+                    .nodes()
+                    .iter()
+                    .map(|&node| Reverse((end, node))),
+            );
             self.last_end = Some((end, job));
         }
         self.openings.peek().map(|Reverse(opening)| *opening)

@@ -41,7 +41,13 @@ pub struct Scope<'a> {
 
 impl Scope<'_> {
     pub const fn of(base: Base) -> Self {
-        Self { base, supposing: &[], barred: NodeRanges::EMPTY, closed: None, only: None }
+        Self {
+            base,
+            supposing: &[],
+            barred: NodeRanges::EMPTY,
+            closed: None,
+            only: None,
+        }
     }
 }
 
@@ -75,12 +81,18 @@ struct Offers {
 
 impl Pool {
     pub fn new(records: &Records) -> Self {
-        Self { nodes: Nodes::new(records), ..Self::default() }
+        Self {
+            nodes: Nodes::new(records),
+            ..Self::default()
+        }
     }
 
     /// Starts afresh, as it must when the features, weights or partitions of nodes have changed.
     pub fn rebuild(&mut self, records: &Records) {
-        *self = Self { classes: std::mem::take(&mut self.classes), ..Self::new(records) };
+        *self = Self {
+            classes: std::mem::take(&mut self.classes),
+            ..Self::new(records)
+        };
     }
 
     /// Bounds the table of states. No state's number may be kept across this.
@@ -127,12 +139,19 @@ impl Pool {
     }
 
     pub fn has_feature(&self, name: &str) -> bool {
-        self.nodes.groups.iter().any(|group| group.features.iter().any(|feature| feature == name))
+        self.nodes
+            .groups
+            .iter()
+            .any(|group| group.features.iter().any(|feature| feature == name))
     }
 
     /// The kinds of node in a class's partition that have its features.
     pub fn kinds(&self, class: usize) -> impl Iterator<Item = usize> + '_ {
-        self.nodes.groups.iter().filter(move |group| self.classes[class].admits(group)).map(|group| group.kind)
+        self.nodes
+            .groups
+            .iter()
+            .filter(move |group| self.classes[class].admits(group))
+            .map(|group| group.kind)
     }
 
     /// The nodes of a base that are in a partition, and in none of the `closed` ones.
@@ -157,56 +176,102 @@ impl Pool {
     }
 
     /// What is free on a node if only the jobs that `stays` picks remain.
-    pub fn free_with(&self, node: NodeId, records: &Records, stays: impl Fn(&Holding) -> bool) -> Resources {
+    pub fn free_with(
+        &self,
+        node: NodeId,
+        records: &Records,
+        stays: impl Fn(&Holding) -> bool,
+    ) -> Resources {
         self.nodes.free_with(node, records, stays)
     }
 
     /// What a node in that state offers to a class, in the last attempt in which it offers anything.
     pub fn offer(&mut self, class: usize, state: u32) -> Option<Offer> {
         let attempts = self.classes[class].demand.attempts().iter().rev();
-        attempts.copied().find_map(|attempt| self.offers.get(class, &self.classes[class], state, attempt, &self.nodes))
+        attempts.copied().find_map(|attempt| {
+            self.offers
+                .get(class, &self.classes[class], state, attempt, &self.nodes)
+        })
     }
 
     /// Every node that has room for a job of the class now.
     pub fn nodes_with_room(&mut self, class: usize) -> Vec<NodeId> {
-        self.gather(class, Attempt::Anywhere, None, &Scope::of(Base::Free), false);
-        self.stretches.iter().flat_map(|stretch| stretch.first.0..stretch.first.0 + stretch.len).map(NodeId).collect()
+        self.gather(
+            class,
+            Attempt::Anywhere,
+            None,
+            &Scope::of(Base::Free),
+            false,
+        );
+        self.stretches
+            .iter()
+            .flat_map(|stretch| stretch.first.0..stretch.first.0 + stretch.len)
+            .map(NodeId)
+            .collect()
     }
 
     pub fn place(&mut self, class: usize, scope: &Scope<'_>) -> Option<Placement> {
         if scope.base == Base::Free && scope.supposing.is_empty() && self.has_too_little(class) {
             return None;
         }
-        let (attempts, choices) = (self.classes[class].demand.attempts(), self.classes[class].constraint.choices.len());
-        let takes_first = self.takes_first_fit(class) && scope.supposing.is_empty() && scope.only.is_none();
+        let (attempts, choices) = (
+            self.classes[class].demand.attempts(),
+            self.classes[class].constraint.choices.len(),
+        );
+        let takes_first =
+            self.takes_first_fit(class) && scope.supposing.is_empty() && scope.only.is_none();
         let mut search = |choice: Option<usize>, attempt, first_is_enough| {
             self.gather(class, attempt, choice, scope, first_is_enough);
             self.require(class)?;
-            let Choice { nodes, order } = self.classes[class].demand.choose_in_order(&self.stretches)?;
+            let Choice { nodes, order } = self.classes[class]
+                .demand
+                .choose_in_order(&self.stretches)?;
             let shares = self.allocate(class, attempt, &nodes, order, scope)?;
             Some(Placement { nodes, shares })
         };
-        (0..choices.max(1)).map(|choice| (choices > 0).then_some(choice)).find_map(|choice| {
-            attempts.iter().find_map(|&attempt| {
-                takes_first.then(|| search(choice, attempt, true)).flatten().or_else(|| search(choice, attempt, false))
+        (0..choices.max(1))
+            .map(|choice| (choices > 0).then_some(choice))
+            .find_map(|choice| {
+                attempts.iter().find_map(|&attempt| {
+                    takes_first
+                        .then(|| search(choice, attempt, true))
+                        .flatten()
+                        .or_else(|| search(choice, attempt, false))
+                })
             })
-        })
     }
 
     /// Whether the job goes to the first node that can hold it, so that those after it need not be listed.
     fn takes_first_fit(&self, class: usize) -> bool {
-        let Class { demand, required, constraint, .. } = &self.classes[class];
-        demand.takes_first_fit() && self.nodes.weights_are_equal && required.is_empty() && constraint.counts.is_empty()
+        let Class {
+            demand,
+            required,
+            constraint,
+            ..
+        } = &self.classes[class];
+        demand.takes_first_fit()
+            && self.nodes.weights_are_equal
+            && required.is_empty()
+            && constraint.counts.is_empty()
     }
 
     /// A blocked job is tried again at every job's end, so most failures are found by counting alone.
     fn has_too_little(&mut self, class: usize) -> bool {
-        let Demand { min_nodes, min_cpus, .. } = *self.classes[class].demand;
+        let Demand {
+            min_nodes,
+            min_cpus,
+            ..
+        } = *self.classes[class].demand;
         let (mut nodes, mut cpus) = (0, 0);
         for place in 0..self.nodes.census.len() {
-            let Some((&state, &count)) = self.nodes.census.get_index(place) else { break };
+            let Some((&state, &count)) = self.nodes.census.get_index(place) else {
+                break;
+            };
             if let Some(offer) = self.offer(class, state) {
-                (nodes, cpus) = (nodes + count, cpus + u64::from(count) * u64::from(offer.free_cpus.max(offer.cpus)));
+                (nodes, cpus) = (
+                    nodes + count,
+                    cpus + u64::from(count) * u64::from(offer.free_cpus.max(offer.cpus)),
+                );
             }
             if nodes >= min_nodes && cpus >= min_cpus.into() {
                 return false;
@@ -216,35 +281,73 @@ impl Pool {
     }
 
     /// Fills `stretches` with the nodes in scope that make an offer, or with those up to the first that is not barred.
-    fn gather(&mut self, id: usize, attempt: Attempt, choice: Option<usize>, scope: &Scope<'_>, first_is_enough: bool) {
-        let Self { classes, nodes, offers, stretches, .. } = self;
+    fn gather(
+        &mut self,
+        id: usize,
+        attempt: Attempt,
+        choice: Option<usize>,
+        scope: &Scope<'_>,
+        first_is_enough: bool,
+    ) {
+        let Self {
+            classes,
+            nodes,
+            offers,
+            stretches,
+            ..
+        } = self;
         let class = &classes[id];
         offers.search += 1;
         offers.met.resize(nodes.states.len(), (0, None));
         let mut add = |stretches: &mut Vec<Stretch>, first: NodeId, len: u32, state: u32| {
             if offers.met[state as usize].0 != offers.search {
                 let group = nodes.group_of(state);
-                let open = scope.closed.is_none_or(|closed| !closed.intersects(&group.partitions))
-                    && choice.is_none_or(|choice| class.constraint.choices[choice].passes(&group.features));
-                let offer = open.then(|| offers.get(id, class, state, attempt, nodes)).flatten();
-                offers.met[state as usize] = (offers.search, offer.map(|offer| (group.weight, offer)));
+                let open = scope
+                    .closed
+                    .is_none_or(|closed| !closed.intersects(&group.partitions))
+                    && choice.is_none_or(|choice| {
+                        class.constraint.choices[choice].passes(&group.features)
+                    });
+                let offer = open
+                    .then(|| offers.get(id, class, state, attempt, nodes))
+                    .flatten();
+                offers.met[state as usize] =
+                    (offers.search, offer.map(|offer| (group.weight, offer)));
             }
             if let Some((weight, offer)) = offers.met[state as usize].1 {
-                stretches.push(Stretch { first, len, weight, offer, required: false });
+                stretches.push(Stretch {
+                    first,
+                    len,
+                    weight,
+                    offer,
+                    required: false,
+                });
             }
         };
         stretches.clear();
         if let Some(base) = nodes.base(scope.base) {
-            let is_open =
-                |stretch: &Stretch| !scope.barred.contains(stretch.first) && !class.excluded.contains(stretch.first);
+            let is_open = |stretch: &Stretch| {
+                !scope.barred.contains(stretch.first) && !class.excluded.contains(stretch.first)
+            };
             base.visit(|first, len, state| {
                 add(stretches, first, len, state);
-                !(first_is_enough && stretches.last().is_some_and(|last| last.first == first && is_open(last)))
+                !(first_is_enough
+                    && stretches
+                        .last()
+                        .is_some_and(|last| last.first == first && is_open(last)))
             });
         }
         if !scope.supposing.is_empty() {
-            scope.supposing.iter().map(|(node, _)| *node).collect::<NodeRanges>().remove_from(stretches);
-            scope.supposing.iter().for_each(|&(node, state)| add(stretches, node, 1, state));
+            scope
+                .supposing
+                .iter()
+                .map(|(node, _)| *node)
+                .collect::<NodeRanges>()
+                .remove_from(stretches);
+            scope
+                .supposing
+                .iter()
+                .for_each(|&(node, state)| add(stretches, node, 1, state));
             stretches.sort_by_key(|stretch| stretch.first);
         }
         scope.barred.remove_from(stretches);
@@ -256,7 +359,11 @@ impl Pool {
 
     /// Marks the nodes of `-w` and those that counted features need. `None` if some are missing.
     fn require(&mut self, class: usize) -> Option<()> {
-        let Class { required, constraint, .. } = &self.classes[class];
+        let Class {
+            required,
+            constraint,
+            ..
+        } = &self.classes[class];
         if required.is_empty() && constraint.counts.is_empty() {
             return Some(());
         }
@@ -271,15 +378,40 @@ impl Pool {
             piece.required = inside;
             true
         });
-        let found: u32 = self.stretches.iter().filter(|stretch| stretch.required).map(|stretch| stretch.len).sum();
+        let found: u32 = self
+            .stretches
+            .iter()
+            .filter(|stretch| stretch.required)
+            .map(|stretch| stretch.len)
+            .sum();
         (found == wanted.len()).then_some(())
     }
 
-    fn pick_counted(&self, test: &Test, count: u32, required: &NodeRanges, taken: &NodeRanges) -> Option<NodeRanges> {
-        let passes = |node: NodeId| test.passes(&self.nodes.group_of(self.nodes.configured.get(node)).features);
-        let mut by_weight: Vec<&Stretch> = self.stretches.iter().filter(|stretch| passes(stretch.first)).collect();
+    fn pick_counted(
+        &self,
+        test: &Test,
+        count: u32,
+        required: &NodeRanges,
+        taken: &NodeRanges,
+    ) -> Option<NodeRanges> {
+        let passes = |node: NodeId| {
+            test.passes(
+                &self
+                    .nodes
+                    .group_of(self.nodes.configured.get(node))
+                    .features,
+            )
+        };
+        let mut by_weight: Vec<&Stretch> = self
+            .stretches
+            .iter()
+            .filter(|stretch| passes(stretch.first))
+            .collect();
         by_weight.sort_by_key(|stretch| stretch.weight);
-        let others = by_weight.iter().flat_map(|stretch| stretch.first.0..stretch.first.0 + stretch.len).map(NodeId);
+        let others = by_weight
+            .iter()
+            .flat_map(|stretch| stretch.first.0..stretch.first.0 + stretch.len)
+            .map(NodeId);
         let picked: NodeRanges = required
             .iter()
             .filter(|node| passes(*node))
@@ -299,7 +431,10 @@ impl Pool {
         scope: &Scope<'_>,
     ) -> Option<Arc<[Share]>> {
         let nodes = &self.nodes;
-        let state_of = |node: &NodeId| match scope.supposing.binary_search_by_key(node, |(node, _)| *node) {
+        let state_of = |node: &NodeId| match scope
+            .supposing
+            .binary_search_by_key(node, |(node, _)| *node)
+        {
             Ok(place) => Some(scope.supposing[place].1),
             Err(_) => nodes.base(scope.base).map(|base| base.get(*node)),
         };
@@ -309,13 +444,23 @@ impl Pool {
             self.distinct.clear();
         }
         let allocate = |(_, _, states, order): &ShareKey| {
-            let view = |&state: &u32| (&nodes.kinds[nodes.group_of(state).kind], &nodes.states[state as usize].free);
+            let view = |&state: &u32| {
+                (
+                    &nodes.kinds[nodes.group_of(state).kind],
+                    &nodes.states[state as usize].free,
+                )
+            };
             let views: Vec<_> = states.iter().map(view).collect();
-            let shares = self.classes[class].demand.allocate_in_order(&views, order, attempt)?;
+            let shares = self.classes[class]
+                .demand
+                .allocate_in_order(&views, order, attempt)?;
             let (place, _) = self.distinct.insert_full(shares.into());
             Some(self.distinct[place].clone())
         };
-        self.shares.entry((class, attempt, states, order)).or_insert_with_key(allocate).clone()
+        self.shares
+            .entry((class, attempt, states, order))
+            .or_insert_with_key(allocate)
+            .clone()
     }
 }
 
@@ -326,13 +471,24 @@ impl Class {
 }
 
 impl Offers {
-    fn get(&mut self, id: usize, class: &Class, state: u32, attempt: Attempt, nodes: &Nodes) -> Option<Offer> {
+    fn get(
+        &mut self,
+        id: usize,
+        class: &Class,
+        state: u32,
+        attempt: Attempt,
+        nodes: &Nodes,
+    ) -> Option<Offer> {
         if self.known.len() >= CACHE_LIMIT {
             self.known.clear();
         }
         *self.known.entry((id, state, attempt)).or_insert_with(|| {
             let group = Some(nodes.group_of(state)).filter(|group| class.admits(group))?;
-            class.demand.offer(&nodes.kinds[group.kind], &nodes.states[state as usize].free, attempt)
+            class.demand.offer(
+                &nodes.kinds[group.kind],
+                &nodes.states[state as usize].free,
+                attempt,
+            )
         })
     }
 }

@@ -26,7 +26,9 @@ fn partition_of<'a>(job: &Job, records: &'a Records) -> &'a Partition {
 
 /// The job's QOS, if preemption goes by QOS.
 fn qos_of<'a>(job: &Job, records: &'a Records) -> Option<&'a Qos> {
-    (records.config.settings.preempt.by == PreemptType::Qos).then(|| records.accounts.qos(&job.terms.qos)).flatten()
+    (records.config.settings.preempt.by == PreemptType::Qos)
+        .then(|| records.accounts.qos(&job.terms.qos))
+        .flatten()
 }
 
 /// What happens to a job that is preempted.
@@ -34,8 +36,12 @@ pub fn mode(job: &Job, records: &Records) -> PreemptMode {
     let cluster = &records.config.settings.preempt;
     match cluster.by {
         PreemptType::None => PreemptMode::Off,
-        PreemptType::Partition => partition_of(job, records).preempt_mode.unwrap_or(cluster.mode),
-        PreemptType::Qos => qos_of(job, records).and_then(|qos| qos.preempt_mode).unwrap_or(cluster.mode),
+        PreemptType::Partition => partition_of(job, records)
+            .preempt_mode
+            .unwrap_or(cluster.mode),
+        PreemptType::Qos => qos_of(job, records)
+            .and_then(|qos| qos.preempt_mode)
+            .unwrap_or(cluster.mode),
     }
 }
 
@@ -45,17 +51,27 @@ pub fn grace_time(job: &Job, records: &Records) -> Duration {
 
 /// A partition's QOS comes before the job's, and either before the cluster's setting.
 pub fn exempt_time(job: &Job, records: &Records) -> Option<Duration> {
-    let names = partition_of(job, records).qos.iter().chain([&job.terms.qos]);
-    let of_qos = names.filter_map(|name| records.accounts.qos(name)?.preempt_exempt_time).next();
+    let names = partition_of(job, records)
+        .qos
+        .iter()
+        .chain([&job.terms.qos]);
+    let of_qos = names
+        .filter_map(|name| records.accounts.qos(name)?.preempt_exempt_time)
+        .next();
     of_qos.or(records.config.settings.preempt.exempt_time)
 }
 
 pub fn rank(job: &Job, records: &Records) -> Rank {
-    let standing = qos_of(job, records).map_or(partition_of(job, records).priority_tier, |qos| qos.priority);
+    let standing =
+        qos_of(job, records).map_or(partition_of(job, records).priority_tier, |qos| qos.priority);
     let youth = -job.start.unwrap_or_default().micros();
     Rank(
         standing,
-        if records.config.settings.preempt.youngest_first { youth } else { job.nodes().len() as i64 },
+        if records.config.settings.preempt.youngest_first {
+            youth
+        } else {
+            job.nodes().len() as i64
+        },
         job.id,
     )
 }
@@ -65,10 +81,14 @@ impl Newcomer<'_> {
         match records.config.settings.preempt.by {
             PreemptType::None => false,
             PreemptType::Partition => {
-                partition_of(victim, records).priority_tier < records.partitions[self.partition].priority_tier
+                partition_of(victim, records).priority_tier
+                    < records.partitions[self.partition].priority_tier
             }
-            PreemptType::Qos => qos_of(self.job, records)
-                .is_some_and(|qos| qos.preempt.iter().any(|name| name.eq_ignore_ascii_case(&victim.terms.qos))),
+            PreemptType::Qos => qos_of(self.job, records).is_some_and(|qos| {
+                qos.preempt
+                    .iter()
+                    .any(|name| name.eq_ignore_ascii_case(&victim.terms.qos))
+            }),
         }
     }
 
@@ -82,7 +102,10 @@ impl Newcomer<'_> {
         };
         let in_reach = |victim: &&Job| {
             self.may_preempt(victim, records)
-                && victim.nodes().iter().any(|node| partition.nodes.binary_search(node).is_ok())
+                && victim
+                    .nodes()
+                    .iter()
+                    .any(|node| partition.nodes.binary_search(node).is_ok())
         };
         let (exempt, ready): (Vec<&Job>, Vec<&Job>) = victims
             .iter()
@@ -90,9 +113,24 @@ impl Newcomer<'_> {
             .map(|rank| &records.jobs[rank.2])
             .filter(in_reach)
             .partition(|victim| victim.is_exempt(self.now));
-        let removable = |victim: &&Job| matches!(mode(victim, records), PreemptMode::Cancel | PreemptMode::Requeue);
-        let next = exempt.iter().filter_map(|victim| victim.preempt_eligible).min();
-        (ready.into_iter().filter(removable).map(|victim| victim.id).collect(), next)
+        let removable = |victim: &&Job| {
+            matches!(
+                mode(victim, records),
+                PreemptMode::Cancel | PreemptMode::Requeue
+            )
+        };
+        let next = exempt
+            .iter()
+            .filter_map(|victim| victim.preempt_eligible)
+            .min();
+        (
+            ready
+                .into_iter()
+                .filter(removable)
+                .map(|victim| victim.id)
+                .collect(),
+            next,
+        )
     }
 
     /// The jobs among `candidates` whose end makes room.
@@ -105,7 +143,11 @@ impl Newcomer<'_> {
     ) -> Option<Vec<JobId>> {
         let (count, placement) = self.shortest_prefix(candidates, pool, scope, records)?;
         let shared_nodes = |id: &JobId, placement: &Placement| {
-            records.jobs[*id].nodes().iter().filter(|node| placement.nodes.binary_search(node).is_ok()).count()
+            records.jobs[*id]
+                .nodes()
+                .iter()
+                .filter(|node| placement.nodes.binary_search(node).is_ok())
+                .count()
         };
         // The job that tipped the balance may be enough with fewer of the others, so Slurm tries it first.
         let mut reordered = candidates[..count].to_vec();
@@ -114,7 +156,13 @@ impl Newcomer<'_> {
             reordered[1..].sort_by_cached_key(|id| Reverse(shared_nodes(id, &placement)));
         }
         let (count, placement) = self.shortest_prefix(&reordered, pool, scope, records)?;
-        Some(reordered[..count].iter().filter(|id| shared_nodes(id, &placement) > 0).copied().collect())
+        Some(
+            reordered[..count]
+                .iter()
+                .filter(|id| shared_nodes(id, &placement) > 0)
+                .copied()
+                .collect(),
+        )
     }
 
     /// Doubles and then bisects, since a test costs as much as the jobs that it supposes gone.
@@ -127,7 +175,8 @@ impl Newcomer<'_> {
     ) -> Option<(usize, Placement)> {
         let mut test = |count: usize| {
             let gone: FxHashSet<JobId> = jobs[..count].iter().copied().collect();
-            self.place_without(&gone, pool, scope, records).map(|(placement, _)| (count, placement))
+            self.place_without(&gone, pool, scope, records)
+                .map(|(placement, _)| (count, placement))
         };
         let (mut too_few, mut count) = (0, 1);
         let mut best = loop {

@@ -16,27 +16,67 @@ pub fn multifactor(job: &Job, slot: usize, records: &Records, now: Time) -> Opti
     if !records.config.settings.priority.multifactor || job.priority_is_fixed {
         return None;
     }
-    Some(clamp(factors(job, slot, records, now).iter().sum::<f64>() - job.terms.nice as f64))
+    Some(clamp(
+        factors(job, slot, records, now).iter().sum::<f64>() - job.terms.nice as f64,
+    ))
 }
 
 /// The weighted factors for age, job size, partition and QOS.
 pub fn factors(job: &Job, slot: usize, records: &Records, now: Time) -> [f64; 4] {
     let weights = &records.config.settings.priority;
-    let weighted = |weight: u32, factor: &dyn Fn() -> f64| if weight == 0 { 0.0 } else { f64::from(weight) * factor() };
-    let age = || fraction(job.eligible.map_or(0, |since| now.secs_since(since)), weights.max_age.as_secs());
+    let weighted = |weight: u32, factor: &dyn Fn() -> f64| {
+        if weight == 0 {
+            0.0
+        } else {
+            f64::from(weight) * factor()
+        }
+    };
+    let age = || {
+        fraction(
+            job.eligible.map_or(0, |since| now.secs_since(since)),
+            weights.max_age.as_secs(),
+        )
+    };
     let size = || {
         let (demand, config) = (&job.terms.demands[slot], &records.config);
         let nodes = fraction(demand.min_nodes.into(), config.nodes.len() as u64);
         let cpus = fraction(demand.min_cpus.into(), records.total_cpus);
-        if weights.favor_small { 1.0 - (nodes + cpus) / 2.0 } else { (nodes + cpus) / 2.0 }
+        if weights.favor_small {
+            1.0 - (nodes + cpus) / 2.0
+        } else {
+            (nodes + cpus) / 2.0
+        }
     };
     let partition = || {
-        let highest = records.partitions.iter().map(|partition| partition.priority_job_factor).max().unwrap_or(0);
-        fraction(records.partitions[job.terms.partitions[slot]].priority_job_factor.into(), highest.into())
+        let highest = records
+            .partitions
+            .iter()
+            .map(|partition| partition.priority_job_factor)
+            .max()
+            .unwrap_or(0);
+        fraction(
+            records.partitions[job.terms.partitions[slot]]
+                .priority_job_factor
+                .into(),
+            highest.into(),
+        )
     };
     let qos = || {
-        let highest = records.accounts.qos.iter().map(|qos| qos.priority).max().unwrap_or(0);
-        fraction(records.accounts.qos(&job.terms.qos).map_or(0, |qos| qos.priority).into(), highest.into())
+        let highest = records
+            .accounts
+            .qos
+            .iter()
+            .map(|qos| qos.priority)
+            .max()
+            .unwrap_or(0);
+        fraction(
+            records
+                .accounts
+                .qos(&job.terms.qos)
+                .map_or(0, |qos| qos.priority)
+                .into(),
+            highest.into(),
+        )
     };
     [
         weighted(weights.weight_age, &age),
@@ -47,7 +87,11 @@ pub fn factors(job: &Job, slot: usize, records: &Records, now: Time) -> [f64; 4]
 }
 
 fn fraction(part: u64, whole: u64) -> f64 {
-    if whole == 0 { 0.0 } else { (part as f64 / whole as f64).min(1.0) }
+    if whole == 0 {
+        0.0
+    } else {
+        (part as f64 / whole as f64).min(1.0)
+    }
 }
 
 /// Zero would mean held.

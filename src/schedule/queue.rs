@@ -33,15 +33,20 @@ impl Entry {
     pub fn new(job: &Job, slot: usize, records: &Records, now: Time) -> Self {
         let partition = job.terms.partitions[slot];
         let by_qos = records.config.settings.preempt.by == PreemptType::Qos;
-        let preempts =
-            by_qos.then(|| records.accounts.qos(&job.terms.qos)).flatten().map_or(0, |qos| qos.preempt.len());
+        let preempts = by_qos
+            .then(|| records.accounts.qos(&job.terms.qos))
+            .flatten()
+            .map_or(0, |qos| qos.preempt.len());
         let several = job.terms.partitions.len() > 1;
         Self {
             preempts: Reverse(preempts as u16),
             has_reservation: Reverse(job.terms.reservation.is_some()),
             tier: Reverse(records.partitions[partition].priority_tier),
             priority: Reverse(
-                several.then(|| priority::multifactor(job, slot, records, now)).flatten().unwrap_or(job.priority),
+                several
+                    .then(|| priority::multifactor(job, slot, records, now))
+                    .flatten()
+                    .unwrap_or(job.priority),
             ),
             submit: job.submit,
             array_or_job: job.array.map_or(job.id, |place| place.id),
@@ -101,7 +106,10 @@ impl Queue {
 
     /// The first job of each partition.
     pub fn front(&self) -> Vec<Option<JobId>> {
-        self.lines.iter().map(|line| line.first().map(|entry| entry.job)).collect()
+        self.lines
+            .iter()
+            .map(|line| line.first().map(|entry| entry.job))
+            .collect()
     }
 
     pub fn entries_of(&self, job: JobId) -> &[Entry] {
@@ -118,8 +126,15 @@ impl Queue {
 
     /// The entry that follows `after`, or the first, outside the `skipped` partitions.
     pub fn next(&self, after: Option<&Entry>, skipped: &Bits) -> Option<Entry> {
-        let from = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
-        let open = (0..).zip(&self.lines).filter(|(partition, _)| !skipped.contains(*partition));
-        open.filter_map(|(_, line)| line.range(from).next()).min().copied()
+        let from = (
+            after.map_or(Bound::Unbounded, Bound::Excluded),
+            Bound::Unbounded,
+        );
+        let open = (0..)
+            .zip(&self.lines)
+            .filter(|(partition, _)| !skipped.contains(*partition));
+        open.filter_map(|(_, line)| line.range(from).next())
+            .min()
+            .copied()
     }
 }

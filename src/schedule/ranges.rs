@@ -33,7 +33,9 @@ impl NodeRanges {
     }
 
     pub fn contains(&self, node: NodeId) -> bool {
-        self.0.get(self.0.partition_point(|range| range.end <= node.0)).is_some_and(|range| range.start <= node.0)
+        self.0
+            .get(self.0.partition_point(|range| range.end <= node.0))
+            .is_some_and(|range| range.start <= node.0)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = NodeId> + '_ {
@@ -48,7 +50,8 @@ impl NodeRanges {
         let mut rest = Vec::new();
         for range in &self.0 {
             let mut at = range.start;
-            let overlapping = other.0[other.0.partition_point(|hole| hole.end <= range.start)..].iter();
+            let overlapping =
+                other.0[other.0.partition_point(|hole| hole.end <= range.start)..].iter();
             for hole in overlapping.take_while(|hole| hole.start < range.end) {
                 rest.push(at..hole.start);
                 at = hole.end;
@@ -60,7 +63,11 @@ impl NodeRanges {
     }
 
     /// Cuts stretches at the edges of the ranges. `keep` is told whether a piece is inside one, and may change it.
-    pub(super) fn cut(&self, stretches: &mut Vec<Stretch>, keep: impl Fn(&mut Stretch, bool) -> bool) {
+    pub(super) fn cut(
+        &self,
+        stretches: &mut Vec<Stretch>,
+        keep: impl Fn(&mut Stretch, bool) -> bool,
+    ) {
         let mut ranges = self.0.iter().peekable();
         let mut pieces = Vec::with_capacity(stretches.len());
         for stretch in stretches.iter() {
@@ -72,7 +79,11 @@ impl NodeRanges {
                     Some(range) => (false, range.start),
                     None => (false, end),
                 };
-                let mut piece = Stretch { first: NodeId(at), len: edge.min(end) - at, ..*stretch };
+                let mut piece = Stretch {
+                    first: NodeId(at),
+                    len: edge.min(end) - at,
+                    ..*stretch
+                };
                 at += piece.len;
                 if keep(&mut piece, inside) {
                     pieces.push(piece);
@@ -102,16 +113,31 @@ mod tests {
 
     #[test]
     fn a_difference_keeps_what_lies_between_the_holes() {
-        let (all, holes) = (NodeRanges::merged(vec![2..8, 10..12]), NodeRanges::merged(vec![0..3, 5..6, 7..11]));
-        assert_eq!(all.without(&holes), NodeRanges::merged(vec![3..5, 6..7, 11..12]));
+        let (all, holes) = (
+            NodeRanges::merged(vec![2..8, 10..12]),
+            NodeRanges::merged(vec![0..3, 5..6, 7..11]),
+        );
+        assert_eq!(
+            all.without(&holes),
+            NodeRanges::merged(vec![3..5, 6..7, 11..12])
+        );
     }
 
     #[test]
     fn removing_nodes_splits_a_stretch() {
-        let stretch =
-            |first, len| Stretch { first: NodeId(first), len, weight: 1, offer: Offer::default(), required: false };
+        let stretch = |first, len| Stretch {
+            first: NodeId(first),
+            len,
+            weight: 1,
+            offer: Offer::default(),
+            required: false,
+        };
         let mut stretches = vec![stretch(0, 10), stretch(12, 2)];
-        [3, 4, 9, 12].map(NodeId).into_iter().collect::<NodeRanges>().remove_from(&mut stretches);
+        [3, 4, 9, 12]
+            .map(NodeId)
+            .into_iter()
+            .collect::<NodeRanges>()
+            .remove_from(&mut stretches);
         assert_eq!(stretches, [stretch(0, 3), stretch(5, 4), stretch(13, 1)]);
     }
 }

@@ -18,7 +18,11 @@ impl Segments {
     pub fn new(nodes: usize) -> Self {
         // One more value than nodes, so that the last run has an edge to end at.
         let edges = vec![0; nodes / 64 + 1];
-        Self { values: vec![Self::NONE; nodes + 1], words: vec![0; edges.len() / 64 + 1], edges }
+        Self {
+            values: vec![Self::NONE; nodes + 1],
+            words: vec![0; edges.len() / 64 + 1],
+            edges,
+        }
     }
 
     pub fn get(&self, node: NodeId) -> u32 {
@@ -30,16 +34,28 @@ impl Segments {
         let at = node.index();
         let old = std::mem::replace(&mut self.values[at], value);
         if old != value {
-            self.mark(at, value != at.checked_sub(1).map_or(Self::NONE, |before| self.values[before]));
+            self.mark(
+                at,
+                value
+                    != at
+                        .checked_sub(1)
+                        .map_or(Self::NONE, |before| self.values[before]),
+            );
             self.mark(at + 1, value != self.values[at + 1]);
         }
         old
     }
 
     fn mark(&mut self, at: usize, is_edge: bool) {
-        let set = |word: &mut u64, bit: usize, on: bool| *word = *word & !(1 << bit) | u64::from(on) << bit;
+        let set = |word: &mut u64, bit: usize, on: bool| {
+            *word = *word & !(1 << bit) | u64::from(on) << bit
+        };
         set(&mut self.edges[at / 64], at % 64, is_edge);
-        set(&mut self.words[at / 4096], at / 64 % 64, self.edges[at / 64] != 0);
+        set(
+            &mut self.words[at / 4096],
+            at / 64 % 64,
+            self.edges[at / 64] != 0,
+        );
     }
 
     /// Calls `visit` with the first node, the length and the value of each run, in ascending order, for as long
@@ -49,7 +65,9 @@ impl Segments {
         for (block, &words) in self.words.iter().enumerate() {
             for word in set_bits(words).map(|bit| block * 64 + bit) {
                 for edge in set_bits(self.edges[word]).map(|bit| word * 64 + bit) {
-                    if value != Self::NONE && !visit(NodeId(first as u32), (edge - first) as u32, value) {
+                    if value != Self::NONE
+                        && !visit(NodeId(first as u32), (edge - first) as u32, value)
+                    {
                         return;
                     }
                     (first, value) = (edge, self.values[edge]);
@@ -80,7 +98,10 @@ mod tests {
         let mut segments = Segments::new(4096);
         let mut values = vec![Segments::NONE; 4096];
         for _ in 0..20_000 {
-            let (node, value) = (random.random_range(0..4096), [0, 0, 1, Segments::NONE][random.random_range(0..4)]);
+            let (node, value) = (
+                random.random_range(0..4096),
+                [0, 0, 1, Segments::NONE][random.random_range(0..4)],
+            );
             segments.set(NodeId(node), value);
             values[node as usize] = value;
         }
@@ -89,7 +110,14 @@ mod tests {
             runs.push((len as usize, value));
             true
         });
-        let scanned = values.chunk_by(|a, b| a == b).map(|run| (run.len(), run[0]));
-        assert_eq!(runs, scanned.filter(|(_, value)| *value != Segments::NONE).collect::<Vec<_>>());
+        let scanned = values
+            .chunk_by(|a, b| a == b)
+            .map(|run| (run.len(), run[0]));
+        assert_eq!(
+            runs,
+            scanned
+                .filter(|(_, value)| *value != Segments::NONE)
+                .collect::<Vec<_>>()
+        );
     }
 }

@@ -50,18 +50,33 @@ pub struct Machine {
 impl Machine {
     /// Files that nothing has written are looked for in `folder`.
     pub fn new(programs: Programs, folder: Option<PathBuf>) -> Self {
-        Self { world: Rc::new(World::new(programs, folder)), session: Rc::default() }
+        Self {
+            world: Rc::new(World::new(programs, folder)),
+            session: Rc::default(),
+        }
     }
 
     /// Starts shell lines on the login node. They run as the engine settles. `file` and `line` say where they begin.
     pub fn enter(&self, link: &Link, text: &str, file: &Path, line: usize) -> Entry {
         let process = self.world.create(link, Rc::default(), None);
-        let mut shell = Shell::new(self.world.clone(), process.clone(), Place { file: file.into(), line });
+        let mut shell = Shell::new(
+            self.world.clone(),
+            process.clone(),
+            Place {
+                file: file.into(),
+                line,
+            },
+        );
         let output = Rc::<Buffer>::default();
-        shell.fds.extend([1, 2].map(|fd| (fd, Fd::writing(output.clone(), None))));
+        shell
+            .fds
+            .extend([1, 2].map(|fd| (fd, Fd::writing(output.clone(), None))));
         let (text, session) = (text.to_owned(), self.session.clone());
-        self.world
-            .start(&process, async move { shell.live(async |shell| shell.run_typed(&text, &session).await).await });
+        self.world.start(&process, async move {
+            shell
+                .live(async |shell| shell.run_typed(&text, &session).await)
+                .await
+        });
         Entry { process, output }
     }
 
@@ -72,13 +87,22 @@ impl Machine {
 
     /// Puts a file in the home folder.
     pub fn add_file(&self, name: &str, text: &str) {
-        self.world.files.create(&files::absolute(HOME, name), false).text.replace(text.to_owned());
+        self.world
+            .files
+            .create(&files::absolute(HOME, name), false)
+            .text
+            .replace(text.to_owned());
     }
 
     /// The path and text of each file that a job or step has had as its output.
     pub fn outputs(&self) -> Vec<(String, String)> {
         let read = |path: &String| Some((path.clone(), self.world.files.read(path)?));
-        self.world.outputs.borrow().iter().filter_map(read).collect()
+        self.world
+            .outputs
+            .borrow()
+            .iter()
+            .filter_map(read)
+            .collect()
     }
 
     /// Where the Slurm command with that process id was called.

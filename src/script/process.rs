@@ -66,7 +66,9 @@ impl Process {
 
     /// Waits for such a signal, and leaves it to be taken.
     pub async fn signalled(&self) -> Signal {
-        self.waiters.until(|| self.pending.borrow().front().copied()).await
+        self.waiters
+            .until(|| self.pending.borrow().front().copied())
+            .await
     }
 
     pub async fn doomed(&self) -> Signal {
@@ -84,8 +86,9 @@ impl Process {
         while !left.is_zero() {
             let (start, stopped_before) = (self.link.now(), self.stopped_for.get());
             self.link.sleep(left).await;
-            left =
-                left.saturating_sub((self.link.now() - start).saturating_sub(self.stopped_for.get() - stopped_before));
+            left = left.saturating_sub(
+                (self.link.now() - start).saturating_sub(self.stopped_for.get() - stopped_before),
+            );
         }
     }
 }
@@ -93,8 +96,13 @@ impl Process {
 /// The place of the first of these processes that has ended.
 pub async fn first_to_end(processes: &[Rc<Process>]) -> usize {
     std::future::poll_fn(|context| {
-        let first = processes.iter().position(|process| process.exit().is_some());
-        processes.iter().filter(|_| first.is_none()).for_each(|process| process.waiters.add(context.waker()));
+        let first = processes
+            .iter()
+            .position(|process| process.exit().is_some());
+        processes
+            .iter()
+            .filter(|_| first.is_none())
+            .for_each(|process| process.waiters.add(context.waker()));
         first.map_or(Poll::Pending, Poll::Ready)
     })
     .await
@@ -107,7 +115,12 @@ impl World {
         let is_below = |process: &&Rc<Process>| {
             process.pid == top.pid || (pids.contains(&process.parent) && pids.insert(process.pid))
         };
-        processes.range(top.pid..).map(|(_, process)| process).filter(is_below).cloned().collect()
+        processes
+            .range(top.pid..)
+            .map(|(_, process)| process)
+            .filter(is_below)
+            .cloned()
+            .collect()
     }
 
     /// A process that does nothing until it is started.
@@ -120,7 +133,9 @@ impl World {
             generation: parent.map_or(0, |parent| parent.generation + 1),
             family,
             link: link.clone(),
-            ignored: parent.map(|parent| parent.ignored.clone()).unwrap_or_default(),
+            ignored: parent
+                .map(|parent| parent.ignored.clone())
+                .unwrap_or_default(),
             caught: RefCell::default(),
             lingers: Cell::default(),
             guess: RefCell::default(),
@@ -132,17 +147,27 @@ impl World {
             task: Cell::default(),
             waiters: Waiters::default(),
         });
-        self.processes.borrow_mut().insert(process.pid, process.clone());
+        self.processes
+            .borrow_mut()
+            .insert(process.pid, process.clone());
         self.join_step(&process);
         process
     }
 
-    pub fn start(self: &Rc<Self>, process: &Rc<Process>, body: impl Future<Output = Exit> + 'static) {
+    pub fn start(
+        self: &Rc<Self>,
+        process: &Rc<Process>,
+        body: impl Future<Output = Exit> + 'static,
+    ) {
         let (world, this) = (self.clone(), process.clone());
         process.task.set(Some(process.link.spawn(async move {
             let mut body = pin!(body);
             let exit = std::future::poll_fn(|context| {
-                let polled = if this.stopped_at.get().is_some() { Poll::Pending } else { body.as_mut().poll(context) };
+                let polled = if this.stopped_at.get().is_some() {
+                    Poll::Pending
+                } else {
+                    body.as_mut().poll(context)
+                };
                 if this.stopped_at.get().is_some() {
                     this.waiters.add(context.waker());
                 }
@@ -155,7 +180,9 @@ impl World {
     pub fn signal(self: &Rc<Self>, process: &Process, signal: Signal) {
         if let Some(since) = process.stopped_at.get().filter(|_| signal == Signal::CONT) {
             process.stopped_at.set(None);
-            process.stopped_for.set(process.stopped_for.get() + (process.link.now() - since));
+            process
+                .stopped_for
+                .set(process.stopped_for.get() + (process.link.now() - since));
         }
         let can_be_caught = ![Signal::KILL, Signal::STOP].contains(&signal);
         if can_be_caught && process.caught.borrow().contains(&signal) {
@@ -165,7 +192,9 @@ impl World {
             }
         } else if can_be_caught && process.ignored.borrow().contains(&signal) {
         } else if [Signal::STOP, Signal::TSTP].contains(&signal) {
-            process.stopped_at.set(process.stopped_at.get().or(Some(process.link.now())));
+            process
+                .stopped_at
+                .set(process.stopped_at.get().or(Some(process.link.now())));
         } else if signal.is_fatal() && can_be_caught && process.lingers.take() {
             process.doom.set(Some(signal));
         } else if signal.is_fatal() {
@@ -182,7 +211,11 @@ impl World {
         process.family.alive.set(process.family.alive.get() - 1);
         self.processes.borrow_mut().remove(&process.pid);
         self.clients.borrow_mut().remove(&process.pid);
-        process.task.take().into_iter().for_each(|task| process.link.abort(task));
+        process
+            .task
+            .take()
+            .into_iter()
+            .for_each(|task| process.link.abort(task));
         process.waiters.wake();
         self.leave_step(process, exit);
     }

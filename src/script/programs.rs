@@ -27,11 +27,20 @@ pub struct Programs {
 
 impl Programs {
     pub(super) fn described(&self, name: &str) -> Option<&Behaviour> {
-        self.named.get(name).or_else(|| self.named.get(name.rsplit('/').next()?))
+        self.named
+            .get(name)
+            .or_else(|| self.named.get(name.rsplit('/').next()?))
     }
 
     pub(super) fn assumed(&self, under_srun: bool) -> Behaviour {
-        let duration = if under_srun { UNDER_SRUN } else { Duration::ZERO };
-        self.default.clone().unwrap_or(Behaviour { duration, ..Behaviour::default() })
+        let duration = if under_srun {
+            UNDER_SRUN
+        } else {
+            Duration::ZERO
+        };
+        self.default.clone().unwrap_or(Behaviour {
+            duration,
+            ..Behaviour::default()
+        })
     }
 }

@@ -11,7 +11,12 @@ pub struct Waiters(RefCell<Vec<Waker>>);
 impl Waiters {
     pub fn add(&self, waker: &Waker) {
         let mut wakers = self.0.borrow_mut();
-        if !wakers.iter().rev().take(4).any(|known| known.will_wake(waker)) {
+        if !wakers
+            .iter()
+            .rev()
+            .take(4)
+            .any(|known| known.will_wake(waker))
+        {
             wakers.push(waker.clone());
         }
     }
@@ -47,7 +52,10 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn holding(text: String) -> Rc<Self> {
-        Rc::new(Self { text: text.into(), ..Self::default() })
+        Rc::new(Self {
+            text: text.into(),
+            ..Self::default()
+        })
     }
 }
 
@@ -67,12 +75,19 @@ impl Fd {
     /// `label` goes before each line.
     pub fn writing(buffer: Rc<Buffer>, label: Option<String>) -> Self {
         buffer.writers.set(buffer.writers.get() + 1);
-        Self::Write(Rc::new(Writer { buffer, label, mid_line: Cell::new(false) }))
+        Self::Write(Rc::new(Writer {
+            buffer,
+            label,
+            mid_line: Cell::new(false),
+        }))
     }
 
     /// The reading end, and then the writing end.
     pub fn pipe() -> (Self, Self) {
-        let buffer = Rc::new(Buffer { is_pipe: true, ..Buffer::default() });
+        let buffer = Rc::new(Buffer {
+            is_pipe: true,
+            ..Buffer::default()
+        });
         (Self::reading(buffer.clone()), Self::writing(buffer, None))
     }
 
@@ -80,14 +95,21 @@ impl Fd {
     pub fn copy(&self, label: Option<String>) -> Self {
         match self {
             Self::Null => Self::Null,
-            Self::Read(reader) => Self::Read(Rc::new(Reader::new(reader.buffer.clone(), reader.at.get()))),
-            Self::Write(writer) => Self::writing(writer.buffer.clone(), label.or_else(|| writer.label.clone())),
+            Self::Read(reader) => {
+                Self::Read(Rc::new(Reader::new(reader.buffer.clone(), reader.at.get())))
+            }
+            Self::Write(writer) => Self::writing(
+                writer.buffer.clone(),
+                label.or_else(|| writer.label.clone()),
+            ),
         }
     }
 
     /// False if it is a pipe that nobody reads.
     pub fn write(&self, text: &str) -> bool {
-        let Self::Write(writer) = self else { return true };
+        let Self::Write(writer) = self else {
+            return true;
+        };
         if writer.buffer.is_pipe && writer.buffer.readers.get() == 0 {
             return false;
         }
@@ -105,13 +127,17 @@ impl Fd {
 
     /// The text up to and including `delimiter`, or else up to the end. Empty once the end has come.
     pub async fn read_until(&self, delimiter: Option<char>) -> String {
-        let Self::Read(reader) = self else { return String::new() };
+        let Self::Read(reader) = self else {
+            return String::new();
+        };
         let buffer = &reader.buffer;
         let take = || {
             let text = buffer.text.borrow();
             let rest = text.get(reader.at.get()..).unwrap_or_default();
-            let whole = delimiter.and_then(|delimiter| Some(rest.find(delimiter)? + delimiter.len_utf8()));
-            let length = whole.or((!buffer.is_pipe || buffer.writers.get() == 0).then_some(rest.len()))?;
+            let whole =
+                delimiter.and_then(|delimiter| Some(rest.find(delimiter)? + delimiter.len_utf8()));
+            let length =
+                whole.or((!buffer.is_pipe || buffer.writers.get() == 0).then_some(rest.len()))?;
             reader.at.set(reader.at.get() + length);
             Some(rest[..length].to_owned())
         };
@@ -126,14 +152,20 @@ impl Fd {
     }
 
     pub fn guess(&self) -> Guess {
-        let Self::Read(reader) = self else { return None };
+        let Self::Read(reader) = self else {
+            return None;
+        };
         reader.buffer.guess.borrow().clone()
     }
 
     /// Notes that the output of `program` belongs here.
     pub fn lacks_output_of(&self, program: &Rc<str>) {
         if let Self::Write(writer) = self {
-            writer.buffer.guess.borrow_mut().get_or_insert_with(|| program.clone());
+            writer
+                .buffer
+                .guess
+                .borrow_mut()
+                .get_or_insert_with(|| program.clone());
         }
     }
 }
@@ -146,7 +178,10 @@ pub struct Reader {
 impl Reader {
     fn new(buffer: Rc<Buffer>, at: usize) -> Self {
         buffer.readers.set(buffer.readers.get() + 1);
-        Self { buffer, at: Cell::new(at) }
+        Self {
+            buffer,
+            at: Cell::new(at),
+        }
     }
 }
 

@@ -104,22 +104,33 @@ impl World {
         if said.len() < Self::WARNINGS && said.insert(warning.clone()) {
             link.emit(Event::Warning(warning));
             if said.len() == Self::WARNINGS {
-                link.emit(Event::Warning("further assumptions about scripts are not shown".into()));
+                link.emit(Event::Warning(
+                    "further assumptions about scripts are not shown".into(),
+                ));
             }
         }
     }
 
     /// Kills every process, so that the run comes to an end.
     pub fn give_up(self: &Rc<Self>, place: &Place, error: InputError) {
-        self.failure.borrow_mut().get_or_insert_with(|| error.at_line(place.line).in_file(&*place.file));
-        self.processes.take().values().for_each(|process| self.end(process, Exit::Signal(Signal::KILL)));
+        self.failure
+            .borrow_mut()
+            .get_or_insert_with(|| error.at_line(place.line).in_file(&*place.file));
+        self.processes
+            .take()
+            .values()
+            .for_each(|process| self.end(process, Exit::Signal(Signal::KILL)));
     }
 
     pub fn random(&self, link: &Link) -> u32 {
-        self.random.borrow_mut().get_or_insert_with(|| random::stream(link.seed(), "shell", 0)).next_u32()
+        self.random
+            .borrow_mut()
+            .get_or_insert_with(|| random::stream(link.seed(), "shell", 0))
+            .next_u32()
     }
 
     pub fn regex(&self, pattern: &str) -> Option<Rc<Regex>> {
-        self.regexes.get(pattern, || Regex::new(pattern).ok().map(Rc::new))
+        self.regexes
+            .get(pattern, || Regex::new(pattern).ok().map(Rc::new))
     }
 }

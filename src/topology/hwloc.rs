@@ -18,7 +18,11 @@ const INCLUDE_DISALLOWED: c_ulong = 1;
 unsafe extern "C" {
     fn hwloc_topology_init(topology: *mut *mut c_void) -> c_int;
     fn hwloc_topology_set_flags(topology: *mut c_void, flags: c_ulong) -> c_int;
-    fn hwloc_topology_set_xmlbuffer(topology: *mut c_void, buffer: *const c_char, size: c_int) -> c_int;
+    fn hwloc_topology_set_xmlbuffer(
+        topology: *mut c_void,
+        buffer: *const c_char,
+        size: c_int,
+    ) -> c_int;
     fn hwloc_topology_set_synthetic(topology: *mut c_void, description: *const c_char) -> c_int;
     fn hwloc_topology_load(topology: *mut c_void) -> c_int;
     fn hwloc_topology_destroy(topology: *mut c_void);
@@ -63,39 +67,64 @@ impl Handle {
         let depth = unsafe { hwloc_get_type_depth(self.0, kind as c_uint) };
         // SAFETY: any depth and index give null or an object, which lives as long as the handle.
         (0..).map_while(move |index| unsafe {
-            hwloc_get_obj_by_depth(self.0, depth, index).cast::<TopologyObject>().as_ref()
+            hwloc_get_obj_by_depth(self.0, depth, index)
+                .cast::<TopologyObject>()
+                .as_ref()
         })
     }
 
     fn cpu_sets(&self, kind: ObjectType) -> Vec<Bits> {
         let cpus = |object: &TopologyObject| {
-            object.cpuset().into_iter().flatten().take_while(|&cpu| cpu < MAX_INDEX).collect::<Bits>()
+            object
+                .cpuset()
+                .into_iter()
+                .flatten()
+                .take_while(|&cpu| cpu < MAX_INDEX)
+                .collect::<Bits>()
         };
         self.objects(kind).map(cpus).collect()
     }
 
     fn copy(&self) -> Option<Topology> {
-        let [cores, packages, l3s, numa_nodes] =
-            [ObjectType::Core, ObjectType::Package, ObjectType::L3Cache, ObjectType::NUMANode]
-                .map(|kind| self.cpu_sets(kind));
-        let [core_of, package_of, l3_of, numa_of] = [&cores, &packages, &l3s, &numa_nodes].map(|sets| owners(sets));
+        let [cores, packages, l3s, numa_nodes] = [
+            ObjectType::Core,
+            ObjectType::Package,
+            ObjectType::L3Cache,
+            ObjectType::NUMANode,
+        ]
+        .map(|kind| self.cpu_sets(kind));
+        let [core_of, package_of, l3_of, numa_of] =
+            [&cores, &packages, &l3s, &numa_nodes].map(|sets| owners(sets));
         let mut pus: Vec<Pu> = Vec::new();
         for os_index in self.objects(ObjectType::PU).map(TopologyObject::os_index) {
-            let owner = |owners: &[Option<u32>], cpu: u32| owners.get(cpu as usize).copied().flatten();
+            let owner =
+                |owners: &[Option<u32>], cpu: u32| owners.get(cpu as usize).copied().flatten();
             // A thread that lies in no core is a core of its own.
-            let same_core =
-                |last: &Pu| owner(&core_of, os_index).is_some_and(|core| owner(&core_of, last.os_index) == Some(core));
+            let same_core = |last: &Pu| {
+                owner(&core_of, os_index)
+                    .is_some_and(|core| owner(&core_of, last.os_index) == Some(core))
+            };
             pus.push(Pu {
                 os_index: (os_index < MAX_INDEX).then_some(os_index)?,
-                core: pus.last().map_or(0, |last| last.core + u32::from(!same_core(last))),
+                core: pus
+                    .last()
+                    .map_or(0, |last| last.core + u32::from(!same_core(last))),
                 package: owner(&package_of, os_index).unwrap_or(0),
                 numa: owner(&numa_of, os_index).unwrap_or(0),
                 l3: owner(&l3_of, os_index),
             });
         }
-        let memory_mb = self.objects(ObjectType::NUMANode).map(|node| node.total_memory() >> 20).sum();
+        let memory_mb = self
+            .objects(ObjectType::NUMANode)
+            .map(|node| node.total_memory() >> 20)
+            .sum();
         let numa_nodes = numa_nodes.len() as u32;
-        (!pus.is_empty()).then(|| Topology { pus, memory_mb, numa_nodes, ..Topology::default() })
+        (!pus.is_empty()).then(|| Topology {
+            pus,
+            memory_mb,
+            numa_nodes,
+            ..Topology::default()
+        })
     }
 }
 
@@ -108,7 +137,13 @@ impl Drop for Handle {
 
 /// For each OS number, the first of the smallest sets that hold it.
 fn owners(sets: &[Bits]) -> Vec<Option<u32>> {
-    let mut owners = vec![None; sets.iter().filter_map(Bits::last).max().map_or(0, |last| last as usize + 1)];
+    let mut owners = vec![
+        None;
+        sets.iter()
+            .filter_map(Bits::last)
+            .max()
+            .map_or(0, |last| last as usize + 1)
+    ];
     let mut smallest_first: Vec<(u32, &Bits)> = (0..).zip(sets).collect();
     smallest_first.sort_by_cached_key(|(_, set)| set.len());
     for (index, set) in smallest_first {

@@ -116,12 +116,21 @@ impl Topology {
         let (name, path) = (name.trim(), folder.join(name));
         if let Some(preset) = Preset::named(name) {
             preset.topology().map(Arc::new)
-        } else if path.is_file() || name.contains('/') || name.to_ascii_lowercase().ends_with(".xml") {
+        } else if path.is_file()
+            || name.contains('/')
+            || name.to_ascii_lowercase().ends_with(".xml")
+        {
             Self::from_file(&path)
-        } else if name.contains(':') || name.starts_with(|c: char| c.is_ascii_digit()) && name.contains(' ') {
+        } else if name.contains(':')
+            || name.starts_with(|c: char| c.is_ascii_digit()) && name.contains(' ')
+        {
             cached(Source::Synthetic(name.to_owned()))
         } else {
-            Err(InputError::unknown("topology preset", name, presets().iter().map(|preset| preset.name)))
+            Err(InputError::unknown(
+                "topology preset",
+                name,
+                presets().iter().map(|preset| preset.name),
+            ))
         }
     }
 
@@ -135,9 +144,19 @@ impl Topology {
         let pu = |os_index| {
             let core = os_index / shape.threads;
             let package = core / shape.cores_per_socket;
-            Pu { os_index, core, package, numa: package, l3: None }
+            Pu {
+                os_index,
+                core,
+                package,
+                numa: package,
+                l3: None,
+            }
         };
-        Self { pus: (0..shape.pus()).map(pu).collect(), numa_nodes: shape.sockets, ..Self::default() }
+        Self {
+            pus: (0..shape.pus()).map(pu).collect(),
+            numa_nodes: shape.sockets,
+            ..Self::default()
+        }
     }
 
     pub fn pu(&self, os_index: u32) -> Option<&Pu> {
@@ -163,7 +182,11 @@ impl Topology {
             SocketBy::L3 => pu.l3,
         });
         let sockets = sockets.clamp(1, cores);
-        Shape { sockets, cores_per_socket: cores / sockets, threads: (self.pus.len() as u32 / cores).max(1) }
+        Shape {
+            sockets,
+            cores_per_socket: cores / sockets,
+            threads: (self.pus.len() as u32 / cores).max(1),
+        }
     }
 
     /// The OS number that slurmd turns each abstract CPU into.
@@ -174,7 +197,11 @@ impl Topology {
         let threads = (total / self.cores().count().max(1)).max(1);
         let mut map: Vec<u32> = (0..total as u32).collect();
         for (slots, core) in map.chunks_mut(threads).zip(self.cores()) {
-            for (slot, pu) in slots.iter_mut().zip(core).filter(|(_, pu)| (pu.os_index as usize) < total) {
+            for (slot, pu) in slots
+                .iter_mut()
+                .zip(core)
+                .filter(|(_, pu)| (pu.os_index as usize) < total)
+            {
                 *slot = pu.os_index;
             }
         }
@@ -183,6 +210,10 @@ impl Topology {
 
     /// The logical numbers of the cores that hold any of these OS numbers.
     fn cores_of(&self, cpus: &Bits) -> Bits {
-        self.pus.iter().filter(|pu| cpus.contains(pu.os_index)).map(|pu| pu.core).collect()
+        self.pus
+            .iter()
+            .filter(|pu| cpus.contains(pu.os_index))
+            .map(|pu| pu.core)
+            .collect()
     }
 }

@@ -40,18 +40,32 @@ struct Gpus {
 
 pub fn presets() -> &'static [Preset] {
     static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
-        let read = |(name, json)| Preset { name, ..serde_json::from_str(json).expect("a test reads every preset") };
-        files!("cray-xc", "dgx-a100", "dgx-h100", "epyc-2x64", "gh200", "mi250x", "power9", "xeon-interleaved")
-            .into_iter()
-            .map(read)
-            .collect()
+        let read = |(name, json)| Preset {
+            name,
+            ..serde_json::from_str(json).expect("a test reads every preset")
+        };
+        files!(
+            "cray-xc",
+            "dgx-a100",
+            "dgx-h100",
+            "epyc-2x64",
+            "gh200",
+            "mi250x",
+            "power9",
+            "xeon-interleaved"
+        )
+        .into_iter()
+        .map(read)
+        .collect()
     });
     &PRESETS
 }
 
 impl Preset {
     pub fn named(name: &str) -> Option<&'static Self> {
-        presets().iter().find(|preset| preset.name.eq_ignore_ascii_case(name))
+        presets()
+            .iter()
+            .find(|preset| preset.name.eq_ignore_ascii_case(name))
     }
 
     pub fn topology(&self) -> Result<Topology, InputError> {
@@ -64,6 +78,11 @@ impl Preset {
             })
         });
         let (gpus, memory_mb) = (gpus.collect(), self.memory_gb << 10);
-        Ok(Topology { gpus, memory_mb, usual_socket: self.socket, ..Topology::clone(&cpus) })
+        Ok(Topology {
+            gpus,
+            memory_mb,
+            usual_socket: self.socket,
+            ..Topology::clone(&cpus)
+        })
     }
 }

@@ -15,7 +15,8 @@ pub fn load(description: &str) -> Result<Topology, InputError> {
     };
     let tidy = description.split_whitespace().join(" ");
     check(&tidy).map_err(refusal)?;
-    let mut topology = hwloc::from_synthetic(&tidy).ok_or_else(|| refusal("hwloc refuses it".into()))?;
+    let mut topology =
+        hwloc::from_synthetic(&tidy).ok_or_else(|| refusal("hwloc refuses it".into()))?;
     if !tidy.contains("memory=") {
         // libhwloc makes up a gigabyte for each NUMA node.
         topology.memory_mb = 0;
@@ -30,27 +31,41 @@ fn check(description: &str) -> Result<(), String> {
         if index % 2 == 0 {
             bare.extend([piece, " "]);
         } else {
-            piece.split(' ').filter_map(|attribute| attribute.strip_prefix("indexes=")).try_for_each(check_indexes)?;
+            piece
+                .split(' ')
+                .filter_map(|attribute| attribute.strip_prefix("indexes="))
+                .try_for_each(check_indexes)?;
         }
     }
-    let brackets: String = description.chars().filter(|c| matches!(c, '(' | ')')).collect();
+    let brackets: String = description
+        .chars()
+        .filter(|c| matches!(c, '(' | ')'))
+        .collect();
     if brackets.split("()").any(|rest| !rest.is_empty()) {
         return Err("unbalanced parentheses".into());
     }
     if bare.matches('[').count() > MAX_LEVELS {
         return Err(format!("more than {MAX_LEVELS} kinds of memory"));
     }
-    let levels: Vec<&str> = bare.split(['[', ']']).step_by(2).flat_map(str::split_whitespace).collect();
+    let levels: Vec<&str> = bare
+        .split(['[', ']'])
+        .step_by(2)
+        .flat_map(str::split_whitespace)
+        .collect();
     if levels.len() > MAX_LEVELS {
         return Err(format!("more than {MAX_LEVELS} levels"));
     }
     let mut pus = 1_usize;
     for level in levels {
         let (name, count) = level.split_once(':').unwrap_or(("", level));
-        if name.to_ascii_lowercase().starts_with("mem") || !name.chars().all(|c| c.is_ascii_alphanumeric()) {
+        if name.to_ascii_lowercase().starts_with("mem")
+            || !name.chars().all(|c| c.is_ascii_alphanumeric())
+        {
             return Err(format!("`{name}` cannot be a level"));
         }
-        pus = pus.saturating_mul(positive(count).ok_or_else(|| format!("`{level}` needs a count above 0"))?);
+        pus = pus.saturating_mul(
+            positive(count).ok_or_else(|| format!("`{level}` needs a count above 0"))?,
+        );
     }
     if pus > MAX_PUS {
         return Err(format!("more than the limit of {MAX_PUS} threads"));
@@ -60,7 +75,8 @@ fn check(description: &str) -> Result<(), String> {
 
 /// Digits alone: libhwloc would read a sign, and a leading zero as octal.
 fn positive(digits: &str) -> Option<usize> {
-    let plain = digits.bytes().all(|byte| byte.is_ascii_digit()) && digits.starts_with(|c| c != '0');
+    let plain =
+        digits.bytes().all(|byte| byte.is_ascii_digit()) && digits.starts_with(|c| c != '0');
     plain.then(|| digits.parse().unwrap_or(usize::MAX))
 }
 
@@ -72,9 +88,15 @@ fn check_indexes(indexes: &str) -> Result<(), String> {
             let (step, count) = part.split_once('*')?;
             small(step).and(small(count))
         });
-        loops.into_iter().try_fold(1_usize, |all, count| all.checked_mul(count?)).is_some_and(|all| all <= MAX_PUS)
+        loops
+            .into_iter()
+            .try_fold(1_usize, |all, count| all.checked_mul(count?))
+            .is_some_and(|all| all <= MAX_PUS)
     } else {
-        indexes.split(',').all(|index| index == "0" || small(index).is_some()) && indexes.split(',').all_unique()
+        indexes
+            .split(',')
+            .all(|index| index == "0" || small(index).is_some())
+            && indexes.split(',').all_unique()
     };
     if sound {
         Ok(())

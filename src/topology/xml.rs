@@ -15,33 +15,48 @@ const MAX_OBJECTS: usize = 8 * MAX_PUS;
 const MAX_XML_NODES: u32 = 1 << 20;
 
 pub fn load(text: &str) -> Result<Topology, InputError> {
-    read(text).map_err(|error| error.with_fix("run `lstopo hwloc.xml` on the node, and copy the whole file"))
+    read(text).map_err(|error| {
+        error.with_fix("run `lstopo hwloc.xml` on the node, and copy the whole file")
+    })
 }
 
 fn read(text: &str) -> Result<Topology, InputError> {
     let trimmed = text.trim_start();
     let blank_lines = text[..text.len() - trimmed.len()].matches('\n').count();
-    let shifted = |error: InputError| InputError { line: error.line.map(|line| line + blank_lines), ..error };
+    let shifted = |error: InputError| InputError {
+        line: error.line.map(|line| line + blank_lines),
+        ..error
+    };
     let document = parse(trimmed).map_err(shifted)?;
     let copy = checked_copy(document.root_element()).map_err(shifted)?;
-    let mut topology = hwloc::from_xml(&copy).ok_or_else(|| InputError::new("hwloc refuses this topology"))?;
+    let mut topology =
+        hwloc::from_xml(&copy).ok_or_else(|| InputError::new("hwloc refuses this topology"))?;
     topology.gpus = devices::gpus(document.root_element(), &topology).map_err(shifted)?;
     Ok(topology)
 }
 
 fn parse(text: &str) -> Result<Document<'_>, InputError> {
     if text.contains("<!ENTITY") {
-        return Err(InputError::new("an hwloc topology declares no XML entities"));
+        return Err(InputError::new(
+            "an hwloc topology declares no XML entities",
+        ));
     }
     if nesting(text) > MAX_DEPTH {
-        return Err(InputError::new(format!("XML nested deeper than the limit of {MAX_DEPTH}")));
+        return Err(InputError::new(format!(
+            "XML nested deeper than the limit of {MAX_DEPTH}"
+        )));
     }
-    let options = ParsingOptions { allow_dtd: true, nodes_limit: MAX_XML_NODES, ..ParsingOptions::default() };
+    let options = ParsingOptions {
+        allow_dtd: true,
+        nodes_limit: MAX_XML_NODES,
+        ..ParsingOptions::default()
+    };
     Document::parse_with_options(text, options).map_err(|error| match error {
         roxmltree::Error::UnclosedRootNode | roxmltree::Error::UnexpectedEndOfStream => {
             InputError::new("the XML is cut short").at_line(text.lines().count().max(1))
         }
-        _ => InputError::new(format!("not well-formed XML: {error}")).at_line(error.pos().row as usize),
+        _ => InputError::new(format!("not well-formed XML: {error}"))
+            .at_line(error.pos().row as usize),
     })
 }
 
@@ -51,7 +66,13 @@ fn nesting(mut text: &str) -> usize {
     while let Some((_, tag)) = text.split_once('<') {
         let skipped = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>"), ("!", "")]
             .into_iter()
-            .find_map(|(open, close)| Some(tag.strip_prefix(open)?.split_once(close).map_or("", |(_, rest)| rest)));
+            .find_map(|(open, close)| {
+                Some(
+                    tag.strip_prefix(open)?
+                        .split_once(close)
+                        .map_or("", |(_, rest)| rest),
+                )
+            });
         text = skipped.unwrap_or(tag);
         if tag.starts_with('/') {
             depth = depth.saturating_sub(1);
@@ -82,48 +103,96 @@ pub(super) fn error_at(node: Node, cause: impl Into<String>) -> InputError {
 
 fn checked_copy(root: Node) -> Result<String, InputError> {
     if !root.has_tag_name("topology") {
-        return Err(error_at(root, format!("<{}> is not an hwloc <topology>", root.tag_name().name())));
+        return Err(error_at(
+            root,
+            format!("<{}> is not an hwloc <topology>", root.tag_name().name()),
+        ));
     }
-    let old_format = match root.attribute("version").map(|version| version.split('.').next()) {
+    let old_format = match root
+        .attribute("version")
+        .map(|version| version.split('.').next())
+    {
         None => true,
         Some(Some("2" | "3")) => false,
-        Some(_) => return Err(error_at(root, "unknown version of hwloc's XML format: 1.x, 2.x and 3.x are read")),
+        Some(_) => {
+            return Err(error_at(
+                root,
+                "unknown version of hwloc's XML format: 1.x, 2.x and 3.x are read",
+            ));
+        }
     };
-    let machine = objects(root).next().filter(|top| matches!(top.attribute("type"), Some("Machine" | "System")));
-    let machine = machine.ok_or_else(|| error_at(root, "the topology does not start with a Machine object"))?;
-    let mut copy = Copy { old_format, ..Copy::default() };
-    copy.text.push_str("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-    copy.text.push_str(if old_format { "<topology>\n" } else { "<topology version=\"2.0\">\n" });
+    let machine = objects(root)
+        .next()
+        .filter(|top| matches!(top.attribute("type"), Some("Machine" | "System")));
+    let machine = machine
+        .ok_or_else(|| error_at(root, "the topology does not start with a Machine object"))?;
+    let mut copy = Copy {
+        old_format,
+        ..Copy::default()
+    };
+    copy.text
+        .push_str("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
+    copy.text.push_str(if old_format {
+        "<topology>\n"
+    } else {
+        "<topology version=\"2.0\">\n"
+    });
     copy.object(machine, &mut Vec::new())?;
     if copy.pus.is_empty() || copy.numa_nodes.is_empty() && !old_format {
-        return Err(error_at(machine, "a topology needs at least one PU and one NUMANode object"));
+        return Err(error_at(
+            machine,
+            "a topology needs at least one PU and one NUMANode object",
+        ));
     }
     Ok(copy.text + "</topology>\n")
 }
 
 pub(super) fn objects<'a, 'i>(parent: Node<'a, 'i>) -> impl Iterator<Item = Node<'a, 'i>> {
-    parent.children().filter(|child| child.has_tag_name("object"))
+    parent
+        .children()
+        .filter(|child| child.has_tag_name("object"))
 }
 
 /// Reads `0x000000ff,,0xffffffff`: words of 32 bits, the highest first, with those that are zero left empty.
 pub(super) fn set(node: Node, attribute: &str) -> Result<Bits, InputError> {
     let kind = node.attribute("type").unwrap_or_default();
-    let text =
-        node.attribute(attribute).ok_or_else(|| error_at(node, format!("{kind} object without `{attribute}`")))?;
-    let bad = || error_at(node, format!("the `{attribute}` of this {kind} is not a mask of at most {MAX_INDEX} bits"));
+    let text = node
+        .attribute(attribute)
+        .ok_or_else(|| error_at(node, format!("{kind} object without `{attribute}`")))?;
+    let bad = || {
+        error_at(
+            node,
+            format!("the `{attribute}` of this {kind} is not a mask of at most {MAX_INDEX} bits"),
+        )
+    };
     let mut bits = Bits::new();
-    for (place, word) in (0..).zip(text.trim().rsplit(',')).filter(|(_, word)| !word.is_empty()) {
-        let word = u32::from_str_radix(word.trim_start_matches("0x"), 16).ok().filter(|_| place < MAX_INDEX / 32);
+    for (place, word) in (0..)
+        .zip(text.trim().rsplit(','))
+        .filter(|(_, word)| !word.is_empty())
+    {
+        let word = u32::from_str_radix(word.trim_start_matches("0x"), 16)
+            .ok()
+            .filter(|_| place < MAX_INDEX / 32);
         let word = word.ok_or_else(bad)?;
-        bits.extend((0..32).filter(|bit| word >> bit & 1 == 1).map(|bit| place * 32 + bit));
+        bits.extend(
+            (0..32)
+                .filter(|bit| word >> bit & 1 == 1)
+                .map(|bit| place * 32 + bit),
+        );
     }
     Ok(bits)
 }
 
 fn mask(bits: &Bits) -> String {
     let mut words = vec![0_u32; bits.last().unwrap_or(0) as usize / 32 + 1];
-    bits.iter().for_each(|bit| words[bit as usize / 32] |= 1 << (bit % 32));
-    words.iter().rev().map(|word| format!("{word:#x}")).collect::<Vec<_>>().join(",")
+    bits.iter()
+        .for_each(|bit| words[bit as usize / 32] |= 1 << (bit % 32));
+    words
+        .iter()
+        .rev()
+        .map(|word| format!("{word:#x}"))
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 #[derive(Default)]
@@ -139,12 +208,21 @@ struct Copy {
 impl Copy {
     /// Copies an object and all below it, and returns its CPUs. `above` holds the types of its ancestors.
     fn object(&mut self, node: Node, above: &mut Vec<&'static str>) -> Result<Bits, InputError> {
-        let written = node.attribute("type").ok_or_else(|| error_at(node, "object without `type`"))?;
+        let written = node
+            .attribute("type")
+            .ok_or_else(|| error_at(node, "object without `type`"))?;
         self.objects += 1;
         if self.objects > MAX_OBJECTS {
-            return Err(error_at(node, format!("more than the limit of {MAX_OBJECTS} objects")));
+            return Err(error_at(
+                node,
+                format!("more than the limit of {MAX_OBJECTS} objects"),
+            ));
         }
-        let kind = match (written, node.attribute("depth"), node.attribute("cache_type")) {
+        let kind = match (
+            written,
+            node.attribute("depth"),
+            node.attribute("cache_type"),
+        ) {
             ("Machine" | "System", ..) if above.is_empty() => Some("Machine"),
             ("Package" | "Socket", ..) => Some("Package"),
             ("L3Cache", ..) | ("Cache", Some("3"), None | Some("0" | "1")) => Some("L3Cache"),
@@ -156,11 +234,19 @@ impl Copy {
                 return Ok(Bits::new());
             }
             (other, ..) if other.ends_with("Cache") || other == "Misc" => None,
-            _ => return Err(error_at(node, format!("unknown or misplaced object type `{written}`"))),
+            _ => {
+                return Err(error_at(
+                    node,
+                    format!("unknown or misplaced object type `{written}`"),
+                ));
+            }
         };
         let (cpus, complete) = (set(node, "cpuset")?, set(node, "complete_cpuset")?);
         if !cpus.is_subset(&complete) {
-            return Err(error_at(node, format!("the `cpuset` of this {written} is not within its `complete_cpuset`")));
+            return Err(error_at(
+                node,
+                format!("the `cpuset` of this {written} is not within its `complete_cpuset`"),
+            ));
         }
         if let Some(kind) = kind {
             self.open(node, kind, [&cpus, &complete], above)?;
@@ -174,11 +260,19 @@ impl Copy {
         Ok(cpus)
     }
 
-    fn children(&mut self, node: Node, cpus: &Bits, above: &mut Vec<&'static str>) -> Result<(), InputError> {
+    fn children(
+        &mut self,
+        node: Node,
+        cpus: &Bits,
+        above: &mut Vec<&'static str>,
+    ) -> Result<(), InputError> {
         let before = self.pus.len();
         for child in objects(node) {
             if !self.object(child, above)?.is_subset(cpus) {
-                return Err(error_at(child, "this object has CPUs that its parent lacks"));
+                return Err(error_at(
+                    child,
+                    "this object has CPUs that its parent lacks",
+                ));
             }
         }
         let is_leaf = match node.attribute("type") {
@@ -186,7 +280,10 @@ impl Copy {
             kind => matches!(kind, Some("PU" | "MemCache")),
         };
         if !is_leaf && self.pus.len() - before != cpus.len() {
-            return Err(error_at(node, "the `cpuset` of this object does not match the PU objects below it"));
+            return Err(error_at(
+                node,
+                "the `cpuset` of this object does not match the PU objects below it",
+            ));
         }
         Ok(())
     }
@@ -200,17 +297,42 @@ impl Copy {
     ) -> Result<(), InputError> {
         let closed = |outer: &&str| *outer == "PU" || *outer == "NUMANode" && !self.old_format;
         if above.iter().any(closed) || kind != "Group" && above.contains(&kind) {
-            return Err(error_at(node, format!("a {kind} cannot lie within a {}", above.last().unwrap_or(&""))));
+            return Err(error_at(
+                node,
+                format!(
+                    "a {kind} cannot lie within a {}",
+                    above.last().unwrap_or(&"")
+                ),
+            ));
         }
-        let name = if kind == "L3Cache" && self.old_format { "Cache" } else { kind };
-        let _ =
-            write!(self.text, r#"<object type="{name}" cpuset="{}" complete_cpuset="{}""#, mask(cpus), mask(complete));
-        let optional = self.old_format && node.attribute("nodeset").is_none_or(|nodes| nodes.contains("..."));
-        let nodes = if optional { Bits::below(1) } else { set(node, "nodeset")? };
+        let name = if kind == "L3Cache" && self.old_format {
+            "Cache"
+        } else {
+            kind
+        };
+        let _ = write!(
+            self.text,
+            r#"<object type="{name}" cpuset="{}" complete_cpuset="{}""#,
+            mask(cpus),
+            mask(complete)
+        );
+        let optional = self.old_format
+            && node
+                .attribute("nodeset")
+                .is_none_or(|nodes| nodes.contains("..."));
+        let nodes = if optional {
+            Bits::below(1)
+        } else {
+            set(node, "nodeset")?
+        };
         if !self.old_format {
             set(node, "complete_nodeset")?;
         }
-        let _ = write!(self.text, r#" nodeset="{0}" complete_nodeset="{0}""#, mask(&nodes));
+        let _ = write!(
+            self.text,
+            r#" nodeset="{0}" complete_nodeset="{0}""#,
+            mask(&nodes)
+        );
         let _ = match kind {
             "PU" => {
                 let index = claim(node, cpus, &mut self.pus)?;
@@ -218,8 +340,15 @@ impl Copy {
             }
             "NUMANode" => {
                 let index = claim(node, &nodes, &mut self.numa_nodes)?;
-                let bytes = node.attribute("local_memory").and_then(|bytes| bytes.parse::<u64>().ok()).unwrap_or(0);
-                write!(self.text, r#" os_index="{index}" local_memory="{}""#, bytes.min(1 << 50))
+                let bytes = node
+                    .attribute("local_memory")
+                    .and_then(|bytes| bytes.parse::<u64>().ok())
+                    .unwrap_or(0);
+                write!(
+                    self.text,
+                    r#" os_index="{index}" local_memory="{}""#,
+                    bytes.min(1 << 50)
+                )
             }
             "L3Cache" => write!(self.text, r#" depth="3" cache_type="0""#),
             _ => Ok(()),
@@ -232,13 +361,23 @@ impl Copy {
 /// The OS number of a PU or a NUMA node, which must be all of its own set, and not yet `taken`.
 fn claim(node: Node, own: &Bits, taken: &mut Bits) -> Result<u32, InputError> {
     let kind = node.attribute("type").unwrap_or_default();
-    let index = node.attribute("os_index").and_then(|index| index.trim().parse().ok());
+    let index = node
+        .attribute("os_index")
+        .and_then(|index| index.trim().parse().ok());
     let index = index
         .filter(|&index| own.len() == 1 && own.contains(index) && !taken.contains(index))
-        .ok_or_else(|| error_at(node, format!("a {kind} needs an `os_index` of its own that matches its mask")))?;
+        .ok_or_else(|| {
+            error_at(
+                node,
+                format!("a {kind} needs an `os_index` of its own that matches its mask"),
+            )
+        })?;
     taken.insert(index);
     if taken.len() as usize > MAX_PUS {
-        return Err(error_at(node, format!("more than the limit of {MAX_PUS} {kind} objects")));
+        return Err(error_at(
+            node,
+            format!("more than the limit of {MAX_PUS} {kind} objects"),
+        ));
     }
     Ok(index)
 }

@@ -57,14 +57,21 @@ pub struct Cure {
 
 impl Explanation {
     fn new(subject: impl Into<String>, finding: impl Into<String>) -> Self {
-        Self { subject: subject.into(), finding: finding.into(), ..Self::default() }
+        Self {
+            subject: subject.into(),
+            finding: finding.into(),
+            ..Self::default()
+        }
     }
 
     fn with_holders(mut self, holders: impl IntoIterator<Item = Holder>) -> Self {
         let mut holders = holders.into_iter();
         self.holders.extend(holders.by_ref().take(HOLDERS));
-        self.notes
-            .extend(Some(holders.count()).filter(|more| *more > 0).map(|more| format!("{more} more are not listed")));
+        self.notes.extend(
+            Some(holders.count())
+                .filter(|more| *more > 0)
+                .map(|more| format!("{more} more are not listed")),
+        );
         self
     }
 
@@ -100,15 +107,36 @@ pub fn releases_of(rule: &Rule) -> String {
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} {}.", visible(&self.subject), visible(&self.finding))?;
-        let mut row =
-            |label: &str, text: String| writeln!(f, "  {label:<8}{}", visible(&text).replace('\n', "\n          "));
-        self.holders.iter().try_for_each(|Holder { who, holds }| row("holder", format!("{who}\nholds {holds}")))?;
-        self.notes.iter().try_for_each(|note| row("note", note.clone()))?;
-        for RuleNote { name, description, releases, slurm, applies } in &self.rules {
+        let mut row = |label: &str, text: String| {
+            writeln!(
+                f,
+                "  {label:<8}{}",
+                visible(&text).replace('\n', "\n          ")
+            )
+        };
+        self.holders
+            .iter()
+            .try_for_each(|Holder { who, holds }| row("holder", format!("{who}\nholds {holds}")))?;
+        self.notes
+            .iter()
+            .try_for_each(|note| row("note", note.clone()))?;
+        for RuleNote {
+            name,
+            description,
+            releases,
+            slurm,
+            applies,
+        } in &self.rules
+        {
             let verb = if *applies { "has" } else { "lacks" };
-            row("rule", format!("Slurm {slurm} {verb} {name} ({releases}):\n{description}"))?;
+            row(
+                "rule",
+                format!("Slurm {slurm} {verb} {name} ({releases}):\n{description}"),
+            )?;
         }
-        self.cures.iter().try_for_each(|Cure { change, result }| row("cure", format!("{change}\n({result})")))
+        self.cures
+            .iter()
+            .try_for_each(|Cure { change, result }| row("cure", format!("{change}\n({result})")))
     }
 }
 
@@ -120,7 +148,9 @@ pub fn visible(text: &str) -> String {
 /// A command on one short line.
 pub fn shortened(command: &str) -> String {
     let line = command.split_whitespace().join(" ");
-    line.char_indices().nth(100).map_or(line.clone(), |(end, _)| format!("{}...", &line[..end]))
+    line.char_indices()
+        .nth(100)
+        .map_or(line.clone(), |(end, _)| format!("{}...", &line[..end]))
 }
 
 /// Such as `4 CPUs, 400M of memory and 2 GPUs`.
@@ -139,7 +169,11 @@ pub fn amounts(cpus: u32, memory_mb: u64, gpus: u32) -> String {
 }
 
 pub fn megabytes(amount: u64) -> String {
-    if amount > 0 && amount.is_multiple_of(1024) { format!("{}G", amount / 1024) } else { format!("{amount}M") }
+    if amount > 0 && amount.is_multiple_of(1024) {
+        format!("{}G", amount / 1024)
+    } else {
+        format!("{amount}M")
+    }
 }
 
 /// In whole seconds, as Slurm counts.
@@ -148,35 +182,61 @@ pub fn between(earlier: Time, later: Time) -> Span {
 }
 
 /// Explains `JOB`, `JOB_TASK`, `JOB.STEP` or a node.
-pub fn explain(records: &Records, now: Time, subject: &str) -> Result<Vec<Explanation>, InputError> {
+pub fn explain(
+    records: &Records,
+    now: Time,
+    subject: &str,
+) -> Result<Vec<Explanation>, InputError> {
     if let Some(node) = records.config.node_id(subject) {
         return Ok(job::of_node(records, now, node));
     }
-    let (job, step) = subject.split_once('.').map_or((subject, None), |(job, step)| (job, Some(step)));
+    let (job, step) = subject
+        .split_once('.')
+        .map_or((subject, None), |(job, step)| (job, Some(step)));
     let unreadable = || {
         InputError::new(format!("`{subject}` is not a job, a step or a node"))
             .with_fix("write 7, 7_3, 7.0 or a node's name")
     };
     let wanted = JobRef::parse(job).ok_or_else(unreadable)?;
-    let step =
-        step.map(|step| StepId::parse(step).or(["TBD", "TDB"].contains(&step).then_some(StepId::Numbered(u32::MAX))));
+    let step = step.map(|step| {
+        StepId::parse(step).or(["TBD", "TDB"]
+            .contains(&step)
+            .then_some(StepId::Numbered(u32::MAX)))
+    });
     let step = step.map(|step| step.ok_or_else(unreadable)).transpose()?;
     let mut jobs = records.find(&wanted);
-    let mut forgotten = records.history.iter().flat_map(|history| history.values().rev());
-    jobs.extend(jobs.is_empty().then(|| forgotten.find(|job| job.id == wanted.id).map(Box::as_ref)).flatten());
+    let mut forgotten = records
+        .history
+        .iter()
+        .flat_map(|history| history.values().rev());
+    jobs.extend(
+        jobs.is_empty()
+            .then(|| forgotten.find(|job| job.id == wanted.id).map(Box::as_ref))
+            .flatten(),
+    );
     if jobs.is_empty() {
         return Err(InputError::new(format!("there is no job {job}")));
     }
-    let of = |job| step.map_or_else(|| of_job(records, now, job), |step| step::of_step(records, now, job, step));
+    let of = |job| {
+        step.map_or_else(
+            || of_job(records, now, job),
+            |step| step::of_step(records, now, job, step),
+        )
+    };
     Ok(jobs.into_iter().take(STUCK).flat_map(of).collect())
 }
 
 /// Explains whatever has not ended, for the end of a run.
 pub fn stuck(records: &Records, now: Time) -> Vec<Explanation> {
-    let mut jobs = records.jobs.select(|job| !job.state.has_ended() || job.is_completing());
+    let mut jobs = records
+        .jobs
+        .select(|job| !job.state.has_ended() || job.is_completing());
     // Pending jobs mostly wait for the others.
     jobs.sort_by_key(|job| job.run.is_none());
-    jobs.into_iter().take(STUCK).flat_map(|job| of_job(records, now, job)).collect()
+    jobs.into_iter()
+        .take(STUCK)
+        .flat_map(|job| of_job(records, now, job))
+        .collect()
 }
 
 fn of_job(records: &Records, now: Time, job: &Job) -> Vec<Explanation> {

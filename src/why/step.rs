@@ -26,20 +26,62 @@ const NO_GPUS: &str = "--gres=gpu:0";
 
 /// The smallest changes come first.
 const REMEDIES: [Remedy; 14] = [
-    Remedy { holders: &[OVERLAP], waiter: &[] },
-    Remedy { holders: &[], waiter: &[OVERLAP] },
-    Remedy { holders: &[EXACT], waiter: &[EXACT] },
-    Remedy { holders: &[NO_GPUS], waiter: &[] },
-    Remedy { holders: &[NO_MEMORY], waiter: &[] },
-    Remedy { holders: &[], waiter: &[NO_MEMORY] },
-    Remedy { holders: &[OVERLAP], waiter: &[OVERLAP] },
-    Remedy { holders: &[NO_MEMORY, NO_GPUS], waiter: &[] },
-    Remedy { holders: &[], waiter: &[OVERLAP, NO_MEMORY] },
-    Remedy { holders: &[OVERLAP, NO_GPUS], waiter: &[OVERLAP] },
-    Remedy { holders: &[OVERLAP, NO_MEMORY], waiter: &[OVERLAP] },
-    Remedy { holders: &[OVERLAP], waiter: &[OVERLAP, NO_MEMORY] },
-    Remedy { holders: &[OVERLAP, NO_MEMORY, NO_GPUS], waiter: &[OVERLAP] },
-    Remedy { holders: &[OVERLAP, NO_GPUS], waiter: &[OVERLAP, NO_MEMORY] },
+    Remedy {
+        holders: &[OVERLAP],
+        waiter: &[],
+    },
+    Remedy {
+        holders: &[],
+        waiter: &[OVERLAP],
+    },
+    Remedy {
+        holders: &[EXACT],
+        waiter: &[EXACT],
+    },
+    Remedy {
+        holders: &[NO_GPUS],
+        waiter: &[],
+    },
+    Remedy {
+        holders: &[NO_MEMORY],
+        waiter: &[],
+    },
+    Remedy {
+        holders: &[],
+        waiter: &[NO_MEMORY],
+    },
+    Remedy {
+        holders: &[OVERLAP],
+        waiter: &[OVERLAP],
+    },
+    Remedy {
+        holders: &[NO_MEMORY, NO_GPUS],
+        waiter: &[],
+    },
+    Remedy {
+        holders: &[],
+        waiter: &[OVERLAP, NO_MEMORY],
+    },
+    Remedy {
+        holders: &[OVERLAP, NO_GPUS],
+        waiter: &[OVERLAP],
+    },
+    Remedy {
+        holders: &[OVERLAP, NO_MEMORY],
+        waiter: &[OVERLAP],
+    },
+    Remedy {
+        holders: &[OVERLAP],
+        waiter: &[OVERLAP, NO_MEMORY],
+    },
+    Remedy {
+        holders: &[OVERLAP, NO_MEMORY, NO_GPUS],
+        waiter: &[OVERLAP],
+    },
+    Remedy {
+        holders: &[OVERLAP, NO_GPUS],
+        waiter: &[OVERLAP, NO_MEMORY],
+    },
 ];
 
 impl Remedy {
@@ -54,8 +96,14 @@ impl Remedy {
     }
 
     fn includes(&self, other: &Self) -> bool {
-        other.holders.iter().all(|option| self.holders.contains(option))
-            && other.waiter.iter().all(|option| self.waiter.contains(option))
+        other
+            .holders
+            .iter()
+            .all(|option| self.holders.contains(option))
+            && other
+                .waiter
+                .iter()
+                .all(|option| self.waiter.contains(option))
     }
 
     /// The first few that the release has and that work, leaving out those that only add to another.
@@ -63,27 +111,46 @@ impl Remedy {
         let mut found: Vec<(Self, Cure)> = Vec::new();
         for remedy in REMEDIES {
             let lacks = |option, rule| remedy.has(option) && !release.has(rule);
-            let is_unknown = lacks(OVERLAP, rules::STEPS_WAIT_FOR_CPUS) || lacks(EXACT, rules::EXACT_OPTION);
-            if !is_unknown && found.len() < Self::OFFERED && !found.iter().any(|(smaller, _)| remedy.includes(smaller))
+            let is_unknown =
+                lacks(OVERLAP, rules::STEPS_WAIT_FOR_CPUS) || lacks(EXACT, rules::EXACT_OPTION);
+            if !is_unknown
+                && found.len() < Self::OFFERED
+                && !found.iter().any(|(smaller, _)| remedy.includes(smaller))
             {
                 found.extend(attempt(&remedy).map(|cure| (remedy, cure)));
             }
         }
-        found.into_iter().map(|(_, cure)| cure).unique_by(|cure| cure.change.clone()).collect()
+        found
+            .into_iter()
+            .map(|(_, cure)| cure)
+            .unique_by(|cure| cure.change.clone())
+            .collect()
     }
 
     /// In words, given what to call each side.
     pub fn describe(&self, holders: &str, waiter: &str) -> String {
         if self.holders == self.waiter && holders != waiter {
-            return format!("add {} to both {holders} and {waiter}", self.waiter.join(" "));
+            return format!(
+                "add {} to both {holders} and {waiter}",
+                self.waiter.join(" ")
+            );
         }
         if holders == waiter {
-            return format!("add {} to {waiter}", self.holders.iter().chain(self.waiter).unique().join(" "));
+            return format!(
+                "add {} to {waiter}",
+                self.holders.iter().chain(self.waiter).unique().join(" ")
+            );
         }
         let side = |(options, whom): (&[&str], &str)| {
             (!options.is_empty()).then(|| format!("{} to {whom}", options.join(" ")))
         };
-        format!("add {}", [(self.holders, holders), (self.waiter, waiter)].into_iter().filter_map(side).join(", and "))
+        format!(
+            "add {}",
+            [(self.holders, holders), (self.waiter, waiter)]
+                .into_iter()
+                .filter_map(side)
+                .join(", and ")
+        )
     }
 }
 
@@ -95,7 +162,10 @@ fn amended(shape: &Shape, options: &[&str]) -> Shape {
         shape.memory = Some(Memory::PerNode(0));
     }
     if options.contains(&NO_GPUS) {
-        shape.gres = vec![GresRequest { name: "gpu".into(), ..GresRequest::default() }];
+        shape.gres = vec![GresRequest {
+            name: "gpu".into(),
+            ..GresRequest::default()
+        }];
     }
     shape
 }
@@ -110,12 +180,23 @@ pub struct Wait<'a> {
 }
 
 fn holds(step: &Step) -> impl Iterator<Item = &Hold> {
-    step.layout.iter().filter(|layout| !layout.passive).flat_map(|layout| &layout.nodes).map(|node| &node.holds)
+    step.layout
+        .iter()
+        .filter(|layout| !layout.passive)
+        .flat_map(|layout| &layout.nodes)
+        .map(|node| &node.holds)
 }
 
 fn holdings(config: &Config, step: &Step) -> String {
-    let (cpus, memory_mb) = (holds(step).map(|hold| hold.cpus).sum(), holds(step).map(|hold| hold.memory_mb).sum());
-    let held = amounts(cpus, memory_mb, holds(step).map(|hold| hold.gpus.len()).sum());
+    let (cpus, memory_mb) = (
+        holds(step).map(|hold| hold.cpus).sum(),
+        holds(step).map(|hold| hold.memory_mb).sum(),
+    );
+    let held = amounts(
+        cpus,
+        memory_mb,
+        holds(step).map(|hold| hold.gpus.len()).sum(),
+    );
     format!("{held} on {}", config.hostlist(&step.nodes().collect_vec()))
 }
 
@@ -124,7 +205,15 @@ impl Wait<'_> {
         match self.shortage {
             Shortage::Cpus => "CPUs",
             Shortage::Memory => "memory",
-            Shortage::Gres if self.run.shares.iter().all(|share| share.held.gpus.is_empty()) => "GRES",
+            Shortage::Gres
+                if self
+                    .run
+                    .shares
+                    .iter()
+                    .all(|share| share.held.gpus.is_empty()) =>
+            {
+                "GRES"
+            }
             Shortage::Gres => "GPUs",
         }
     }
@@ -136,12 +225,20 @@ impl Wait<'_> {
             Shortage::Memory => hold.memory_mb > 0,
             Shortage::Gres => !hold.gpus.is_empty() || hold.gres.iter().any(|count| *count > 0),
         };
-        self.running.iter().filter(move |step| holds(step).any(has_some))
+        self.running
+            .iter()
+            .filter(move |step| holds(step).any(has_some))
     }
 
     /// `locate` may say where an `srun` was called.
-    pub fn explain(&self, finding: String, locate: impl Fn(&StepSpec) -> Option<String>) -> Explanation {
-        let call = |spec: &StepSpec| locate(spec).unwrap_or_else(|| format!("`{}`", shortened(&spec.submit_line)));
+    pub fn explain(
+        &self,
+        finding: String,
+        locate: impl Fn(&StepSpec) -> Option<String>,
+    ) -> Explanation {
+        let call = |spec: &StepSpec| {
+            locate(spec).unwrap_or_else(|| format!("`{}`", shortened(&spec.submit_line)))
+        };
         let holder = |step: &Arc<Step>| Holder {
             who: format!(
                 "step {}.{} ({}), {}",
@@ -161,24 +258,34 @@ impl Wait<'_> {
         let notes = [format!("job {} has {whole} in all", self.run.id.job)]
             .into_iter()
             .chain(self.default_note().map(str::to_owned));
-        let rules = self.rules().into_iter().map(|rule| RuleNote::new(rule, self.config.release)).collect();
-        Explanation { rules, ..Explanation::new(call(self.spec), finding) }
-            .with_holders(self.holders().map(holder))
-            .with_notes(notes)
+        let rules = self
+            .rules()
+            .into_iter()
+            .map(|rule| RuleNote::new(rule, self.config.release))
+            .collect();
+        Explanation {
+            rules,
+            ..Explanation::new(call(self.spec), finding)
+        }
+        .with_holders(self.holders().map(holder))
+        .with_notes(notes)
     }
 
     fn holder_shapes(&self) -> impl Iterator<Item = &Shape> {
-        self.holders().filter_map(|step| Some(&step.spec.as_ref()?.options.shape))
+        self.holders()
+            .filter_map(|step| Some(&step.spec.as_ref()?.options.shape))
     }
 
     fn is_any_holder_whole(&self) -> bool {
-        self.holders().any(|step| step.layout.as_ref().is_some_and(|layout| !layout.exact))
+        self.holders()
+            .any(|step| step.layout.as_ref().is_some_and(|layout| !layout.exact))
     }
 
     /// What a step takes without having asked for it.
     fn default_note(&self) -> Option<&'static str> {
         let takes_all_memory = |shape: &Shape| {
-            matches!(shape.memory, Some(Memory::PerNode(1..))) && shape.memory == self.run.demand.memory
+            matches!(shape.memory, Some(Memory::PerNode(1..)))
+                && shape.memory == self.run.demand.memory
         };
         match self.shortage {
             Shortage::Cpus => (self.is_any_holder_whole() && self.config.release.has(rules::STEPS_WAIT_FOR_CPUS))
@@ -201,19 +308,43 @@ impl Wait<'_> {
         let has = |rule| self.config.release.has(rule);
         let lacks_cpus = self.shortage == Shortage::Cpus;
         let asks_no_memory = |step: &Arc<Step>| {
-            let memory = step.spec.as_ref().and_then(|spec| spec.options.shape.memory);
+            let memory = step
+                .spec
+                .as_ref()
+                .and_then(|spec| spec.options.shape.memory);
             matches!(memory, None | Some(Memory::PerNode(0) | Memory::PerCpu(0)))
                 && holds(step).any(|hold| hold.memory_mb > 0)
         };
-        let has_count = self.holder_shapes().any(|shape| shape.cpus_per_task.is_some()) && self.is_any_holder_whole();
+        let has_count = self
+            .holder_shapes()
+            .any(|shape| shape.cpus_per_task.is_some())
+            && self.is_any_holder_whole();
         let matter = [
-            (rules::STEPS_WAIT_FOR_CPUS, lacks_cpus && has(rules::STEPS_WAIT_FOR_CPUS)),
-            (rules::CPUS_PER_TASK_IMPLIES_EXACT, lacks_cpus && has_count && !has(rules::CPUS_PER_TASK_IMPLIES_EXACT)),
-            (rules::ZERO_MEMORY_HOLDS_ALL, has(rules::ZERO_MEMORY_HOLDS_ALL) && self.holders().any(asks_no_memory)),
-            (rules::EXCESS_MEMORY_WAITS, self.shortage == Shortage::Memory && self.holders().next().is_none()),
-            (rules::OVERLAP_SHARES_MEMORY, has(rules::STEPS_WAIT_FOR_CPUS) && !has(rules::OVERLAP_SHARES_MEMORY)),
+            (
+                rules::STEPS_WAIT_FOR_CPUS,
+                lacks_cpus && has(rules::STEPS_WAIT_FOR_CPUS),
+            ),
+            (
+                rules::CPUS_PER_TASK_IMPLIES_EXACT,
+                lacks_cpus && has_count && !has(rules::CPUS_PER_TASK_IMPLIES_EXACT),
+            ),
+            (
+                rules::ZERO_MEMORY_HOLDS_ALL,
+                has(rules::ZERO_MEMORY_HOLDS_ALL) && self.holders().any(asks_no_memory),
+            ),
+            (
+                rules::EXCESS_MEMORY_WAITS,
+                self.shortage == Shortage::Memory && self.holders().next().is_none(),
+            ),
+            (
+                rules::OVERLAP_SHARES_MEMORY,
+                has(rules::STEPS_WAIT_FOR_CPUS) && !has(rules::OVERLAP_SHARES_MEMORY),
+            ),
         ];
-        matter.into_iter().filter_map(|(rule, matters)| matters.then_some(rule)).collect()
+        matter
+            .into_iter()
+            .filter_map(|(rule, matters)| matters.then_some(rule))
+            .collect()
     }
 
     /// Whether the step starts when the job's steps are all placed again with that change.
@@ -221,18 +352,32 @@ impl Wait<'_> {
         let (allocation, mut placed) = (self.run.allocation(self.config), Vec::<Layout>::new());
         let holders = self.holders().map(|step| step.id).collect_vec();
         let shape_of = |step: &Arc<Step>| {
-            let options = if holders.contains(&step.id) { remedy.holders } else { &[] };
+            let options = if holders.contains(&step.id) {
+                remedy.holders
+            } else {
+                &[]
+            };
             Some(amended(&step.spec.as_ref()?.options.shape, options))
         };
-        let mut shapes =
-            self.running.iter().filter_map(shape_of).chain([amended(&self.spec.options.shape, remedy.waiter)]);
+        let mut shapes = self
+            .running
+            .iter()
+            .filter_map(shape_of)
+            .chain([amended(&self.spec.options.shape, remedy.waiter)]);
         shapes.all(|shape| {
-            allocation.place(&shape, &placed.iter().collect_vec()).map(|layout| placed.push(layout)).is_ok()
+            allocation
+                .place(&shape, &placed.iter().collect_vec())
+                .map(|layout| placed.push(layout))
+                .is_ok()
         })
     }
 
     fn cures(&self) -> Vec<Cure> {
-        let holders = self.holders().take(HOLDERS).map(|step| format!("{}.{}", self.run.id.job, step.id)).join(", ");
+        let holders = self
+            .holders()
+            .take(HOLDERS)
+            .map(|step| format!("{}.{}", self.run.id.job, step.id))
+            .join(", ");
         Remedy::search(self.config.release, |remedy| {
             self.starts_with(remedy).then(|| Cure {
                 change: remedy.describe(&format!("the srun of {holders}"), "the srun that waits"),
@@ -244,7 +389,11 @@ impl Wait<'_> {
 
 /// One explanation for each different `srun` that waits in a job.
 pub(super) fn waiting(records: &Records, now: Time, job: &Job) -> Vec<Explanation> {
-    let Some(run) = job.run.as_ref().filter(|_| job.state == crate::records::JobState::Running) else {
+    let Some(run) = job
+        .run
+        .as_ref()
+        .filter(|_| job.state == crate::records::JobState::Running)
+    else {
         return Vec::new();
     };
     let running = job
@@ -254,12 +403,30 @@ pub(super) fn waiting(records: &Records, now: Time, job: &Job) -> Vec<Explanatio
         .map(|record| record.step.clone())
         .collect_vec();
     let explain = |waiter: &crate::records::WaitingStep| {
-        let wait =
-            Wait { config: &records.config, run, spec: &waiter.spec, shortage: waiter.shortage, running: &running };
-        let finding = format!("has waited {} for {} in job {}", between(waiter.since, now), wait.wanted(), job.id);
-        Explanation { cures: wait.cures(), ..wait.explain(finding, |_| None) }
+        let wait = Wait {
+            config: &records.config,
+            run,
+            spec: &waiter.spec,
+            shortage: waiter.shortage,
+            running: &running,
+        };
+        let finding = format!(
+            "has waited {} for {} in job {}",
+            between(waiter.since, now),
+            wait.wanted(),
+            job.id
+        );
+        Explanation {
+            cures: wait.cures(),
+            ..wait.explain(finding, |_| None)
+        }
     };
-    job.waiting_steps.iter().unique_by(|waiter| &waiter.spec.options.shape).take(HOLDERS).map(explain).collect()
+    job.waiting_steps
+        .iter()
+        .unique_by(|waiter| &waiter.spec.options.shape)
+        .take(HOLDERS)
+        .map(explain)
+        .collect()
 }
 
 /// A step has no number until it starts, so an unknown number stands for those that wait.
@@ -268,15 +435,26 @@ pub(super) fn of_step(records: &Records, now: Time, job: &Job, id: StepId) -> Ve
     let Some(record) = job.steps.iter().rfind(|record| record.step.id == id) else {
         let waits = Some(waiting(records, now, job)).filter(|waits| !waits.is_empty());
         return waits.unwrap_or_else(|| {
-            vec![Explanation::new(subject, "has not been asked for"), super::job::of_job(records, now, job)]
+            vec![
+                Explanation::new(subject, "has not been asked for"),
+                super::job::of_job(records, now, job),
+            ]
         });
     };
     let held = holdings(&records.config, &record.step);
     let finding = match (record.end, record.exit) {
-        (None, _) => format!("has run for {}, and holds {held}", between(record.start, now)),
-        (Some(end), Some(exit)) => format!("ended {} ago, with exit code {exit}", between(end, now)),
+        (None, _) => format!(
+            "has run for {}, and holds {held}",
+            between(record.start, now)
+        ),
+        (Some(end), Some(exit)) => {
+            format!("ended {} ago, with exit code {exit}", between(end, now))
+        }
         (Some(end), None) => {
-            format!("was closed by the controller {} ago, with no word from its nodes", between(end, now))
+            format!(
+                "was closed by the controller {} ago, with no word from its nodes",
+                between(end, now)
+            )
         }
     };
     let others = if job.state.has_ended() && job.is_completing() {
@@ -284,5 +462,8 @@ pub(super) fn of_step(records: &Records, now: Time, job: &Job, id: StepId) -> Ve
     } else {
         waiting(records, now, job)
     };
-    [Explanation::new(subject, finding)].into_iter().chain(others).collect()
+    [Explanation::new(subject, finding)]
+        .into_iter()
+        .chain(others)
+        .collect()
 }

@@ -12,8 +12,8 @@ use crate::engine::{Driver, Link, Port, TaskId};
 use crate::placement::step::NotPlaced;
 use crate::protocol::event::Event;
 use crate::protocol::{
-    ClientMessage, ControllerMessage, Effect, JobMessage, Kill, KillScope, Message, Payload, Reach, Request, StepKey,
-    StepMessage, TimerId,
+    ClientMessage, ControllerMessage, Effect, JobMessage, Kill, KillScope, Message, Payload, Reach,
+    Request, StepKey, StepMessage, TimerId,
 };
 use crate::records::{JobSpec, Step, StepSpec, Work};
 use crate::request::Shape;
@@ -80,7 +80,12 @@ fn work_of(step: &Step) -> Option<Work> {
 impl<D> WorkDriver<D> {
     pub fn new(inner: D) -> Self {
         let (processes, steps_of_jobs, steps_of_shapes) = Default::default();
-        Self { inner, processes, steps_of_jobs, steps_of_shapes }
+        Self {
+            inner,
+            processes,
+            steps_of_jobs,
+            steps_of_shapes,
+        }
     }
 
     fn start(&mut self, payload: &Payload, work: Work, link: &Link) {
@@ -92,10 +97,23 @@ impl<D> WorkDriver<D> {
         };
         let process = if key.step == StepId::Batch && work.steps > 0 {
             match self.step_spec(payload, link) {
-                Ok(spec) => {
-                    Process::Script(link.spawn(Script { link: link.clone(), port: link.port(), key, spec }.run(work)))
-                }
-                Err(error) => run_for(Duration::ZERO, key, End::Exit(give_up(&error.cause, link)), link),
+                Ok(spec) => Process::Script(
+                    link.spawn(
+                        Script {
+                            link: link.clone(),
+                            port: link.port(),
+                            key,
+                            spec,
+                        }
+                        .run(work),
+                    ),
+                ),
+                Err(error) => run_for(
+                    Duration::ZERO,
+                    key,
+                    End::Exit(give_up(&error.cause, link)),
+                    link,
+                ),
             }
         } else {
             run_for(work.duration, key, end, link)
@@ -108,14 +126,27 @@ impl<D> WorkDriver<D> {
         let run = &payload.step.run;
         let (job, place) = (&run.spec, (run.partition, run.nodes.len()));
         let make = || {
-            let env = TaskLaunch::of(payload, link).pop().map(|script| script.env).unwrap_or_default();
+            let env = TaskLaunch::of(payload, link)
+                .pop()
+                .map(|script| script.env)
+                .unwrap_or_default();
             spec::step(job, &env, link.config()).map(Arc::new)
         };
         let of_shape = || {
             let shape = (job.options.shape.clone(), job.arguments.clone(), place);
-            (job.clone(), self.steps_of_shapes.entry(shape).or_insert_with(make).clone())
+            (
+                job.clone(),
+                self.steps_of_shapes
+                    .entry(shape)
+                    .or_insert_with(make)
+                    .clone(),
+            )
         };
-        self.steps_of_jobs.entry((Arc::as_ptr(job), place)).or_insert_with(of_shape).1.clone()
+        self.steps_of_jobs
+            .entry((Arc::as_ptr(job), place))
+            .or_insert_with(of_shape)
+            .1
+            .clone()
     }
 
     fn signal(&mut self, key: StepKey, signal: Signal, reach: Reach, link: &Link) {
@@ -124,18 +155,24 @@ impl<D> WorkDriver<D> {
                 Reach::Rank(rank) if key.step != StepId::Batch => {
                     link.send(ended(key, Some(vec![rank]), Exit::Signal(signal)));
                 }
-                _ if self.kill(key, link) == Some(true) => link.send(ended(key, None, Exit::Signal(signal))),
+                _ if self.kill(key, link) == Some(true) => {
+                    link.send(ended(key, None, Exit::Signal(signal)))
+                }
                 _ => {}
             }
             return;
         }
-        let Some(process) = self.processes.get_mut(&key) else { return };
+        let Some(process) = self.processes.get_mut(&key) else {
+            return;
+        };
         match (signal, &*process) {
             (Signal::STOP | Signal::TSTP, &Process::Running(timer, end)) if link.is_set(timer) => {
                 link.cancel(timer);
                 *process = Process::Stopped(timer.due - link.now(), end);
             }
-            (Signal::CONT, &Process::Stopped(left, end)) => *process = run_for(left, key, end, link),
+            (Signal::CONT, &Process::Stopped(left, end)) => {
+                *process = run_for(left, key, end, link)
+            }
             _ => {}
         }
     }
@@ -167,8 +204,18 @@ fn run_for(duration: Duration, key: StepKey, end: End, link: &Link) -> Process {
         End::Killed => return Process::Endless,
         End::CancelledBy(uid) => {
             let job = key.run.job.into();
-            let kill = Kill { job, raw_id: true, step: None, signal: None, scope: KillScope::Steps, uid };
-            Message::Controller(ControllerMessage::Request(None, Request::Kill(Box::new(kill))))
+            let kill = Kill {
+                job,
+                raw_id: true,
+                step: None,
+                signal: None,
+                scope: KillScope::Steps,
+                uid,
+            };
+            Message::Controller(ControllerMessage::Request(
+                None,
+                Request::Kill(Box::new(kill)),
+            ))
         }
     };
     Process::Running(link.send_after(duration, message), end)
@@ -185,21 +232,38 @@ struct Script {
 impl Script {
     async fn run(self, work: Work) {
         let share = Duration::from_micros(work.duration.as_micros() as u64 / u64::from(work.steps));
-        let last = Work { duration: work.duration - share * (work.steps - 1), steps: 0, exit: work.exit };
+        let last = Work {
+            duration: work.duration - share * (work.steps - 1),
+            steps: 0,
+            exit: work.exit,
+        };
         let mut exit = Exit::SUCCESS;
         for number in 1..=work.steps {
-            exit =
-                self.srun(if number < work.steps { Work { duration: share, ..Work::default() } } else { last }).await;
+            exit = self
+                .srun(if number < work.steps {
+                    Work {
+                        duration: share,
+                        ..Work::default()
+                    }
+                } else {
+                    last
+                })
+                .await;
             if exit != Exit::SUCCESS {
                 break;
             }
         }
-        self.link.send(ended(self.key, None, Exit::Code(exit.shell_status())));
+        self.link
+            .send(ended(self.key, None, Exit::Code(exit.shell_status())));
     }
 
     async fn srun(&self, work: Work) -> Exit {
         let create = || {
-            let message = JobMessage::CreateStep { client: self.port.id(), spec: self.spec.clone(), work: Some(work) };
+            let message = JobMessage::CreateStep {
+                client: self.port.id(),
+                spec: self.spec.clone(),
+                work: Some(work),
+            };
             self.link.to_job(self.key.run, message);
         };
         create();
@@ -208,14 +272,20 @@ impl Script {
             match self.port.receive().await {
                 ClientMessage::StepCreated(step) => self.link.launch(&step),
                 ClientMessage::StepNotCreated(NotPlaced::Busy(_)) => is_busy = true,
-                ClientMessage::StepNotCreated(NotPlaced::Refused(error)) if error.is(&SlurmError::ALREADY_DONE) => {
+                ClientMessage::StepNotCreated(NotPlaced::Refused(error))
+                    if error.is(&SlurmError::ALREADY_DONE) =>
+                {
                     return SRUN_FAILED;
                 }
-                ClientMessage::StepNotCreated(NotPlaced::Refused(error) | NotPlaced::Invalid(error)) => {
+                ClientMessage::StepNotCreated(
+                    NotPlaced::Refused(error) | NotPlaced::Invalid(error),
+                ) => {
                     return give_up(&error.reason, &self.link);
                 }
                 ClientMessage::TryAgain if std::mem::take(&mut is_busy) => create(),
-                ClientMessage::LaunchFailed { error, .. } => return give_up(&error.reason, &self.link),
+                ClientMessage::LaunchFailed { error, .. } => {
+                    return give_up(&error.reason, &self.link);
+                }
                 ClientMessage::StepLeft(exit) => return exit,
                 _ => {}
             }
@@ -225,6 +295,8 @@ impl Script {
 
 /// A generated job has no output file, so what its `srun` would say is a warning.
 fn give_up(reason: &str, link: &Link) -> Exit {
-    link.emit(Event::Warning(format!("the srun of a generated job failed: {reason}")));
+    link.emit(Event::Warning(format!(
+        "the srun of a generated job failed: {reason}"
+    )));
     SRUN_FAILED
 }

@@ -28,8 +28,14 @@ async fn feed(link: Link, arrivals: impl Iterator<Item = (Time, Submission)>) {
             let passes = error.reason.contains("temporarily unavailable");
             if reported.insert(error.reason.clone()) {
                 let line = &submission.spec.submit_line;
-                let sequel = if passes { "it is tried again, and later jobs wait" } else { "such jobs are left out" };
-                link.emit(Event::Warning(format!("the workload's `{line}` failed ({error}): {sequel}")));
+                let sequel = if passes {
+                    "it is tried again, and later jobs wait"
+                } else {
+                    "such jobs are left out"
+                };
+                link.emit(Event::Warning(format!(
+                    "the workload's `{line}` failed ({error}): {sequel}"
+                )));
             }
             if !passes {
                 break;
@@ -40,7 +46,10 @@ async fn feed(link: Link, arrivals: impl Iterator<Item = (Time, Submission)>) {
 }
 
 async fn submit(link: &Link, port: &Port, submission: Submission) -> Option<SlurmError> {
-    link.to_controller(ControllerMessage::Request(Some(port.id()), Request::Submit(submission.into())));
+    link.to_controller(ControllerMessage::Request(
+        Some(port.id()),
+        Request::Submit(submission.into()),
+    ));
     loop {
         if let ClientMessage::Reply(answer) = port.receive().await {
             return answer.err();

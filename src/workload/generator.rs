@@ -96,7 +96,14 @@ pub struct Kind {
 pub type Flaw = (String, InputError);
 
 fn require(holds: bool, key: &str, rule: impl std::fmt::Display) -> Result<(), Flaw> {
-    if holds { Ok(()) } else { Err((key.into(), InputError::new(format!("`{key}` must be {rule}")))) }
+    if holds {
+        Ok(())
+    } else {
+        Err((
+            key.into(),
+            InputError::new(format!("`{key}` must be {rule}")),
+        ))
+    }
 }
 
 impl Workload {
@@ -116,29 +123,79 @@ impl Workload {
     }
 
     fn check_numbers(&self) -> Result<(), Flaw> {
-        require(self.jobs <= MAX_JOBS, "jobs", format_args!("at most {MAX_JOBS}"))?;
+        require(
+            self.jobs <= MAX_JOBS,
+            "jobs",
+            format_args!("at most {MAX_JOBS}"),
+        )?;
         let users = self.users.unwrap_or(1);
-        require((1..=MAX_USERS).contains(&users), "users", format_args!("from 1 to {MAX_USERS}"))?;
-        require(self.bursts.is_none_or(|bursts| bursts.size > 0), "bursts.size", "at least 1")?;
-        let Some(daily) = self.daily else { return Ok(()) };
-        require(daily.peak.secs_f64() <= DAY, "daily.peak", "a time of day, such as 14h")?;
-        require((1.0..=1e6).contains(&daily.ratio), "daily.ratio", "from 1 to 1000000")
+        require(
+            (1..=MAX_USERS).contains(&users),
+            "users",
+            format_args!("from 1 to {MAX_USERS}"),
+        )?;
+        require(
+            self.bursts.is_none_or(|bursts| bursts.size > 0),
+            "bursts.size",
+            "at least 1",
+        )?;
+        let Some(daily) = self.daily else {
+            return Ok(());
+        };
+        require(
+            daily.peak.secs_f64() <= DAY,
+            "daily.peak",
+            "a time of day, such as 14h",
+        )?;
+        require(
+            (1.0..=1e6).contains(&daily.ratio),
+            "daily.ratio",
+            "from 1 to 1000000",
+        )
     }
 }
 
 impl Kind {
     fn spec(&self, config: &Config) -> Result<JobSpec, Flaw> {
         let (fails, cancels) = (self.fails.unwrap_or(0.0), self.cancels.unwrap_or(0.0));
-        require((0.0..=1e12).contains(&self.weight.unwrap_or(1.0)), "weight", "from 0 to 1e12")?;
-        require(self.steps <= MAX_STEPS, "steps", format_args!("at most {MAX_STEPS}"))?;
-        require(self.steps > 0 || self.srun.is_none(), "steps", "at least 1 for `srun` to have an effect")?;
-        require((0.0..=1.0).contains(&fails), "fails", "a chance from 0 to 1")?;
-        require(cancels >= 0.0 && fails + cancels <= 1.0, "cancels", "a chance from 0 to 1 less `fails`")?;
-        require(self.user.as_ref().is_none_or(|name| !name.is_empty()), "user", "a name")?;
+        require(
+            (0.0..=1e12).contains(&self.weight.unwrap_or(1.0)),
+            "weight",
+            "from 0 to 1e12",
+        )?;
+        require(
+            self.steps <= MAX_STEPS,
+            "steps",
+            format_args!("at most {MAX_STEPS}"),
+        )?;
+        require(
+            self.steps > 0 || self.srun.is_none(),
+            "steps",
+            "at least 1 for `srun` to have an effect",
+        )?;
+        require(
+            (0.0..=1.0).contains(&fails),
+            "fails",
+            "a chance from 0 to 1",
+        )?;
+        require(
+            cancels >= 0.0 && fails + cancels <= 1.0,
+            "cancels",
+            "a chance from 0 to 1 less `fails`",
+        )?;
+        require(
+            self.user.as_ref().is_none_or(|name| !name.is_empty()),
+            "user",
+            "a name",
+        )?;
         let words = |key: &str, text: &str| {
-            shlex::split(text).ok_or_else(|| (key.to_owned(), InputError::new("a quote is never closed")))
+            shlex::split(text)
+                .ok_or_else(|| (key.to_owned(), InputError::new("a quote is never closed")))
         };
-        let (sbatch, srun) = (words("sbatch", &self.sbatch)?, words("srun", self.srun.as_deref().unwrap_or(""))?);
+        let (sbatch, srun) = (
+            words("sbatch", &self.sbatch)?,
+            words("srun", self.srun.as_deref().unwrap_or(""))?,
+        );
         let job = spec::job(&sbatch, &srun, config).map_err(|error| ("sbatch".into(), error))?;
         if self.steps > 0 {
             spec::step(&job, &job.env, config).map_err(|error| ("srun".into(), error))?;
@@ -152,7 +209,11 @@ impl Kind {
             rest if rest < self.cancels.unwrap_or(0.0) => Exit::Signal(Signal::TERM),
             _ => Exit::SUCCESS,
         };
-        Work { duration: self.runtime.sample(stream), steps: self.steps, exit }
+        Work {
+            duration: self.runtime.sample(stream),
+            steps: self.steps,
+            exit,
+        }
     }
 }
 
@@ -175,9 +236,19 @@ impl Jobs {
             Ok(spec) => Ok((kind.clone(), spec)),
             Err((key, error)) => Err((format!("mix.{index}.{key}"), error)),
         };
-        let weightless = |_| ("mix".into(), InputError::new("`mix` needs a kind of job with a weight above 0"));
+        let weightless = |_| {
+            (
+                "mix".into(),
+                InputError::new("`mix` needs a kind of job with a weight above 0"),
+            )
+        };
         Ok(Self {
-            mix: workload.mix.iter().enumerate().map(with_spec).collect::<Result<_, _>>()?,
+            mix: workload
+                .mix
+                .iter()
+                .enumerate()
+                .map(with_spec)
+                .collect::<Result<_, _>>()?,
             weights: WeightedIndex::new(workload.mix.iter().map(|kind| kind.weight.unwrap_or(1.0)))
                 .map_err(weightless)?,
             users: workload.users,
@@ -195,11 +266,20 @@ impl Jobs {
                 let (seconds, size) = times.next();
                 (time, left) = (start + Span::clamped(seconds).0, size);
                 kind = self.kind_stream.sample(&self.weights);
-                user = self.users.map_or(0, |users| self.user_stream.random_range(0..users));
+                user = self
+                    .users
+                    .map_or(0, |users| self.user_stream.random_range(0..users));
             }
             left -= 1;
             let work = self.mix[kind].0.work(&mut self.work_stream);
-            (time, Submission { spec: self.spec(kind, user), work: Some(work), time_limit: None })
+            (
+                time,
+                Submission {
+                    spec: self.spec(kind, user),
+                    work: Some(work),
+                    time_limit: None,
+                },
+            )
         })
     }
 
@@ -207,7 +287,10 @@ impl Jobs {
         if let Some(spec) = self.specs.get(&(kind, user)) {
             return spec.clone();
         }
-        let spec = Arc::new(JobSpec { user: self.owner(kind, user), ..self.mix[kind].1.clone() });
+        let spec = Arc::new(JobSpec {
+            user: self.owner(kind, user),
+            ..self.mix[kind].1.clone()
+        });
         self.specs.insert((kind, user), spec.clone());
         spec
     }
@@ -215,7 +298,11 @@ impl Jobs {
     fn owner(&self, kind: usize, user: u32) -> Arc<User> {
         match (&self.mix[kind].0.user, self.users) {
             (Some(name), users) => {
-                let first = self.mix.iter().position(|(kind, _)| kind.user.as_ref() == Some(name)).unwrap_or(kind);
+                let first = self
+                    .mix
+                    .iter()
+                    .position(|(kind, _)| kind.user.as_ref() == Some(name))
+                    .unwrap_or(kind);
                 spec::user(name, users.unwrap_or(0) as usize + first)
             }
             (None, Some(_)) => spec::user(&format!("user{}", user + 1), user as usize),
@@ -239,15 +326,24 @@ struct Times {
 
 impl Times {
     fn new(workload: &Workload, time_of_day: f64, seed: u64) -> Self {
-        let (mut single_stream, mut burst_stream) =
-            (random::stream(seed, "workload arrivals", 0), random::stream(seed, "workload bursts", 0));
-        let wave = |Daily { peak, ratio }| ((ratio - 1.0) / (ratio + 1.0), (time_of_day - peak.secs_f64()) / DAY * TAU);
+        let (mut single_stream, mut burst_stream) = (
+            random::stream(seed, "workload arrivals", 0),
+            random::stream(seed, "workload bursts", 0),
+        );
+        let wave = |Daily { peak, ratio }| {
+            (
+                (ratio - 1.0) / (ratio + 1.0),
+                (time_of_day - peak.secs_f64()) / DAY * TAU,
+            )
+        };
         Self {
             arrival: workload.arrival,
             bursts: workload.bursts,
             wave: workload.daily.map(wave),
             next_single: workload.arrival.sample(&mut single_stream).as_secs_f64(),
-            next_burst: workload.bursts.map_or(0.0, |bursts| bursts.every.sample(&mut burst_stream).as_secs_f64()),
+            next_burst: workload.bursts.map_or(0.0, |bursts| {
+                bursts.every.sample(&mut burst_stream).as_secs_f64()
+            }),
             single_stream,
             burst_stream,
         }
@@ -256,10 +352,16 @@ impl Times {
     /// The next arrival, and how many jobs come with it.
     fn next(&mut self) -> (f64, u32) {
         let (next, gap, size) = match self.bursts {
-            Some(Bursts { every, size }) if self.next_burst < self.next_single => {
-                (&mut self.next_burst, every.sample(&mut self.burst_stream), size)
-            }
-            _ => (&mut self.next_single, self.arrival.sample(&mut self.single_stream), 1),
+            Some(Bursts { every, size }) if self.next_burst < self.next_single => (
+                &mut self.next_burst,
+                every.sample(&mut self.burst_stream),
+                size,
+            ),
+            _ => (
+                &mut self.next_single,
+                self.arrival.sample(&mut self.single_stream),
+                1,
+            ),
         };
         let due = std::mem::replace(next, *next + gap.as_secs_f64());
         (self.wave.map_or(due, |wave| unwarp(due, wave)), size)
@@ -268,11 +370,16 @@ impl Times {
 
 /// The time by which a rate of `1 + amplitude * cos(phase + t)` has added up to `total`.
 fn unwarp(total: f64, (amplitude, phase): (f64, f64)) -> f64 {
-    let sum_by = |time: f64| time + amplitude * DAY / TAU * ((phase + time / DAY * TAU).sin() - phase.sin());
+    let sum_by =
+        |time: f64| time + amplitude * DAY / TAU * ((phase + time / DAY * TAU).sin() - phase.sin());
     let (mut early, mut late) = (total - DAY / 2.0, total + DAY / 2.0);
     for _ in 0..27 {
         let middle = early.midpoint(late);
-        *(if sum_by(middle) < total { &mut early } else { &mut late }) = middle;
+        *(if sum_by(middle) < total {
+            &mut early
+        } else {
+            &mut late
+        }) = middle;
     }
     late
 }

@@ -15,15 +15,22 @@ const FIRST_UID: u32 = 2001;
 /// The `index`th user of a workload or trace.
 pub fn user(name: &str, index: usize) -> Arc<User> {
     let typist = User::default();
-    Arc::new(if name == typist.name { typist } else { User::new(name, FIRST_UID + index as u32) })
+    Arc::new(if name == typist.name {
+        typist
+    } else {
+        User::new(name, FIRST_UID + index as u32)
+    })
 }
 
 /// The options of the job's steps travel as its script's arguments.
 pub fn job(sbatch: &[String], srun: &[String], config: &Config) -> Result<JobSpec, InputError> {
-    let options = request::parse(Command::Sbatch, sbatch, &Env::new(), config).map_err(refusal("sbatch"))?;
+    let options =
+        request::parse(Command::Sbatch, sbatch, &Env::new(), config).map_err(refusal("sbatch"))?;
     if let Some(operand) = options.operands.first() {
-        return Err(InputError::new(format!("`{operand}` is not an option of sbatch"))
-            .with_fix("give options alone: a generated job has no script"));
+        return Err(
+            InputError::new(format!("`{operand}` is not an option of sbatch"))
+                .with_fix("give options alone: a generated job has no script"),
+        );
     }
     let mut env = Env::new();
     options.shape.export(Command::Sbatch, config, &mut env);
@@ -45,7 +52,11 @@ pub fn step(job: &JobSpec, env: &Env, config: &Config) -> Result<StepSpec, Input
     let words = [job.arguments.as_slice(), &[PROGRAM.into()]].concat();
     let options = request::parse(Command::Srun, &words, env, config).map_err(refusal("srun"))?;
     Ok(StepSpec {
-        name: options.name.clone().filter(|_| !options.name_inherited).unwrap_or_else(|| PROGRAM.into()),
+        name: options
+            .name
+            .clone()
+            .filter(|_| !options.name_inherited)
+            .unwrap_or_else(|| PROGRAM.into()),
         options,
         cwd: job.cwd.clone(),
         submit_line: format!("srun {}", words.join(" ")),

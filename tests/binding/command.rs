@@ -8,28 +8,44 @@ use tempfile::TempDir;
 use crate::{answers, bind, data, placement};
 
 fn printed(cluster: &str, args: &[&str], status: i32) -> String {
-    let output = bind(cluster).args(args).assert().code(status).get_output().clone();
+    let output = bind(cluster)
+        .args(args)
+        .assert()
+        .code(status)
+        .get_output()
+        .clone();
     String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
 }
 
 fn results(cluster: &str, args: &[&str]) -> Vec<Value> {
     let output = bind(cluster).args(args).arg("--json").output().unwrap();
-    serde_json::from_slice::<Value>(&output.stdout).unwrap()["results"].as_array().unwrap().clone()
+    serde_json::from_slice::<Value>(&output.stdout).unwrap()["results"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 /// The `xeon` cluster with more lines in its files.
 fn xeon_with(conf: &str, cgroup: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (file, more) in [("hwloc.xml", ""), ("gres.conf", ""), ("slurm.conf", conf)] {
-        fs::write(folder.path().join(file), fs::read_to_string(data("clusters/xeon").join(file)).unwrap() + more)
-            .unwrap();
+        fs::write(
+            folder.path().join(file),
+            fs::read_to_string(data("clusters/xeon").join(file)).unwrap() + more,
+        )
+        .unwrap();
     }
     fs::write(folder.path().join("cgroup.conf"), cgroup).unwrap();
     folder
 }
 
 fn answer(cluster: impl AsRef<std::path::Path>, job: &str, step: &str) -> Value {
-    answers(cluster, "26.05", &json!({ "job": job, "step": step }).to_string()).remove(0)
+    answers(
+        cluster,
+        "26.05",
+        &json!({ "job": job, "step": step }).to_string(),
+    )
+    .remove(0)
 }
 
 #[test]
@@ -43,8 +59,24 @@ fn the_table_has_a_row_for_each_rank() {
 
 #[test]
 fn releases_are_compared_side_by_side() {
-    let text = printed("xeon", &["--job", "-n2 -c4", "--slurm", "22.05.8", "--slurm", "26.05.3", "--explain"], 0);
-    for part in ["2 of 2 ranks differ", "add `-c4` to srun", "lacks the rule cpus_per_task_inherited"] {
+    let text = printed(
+        "xeon",
+        &[
+            "--job",
+            "-n2 -c4",
+            "--slurm",
+            "22.05.8",
+            "--slurm",
+            "26.05.3",
+            "--explain",
+        ],
+        0,
+    );
+    for part in [
+        "2 of 2 ranks differ",
+        "add `-c4` to srun",
+        "lacks the rule cpus_per_task_inherited",
+    ] {
         assert!(text.contains(part), "{part}: {text}");
     }
 }
@@ -52,27 +84,63 @@ fn releases_are_compared_side_by_side() {
 #[test]
 fn like_nodes_are_folded() {
     let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_dryrack"));
-    let output = command.args(["bind", "--topology", "cray-xc", "--job", "-N100 --ntasks-per-node=2 -c24"]).unwrap();
+    let output = command
+        .args([
+            "bind",
+            "--topology",
+            "cray-xc",
+            "--job",
+            "-N100 --ntasks-per-node=2 -c24",
+        ])
+        .unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
-    assert!(text.contains("n[2-100]: like n1, with 198 more ranks") && text.lines().count() < 40, "{text}");
+    assert!(
+        text.contains("n[2-100]: like n1, with 198 more ranks") && text.lines().count() < 40,
+        "{text}"
+    );
 }
 
 #[test]
 fn every_cure_removes_its_problem() {
     let cases = [
-        ("xeon", "22.05", "-n2 -c4", "", "cpus_per_task_not_inherited"),
+        (
+            "xeon",
+            "22.05",
+            "-n2 -c4",
+            "",
+            "cpus_per_task_not_inherited",
+        ),
         ("xeon", "26.05", "-N1 --exclusive", "-n4", "shared_cpus"),
-        ("xeon", "26.05", "-N1 --exclusive", "-n2 -c4 --cpu-bind=threads -m block:fcyclic", "across_numa_nodes"),
-        ("quad", "26.05", "-N1 --exclusive --gpus=4", "-n4 -c8 --gpu-bind=map_gpu:0,1,2,3", "far_gpu"),
+        (
+            "xeon",
+            "26.05",
+            "-N1 --exclusive",
+            "-n2 -c4 --cpu-bind=threads -m block:fcyclic",
+            "across_numa_nodes",
+        ),
+        (
+            "quad",
+            "26.05",
+            "-N1 --exclusive --gpus=4",
+            "-n4 -c8 --gpu-bind=map_gpu:0,1,2,3",
+            "far_gpu",
+        ),
         ("xeon", "26.05", "-N1 --exclusive", "-n2 -c2", "idle_cores"),
     ];
     for (cluster, release, job, step, problem) in cases {
         let advice_for = |job: &str, step: &str| {
-            let result = results(cluster, &["--slurm", release, "--job", job, "--step", step]).remove(0);
+            let result =
+                results(cluster, &["--slurm", release, "--job", job, "--step", step]).remove(0);
             assert!(result["tasks"].is_array(), "{result}");
-            result["advice"].as_array().unwrap().iter().find(|advice| advice["problem"] == problem).cloned()
+            result["advice"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|advice| advice["problem"] == problem)
+                .cloned()
         };
-        let cure = &advice_for(job, step).unwrap_or_else(|| panic!("{problem} was not found"))["cure"];
+        let cure =
+            &advice_for(job, step).unwrap_or_else(|| panic!("{problem} was not found"))["cure"];
         let with = |options: &str, key: &str| format!("{options} {}", cure[key].as_str().unwrap());
         assert_eq!(advice_for(&with(job, "sbatch"), &with(step, "srun")), None);
     }
@@ -80,17 +148,33 @@ fn every_cure_removes_its_problem() {
 
 #[test]
 fn a_sound_placement_gets_no_advice() {
-    assert_eq!(results("xeon", &["--job", "-N1 -n2 -c12"])[0]["advice"], json!([]));
+    assert_eq!(
+        results("xeon", &["--job", "-N1 -n2 -c12"])[0]["advice"],
+        json!([])
+    );
 }
 
 #[test]
 fn a_script_shows_each_of_its_steps() {
     let folder = tempfile::tempdir().unwrap();
     let script = folder.path().join("job.sh");
-    fs::write(&script, "#!/bin/bash\n#SBATCH -n2 -c4\nsrun ./solve\nsrun -n64 ./solve\n").unwrap();
+    fs::write(
+        &script,
+        "#!/bin/bash\n#SBATCH -n2 -c4\nsrun ./solve\nsrun -n64 ./solve\n",
+    )
+    .unwrap();
     let results = results("xeon", &[script.to_str().unwrap(), "--slurm", "22.05"]);
-    assert_eq!((&results[0]["line"], &results[0]["advice"][0]["cure"]["srun"]), (&json!(3), &json!("-c4")));
-    assert_eq!(placement(&results[0]), placement(&self::results("xeon", &["--job", "-n2 -c4", "--slurm", "22.05"])[0]));
+    assert_eq!(
+        (
+            &results[0]["line"],
+            &results[0]["advice"][0]["cure"]["srun"]
+        ),
+        (&json!(3), &json!("-c4"))
+    );
+    assert_eq!(
+        placement(&results[0]),
+        placement(&self::results("xeon", &["--job", "-n2 -c4", "--slurm", "22.05"])[0])
+    );
     assert!(placement(&results[1]).contains("More processors requested than permitted"));
 }
 
@@ -98,42 +182,92 @@ fn a_script_shows_each_of_its_steps() {
 fn the_picture_keeps_options_as_text() {
     let folder = tempfile::tempdir().unwrap();
     let svg = folder.path().join("ranks.svg");
-    printed("quad", &["--job", "-n4 --comment='<b>&'", "--svg", svg.to_str().unwrap()], 0);
+    printed(
+        "quad",
+        &[
+            "--job",
+            "-n4 --comment='<b>&'",
+            "--svg",
+            svg.to_str().unwrap(),
+        ],
+        0,
+    );
     let text = fs::read_to_string(svg).unwrap();
     let document = roxmltree::Document::parse(&text).unwrap();
-    assert!(document.descendants().any(|node| node.text().is_some_and(|text| text.contains("<b>&"))));
+    assert!(
+        document
+            .descendants()
+            .any(|node| node.text().is_some_and(|text| text.contains("<b>&")))
+    );
 }
 
 #[test]
 fn refusals_exit_1_and_bad_input_2() {
-    assert!(printed("xeon", &["--job", "-n2", "--step", "-N2"], 1).contains("Only allocated 1 nodes asked for 2"));
-    assert!(printed("xeon", &["--job", "-n2", "--running", "-n1", "--step", "-n1"], 1).contains("The step waits"));
+    assert!(
+        printed("xeon", &["--job", "-n2", "--step", "-N2"], 1)
+            .contains("Only allocated 1 nodes asked for 2")
+    );
+    assert!(
+        printed(
+            "xeon",
+            &["--job", "-n2", "--running", "-n1", "--step", "-n1"],
+            1
+        )
+        .contains("The step waits")
+    );
     assert!(printed("xeon", &["--job", "-n2 'x"], 2).contains("unbalanced quotes"));
-    assert!(printed("xeon", &["--busy", "-c99", "--job", "-n2"], 2).contains("--busy `-c99` did not start"));
-    let output =
-        bind("xeon").arg("--batch").write_stdin("{oops\n{\"job\": \"-n1\"}\n").assert().code(2).get_output().clone();
+    assert!(
+        printed("xeon", &["--busy", "-c99", "--job", "-n2"], 2)
+            .contains("--busy `-c99` did not start")
+    );
+    let output = bind("xeon")
+        .arg("--batch")
+        .write_stdin("{oops\n{\"job\": \"-n1\"}\n")
+        .assert()
+        .code(2)
+        .get_output()
+        .clone();
     assert_eq!(String::from_utf8(output.stdout).unwrap().lines().count(), 2);
-    assert!(String::from_utf8(output.stderr).unwrap().contains("standard input:1: not JSON"));
+    assert!(
+        String::from_utf8(output.stderr)
+            .unwrap()
+            .contains("standard input:1: not JSON")
+    );
 }
 
 #[test]
 fn constrained_devices_are_numbered_from_zero() {
-    let cluster = xeon_with("TaskPlugin=task/cgroup,task/affinity\n", "ConstrainDevices=yes\n");
+    let cluster = xeon_with(
+        "TaskPlugin=task/cgroup,task/affinity\n",
+        "ConstrainDevices=yes\n",
+    );
     let tasks = &answer(cluster.path(), "-n2 -c2 --gpus-per-task=1", "")["tasks"];
-    assert_eq!((&tasks[1]["gpus"], &tasks[1]["physical_gpus"]), (&json!("0"), &json!("1")));
+    assert_eq!(
+        (&tasks[1]["gpus"], &tasks[1]["physical_gpus"]),
+        (&json!("0"), &json!("1"))
+    );
 }
 
 /// The one way out of a job's CPUs: a NUMA node is given whole, unless a cgroup withholds it.
 #[test]
 fn ldoms_leave_the_job_unless_cores_are_constrained() {
     let mask = |cluster| placement(&answer(cluster, "-n1 -c2", "--cpu-bind=ldoms"));
-    assert_eq!(mask(data("clusters/xeon")), "n1:0,2,4,6,8,10,12,14,16,18,20,22");
-    let cluster = xeon_with("TaskPlugin=task/cgroup,task/affinity\n", "ConstrainCores=yes\n");
+    assert_eq!(
+        mask(data("clusters/xeon")),
+        "n1:0,2,4,6,8,10,12,14,16,18,20,22"
+    );
+    let cluster = xeon_with(
+        "TaskPlugin=task/cgroup,task/affinity\n",
+        "ConstrainCores=yes\n",
+    );
     assert_eq!(mask(cluster.path().into()), "n1:0,12");
 }
 
 #[test]
 fn memory_is_bound_to_the_listed_numa_nodes() {
     let tasks = &answer("xeon", "-N1 --exclusive", "-n2 -c12 --mem-bind=map_mem:1,0")["tasks"];
-    assert_eq!((&tasks[0]["numa_nodes"], &tasks[0]["memory_nodes"]), (&json!("0"), &json!("1")));
+    assert_eq!(
+        (&tasks[0]["numa_nodes"], &tasks[0]["memory_nodes"]),
+        (&json!("0"), &json!("1"))
+    );
 }

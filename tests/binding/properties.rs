@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use crate::answers;
 
-const RELEASES: [&str; 6] = ["20.02.7", "20.11.7", "21.08.4", "22.05.8", "24.11.7", "26.05.3"];
+const RELEASES: [&str; 6] = [
+    "20.02.7", "20.11.7", "21.08.4", "22.05.8", "24.11.7", "26.05.3",
+];
 /// `#` stands for a number.
 const SHARED: &str = "-N#|-N1-#|-n#|-n#|-c#|-c#|--ntasks-per-node=#|--ntasks-per-socket=#|\
     --ntasks-per-core=#|--threads-per-core=#|-B #:#|--hint=nomultithread|\
@@ -23,8 +25,16 @@ const OF_STEPS: &str = "--exact|--overlap|--cpu-bind=cores|--cpu-bind=threads|--
 
 fn options(random: &mut ChaCha8Rng, pool: &str, numbers: &[u32]) -> String {
     let pool: Vec<&str> = pool.split('|').collect();
-    let chosen: Vec<&str> = (0..random.random_range(0..4)).map(|_| *pool.choose(random).unwrap()).collect();
-    let fill = |letter| if letter == '#' { numbers.choose(random).unwrap().to_string() } else { String::from(letter) };
+    let chosen: Vec<&str> = (0..random.random_range(0..4))
+        .map(|_| *pool.choose(random).unwrap())
+        .collect();
+    let fill = |letter| {
+        if letter == '#' {
+            numbers.choose(random).unwrap().to_string()
+        } else {
+            String::from(letter)
+        }
+    };
     chosen.join(" ").chars().map(fill).collect()
 }
 
@@ -34,7 +44,9 @@ fn check_all(numbers: &[u32], check: impl Fn(&str, &[Value])) -> usize {
     for (cluster, release) in itertools::iproduct!(["xeon", "quad", "smt4", "unlike"], RELEASES) {
         let case = |_| {
             let job = options(&mut random, SHARED, numbers);
-            let step = [SHARED, OF_STEPS].map(|pool| options(&mut random, pool, numbers)).join(" ");
+            let step = [SHARED, OF_STEPS]
+                .map(|pool| options(&mut random, pool, numbers))
+                .join(" ");
             let busy = vec!["-n3"; random.random_range(0..2)];
             format!("{}\n", json!({ "busy": busy, "job": job, "step": step }))
         };
@@ -64,7 +76,11 @@ fn check_masks(case: &str, tasks: &[Value]) {
         let mask = u64::from_str_radix(&text("mask")[2..], 16).unwrap();
         assert_ne!(mask, 0, "{case}");
         assert_eq!(mask, mask_of(text("cpus")), "{case}");
-        assert_eq!(mask & !mask_of(text("job_cpus")), 0, "rank {rank} leaves the job: {case}");
+        assert_eq!(
+            mask & !mask_of(text("job_cpus")),
+            0,
+            "rank {rank} leaves the job: {case}"
+        );
         assert_eq!(task["rank"], rank, "{case}");
         assert_ne!(task["gpus"], "", "{case}");
     }
@@ -77,5 +93,20 @@ fn a_mask_is_never_empty_and_never_leaves_the_job() {
 
 #[test]
 fn extreme_counts_are_answered_too() {
-    assert!(check_all(&[0, 1, 2, 512, 65_534, 65_535, 65_536, i32::MAX as u32, u32::MAX], check_masks) > 200);
+    assert!(
+        check_all(
+            &[
+                0,
+                1,
+                2,
+                512,
+                65_534,
+                65_535,
+                65_536,
+                i32::MAX as u32,
+                u32::MAX
+            ],
+            check_masks
+        ) > 200
+    );
 }

@@ -9,16 +9,31 @@ use crate::{answers, data, placement};
 /// How many cases the set has, and those that dryrack answers differently.
 fn mismatches(set: &str) -> (usize, Vec<String>) {
     let (mut total, mut wrong) = (0, Vec::new());
-    for path in glob::glob(data(set).join("*/*.jsonl").to_str().unwrap()).unwrap().map(Result::unwrap) {
-        let release = path.parent().unwrap().file_name().unwrap().to_str().unwrap();
+    for path in glob::glob(data(set).join("*/*.jsonl").to_str().unwrap())
+        .unwrap()
+        .map(Result::unwrap)
+    {
+        let release = path
+            .parent()
+            .unwrap()
+            .file_name()
+            .unwrap()
+            .to_str()
+            .unwrap();
         let lines = fs::read_to_string(&path).unwrap();
-        for (line, answer) in lines.lines().zip(answers(path.file_stem().unwrap(), release, &lines)) {
+        for (line, answer) in lines
+            .lines()
+            .zip(answers(path.file_stem().unwrap(), release, &lines))
+        {
             let case: Value = serde_json::from_str(line).unwrap();
             let (slurm, dryrack) = (placement(&case), placement(&answer));
             total += 1;
             if !(slurm == dryrack || (case.get("error").is_some() && dryrack.contains(&slurm))) {
                 let (job, step) = (&case["job"], &case["step"]);
-                wrong.push(format!("{}: {job} / {step}\n  slurm:   {slurm}\n  dryrack: {dryrack}", path.display()));
+                wrong.push(format!(
+                    "{}: {job} / {step}\n  slurm:   {slurm}\n  dryrack: {dryrack}",
+                    path.display()
+                ));
             }
         }
     }
@@ -30,8 +45,10 @@ fn first_steps_on_idle_nodes_match_real_slurm() {
     let (total, wrong) = mismatches("recordings");
     assert!(total >= 500, "only {total} recordings");
     // The one known gap, which docs/binding-fidelity.md describes.
-    let is_known =
-        |case: &&String| case.contains("24.11.7/quad") && case.contains("--gpus=2 --ntasks-per-gpu=1 -c6 --exclusive");
+    let is_known = |case: &&String| {
+        case.contains("24.11.7/quad")
+            && case.contains("--gpus=2 --ntasks-per-gpu=1 -c6 --exclusive")
+    };
     assert_eq!(wrong.iter().find(|case| !is_known(case)), None);
 }
 

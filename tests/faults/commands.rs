@@ -17,7 +17,8 @@ fn accounting_lags_behind_the_queue() {
 
 #[test]
 fn a_slow_command_takes_its_time_and_others_do_not() {
-    let timed = |command: &str| format!("began=$SECONDS; {command} >/dev/null; echo $((SECONDS - began))");
+    let timed =
+        |command: &str| format!("began=$SECONDS; {command} >/dev/null; echo $((SECONDS - began))");
     story()
         .fault(0, "{slow_commands: {command: squeue, delay: 8s}}")
         .prints(1, &timed("squeue"), "8")
@@ -44,7 +45,11 @@ fn failing_commands_print_slurms_errors_and_change_nothing() {
 fn a_submission_whose_reply_is_lost_still_runs() {
     story()
         .fault(0, "{lost_reply: {times: 1}}")
-        .contains(1, "until sbatch --wrap 'sleep 100'; do :; done", "Socket timed out on send/recv operation")
+        .contains(
+            1,
+            "until sbatch --wrap 'sleep 100'; do :; done",
+            "Socket timed out on send/recv operation",
+        )
         .queue(20, "1 RUNNING\n2 RUNNING")
         .holds();
 }

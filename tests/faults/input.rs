@@ -8,26 +8,44 @@ fn bad_faults_are_refused_with_their_line_and_a_fix() {
         ("{slow_extrn: {delay: 1s}}", "did you mean `slow_extern`?"),
         ("{slow_extern: {dealy: 1s}}", "did you mean `delay`?"),
         ("slow_extern", "`slow_extern` needs a `delay`"),
-        ("{hung_extern: {delay: 1s}}", "`hung_extern` has no setting `delay`"),
-        ("{slow_extern: {delay: 1s}, nodes: n1}", "`nodes` cannot stand beside `slow_extern`"),
+        (
+            "{hung_extern: {delay: 1s}}",
+            "`hung_extern` has no setting `delay`",
+        ),
+        (
+            "{slow_extern: {delay: 1s}, nodes: n1}",
+            "`nodes` cannot stand beside `slow_extern`",
+        ),
         ("silent_node", "needs to know which nodes"),
         ("{silent_node: {nodes: n9}}", "its nodes are n[1-3]"),
         ("{silent_node: {count: 4}}", "there are only 3 such nodes"),
         ("{silent_node: {count: 1, percent: 5}}", "not both"),
         ("{drop_messages: {probability: 1.5}}", "from 0 to 1"),
         ("{drop_messages: {probability: .nan}}", "from 0 to 1"),
-        ("{drop_messages: {message: terminat}}", "did you mean `terminate`?"),
+        (
+            "{drop_messages: {message: terminat}}",
+            "did you mean `terminate`?",
+        ),
         ("{lost_gpu: {nodes: n1}}", "none of those nodes has a GPU 0"),
         ("{kill_task: {signal: CONT}}", "ends a process"),
         ("{kill_task: {step: extern}}", "the extern step has none"),
-        ("{failing_commands: {command: squeu}}", "did you mean `squeue`?"),
+        (
+            "{failing_commands: {command: squeu}}",
+            "did you mean `squeue`?",
+        ),
         ("{pause_controller: {job: 1}}", "only serves `when`"),
-        ("{slow_controller_prolog: {delay: 1s}}", "add PrologSlurmctld="),
+        (
+            "{slow_controller_prolog: {delay: 1s}}",
+            "add PrologSlurmctld=",
+        ),
         ("{}", "a kind of fault"),
     ] {
         let output = story().run(0, "true").fault(1, fault).output(NEW, &[]);
         let said = text(&output);
-        assert!(output.status.code() == Some(2) && said.contains(complaint), "{fault}: {said}");
+        assert!(
+            output.status.code() == Some(2) && said.contains(complaint),
+            "{fault}: {said}"
+        );
         assert!(said.contains("story.yaml:18:"), "{fault}: {said}");
     }
 }
@@ -35,5 +53,9 @@ fn bad_faults_are_refused_with_their_line_and_a_fix() {
 #[test]
 fn a_fault_that_finds_nothing_says_so() {
     let output = story().fault(1, "kill_task").output(NEW, &[]);
-    assert!(text(&output).contains("the fault `kill_task` found nothing to act on"), "{}", text(&output));
+    assert!(
+        text(&output).contains("the fault `kill_task` found nothing to act on"),
+        "{}",
+        text(&output)
+    );
 }

@@ -35,20 +35,34 @@ fn a_jobs_life_is_logged_as_22_05_does() {
 
 #[test]
 fn the_wording_follows_the_release() {
-    let [_, old] = failing_job().conf("SelectType=select/cons_res").logs("18.08.6");
-    assert_has(&old, &["_run_prolog: prolog with lock for job 1 ran for 0 seconds"]);
+    let [_, old] = failing_job()
+        .conf("SelectType=select/cons_res")
+        .logs("18.08.6");
     assert_has(
         &old,
-        &["task/affinity: job 1 CPU final HW mask for node: 0x0003", "Launching batch job 1 for UID 1000"],
+        &["_run_prolog: prolog with lock for job 1 ran for 0 seconds"],
     );
     assert_has(
         &old,
-        &["[1.batch] sending REQUEST_COMPLETE_BATCH_SCRIPT, error:0 status 256", "[1.batch] done with job"],
+        &[
+            "task/affinity: job 1 CPU final HW mask for node: 0x0003",
+            "Launching batch job 1 for UID 1000",
+        ],
+    );
+    assert_has(
+        &old,
+        &[
+            "[1.batch] sending REQUEST_COMPLETE_BATCH_SCRIPT, error:0 status 256",
+            "[1.batch] done with job",
+        ],
     );
     let done = "[1.batch] stepd_cleanup: done with step (rc[0x100]:Unknown error 256, cleanup_rc[0x0]:No error)";
     assert_has(&failing_job().logs("24.11.7")[1], &[done]);
     let [controller, node] = failing_job().logs(NEW);
-    assert!(controller.contains("_slurm_rpc_submit_batch_job: JobId=1 SLUID=s"), "{controller}");
+    assert!(
+        controller.contains("_slurm_rpc_submit_batch_job: JobId=1 SLUID=s"),
+        "{controller}"
+    );
     assert_has(
         &node,
         &[
@@ -77,9 +91,15 @@ fn limits_cancellations_and_array_tasks_are_logged() {
 fn the_steps_flag_logs_each_wait_and_start() {
     let steps = |story: Story| story.job(1, "-w n1", "srun sleep 5 & srun true; wait");
     assert!(!steps(story()).logs(MIDDLE)[0].contains("STEPS"));
-    let story = steps(story().run(0, "scontrol setdebugflags +steps; scontrol setdebug verbose"));
+    let story = steps(story().run(
+        0,
+        "scontrol setdebugflags +steps; scontrol setdebug verbose",
+    ));
     let [controller, _] = story.logs(MIDDLE);
-    assert_has(&controller, &["Set DebugFlags to Steps", "Set debug level to 'verbose'"]);
+    assert_has(
+        &controller,
+        &["Set DebugFlags to Steps", "Set debug level to 'verbose'"],
+    );
     assert_has(
         &controller,
         &[
@@ -87,17 +107,33 @@ fn the_steps_flag_logs_each_wait_and_start() {
             "STEPS: _slurm_rpc_job_step_create for JobId=1: Requested nodes are busy",
         ],
     );
-    assert_has(&story.logs(NEW)[0], &["STEPS: step_create_from_msg: JobId=1 StepId=1 n1 usec=0"]);
+    assert_has(
+        &story.logs(NEW)[0],
+        &["STEPS: step_create_from_msg: JobId=1 StepId=1 n1 usec=0"],
+    );
 }
 
 #[test]
 fn each_step_logs_its_memory_limit() {
-    let mut story = story().conf("TaskPlugin=task/affinity,task/cgroup").job(0, "-w n1 --mem=28000", "true");
+    let mut story =
+        story()
+            .conf("TaskPlugin=task/affinity,task/cgroup")
+            .job(0, "-w n1 --mem=28000", "true");
     story.cgroup = "ConstrainRAMSpace=yes\nAllowedRAMSpace=95\n".into();
     let limits = "alloc=28000MB mem.limit=26600MB memsw.limit=unlimited";
     let path = "/slurm/uid_1000/job_1/step_batch";
-    assert_has(&story.logs(OLD)[1], &[&format!("[1.batch] task/cgroup: _memcg_initialize: {path}: {limits}")]);
-    assert_has(&story.logs(NEW)[1], &[&format!("[1.extern] task/cgroup: _memcg_initialize: job: {limits}")]);
+    assert_has(
+        &story.logs(OLD)[1],
+        &[&format!(
+            "[1.batch] task/cgroup: _memcg_initialize: {path}: {limits}"
+        )],
+    );
+    assert_has(
+        &story.logs(NEW)[1],
+        &[&format!(
+            "[1.extern] task/cgroup: _memcg_initialize: job: {limits}"
+        )],
+    );
 }
 
 #[test]

@@ -32,7 +32,10 @@ const CLUSTER: &str = r#"cluster:
 "#;
 
 fn dryrack<'a>(args: impl IntoIterator<Item = &'a str>) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_dryrack")).args(args).output().unwrap()
+    Command::new(env!("CARGO_BIN_EXE_dryrack"))
+        .args(args)
+        .output()
+        .unwrap()
 }
 
 fn text(output: &Output) -> String {
@@ -40,7 +43,10 @@ fn text(output: &Output) -> String {
 }
 
 fn in_project(path: &str) -> String {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path).display().to_string()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join(path)
+        .display()
+        .to_string()
 }
 
 /// A scenario on three small nodes, built one entry at a time.
@@ -52,7 +58,9 @@ struct Story {
 }
 
 fn story() -> Story {
-    Story::default().conf("SelectType=select/cons_tres").conf("TaskPlugin=task/affinity")
+    Story::default()
+        .conf("SelectType=select/cons_tres")
+        .conf("TaskPlugin=task/affinity")
 }
 
 fn quoted(text: &str) -> String {
@@ -90,15 +98,32 @@ impl Story {
     }
 
     fn prints(self, at: u32, lines: &str, output: &str) -> Self {
-        self.entry(at, format!("expect: {{run: {}, prints: {}}}", quoted(lines), quoted(output)))
+        self.entry(
+            at,
+            format!(
+                "expect: {{run: {}, prints: {}}}",
+                quoted(lines),
+                quoted(output)
+            ),
+        )
     }
 
     fn contains(self, at: u32, lines: &str, part: &str) -> Self {
-        self.entry(at, format!("expect: {{run: {}, contains: {}}}", quoted(lines), quoted(part)))
+        self.entry(
+            at,
+            format!(
+                "expect: {{run: {}, contains: {}}}",
+                quoted(lines),
+                quoted(part)
+            ),
+        )
     }
 
     fn logged(self, at: u32, line: &str, count: u32) -> Self {
-        self.entry(at, format!("expect: {{log: {}, count: {count}}}", quoted(line)))
+        self.entry(
+            at,
+            format!("expect: {{log: {}, count: {count}}}", quoted(line)),
+        )
     }
 
     /// Each job in the queue, by id and state.
@@ -117,16 +142,37 @@ impl Story {
     }
 
     fn save(&self, folder: &TempDir) -> PathBuf {
-        let conf: String = self.conf.iter().map(|line| format!("    {line}\n")).collect();
+        let conf: String = self
+            .conf
+            .iter()
+            .map(|line| format!("    {line}\n"))
+            .collect();
         let (path, cgroup) = (folder.path().join("story.yaml"), quoted(&self.cgroup));
-        std::fs::write(&path, format!("{CLUSTER}{conf}  cgroup: {cgroup}\ntimeline:\n{}", self.entries.concat()))
-            .unwrap();
+        std::fs::write(
+            &path,
+            format!(
+                "{CLUSTER}{conf}  cgroup: {cgroup}\ntimeline:\n{}",
+                self.entries.concat()
+            ),
+        )
+        .unwrap();
         path
     }
 
     fn output(&self, release: &str, more: &[&str]) -> Output {
         let folder = TempDir::new().unwrap();
-        dryrack([&["run", self.save(&folder).to_str().unwrap(), "--slurm", release], more].concat())
+        dryrack(
+            [
+                &[
+                    "run",
+                    self.save(&folder).to_str().unwrap(),
+                    "--slurm",
+                    release,
+                ],
+                more,
+            ]
+            .concat(),
+        )
     }
 
     #[track_caller]
@@ -150,22 +196,36 @@ impl Story {
         assert!(output.status.success(), "{}", text(&output));
         ["slurmctld.log", "n1.log"].map(|name| {
             let log = std::fs::read_to_string(folder.path().join(name)).unwrap_or_default();
-            log.lines().map(|line| format!("{}\n", &line["[2026-01-01T00:00:00.000] ".len()..])).collect()
+            log.lines()
+                .map(|line| format!("{}\n", &line["[2026-01-01T00:00:00.000] ".len()..]))
+                .collect()
         })
     }
 }
 
 #[track_caller]
 fn assert_has(log: &str, lines: &[&str]) {
-    assert!(log.contains(&format!("{}\n", lines.join("\n"))), "wanted, in a row:\n{}\n\ngot:\n{log}", lines.join("\n"));
+    assert!(
+        log.contains(&format!("{}\n", lines.join("\n"))),
+        "wanted, in a row:\n{}\n\ngot:\n{log}",
+        lines.join("\n")
+    );
 }
 
 #[test]
 fn the_examples_pass() {
-    let examples = glob::glob(&in_project("examples/fault-*.yaml")).unwrap().map(Result::unwrap).collect::<Vec<_>>();
+    let examples = glob::glob(&in_project("examples/fault-*.yaml"))
+        .unwrap()
+        .map(Result::unwrap)
+        .collect::<Vec<_>>();
     assert!(examples.len() >= 4);
     for example in examples {
         let output = dryrack(["run", example.to_str().unwrap()]);
-        assert!(output.status.success(), "{}:\n{}", example.display(), text(&output));
+        assert!(
+            output.status.success(),
+            "{}:\n{}",
+            example.display(),
+            text(&output)
+        );
     }
 }

@@ -25,25 +25,44 @@ PartitionName=empty Nodes=""
 fn untidy(change: impl Fn(&str) -> Vec<u8>) -> Lab {
     let lab = Lab::with(&[]);
     lab.write("slurm.conf", change(UNTIDY));
-    lab.write("site/more.conf", change("NodeName=big Boards=2 SocketsPerBoard=2\n"));
+    lab.write(
+        "site/more.conf",
+        change("NodeName=big Boards=2 SocketsPerBoard=2\n"),
+    );
     lab
 }
 
 fn setting<'a>(info: &'a Value, key: &str) -> &'a Value {
-    info["settings"].as_array().unwrap().iter().find(|setting| setting["key"] == key).unwrap()
+    info["settings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|setting| setting["key"] == key)
+        .unwrap()
 }
 
 #[test]
 fn an_untidy_folder_reads_the_same_however_it_was_saved() {
     let info = untidy(|text| text.into()).info().json();
-    assert_eq!((&info["nodes"], &info["cpus"]), (&json!(8), &json!(4 * 8 + 3 * 4 + 32)));
-    assert_eq!(info["partitions"], json!({"batch": 6, "all": 8, "empty": 0}));
+    assert_eq!(
+        (&info["nodes"], &info["cpus"]),
+        (&json!(8), &json!(4 * 8 + 3 * 4 + 32))
+    );
+    assert_eq!(
+        info["partitions"],
+        json!({"batch": 6, "all": 8, "empty": 0})
+    );
     assert_eq!(info["warnings"], json!([]));
     let changes: [fn(&str) -> Vec<u8>; 4] = [
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
         |text| text.replace('\n', " \t\n").replace("    ", "\t").into(),
         |text| text.trim_end().into(),
-        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| {
+            format!("\u{feff}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect()
+        },
     ];
     for change in changes {
         assert_eq!(untidy(change).info().json(), info);
@@ -53,8 +72,14 @@ fn an_untidy_folder_reads_the_same_however_it_was_saved() {
 #[test]
 fn nodes_are_in_the_order_of_their_names_and_start_as_configured() {
     let lab = untidy(|text| text.into());
-    assert_eq!(lab.types("26.05", "sinfo -h -p all -o %N"), "big,login,old[9-10],r1n[01-02],r2n[01-02]");
-    assert_eq!(lab.types("26.05", "sinfo -h -p all -n old9 -o '%T %E'"), "drained fan #2");
+    assert_eq!(
+        lab.types("26.05", "sinfo -h -p all -o %N"),
+        "big,login,old[9-10],r1n[01-02],r2n[01-02]"
+    );
+    assert_eq!(
+        lab.types("26.05", "sinfo -h -p all -n old9 -o '%T %E'"),
+        "drained fan #2"
+    );
 }
 
 #[test]
@@ -63,20 +88,33 @@ fn counts_that_are_left_out_are_inferred_as_slurm_does() {
         ("", 1, [1, 1, 1]),
         ("CPUs=8", 8, [8, 1, 1]),
         ("CPUs=8 ThreadsPerCore=2", 8, [4, 1, 2]),
-        ("CPUs=8 Sockets=2 CoresPerSocket=4 ThreadsPerCore=2", 8, [2, 4, 2]),
+        (
+            "CPUs=8 Sockets=2 CoresPerSocket=4 ThreadsPerCore=2",
+            8,
+            [2, 4, 2],
+        ),
         ("CPUs=7 Sockets=2 CoresPerSocket=4", 8, [2, 4, 1]),
         ("Boards=2 CoresPerSocket=4", 8, [2, 4, 1]),
     ] {
         let info = Lab::conf(&format!("NodeName=n {keys}")).info().json();
-        let found = ["sockets", "cores_per_socket", "threads_per_core"].map(|key| &info["hardware"][0][key]);
-        assert_eq!((&info["cpus"], json!(found)), (&json!(cpus), json!(shape)), "{keys}");
+        let found = ["sockets", "cores_per_socket", "threads_per_core"]
+            .map(|key| &info["hardware"][0][key]);
+        assert_eq!(
+            (&info["cpus"], json!(found)),
+            (&json!(cpus), json!(shape)),
+            "{keys}"
+        );
     }
 }
 
 #[test]
 fn specialised_cores_come_from_a_count_or_a_list() {
     for (keys, cores) in [("CoreSpecCount=3", "3,6-7"), ("CpuSpecList=1,14", "0,7")] {
-        let info = Lab::conf(&format!("NodeName=n Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 {keys}")).info().json();
+        let info = Lab::conf(&format!(
+            "NodeName=n Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 {keys}"
+        ))
+        .info()
+        .json();
         assert_eq!(info["hardware"][0]["specialised_cores"], cores);
     }
 }
@@ -89,22 +127,32 @@ fn each_setting_is_sorted_and_what_would_change_results_warns() {
          NodeName=cloud State=CLOUD\n{SMALL}"
     ));
     let reply = lab.info();
-    for words in
-        ["slurm.conf:4: TopologyPlugin", "obsolete since Slurm 21.08", "did you mean bf_interval?", "power saving"]
-    {
+    for words in [
+        "slurm.conf:4: TopologyPlugin",
+        "obsolete since Slurm 21.08",
+        "did you mean bf_interval?",
+        "power saving",
+    ] {
         assert!(reply.err.contains(words), "{words}: {}", reply.err);
     }
     assert!(!reply.out.contains("secret"));
     let info = reply.json();
     for (treatment, keys) in [
         ("emulated", &["KillWait", "bf_window"][..]),
-        ("irrelevant", &["SlurmctldHost", "PriorityWeightFairshare", "bf_continue"]),
+        (
+            "irrelevant",
+            &["SlurmctldHost", "PriorityWeightFairshare", "bf_continue"],
+        ),
         ("not_emulated", &["TopologyPlugin", "bf_busy_nodes"]),
         ("ignored", &["CacheGroups", "bf_intreval"]),
     ] {
-        keys.iter().for_each(|key| assert_eq!(setting(&info, key)["treatment"], treatment, "{key}"));
+        keys.iter()
+            .for_each(|key| assert_eq!(setting(&info, key)["treatment"], treatment, "{key}"));
     }
-    assert_eq!(setting(&lab.info_under("20.11").json(), "CacheGroups")["treatment"], "irrelevant");
+    assert_eq!(
+        setting(&lab.info_under("20.11").json(), "CacheGroups")["treatment"],
+        "irrelevant"
+    );
     let text = lab.run(&["info", "--cluster", "slurm.conf"]).ok().out;
     assert!(
         text.contains("Not emulated, though it changes results\n  slurm.conf:4: TopologyPlugin=topology/tree: "),
@@ -123,10 +171,16 @@ fn mistakes_name_their_line_and_cure() {
         ("PartitionName=q Nodes=n[1-3]", "defines `n3`"),
         ("PartitionName=q MaxTime=1h", "not a time"),
         ("SelectType=select/cons_trees", "did you mean `cons_tres`?"),
-        ("SchedulerParameters=defer, bf_continue", "put no blanks in a list"),
+        (
+            "SchedulerParameters=defer, bf_continue",
+            "put no blanks in a list",
+        ),
         ("NodeName={{ item }}", "fill in the template"),
         ("NodeName=m Reason=\"oops", "closing quote"),
-        ("Include /etc/slurm/slurm.d/absent.conf", "copy it into the folder"),
+        (
+            "Include /etc/slurm/slurm.d/absent.conf",
+            "copy it into the folder",
+        ),
     ] {
         let reply = Lab::conf(&format!("{SMALL}{line}\n")).info();
         reply.refused(words);
@@ -138,23 +192,38 @@ fn mistakes_name_their_line_and_cure() {
 
 #[test]
 fn an_inline_cluster_s_mistake_names_the_line_of_the_scenario() {
-    let lab = Lab::with(&[("s.yaml", "version: 1\ncluster:\n  conf: |\n    NodeName=n1\n    KillWait=soon\n")]);
-    lab.run(&["run", "s.yaml"]).refused("s.yaml:5: `KillWait=soon`");
+    let lab = Lab::with(&[(
+        "s.yaml",
+        "version: 1\ncluster:\n  conf: |\n    NodeName=n1\n    KillWait=soon\n",
+    )]);
+    lab.run(&["run", "s.yaml"])
+        .refused("s.yaml:5: `KillWait=soon`");
 }
 
 #[test]
 fn select_linear_gives_whole_nodes() {
     let lab = Lab::conf(&format!("SelectType=select/linear\n{SMALL}"));
-    assert_eq!(lab.types("26.05", "srun -n1 printenv SLURM_JOB_CPUS_PER_NODE"), "4");
+    assert_eq!(
+        lab.types("26.05", "srun -n1 printenv SLURM_JOB_CPUS_PER_NODE"),
+        "4"
+    );
 }
 
 #[test]
 fn defaults_follow_the_release() {
-    let policy = |release| Lab::conf(SMALL).run(&["info", "--cluster", ".", "--slurm", release]).ok().out;
-    assert!(policy("22.05").contains("Jobs get whole nodes. Tasks are not bound. The queue is ordered by arrival"));
+    let policy = |release| {
+        Lab::conf(SMALL)
+            .run(&["info", "--cluster", ".", "--slurm", release])
+            .ok()
+            .out
+    };
     assert!(
-        policy("26.05").contains("Jobs get whole cores and memory. Tasks are not bound. The queue is ordered by multi")
+        policy("22.05")
+            .contains("Jobs get whole nodes. Tasks are not bound. The queue is ordered by arrival")
     );
+    assert!(policy("26.05").contains(
+        "Jobs get whole cores and memory. Tasks are not bound. The queue is ordered by multi"
+    ));
 }
 
 fn gpu_lab(gres_conf: &str, files: &[(&str, &str)]) -> Lab {
@@ -165,29 +234,53 @@ fn gpu_lab(gres_conf: &str, files: &[(&str, &str)]) -> Lab {
 
 #[test]
 fn gres_conf_chooses_the_variables_that_name_gpus() {
-    let echo = "srun --gres=gpu:1 bash -c 'echo cuda=$CUDA_VISIBLE_DEVICES rocr=$ROCR_VISIBLE_DEVICES'";
+    let echo =
+        "srun --gres=gpu:1 bash -c 'echo cuda=$CUDA_VISIBLE_DEVICES rocr=$ROCR_VISIBLE_DEVICES'";
     for (release, gres_conf, printed) in [
         ("26.05", "Name=gpu File=/dev/nvidia0", "cuda=0 rocr=0"),
-        ("26.05", "Name=gpu File=/dev/dri/renderD128 Flags=amd_gpu_env", "cuda= rocr=0"),
+        (
+            "26.05",
+            "Name=gpu File=/dev/dri/renderD128 Flags=amd_gpu_env",
+            "cuda= rocr=0",
+        ),
         ("26.05", "AutoDetect=nvml", "cuda=0 rocr="),
         ("20.11", "AutoDetect=nvml", "cuda=0 rocr=0"),
     ] {
-        assert_eq!(gpu_lab(gres_conf, &[]).types(release, echo), printed, "{release} {gres_conf}");
+        assert_eq!(
+            gpu_lab(gres_conf, &[]).types(release, echo),
+            printed,
+            "{release} {gres_conf}"
+        );
     }
 }
 
 #[test]
 fn autodetect_takes_a_gpu_s_cores_from_the_hardware_of_its_node() {
-    let lab = gpu_lab("AutoDetect=nvml", &[("hwloc.xml", &xml("")), ("hwloc/n[2].xml", &xml(GPU))]);
-    let cpus =
-        |node| lab.types("22.05", &format!("srun -w {node} --gres=gpu:1 bash -c 'taskset -cp $$' | cut -d: -f2"));
+    let lab = gpu_lab(
+        "AutoDetect=nvml",
+        &[("hwloc.xml", &xml("")), ("hwloc/n[2].xml", &xml(GPU))],
+    );
+    let cpus = |node| {
+        lab.types(
+            "22.05",
+            &format!("srun -w {node} --gres=gpu:1 bash -c 'taskset -cp $$' | cut -d: -f2"),
+        )
+    };
     assert_eq!([cpus("n1").trim(), cpus("n2").trim()], ["0,4", "2,6"]);
 }
 
 #[test]
 fn hardware_that_differs_from_a_node_s_line_warns() {
-    let lab = Lab::with(&[("slurm.conf", "NodeName=n Sockets=2 CoresPerSocket=8\n"), ("hwloc.xml", &xml(""))]);
-    assert!(lab.info().ok().err.contains("2:8:1, but its hardware has 2:2:2"));
+    let lab = Lab::with(&[
+        ("slurm.conf", "NodeName=n Sockets=2 CoresPerSocket=8\n"),
+        ("hwloc.xml", &xml("")),
+    ]);
+    assert!(
+        lab.info()
+            .ok()
+            .err
+            .contains("2:8:1, but its hardware has 2:2:2")
+    );
 }
 
 /// As recorded from Slurm 22.05.8 and 26.05.3.
@@ -195,7 +288,14 @@ fn hardware_that_differs_from_a_node_s_line_warns() {
 fn a_node_configured_without_its_threads_is_numbered_by_release() {
     let conf = "SelectTypeParameters=CR_Core\nTaskPlugin=task/affinity\nNodeName=n CPUs=4\nPartitionName=p Nodes=n Default=YES";
     let lab = Lab::with(&[("slurm.conf", conf), ("hwloc.xml", &xml(""))]);
-    let masks =
-        |release| lab.types(release, "srun -n4 --cpu-bind=cores bash -c 'taskset -cp $$' | cut -d' ' -f6 | sort");
-    assert_eq!([masks("22.05"), masks("26.05")], ["0\n1\n4\n5", "0\n1\n2\n3"]);
+    let masks = |release| {
+        lab.types(
+            release,
+            "srun -n4 --cpu-bind=cores bash -c 'taskset -cp $$' | cut -d' ' -f6 | sort",
+        )
+    };
+    assert_eq!(
+        [masks("22.05"), masks("26.05")],
+        ["0\n1\n4\n5", "0\n1\n2\n3"]
+    );
 }

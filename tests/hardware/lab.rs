@@ -21,7 +21,12 @@ pub struct Reply {
 
 impl Lab {
     pub fn with(files: &[(&str, &str)]) -> Self {
-        let lab = Self(tempfile::Builder::new().prefix("dryrack é ").tempdir().unwrap());
+        let lab = Self(
+            tempfile::Builder::new()
+                .prefix("dryrack é ")
+                .tempdir()
+                .unwrap(),
+        );
         files.iter().for_each(|(name, text)| lab.write(name, text));
         lab
     }
@@ -50,14 +55,23 @@ impl Lab {
 
     pub fn run_with(&self, variables: &[(&str, &str)], args: &[&str]) -> Reply {
         let output = Command::new("sh")
-            .args(["-c", "ulimit -d 1048576 && exec \"$@\"", "sh", env!("CARGO_BIN_EXE_dryrack")])
+            .args([
+                "-c",
+                "ulimit -d 1048576 && exec \"$@\"",
+                "sh",
+                env!("CARGO_BIN_EXE_dryrack"),
+            ])
             .args(args)
             .envs(variables.iter().copied())
             .current_dir(self.0.path())
             .output()
             .unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Reply { status: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
+        Reply {
+            status: output.status.code(),
+            out: text(&output.stdout),
+            err: text(&output.stderr),
+        }
     }
 
     pub fn info_under(&self, release: &str) -> Reply {
@@ -72,8 +86,14 @@ impl Lab {
     pub fn types(&self, release: &str, lines: &str) -> String {
         let scenario = serde_json::json!({"version": 1, "cluster": ".", "timeline": [{"at": "0s", "run": lines}]});
         self.write("typed.yaml", scenario.to_string());
-        let outcome = self.run(&["run", "typed.yaml", "--json", "--slurm", release]).json();
-        outcome["transcript"][0]["output"].as_str().unwrap().trim_end().to_owned()
+        let outcome = self
+            .run(&["run", "typed.yaml", "--json", "--slurm", release])
+            .json();
+        outcome["transcript"][0]["output"]
+            .as_str()
+            .unwrap()
+            .trim_end()
+            .to_owned()
     }
 }
 
@@ -91,14 +111,25 @@ impl Reply {
 
     #[track_caller]
     pub fn refused(&self, words: &str) {
-        assert_eq!(self.status, Some(2), "expected `{words}`, got: {}", self.err);
-        assert!(self.err.contains(words) && self.err.len() < 2000, "expected `{words}`, got: {}", self.err);
+        assert_eq!(
+            self.status,
+            Some(2),
+            "expected `{words}`, got: {}",
+            self.err
+        );
+        assert!(
+            self.err.contains(words) && self.err.len() < 2000,
+            "expected `{words}`, got: {}",
+            self.err
+        );
     }
 }
 
 /// A folder of other people's files beside the checkout, which most checkouts lack.
 pub fn shared(name: &str) -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(name);
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../shared")
+        .join(name);
     if !folder.is_dir() {
         eprintln!("skipped: there is no ../shared/{name}");
     }
@@ -106,7 +137,10 @@ pub fn shared(name: &str) -> Option<PathBuf> {
 }
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let mut files: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut files: Vec<PathBuf> = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     files.sort();
     files
 }
@@ -122,7 +156,9 @@ pub fn xml(devices: &str) -> String {
     let package = |package: u32| {
         let (cpus, nodes) = (0x33 << (2 * package), 1 << package);
         let pu = |pu: u32| open("PU", pu, 1 << pu, nodes) + "</object>\n";
-        let core = |core: u32| open("Core", core, 0x11 << core, nodes) + &pu(core) + &pu(core + 4) + "</object>\n";
+        let core = |core: u32| {
+            open("Core", core, 0x11 << core, nodes) + &pu(core) + &pu(core + 4) + "</object>\n"
+        };
         [
             open("Package", package, cpus, nodes).as_str(),
             &open("NUMANode", package, cpus, nodes),

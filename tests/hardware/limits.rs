@@ -10,9 +10,18 @@ fn topology(text: &str) -> crate::lab::Reply {
 fn huge_numbers_are_refused_before_anything_is_built() {
     for (line, words) in [
         ("NodeName=m[1-99999999999]", "more than 1048576 hosts"),
-        ("NodeName=a[1-9999]b[1-9999]c[1-9999]", "more than 1048576 hosts"),
-        ("PartitionName=q Nodes=n[1-99999999999]", "more than 1048576 hosts"),
-        ("NodeName=m Sockets=65535 CoresPerSocket=65535 ThreadsPerCore=65535", "more than 65535 CPUs"),
+        (
+            "NodeName=a[1-9999]b[1-9999]c[1-9999]",
+            "more than 1048576 hosts",
+        ),
+        (
+            "PartitionName=q Nodes=n[1-99999999999]",
+            "more than 1048576 hosts",
+        ),
+        (
+            "NodeName=m Sockets=65535 CoresPerSocket=65535 ThreadsPerCore=65535",
+            "more than 65535 CPUs",
+        ),
         ("NodeName=m CPUs=99999999999999999999", "not a whole number"),
         ("NodeName=m Gres=gpu:4T", "limit of 1024 GPUs"),
         ("NodeName=m[2-1]", "invalid range `2-1`"),
@@ -20,28 +29,54 @@ fn huge_numbers_are_refused_before_anything_is_built() {
     ] {
         Lab::conf(&format!("{SMALL}{line}")).info().refused(words);
     }
-    let gres = Lab::with(&[("slurm.conf", SMALL), ("gres.conf", "Name=gpu File=/dev/nvidia[0-999999]")]);
+    let gres = Lab::with(&[
+        ("slurm.conf", SMALL),
+        ("gres.conf", "Name=gpu File=/dev/nvidia[0-999999]"),
+    ]);
     gres.info().refused("gres.conf:1: ");
 }
 
 #[test]
 fn includes_that_loop_or_multiply_are_refused() {
-    Lab::conf("Include slurm.conf").info().refused("Include loop");
-    Lab::with(&[("slurm.conf", "Include a"), ("a", "Include ./b"), ("b", "\nInclude a")])
+    Lab::conf("Include slurm.conf")
         .info()
-        .refused("b:2: Include loop");
+        .refused("Include loop");
+    Lab::with(&[
+        ("slurm.conf", "Include a"),
+        ("a", "Include ./b"),
+        ("b", "\nInclude a"),
+    ])
+    .info()
+    .refused("b:2: Include loop");
     let lab = Lab::conf("Include 0");
-    (0..9).for_each(|level| lab.write(&level.to_string(), format!("Include {}\n", level + 1).repeat(10)));
+    (0..9).for_each(|level| {
+        lab.write(
+            &level.to_string(),
+            format!("Include {}\n", level + 1).repeat(10),
+        )
+    });
     lab.write("9", "");
     lab.info().refused("past the limit of 10000 files");
-    Lab::conf("Include /dev/zero").info().refused("cannot find the included file");
+    Lab::conf("Include /dev/zero")
+        .info()
+        .refused("cannot find the included file");
 }
 
 #[test]
 fn files_of_other_kinds_are_refused() {
-    Lab::conf(&"#".repeat(17 << 20)).info().refused("larger than the limit");
-    Lab::conf("\u{7f}ELF\u{2}\u{1}\0\0").info().refused("expected Key=value");
-    Lab::conf(&(0..300).map(|key| format!("zz{key}=1\n")).collect::<String>()).info().refused("unknown keys");
+    Lab::conf(&"#".repeat(17 << 20))
+        .info()
+        .refused("larger than the limit");
+    Lab::conf("\u{7f}ELF\u{2}\u{1}\0\0")
+        .info()
+        .refused("expected Key=value");
+    Lab::conf(
+        &(0..300)
+            .map(|key| format!("zz{key}=1\n"))
+            .collect::<String>(),
+    )
+    .info()
+    .refused("unknown keys");
 }
 
 #[test]
@@ -52,16 +87,34 @@ fn damaged_xml_is_refused() {
         (whole.replace("</topology>", ""), "cut short"),
         (String::new(), "not well-formed"),
         ("<html/>".into(), "not an hwloc <topology>"),
-        ("<topology version=\"2.0\"><object/></topology>".into(), "does not start with a Machine"),
-        ("<topology><object type=\"Machine\"/></topology>".into(), "Machine object without `cpuset`"),
-        (whole.replace("complete_cpuset", "other"), "t.xml:3: Machine object without `complete_cpuset`"),
-        (whole.replace("\"PU\" os_index=\"4\"", "\"PU\" os_index=\"4294967295\""), "a PU needs an `os_index`"),
-        (whole.replace("\"Core\"", "\"PU\""), "a PU needs an `os_index`"),
+        (
+            "<topology version=\"2.0\"><object/></topology>".into(),
+            "does not start with a Machine",
+        ),
+        (
+            "<topology><object type=\"Machine\"/></topology>".into(),
+            "Machine object without `cpuset`",
+        ),
+        (
+            whole.replace("complete_cpuset", "other"),
+            "t.xml:3: Machine object without `complete_cpuset`",
+        ),
+        (
+            whole.replace("\"PU\" os_index=\"4\"", "\"PU\" os_index=\"4294967295\""),
+            "a PU needs an `os_index`",
+        ),
+        (
+            whole.replace("\"Core\"", "\"PU\""),
+            "a PU needs an `os_index`",
+        ),
         (whole.replace("0xff", "0xf...f"), "is not a mask"),
         (whole.replace("\"2.0\"", "\"4.0\""), "unknown version"),
         ("<a>".repeat(100_000), "nested deeper"),
         ("<a b='/>'>".repeat(100_000), "nested deeper"),
-        (format!("<!DOCTYPE t [<!ENTITY a \"b\">]>{whole}"), "no XML entities"),
+        (
+            format!("<!DOCTYPE t [<!ENTITY a \"b\">]>{whole}"),
+            "no XML entities",
+        ),
     ] {
         topology(&text).refused(words);
     }
@@ -70,10 +123,14 @@ fn damaged_xml_is_refused() {
 #[test]
 fn no_missing_attribute_or_line_crashes_libhwloc() {
     for whole in [xml(GPU), xml(GPU).replace(" version=\"2.0\"", "")] {
-        let attributes =
-            whole.match_indices("=\"").take(40).map(|(at, _)| format!("{}x{}", &whole[..at], &whole[at..]));
+        let attributes = whole
+            .match_indices("=\"")
+            .take(40)
+            .map(|(at, _)| format!("{}x{}", &whole[..at], &whole[at..]));
         let objects = ["Package", "NUMANode", "Core", "PU", "Machine"];
-        let swaps = objects.iter().flat_map(|from| objects.map(|to| whole.replacen(from, to, 1)));
+        let swaps = objects
+            .iter()
+            .flat_map(|from| objects.map(|to| whole.replacen(from, to, 1)));
         for text in attributes.chain(swaps) {
             assert!(matches!(topology(&text).status, Some(0 | 2)), "{text}");
         }
@@ -83,7 +140,10 @@ fn no_missing_attribute_or_line_crashes_libhwloc() {
 #[test]
 fn bad_synthetic_descriptions_are_refused_and_never_load_this_machine() {
     for (description, words) in [
-        ("pack:1024 core:1024 pu:1024", "more than the limit of 8192 threads"),
+        (
+            "pack:1024 core:1024 pu:1024",
+            "more than the limit of 8192 threads",
+        ),
         ("pack:2 core:-1 pu:2", "needs a count above 0"),
         ("pack:2 cpu:4 pu:2", "hwloc refuses it"),
         ("pu:2 pack:2", "hwloc refuses it"),
@@ -91,6 +151,8 @@ fn bad_synthetic_descriptions_are_refused_and_never_load_this_machine() {
         ("pack:2 pu:2(", "unbalanced"),
         ("mi250", "did you mean `mi250x`?"),
     ] {
-        Lab::with(&[]).run(&["topology", description]).refused(words);
+        Lab::with(&[])
+            .run(&["topology", description])
+            .refused(words);
     }
 }

@@ -45,34 +45,57 @@ fn browse(scenario: &str) -> Option<Value> {
     assert!(page.len() < 10_000_000);
     let catcher = "<script>var errors = []; addEventListener('error', (event) => errors.push(event.message))</script>";
     let probe = format!("<script>{}</script></body>", include_str!("probe.js"));
-    lab.write("probed.html", page.replacen("<body>", &format!("<body>{catcher}"), 1).replace("</body>", &probe));
+    lab.write(
+        "probed.html",
+        page.replacen("<body>", &format!("<body>{catcher}"), 1)
+            .replace("</body>", &probe),
+    );
 
-    let output = ["chromium", "chromium-browser", "google-chrome"].iter().find_map(|browser| {
-        Command::new(browser)
-            .args([
-                "--headless",
-                "--disable-gpu",
-                "--disable-quic",
-                "--no-first-run",
-                "--disable-background-networking",
-            ])
-            .args(["--disable-component-update", "--disable-sync", "--disable-dev-shm-usage"])
-            .args(["--window-size=1200,900", "--enable-logging=stderr", "--dump-dom"])
-            .args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"))
-            .arg(format!("--user-data-dir={}", lab.path("profile").display()))
-            .arg(lab.path("probed.html"))
-            .output()
-            .ok()
-    });
+    let output = ["chromium", "chromium-browser", "google-chrome"]
+        .iter()
+        .find_map(|browser| {
+            Command::new(browser)
+                .args([
+                    "--headless",
+                    "--disable-gpu",
+                    "--disable-quic",
+                    "--no-first-run",
+                    "--disable-background-networking",
+                ])
+                .args([
+                    "--disable-component-update",
+                    "--disable-sync",
+                    "--disable-dev-shm-usage",
+                ])
+                .args([
+                    "--window-size=1200,900",
+                    "--enable-logging=stderr",
+                    "--dump-dom",
+                ])
+                .args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"))
+                .arg(format!("--user-data-dir={}", lab.path("profile").display()))
+                .arg(lab.path("probed.html"))
+                .output()
+                .ok()
+        });
     let Some(output) = output else {
         eprintln!("skipped: there is no Chromium on PATH");
         return None;
     };
-    let (dom, log) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let (dom, log) = (
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr),
+    );
     assert!(!log.contains("CONSOLE"), "{log}");
-    let seen = dom.rsplit("<pre id=\"seen\">").next().and_then(|rest| rest.split_once("</pre>"));
+    let seen = dom
+        .rsplit("<pre id=\"seen\">")
+        .next()
+        .and_then(|rest| rest.split_once("</pre>"));
     let seen: Value = serde_json::from_str(seen.unwrap_or_else(|| panic!("{log}")).0).unwrap();
-    assert_eq!((&seen["errors"], &seen["redrawn"], &seen["picture"]), (&json!([]), &json!(true), &json!(true)));
+    assert_eq!(
+        (&seen["errors"], &seen["redrawn"], &seen["picture"]),
+        (&json!([]), &json!(true), &json!(true))
+    );
     assert_ne!(seen["zoomed"], seen["whole"]);
     assert_eq!(seen["reset"], seen["whole"]);
     Some(seen)
@@ -80,19 +103,28 @@ fn browse(scenario: &str) -> Option<Value> {
 
 #[track_caller]
 fn says(seen: &Value, key: &str, words: &str) {
-    assert!(seen[key].as_str().is_some_and(|text| text.contains(words)), "{key}: {}", seen[key]);
+    assert!(
+        seen[key].as_str().is_some_and(|text| text.contains(words)),
+        "{key}: {}",
+        seen[key]
+    );
 }
 
 #[test]
 fn hovering_tells_of_jobs_and_faults_and_names_stay_text() {
-    let Some(seen) = browse(&STUCK.replace("NAME", NAME)) else { return };
+    let Some(seen) = browse(&STUCK.replace("NAME", NAME)) else {
+        return;
+    };
     says(&seen, "job", &format!("Job 1: {NAME}\nCOMPLETED"));
     says(&seen, "chosen", NAME);
     says(&seen, "later", "COMPLETING after job 1");
     says(&seen, "later", "Fault: slow_epilog");
     says(&seen, "figures", "0.30 node-hours lost to faults");
     // The data, the page's own script, and the two of this test.
-    assert_eq!((&seen["hacked"], &seen["scripts"]), (&json!(false), &json!(4)));
+    assert_eq!(
+        (&seen["hacked"], &seen["scripts"]),
+        (&json!(false), &json!(4))
+    );
 }
 
 #[test]

@@ -22,21 +22,42 @@ fn copy(folder: &Path, to: &str, lab: &Lab, change: fn(String) -> String) {
 fn every_site_has_its_nodes_and_runs_a_job() {
     let Some(sites) = shared("sites") else { return };
     let as_windows_saves = |text: String| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    for site in files_in(&sites).iter().filter(|site| site.join("expected.json").exists()) {
-        let expected: Value = serde_json::from_slice(&fs::read(site.join("expected.json")).unwrap()).unwrap();
-        for (release, change) in [("22.05", as_windows_saves as fn(String) -> String), ("26.05", |text| text)] {
+    for site in files_in(&sites)
+        .iter()
+        .filter(|site| site.join("expected.json").exists())
+    {
+        let expected: Value =
+            serde_json::from_slice(&fs::read(site.join("expected.json")).unwrap()).unwrap();
+        for (release, change) in [
+            ("22.05", as_windows_saves as fn(String) -> String),
+            ("26.05", |text| text),
+        ] {
             let lab = Lab::with(&[]);
             copy(site, "", &lab, change);
             let info = lab.info_under(release).json();
             for key in ["nodes", "cpus", "partitions"] {
                 assert_eq!(info[key], expected[key], "{}", site.display());
             }
-            let partition = expected["partitions"].as_object().unwrap().keys().next().unwrap();
-            let resume = if site.ends_with("eda-onprem") { "scontrol update NodeName=ALL State=RESUME; " } else { "" };
+            let partition = expected["partitions"]
+                .as_object()
+                .unwrap()
+                .keys()
+                .next()
+                .unwrap();
+            let resume = if site.ends_with("eda-onprem") {
+                "scontrol update NodeName=ALL State=RESUME; "
+            } else {
+                ""
+            };
             // Its default memory is above its own limit, so that real Slurm too leaves a plain job pending.
-            let memory = if site.ends_with("edison") { "--mem=1G" } else { "" };
-            let job =
-                format!("{resume}sbatch -Q --wait -p {partition} {memory} --wrap 'srun sleep 5'; sacct -nXP -o State");
+            let memory = if site.ends_with("edison") {
+                "--mem=1G"
+            } else {
+                ""
+            };
+            let job = format!(
+                "{resume}sbatch -Q --wait -p {partition} {memory} --wrap 'srun sleep 5'; sacct -nXP -o State"
+            );
             assert_eq!(lab.types(release, &job), "COMPLETED", "{}", site.display());
         }
     }

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::lab::{GPU, Lab, files_in, shared, xml};
 
 fn counts(description: &Value) -> [u64; 5] {
-    ["packages", "numa_nodes", "l3_caches", "cores", "threads"].map(|key| description[key].as_u64().unwrap())
+    ["packages", "numa_nodes", "l3_caches", "cores", "threads"]
+        .map(|key| description[key].as_u64().unwrap())
 }
 
 #[test]
@@ -25,21 +26,52 @@ fn presets_have_their_published_counts_and_numbering() {
     ];
     let listed = Lab::with(&[]).run(&["topology", "--json"]).json();
     let listed = listed["presets"].as_array().unwrap();
-    assert_eq!(listed.len(), files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("topologies")).len());
+    assert_eq!(
+        listed.len(),
+        files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("topologies")).len()
+    );
     assert_eq!(listed.len(), presets.len());
     for (found, (name, expected, gpus, first_cpus)) in listed.iter().zip(presets) {
-        assert_eq!((found["name"].as_str(), counts(found)), (Some(name), expected));
-        assert_eq!(found["gpus"].as_array().unwrap().iter().filter(|gpu| gpu["cores"] != "").count(), gpus, "{name}");
-        assert_eq!(found["os_indexes"].as_array().unwrap()[..3], first_cpus.map(Value::from), "{name}");
+        assert_eq!(
+            (found["name"].as_str(), counts(found)),
+            (Some(name), expected)
+        );
+        assert_eq!(
+            found["gpus"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|gpu| gpu["cores"] != "")
+                .count(),
+            gpus,
+            "{name}"
+        );
+        assert_eq!(
+            found["os_indexes"].as_array().unwrap()[..3],
+            first_cpus.map(Value::from),
+            "{name}"
+        );
         let text = |key: &str| found[key].as_str().unwrap();
-        let info = Lab::with(&[("slurm.conf", text("slurm_conf")), ("gres.conf", text("gres_conf"))]).info().json();
-        assert_eq!((&info["cpus"], &info["gpus"]), (&json!(expected[4]), &json!(gpus)), "{name}");
+        let info = Lab::with(&[
+            ("slurm.conf", text("slurm_conf")),
+            ("gres.conf", text("gres_conf")),
+        ])
+        .info()
+        .json();
+        assert_eq!(
+            (&info["cpus"], &info["gpus"]),
+            (&json!(expected[4]), &json!(gpus)),
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn the_printed_lines_keep_a_scrambled_affinity() {
-    let text = Lab::with(&[]).run(&["topology", "mi250x", "--names", "f[1-9]"]).ok().out;
+    let text = Lab::with(&[])
+        .run(&["topology", "mi250x", "--names", "f[1-9]"])
+        .ok()
+        .out;
     for line in [
         "SlurmdParameters=l3cache_as_socket\n",
         "NodeName=f[1-9] Sockets=8 CoresPerSocket=8 ThreadsPerCore=2 RealMemory=524288 Gres=gpu:mi250x:8\n",
@@ -53,17 +85,28 @@ fn the_printed_lines_keep_a_scrambled_affinity() {
 #[test]
 fn a_gpu_counts_once_with_or_without_drivers_in_formats_2_and_3() {
     let bare = r#"<object type="PCIDev" pci_type="0302 [10de:20b0]"><info name="PCIDevice" value="GA100 [A100 SXM4]"/></object>"#;
-    let as_3 = format!("\u{feff}\r\n{}", xml(GPU).replace("\"2.0\"", "\"3.0\"").replace('\n', "\r\n"));
+    let as_3 = format!(
+        "\u{feff}\r\n{}",
+        xml(GPU).replace("\"2.0\"", "\"3.0\"").replace('\n', "\r\n")
+    );
     for (text, model) in [(xml(GPU), "v100"), (as_3, "v100"), (xml(bare), "a100")] {
-        let found = Lab::with(&[("t.xml", &text)]).run(&["topology", "t.xml", "--json"]).json();
+        let found = Lab::with(&[("t.xml", &text)])
+            .run(&["topology", "t.xml", "--json"])
+            .json();
         assert_eq!(found["os_indexes"], json!([0, 4, 1, 5, 2, 6, 3, 7]));
-        assert_eq!(found["gres_conf"], format!("Name=gpu Type={model} File=/dev/nvidia0 Cores=2-3\n"));
+        assert_eq!(
+            found["gres_conf"],
+            format!("Name=gpu Type={model} File=/dev/nvidia0 Cores=2-3\n")
+        );
     }
 }
 
 #[test]
 fn hwloc_s_variables_change_nothing() {
-    let lab = Lab::with(&[("t.xml", &xml("")), ("other.xml", &xml("").replace("Package", "Group"))]);
+    let lab = Lab::with(&[
+        ("t.xml", &xml("")),
+        ("other.xml", &xml("").replace("Package", "Group")),
+    ]);
     let variables = [
         ("HWLOC_XMLFILE", "other.xml"),
         ("HWLOC_SYNTHETIC", "pu:1"),
@@ -73,20 +116,34 @@ fn hwloc_s_variables_change_nothing() {
     ];
     for topology in ["t.xml", "mi250x"] {
         let args = ["topology", topology, "--json"];
-        assert_eq!(lab.run_with(&variables, &args).json(), lab.run(&args).json());
+        assert_eq!(
+            lab.run_with(&variables, &args).json(),
+            lab.run(&args).json()
+        );
     }
 }
 
 #[test]
 fn the_map_reads_without_colour() {
     let lab = Lab::with(&[]);
-    let args =
-        ["bind", "--topology", "pack:2 numa:1 core:2 pu:2", "--job", "-n3 -c2", "--step", "-n2 -c2 --cpu-bind=cores"];
+    let args = [
+        "bind",
+        "--topology",
+        "pack:2 numa:1 core:2 pu:2",
+        "--job",
+        "-n3 -c2",
+        "--step",
+        "-n2 -c2 --cpu-bind=cores",
+    ];
     let text = lab.run(&args).ok().out;
     let map = "  socket 0, NUMA node 0: CPUs 0-3\n    core      0 1\n    thread 0  0 -\n    thread 1  0 -\n  \
                socket 1, NUMA node 1: CPUs 4-7\n    core      2 3\n    thread 0  1 .\n    thread 1  1 .\n";
     assert!(text.contains(map), "{text}");
-    assert!(lab.run_with(&[("CLICOLOR_FORCE", "1")], &args).out.contains("\u{1b}[48;5;"));
+    assert!(
+        lab.run_with(&[("CLICOLOR_FORCE", "1")], &args)
+            .out
+            .contains("\u{1b}[48;5;")
+    );
 }
 
 #[test]
@@ -95,36 +152,62 @@ fn an_svg_is_well_formed_and_names_every_part() {
     lab.run(&["topology", "<b>&.xml", "--svg", "out.svg"]).ok();
     let svg = lab.read("out.svg");
     let document = roxmltree::Document::parse(&svg).unwrap();
-    let texts: Vec<&str> =
-        document.descendants().filter(|node| node.has_tag_name("text")).filter_map(|node| node.text()).collect();
+    let texts: Vec<&str> = document
+        .descendants()
+        .filter(|node| node.has_tag_name("text"))
+        .filter_map(|node| node.text())
+        .collect();
     assert!(texts[0].starts_with("<b>&.xml: 2 sockets"));
     let parts = "Socket 0,NUMA node 0,0,4,1,5,Socket 1,NUMA node 1,2,6,3,7,GPU 0 (v100)";
     assert_eq!(texts[1..texts.len() - 1].join(","), parts);
-    lab.run(&["topology", "<b>&.xml", "--svg", "./<b>&.xml"]).refused("would overwrite");
+    lab.run(&["topology", "<b>&.xml", "--svg", "./<b>&.xml"])
+        .refused("would overwrite");
 }
 
 #[test]
 fn real_files_have_the_counts_that_lstopo_gives() {
-    let Some(folder) = shared("hwloc") else { return };
-    for file in files_in(&folder).iter().filter(|file| file.extension().is_some_and(|end| end == "xml")) {
+    let Some(folder) = shared("hwloc") else {
+        return;
+    };
+    for file in files_in(&folder)
+        .iter()
+        .filter(|file| file.extension().is_some_and(|end| end == "xml"))
+    {
         let reply = Lab::with(&[]).run(&["topology", file.to_str().unwrap(), "--json"]);
         assert!(!reply.err.contains("hwloc has"), "{}", reply.err);
         let found = counts(&reply.json());
-        let Ok(listing) = Command::new("lstopo-no-graphics").args(["--disallowed", "-v", "-i"]).arg(file).output()
+        let Ok(listing) = Command::new("lstopo-no-graphics")
+            .args(["--disallowed", "-v", "-i"])
+            .arg(file)
+            .output()
         else {
             return eprintln!("skipped: there is no lstopo-no-graphics");
         };
         // hwloc 2 cannot read format 3, whose objects are then counted in the text.
         let (text, pattern) = match listing.status.success() {
             true => (String::from_utf8(listing.stdout).unwrap(), "{} L#"),
-            false => (std::fs::read_to_string(file).unwrap(), "<object type=\"{}\""),
+            false => (
+                std::fs::read_to_string(file).unwrap(),
+                "<object type=\"{}\"",
+            ),
         };
         let count = |kind: &str| {
             let lines = text.lines().take_while(|line| !line.starts_with("depth 0"));
-            let lines = lines
-                .map(|line| line.trim_start().replace("(MCDRAM)", "").replace("(GPUMemory)", "").replace("(DRAM)", ""));
-            lines.filter(|line| line.starts_with(&pattern.replace("{}", kind))).count() as u64
+            let lines = lines.map(|line| {
+                line.trim_start()
+                    .replace("(MCDRAM)", "")
+                    .replace("(GPUMemory)", "")
+                    .replace("(DRAM)", "")
+            });
+            lines
+                .filter(|line| line.starts_with(&pattern.replace("{}", kind)))
+                .count() as u64
         };
-        assert_eq!(found, ["Package", "NUMANode", "L3Cache", "Core", "PU"].map(count), "{}", file.display());
+        assert_eq!(
+            found,
+            ["Package", "NUMANode", "L3Cache", "Core", "PU"].map(count),
+            "{}",
+            file.display()
+        );
     }
 }

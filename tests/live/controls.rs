@@ -4,8 +4,16 @@ use crate::lab::{DRYRACK, Lab, printed, run, text};
 
 /// A script in a shell that is under no cluster. Whatever it brings up goes down with it.
 fn shell(lab: &Lab, script: &str) -> String {
-    let script = format!(". \"$LIB\"; trap 'for n in default other; do dryrack down --name $n; done' EXIT\n{script}");
-    text(&lab.command("bash").args(["-c", &script]).output().unwrap().stdout)
+    let script = format!(
+        ". \"$LIB\"; trap 'for n in default other; do dryrack down --name $n; done' EXIT\n{script}"
+    );
+    text(
+        &lab.command("bash")
+            .args(["-c", &script])
+            .output()
+            .unwrap()
+            .stdout,
+    )
 }
 
 #[test]
@@ -28,12 +36,23 @@ fn clusters_stay_up_side_by_side_until_they_are_brought_down() {
 #[test]
 fn bad_input_to_up_is_reported_by_the_caller() {
     let lab = Lab::new();
-    for (options, cause) in
-        [(["--cluster", "nowhere"], "nowhere"), (["--name", "../x"], "cannot name"), (["--speed", "0"], "0.001")]
-    {
-        let output = lab.command(DRYRACK).arg("up").args(options).output().unwrap();
+    for (options, cause) in [
+        (["--cluster", "nowhere"], "nowhere"),
+        (["--name", "../x"], "cannot name"),
+        (["--speed", "0"], "0.001"),
+    ] {
+        let output = lab
+            .command(DRYRACK)
+            .arg("up")
+            .args(options)
+            .output()
+            .unwrap();
         assert_eq!(output.status.code(), Some(2));
-        assert!(text(&output.stderr).contains(cause), "{}", text(&output.stderr));
+        assert!(
+            text(&output.stderr).contains(cause),
+            "{}",
+            text(&output.stderr)
+        );
     }
 }
 
@@ -49,7 +68,10 @@ fn a_jump_of_the_clock_waits_for_real_processes_to_die() {
 #[test]
 fn speed_makes_a_time_limit_pass_quickly() {
     let script = "job=$(sbatch --parsable -t 10 --wrap 'sleep 1000'); await_end $job 60; sacct -nPX -o State";
-    assert_eq!(printed(&mut Lab::new().exec(&["--speed", "1000"], script)), "TIMEOUT\n");
+    assert_eq!(
+        printed(&mut Lab::new().exec(&["--speed", "1000"], script)),
+        "TIMEOUT\n"
+    );
 }
 
 #[test]
@@ -65,12 +87,25 @@ fn a_job_whose_node_goes_down_is_requeued_and_runs_again() {
 #[test]
 fn a_background_workload_shares_the_cluster_with_real_jobs() {
     let lab = Lab::new();
-    lab.write("load.yaml", "version: 1\nworkload: {jobs: 5, mix: [{sbatch: -n1, runtime: 1h}]}\n");
+    lab.write(
+        "load.yaml",
+        "version: 1\nworkload: {jobs: 5, mix: [{sbatch: -n1, runtime: 1h}]}\n",
+    );
     let script = "five() { (($(squeue -h -t R | wc -l) == 5)); }; until_true 30 five; srun echo real
                   dryrack clock advance 2h >/dev/null; sacct -a -S now-1day -nPX -o State | uniq -c | xargs
                   grep -c 'sched: Allocate' logs/slurmctld.log";
-    let options = ["--workload", "load.yaml", "--logs", "logs", "--events", "events.jsonl"];
-    assert_eq!(printed(&mut lab.exec(&options, script)), "real\n6 COMPLETED\n5\n");
+    let options = [
+        "--workload",
+        "load.yaml",
+        "--logs",
+        "logs",
+        "--events",
+        "events.jsonl",
+    ];
+    assert_eq!(
+        printed(&mut lab.exec(&options, script)),
+        "real\n6 COMPLETED\n5\n"
+    );
     assert!(lab.read("events.jsonl").lines().count() > 12);
 }
 
@@ -78,14 +113,19 @@ fn a_background_workload_shares_the_cluster_with_real_jobs() {
 fn a_file_of_faults_applies_from_the_start() {
     let lab = Lab::new();
     lab.write("faults.yaml", "- node_down: {nodes: n1}\n");
-    assert_eq!(printed(&mut lab.exec(&["--faults", "faults.yaml"], "srun hostname")), "n2\n");
+    assert_eq!(
+        printed(&mut lab.exec(&["--faults", "faults.yaml"], "srun hostname")),
+        "n2\n"
+    );
 }
 
 #[test]
 fn a_fault_holds_until_it_is_healed() {
-    let output = run(r#"dryrack fault '{hung_extern: {nodes: n1}}' >/dev/null; dryrack fault | grep -c hung_extern
+    let output = run(
+        r#"dryrack fault '{hung_extern: {nodes: n1}}' >/dev/null; dryrack fault | grep -c hung_extern
            job=$(sbatch --parsable --wrap true); await_state $job COMPLETING; dryrack why $job | grep -qi extern && echo explained
            dryrack fault heal hung_extern >/dev/null; await_end $job; dryrack fault --json
-           dryrack fault hung_extrn 2>&1 | grep -c 'did you mean'; dryrack fault node_down nodes=n9 2>/dev/null; echo $?"#);
+           dryrack fault hung_extrn 2>&1 | grep -c 'did you mean'; dryrack fault node_down nodes=n9 2>/dev/null; echo $?"#,
+    );
     assert_eq!(output, "1\nexplained\n{\"active\":[],\"armed\":[]}\n1\n2\n");
 }

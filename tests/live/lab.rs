@@ -40,8 +40,17 @@ pub fn text(bytes: &[u8]) -> String {
 /// What a command printed, which must have succeeded.
 #[track_caller]
 pub fn printed(command: &mut Command) -> String {
-    let Output { status, stdout, stderr } = command.output().unwrap();
-    assert!(status.success(), "{status}\n{}\n{}", text(&stdout), text(&stderr));
+    let Output {
+        status,
+        stdout,
+        stderr,
+    } = command.output().unwrap();
+    assert!(
+        status.success(),
+        "{status}\n{}\n{}",
+        text(&stdout),
+        text(&stderr)
+    );
     text(&stdout)
 }
 
@@ -72,10 +81,20 @@ impl Lab {
 
     /// A command that runs here, is at home here, and has `dryrack` on its `PATH`.
     pub fn command(&self, program: &str) -> Command {
-        let path = format!("{}:{}", Path::new(DRYRACK).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}",
+            Path::new(DRYRACK).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
         let mut command = Command::new(program);
-        command.current_dir(self.0.path()).stdin(Stdio::null()).env("PATH", path).env("LC_ALL", "C");
-        command.env("HOME", self.0.path()).env("XDG_RUNTIME_DIR", self.0.path());
+        command
+            .current_dir(self.0.path())
+            .stdin(Stdio::null())
+            .env("PATH", path)
+            .env("LC_ALL", "C");
+        command
+            .env("HOME", self.0.path())
+            .env("XDG_RUNTIME_DIR", self.0.path());
         command.env("LIB", repository("tests/conformance/transcripts/lib.sh"));
         command
     }
@@ -84,7 +103,15 @@ impl Lab {
     pub fn exec(&self, options: &[&str], script: &str) -> Command {
         let mut command = self.command(DRYRACK);
         command.args(["exec", "--cluster", "cluster"]).args(options);
-        command.args(["--", "timeout", "--foreground", "100", "bash", "-c", &format!(". \"$LIB\"\n{script}")]);
+        command.args([
+            "--",
+            "timeout",
+            "--foreground",
+            "100",
+            "bash",
+            "-c",
+            &format!(". \"$LIB\"\n{script}"),
+        ]);
         command
     }
 

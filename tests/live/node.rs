@@ -8,7 +8,10 @@ fn the_usual_tools_report_the_emulated_name_and_mask() {
         r#"srun -w n2 --exclusive --cpu-bind=map_cpu:200 -n1 bash -c 'hostname; uname -n; echo $HOSTNAME; nproc; nproc --all
            getconf _NPROCESSORS_ONLN; taskset -cp $$ | cut -d: -f2; env -i grep Cpus_allowed_list /proc/self/status'"#,
     );
-    assert_eq!(output, "n2\nn2\nn2\n1\n256\n256\n 200\nCpus_allowed_list:\t200\n");
+    assert_eq!(
+        output,
+        "n2\nn2\nn2\n1\n256\n256\n 200\nCpus_allowed_list:\t200\n"
+    );
 }
 
 #[test]
@@ -38,12 +41,17 @@ fn openmp_binds_its_threads_to_emulated_cpus() {
             }
         }"#,
     );
-    printed(lab.command("cc").args(["-fopenmp", "report.c", "-o", "report"]));
-    let output = lab.run("OMP_PROC_BIND=true srun --exclusive -n1 taskset -c 130-132 ./report | sort");
+    printed(
+        lab.command("cc")
+            .args(["-fopenmp", "report.c", "-o", "report"]),
+    );
+    let output =
+        lab.run("OMP_PROC_BIND=true srun --exclusive -n1 taskset -c 130-132 ./report | sort");
     assert_eq!(output, "0 1 130\n1 1 131\n2 1 132\n");
     for places in ["sockets", "numa_domains"] {
-        let output =
-            lab.run(&format!("OMP_PLACES={places} OMP_NUM_THREADS=2 srun --exclusive -n1 -c256 ./report | sort"));
+        let output = lab.run(&format!(
+            "OMP_PLACES={places} OMP_NUM_THREADS=2 srun --exclusive -n1 -c256 ./report | sort"
+        ));
         assert_eq!(output, "0 128 0\n1 128 128\n", "{places}");
     }
 }
@@ -56,13 +64,19 @@ fn a_task_stays_on_its_node_with_an_environment_from_another() {
 
 #[test]
 fn node_names_resolve_to_loopback() {
-    assert_eq!(run("getent ahosts n2 | awk 'NR == 1 {print $1, $3}'; srun hostname -i"), "127.0.0.1 n2\n127.0.0.1\n");
+    assert_eq!(
+        run("getent ahosts n2 | awk 'NR == 1 {print $1, $3}'; srun hostname -i"),
+        "127.0.0.1 n2\n127.0.0.1\n"
+    );
 }
 
 #[test]
 fn the_login_node_is_the_real_machine() {
     let script = "hostname; nproc";
-    assert_eq!(run(script), printed(Lab::new().command("sh").args(["-c", script])));
+    assert_eq!(
+        run(script),
+        printed(Lab::new().command("sh").args(["-c", script]))
+    );
 }
 
 #[test]
@@ -78,9 +92,11 @@ fn a_suspended_job_really_stops() {
 
 #[test]
 fn a_login_lands_in_the_job_and_ends_with_it() {
-    let output = run(r#"job=$(sbatch --parsable -w n2 -c3 --wrap 'sleep 1000'); await_step $job.extern
+    let output = run(
+        r#"job=$(sbatch --parsable -w n2 -c3 --wrap 'sleep 1000'); await_step $job.extern
            [[ $(dryrack ssh n2 'echo $SLURM_JOB_ID') == $job ]] && srun -w n1 dryrack ssh n2 hostname
            dryrack ssh n2 ': >in; exec sleep 1000' 2>/dev/null & until_true 30 test -e in
-           scancel $job; wait $!; echo $?"#);
+           scancel $job; wait $!; echo $?"#,
+    );
     assert_eq!(output, "n2\n255\n");
 }

@@ -22,9 +22,17 @@ struct Running {
 impl Running {
     fn after(lab: &Lab, script: &str) -> Self {
         let script = format!("{script}\necho $DRYRACK_FOLDER >folder; exec cat");
-        let dryrack = lab.exec(&[], &script).stdin(Stdio::piped()).process_group(0).spawn().unwrap();
+        let dryrack = lab
+            .exec(&[], &script)
+            .stdin(Stdio::piped())
+            .process_group(0)
+            .spawn()
+            .unwrap();
         until("the script", || lab.read("folder").ends_with('\n'));
-        Self { dryrack, folder: lab.read("folder").trim().into() }
+        Self {
+            dryrack,
+            folder: lab.read("folder").trim().into(),
+        }
     }
 
     fn pid(&self) -> Pid {
@@ -48,7 +56,10 @@ fn no_path_and_no_environment_leads_to_another_srun() {
     lab.write("site/srun", "#!/bin/sh\necho the real one\n");
     lab.write(".bash_profile", "PATH=$HOME/site:/usr/bin:/bin\n");
     lab.write("login.sh", "#!/bin/bash -l\nsrun hostname\n");
-    lab.write("plain.sh", "#!/bin/sh\nPATH=/usr/bin:/bin\nsrun /bin/hostname\n");
+    lab.write(
+        "plain.sh",
+        "#!/bin/sh\nPATH=/usr/bin:/bin\nsrun /bin/hostname\n",
+    );
     let output = lab.run(
         "sbatch -Q -w n2 -o login.out login.sh
          sbatch -Q -w n2 -o none.out --export=NONE plain.sh
@@ -75,14 +86,22 @@ fn salloc_finds_no_other_slurm_command() {
 
 #[test]
 fn every_program_has_a_slurm_conf_that_names_no_controller() {
-    let output = run("SLURM_CONF=/etc/slurm/slurm.conf sh -c 'cat $SLURM_CONF'; env -i sh -c 'cat $SLURM_CONF'");
-    let settings: Vec<_> = output.lines().filter(|line| !line.starts_with('#')).collect();
+    let output = run(
+        "SLURM_CONF=/etc/slurm/slurm.conf sh -c 'cat $SLURM_CONF'; env -i sh -c 'cat $SLURM_CONF'",
+    );
+    let settings: Vec<_> = output
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .collect();
     assert_eq!(settings, ["ThisClusterIsEmulatedByDryrack"; 2]);
 }
 
 #[test]
 fn other_slurm_commands_say_that_they_are_not_emulated() {
-    assert_eq!(run("sattach 1.0 2>&1; echo $?"), "sattach: not emulated by dryrack\n1\n");
+    assert_eq!(
+        run("sattach 1.0 2>&1; echo $?"),
+        "sattach: not emulated by dryrack\n1\n"
+    );
 }
 
 /// Tasks, a daemon in a session of its own and a process that ignores signals, all of which note their pids.
@@ -100,7 +119,9 @@ five() { [[ $(wc -l <pids) == 5 ]]; }
 until_true 50 five"#;
 
 fn survivors(lab: &Lab) -> usize {
-    let is_alive = |pid: &&str| fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z"));
+    let is_alive = |pid: &&str| {
+        fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z"))
+    };
     lab.read("pids").lines().filter(is_alive).count()
 }
 
@@ -118,7 +139,9 @@ fn no_process_or_file_survives_dryrack() {
         let mut cluster = Running::after(&lab, MANY_PROCESSES);
         assert_eq!(survivors(&lab), 5);
         end(&mut cluster);
-        until("the processes to go", || survivors(&lab) == 0 && !cluster.folder.exists());
+        until("the processes to go", || {
+            survivors(&lab) == 0 && !cluster.folder.exists()
+        });
     }
 }
 
@@ -135,9 +158,14 @@ fn a_cancel_reaches_a_child_that_left_its_process_group() {
 fn another_user_is_refused() {
     let lab = Lab::new();
     let cluster = Running::after(&lab, "");
-    assert_eq!(fs::metadata(&cluster.folder).unwrap().permissions().mode() & 0o777, 0o700);
+    assert_eq!(
+        fs::metadata(&cluster.folder).unwrap().permissions().mode() & 0o777,
+        0o700
+    );
     if !Uid::effective().is_root() {
-        return println!("only the folder's mode was checked: it takes root to become another user");
+        return println!(
+            "only the folder's mode was checked: it takes root to become another user"
+        );
     }
     let socket = cluster.folder.join("socket");
     for path in [&lab.path(""), &cluster.folder, &socket] {
@@ -145,41 +173,81 @@ fn another_user_is_refused() {
     }
     let as_nobody = move || {
         // SAFETY: the bare system call changes this thread alone, which then ends.
-        assert_eq!(unsafe { libc::syscall(libc::SYS_setresuid, 65534, 65534, 65534) }, 0);
+        assert_eq!(
+            unsafe { libc::syscall(libc::SYS_setresuid, 65534, 65534, 65534) },
+            0
+        );
         let mut reply = Vec::new();
-        UnixStream::connect(socket).unwrap().read_to_end(&mut reply).unwrap();
+        UnixStream::connect(socket)
+            .unwrap()
+            .read_to_end(&mut reply)
+            .unwrap();
         text(&reply)
     };
-    assert!(std::thread::spawn(as_nobody).join().unwrap().contains("belongs to another user"));
+    assert!(
+        std::thread::spawn(as_nobody)
+            .join()
+            .unwrap()
+            .contains("belongs to another user")
+    );
 }
 
 #[test]
 fn garbage_and_stalled_clients_harm_no_one() {
     let lab = Lab::new();
     let cluster = Running::after(&lab, "");
-    let frame = |json: &str| [&(json.len() as u32).to_le_bytes(), &[0; 4], json.as_bytes()].concat();
-    let noise: Vec<_> = (0..1_000_000u32).map(|number| (number.wrapping_mul(2_654_435_761) >> 13) as u8).collect();
+    let frame =
+        |json: &str| [&(json.len() as u32).to_le_bytes(), &[0; 4], json.as_bytes()].concat();
+    let noise: Vec<_> = (0..1_000_000u32)
+        .map(|number| (number.wrapping_mul(2_654_435_761) >> 13) as u8)
+        .collect();
     let deep = frame(&"[".repeat(100_000));
-    for garbage in [&b"GET / HTTP/1.1\r\n\r\n"[..], &[0xFF; 64], &[0; 64], &frame("{}"), &deep, &noise] {
+    for garbage in [
+        &b"GET / HTTP/1.1\r\n\r\n"[..],
+        &[0xFF; 64],
+        &[0; 64],
+        &frame("{}"),
+        &deep,
+        &noise,
+    ] {
         let mut socket = cluster.connect();
         // The server may hang up before all is written.
         let _ = socket.write_all(garbage);
-        assert_eq!(socket.read(&mut [0]).unwrap_or(0), 0, "it was not hung up on");
+        assert_eq!(
+            socket.read(&mut [0]).unwrap_or(0),
+            0,
+            "it was not hung up on"
+        );
     }
     let (_silent, mut halfway) = (cluster.connect(), cluster.connect());
     halfway.write_all(&frame("{\"call\":null}")[..12]).unwrap();
     let srun = cluster.folder.join("bin/srun");
-    let mut unread = lab.command(srun.to_str().unwrap()).arg("yes").stdout(Stdio::piped()).spawn().unwrap();
-    unread.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
-    assert_eq!(printed(lab.command(srun.to_str().unwrap()).args(["echo", "served"])), "served\n");
+    let mut unread = lab
+        .command(srun.to_str().unwrap())
+        .arg("yes")
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    unread
+        .stdout
+        .as_mut()
+        .unwrap()
+        .read_exact(&mut [0])
+        .unwrap();
+    assert_eq!(
+        printed(lab.command(srun.to_str().unwrap()).args(["echo", "served"])),
+        "served\n"
+    );
     unread.kill().and_then(|()| unread.wait()).unwrap();
 }
 
 #[test]
 fn a_killed_srun_takes_its_step_with_it() {
-    let output = run(r#"job=$(sbatch --parsable --wrap 'sleep 1000'); await_state $job RUNNING
+    let output = run(
+        r#"job=$(sbatch --parsable --wrap 'sleep 1000'); await_state $job RUNNING
            srun --jobid=$job sh -c 'echo $$ >pid; exec sleep 1000' & until_true 30 test -s pid
-           kill -KILL $!; dead() { ! kill -0 $(<pid) && ! has_step $job.0; }; until_true 30 dead; state_of $job"#);
+           kill -KILL $!; dead() { ! kill -0 $(<pid) && ! has_step $job.0; }; until_true 30 dead; state_of $job"#,
+    );
     assert_eq!(output, "RUNNING\n");
 }
 
@@ -192,9 +260,17 @@ fn two_hundred_clients_at_once_lose_and_double_no_job() {
     );
     assert_eq!(output.trim(), "200 COMPLETED");
     for file in ["ids", "ran"] {
-        let mut numbers: Vec<u32> = lab.read(file).lines().map(|line| line.parse().unwrap()).collect();
+        let mut numbers: Vec<u32> = lab
+            .read(file)
+            .lines()
+            .map(|line| line.parse().unwrap())
+            .collect();
         numbers.sort_unstable();
-        assert_eq!(numbers, (numbers[0]..numbers[0] + 200).collect::<Vec<_>>(), "{file}");
+        assert_eq!(
+            numbers,
+            (numbers[0]..numbers[0] + 200).collect::<Vec<_>>(),
+            "{file}"
+        );
     }
 }
 
@@ -209,8 +285,14 @@ fn the_cap_on_tasks_is_a_clear_error() {
 
 #[test]
 fn a_cluster_under_another_keeps_to_itself() {
-    let inner = "dryrack exec --cluster cluster -- env -i sh -c 'squeue -h | wc -l; srun /bin/hostname'";
-    assert_eq!(run(&format!("sbatch -QH --wrap true; srun -w n2 {inner}; squeue -h -t PD | wc -l")), "0\nn1\n1\n");
+    let inner =
+        "dryrack exec --cluster cluster -- env -i sh -c 'squeue -h | wc -l; srun /bin/hostname'";
+    assert_eq!(
+        run(&format!(
+            "sbatch -QH --wrap true; srun -w n2 {inner}; squeue -h -t PD | wc -l"
+        )),
+        "0\nn1\n1\n"
+    );
 }
 
 #[test]
@@ -219,19 +301,40 @@ fn no_network_port_is_opened() {
     let cluster = Running::after(&lab, "srun true");
     let unix = fs::read_to_string("/proc/net/unix").unwrap();
     let files = fs::read_dir(format!("/proc/{}/fd", cluster.pid())).unwrap();
-    let targets: Vec<_> = files.filter_map(|file| fs::read_link(file.ok()?.path()).ok()).collect();
-    let inodes = targets.iter().filter_map(|target| target.to_str()?.strip_prefix("socket:[")?.strip_suffix(']'));
-    let network = ["tcp", "tcp6", "udp", "udp6"].map(|kind| fs::read_to_string(Path::new("/proc/net").join(kind)));
+    let targets: Vec<_> = files
+        .filter_map(|file| fs::read_link(file.ok()?.path()).ok())
+        .collect();
+    let inodes = targets
+        .iter()
+        .filter_map(|target| target.to_str()?.strip_prefix("socket:[")?.strip_suffix(']'));
+    let network = ["tcp", "tcp6", "udp", "udp6"]
+        .map(|kind| fs::read_to_string(Path::new("/proc/net").join(kind)));
     let network: String = network.into_iter().flatten().collect();
-    let (of_unix, others): (Vec<_>, Vec<_>) = inodes.partition(|inode| unix.contains(&format!(" {inode}")));
-    assert!(!of_unix.is_empty() && !others.iter().any(|inode| network.contains(&format!(" {inode} "))));
+    let (of_unix, others): (Vec<_>, Vec<_>) =
+        inodes.partition(|inode| unix.contains(&format!(" {inode}")));
+    assert!(
+        !of_unix.is_empty()
+            && !others
+                .iter()
+                .any(|inode| network.contains(&format!(" {inode} ")))
+    );
 }
 
 #[test]
 fn exec_ends_with_its_command_whatever_is_queued() {
     let lab = Lab::new();
-    assert_eq!(lab.exec(&[], "sbatch -Q --wrap 'sleep 1000'; exit 7").status().unwrap().code(), Some(7));
-    let missing = lab.command(DRYRACK).args(["exec", "--", "no-such-program"]).output().unwrap();
+    assert_eq!(
+        lab.exec(&[], "sbatch -Q --wrap 'sleep 1000'; exit 7")
+            .status()
+            .unwrap()
+            .code(),
+        Some(7)
+    );
+    let missing = lab
+        .command(DRYRACK)
+        .args(["exec", "--", "no-such-program"])
+        .output()
+        .unwrap();
     assert_eq!(missing.status.code(), Some(2));
     assert!(text(&missing.stderr).contains("cannot run `no-such-program`"));
 }

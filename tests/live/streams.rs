@@ -14,9 +14,15 @@ fn every_task_gets_all_of_standard_input() {
 
 #[test]
 fn output_is_whole_and_comes_before_the_verdict() {
-    assert_eq!(run("srun -N2 -n4 seq 100000 | sort -n | uniq -c | awk '{print $1}' | uniq -c").trim(), "100000 4");
+    assert_eq!(
+        run("srun -N2 -n4 seq 100000 | sort -n | uniq -c | awk '{print $1}' | uniq -c").trim(),
+        "100000 4"
+    );
     let output = run("srun sh -c 'seq 100000; exit 3' 2>&1 | tail -n2");
-    assert_eq!(output, "100000\nsrun: error: n1: task 0: Exited with exit code 3\n");
+    assert_eq!(
+        output,
+        "100000\nsrun: error: n1: task 0: Exited with exit code 3\n"
+    );
 }
 
 #[test]
@@ -27,12 +33,18 @@ fn labels_go_before_each_line_of_both_streams() {
 
 #[test]
 fn nodes_share_one_output_file() {
-    assert_eq!(run("echo old >out; srun -N2 --ntasks-per-node=2 -o out hostname; sort out"), "n1\nn1\nn2\nn2\n");
+    assert_eq!(
+        run("echo old >out; srun -N2 --ntasks-per-node=2 -o out hostname; sort out"),
+        "n1\nn1\nn2\nn2\n"
+    );
 }
 
 #[test]
 fn bytes_that_are_not_utf8_reach_the_task() {
-    assert_eq!(run(r#"V=$'\xff' srun sh -c 'printf %s%s "$V" "$0"' $'\xe9' | od -An -tx1"#).trim(), "ff e9");
+    assert_eq!(
+        run(r#"V=$'\xff' srun sh -c 'printf %s%s "$V" "$0"' $'\xe9' | od -An -tx1"#).trim(),
+        "ff e9"
+    );
 }
 
 #[test]
@@ -42,8 +54,10 @@ fn a_reader_that_leaves_ends_the_step() {
 
 #[test]
 fn a_signal_to_srun_reaches_its_tasks() {
-    let output = run(r#"srun sh -c 'trap "echo caught; exit 0" USR1; : >up; while :; do sleep 0.1; done' 2>/dev/null &
-           until_true 30 test -e up; kill -USR1 $!; wait $!"#);
+    let output = run(
+        r#"srun sh -c 'trap "echo caught; exit 0" USR1; : >up; while :; do sleep 0.1; done' 2>/dev/null &
+           until_true 30 test -e up; kill -USR1 $!; wait $!"#,
+    );
     assert_eq!(output, "caught\n");
 }
 
@@ -58,13 +72,18 @@ fn the_srun_of_a_cancelled_script_has_its_say_before_the_job_ends() {
 
 #[test]
 fn a_batch_job_holds_none_of_its_submitters_pipes() {
-    assert_eq!(run("sbatch -Q --wrap 'sleep 1000' 2>&1 7>&1 | cat; squeue -h | wc -l"), "1\n");
+    assert_eq!(
+        run("sbatch -Q --wrap 'sleep 1000' 2>&1 7>&1 | cat; squeue -h | wc -l"),
+        "1\n"
+    );
 }
 
 #[test]
 fn a_task_has_its_own_pid_and_the_submitters_umask() {
-    let output = run(r#"umask 027; sbatch -Q -o out --wrap 'srun sh -c "echo \$((SLURM_TASK_PID - \$\$)) \$(umask)"'
-                        until_true 30 test -s out; cat out; stat -c %a out"#);
+    let output = run(
+        r#"umask 027; sbatch -Q -o out --wrap 'srun sh -c "echo \$((SLURM_TASK_PID - \$\$)) \$(umask)"'
+                        until_true 30 test -s out; cat out; stat -c %a out"#,
+    );
     assert_eq!(output, "0 0027\n640\n");
 }
 
@@ -87,8 +106,10 @@ fn limits_go_from_a_command_to_its_tasks() {
 
 #[test]
 fn a_program_that_cannot_start_fails_with_its_errno() {
-    let output = run(r#"printf '#!/bin/nosuch\n' >bad; echo true >bare; : >plain; chmod +x bad bare
-                        for name in nosuch bad bare plain; do srun $name 2>&1 | grep -o 'execve.*'; echo ${PIPESTATUS[0]}; done"#);
+    let output = run(
+        r#"printf '#!/bin/nosuch\n' >bad; echo true >bare; : >plain; chmod +x bad bare
+                        for name in nosuch bad bare plain; do srun $name 2>&1 | grep -o 'execve.*'; echo ${PIPESTATUS[0]}; done"#,
+    );
     let expected = "execve(): nosuch: No such file or directory\n2\n\
                     execve(): bad interpreter(/bin/nosuch): No such file or directory\n2\n\
                     execve(): bare: Exec format error\n8\n\
@@ -98,7 +119,12 @@ fn a_program_that_cannot_start_fails_with_its_errno() {
 
 #[test]
 fn pty_gives_the_task_a_terminal_of_the_same_size() {
-    let size = nix::pty::Winsize { ws_row: 33, ws_col: 111, ws_xpixel: 0, ws_ypixel: 0 };
+    let size = nix::pty::Winsize {
+        ws_row: 33,
+        ws_col: 111,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    };
     let pty = nix::pty::openpty(&size, None).unwrap();
     let lab = Lab::new();
     let script = "srun --pty sh -c 'stty size </dev/tty; read line; echo got $line; exit 4' >out 2>/dev/null";

@@ -12,7 +12,11 @@ use crate::lab::{DRYRACK, Lab, repository};
 const AT_A_TIME: usize = 10;
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<_> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     paths.sort();
     paths
 }
@@ -20,11 +24,19 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 fn recordings() -> Vec<PathBuf> {
     let all_releases = std::env::var_os("DRYRACK_ALL_RELEASES").is_some();
     let mut chosen = Vec::new();
-    for (turn, transcript) in entries(&repository("tests/conformance/transcripts")).iter().enumerate() {
+    for (turn, transcript) in entries(&repository("tests/conformance/transcripts"))
+        .iter()
+        .enumerate()
+    {
         let mut releases = entries(transcript);
         releases.retain(|path| path.extension().is_some_and(|extension| extension == "txt"));
         let count = releases.len();
-        chosen.extend((0..).zip(releases).filter(|(place, _)| all_releases || *place == turn % count).map(|it| it.1));
+        chosen.extend(
+            (0..)
+                .zip(releases)
+                .filter(|(place, _)| all_releases || *place == turn % count)
+                .map(|it| it.1),
+        );
     }
     chosen
 }
@@ -32,15 +44,34 @@ fn recordings() -> Vec<PathBuf> {
 fn mismatch(recording: &Path) -> Option<String> {
     let script = recording.with_file_name("run.sh");
     let text = fs::read_to_string(&script).unwrap();
-    let cluster = text.lines().nth(1).and_then(|line| line.strip_prefix("# cluster:")).expect("a cluster's name");
+    let cluster = text
+        .lines()
+        .nth(1)
+        .and_then(|line| line.strip_prefix("# cluster:"))
+        .expect("a cluster's name");
     let (lab, log) = (Lab::new(), Lab::new());
     fs::remove_dir_all(lab.path("cluster")).unwrap();
     let mut command = lab.command(DRYRACK);
-    command.env_remove("XDG_RUNTIME_DIR").stdout(File::create(log.path("printed")).unwrap());
-    command.args(["exec", "--cluster"]).arg(repository("tests/clusters").join(cluster.trim()));
+    command
+        .env_remove("XDG_RUNTIME_DIR")
+        .stdout(File::create(log.path("printed")).unwrap());
+    command
+        .args(["exec", "--cluster"])
+        .arg(repository("tests/clusters").join(cluster.trim()));
     command.arg("--slurm").arg(recording.file_stem().unwrap());
-    let errors = command.args(["--", "timeout", "150", "bash"]).arg(script).output().unwrap().stderr;
-    let diff = log.command("diff").arg("-u").arg(recording).arg("printed").output().unwrap();
+    let errors = command
+        .args(["--", "timeout", "150", "bash"])
+        .arg(script)
+        .output()
+        .unwrap()
+        .stderr;
+    let diff = log
+        .command("diff")
+        .arg("-u")
+        .arg(recording)
+        .arg("printed")
+        .output()
+        .unwrap();
     (!diff.status.success()).then(|| crate::lab::text(&[diff.stdout, errors].concat()))
 }
 

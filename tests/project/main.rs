@@ -12,7 +12,10 @@ fn top() -> &'static Path {
 }
 
 fn files(pattern: &str) -> Vec<PathBuf> {
-    let pattern = format!("{}/{pattern}", glob::Pattern::escape(top().to_str().unwrap()));
+    let pattern = format!(
+        "{}/{pattern}",
+        glob::Pattern::escape(top().to_str().unwrap())
+    );
     let found: Vec<_> = glob::glob(&pattern).unwrap().map(Result::unwrap).collect();
     assert!(!found.is_empty(), "nothing matches {pattern}");
     found

@@ -12,7 +12,10 @@ fn pages() -> Vec<PathBuf> {
 /// A command after `$ `, and the lines that follow it in its block.
 fn commands(page: &str) -> Vec<(String, Vec<String>)> {
     let mut commands: Vec<(String, Vec<String>)> = Vec::new();
-    for block in Regex::new(r"(?s)```console\n(.*?)```").unwrap().captures_iter(page) {
+    for block in Regex::new(r"(?s)```console\n(.*?)```")
+        .unwrap()
+        .captures_iter(page)
+    {
         for line in block[1].replace("\\\n", "").lines() {
             match line.strip_prefix("$ ") {
                 Some(command) => commands.push((command.into(), Vec::new())),
@@ -34,7 +37,10 @@ fn the_commands_of_the_manual_print_what_it_shows() {
         for name in ["examples", "tests", "topologies"] {
             std::os::unix::fs::symlink(top().join(name), folder.path().join(name)).unwrap();
         }
-        if let Some(script) = Regex::new(r"(?s)```bash\n(#!.*?)```").unwrap().captures(&read(&page)) {
+        if let Some(script) = Regex::new(r"(?s)```bash\n(#!.*?)```")
+            .unwrap()
+            .captures(&read(&page))
+        {
             std::fs::write(folder.path().join("job.sh"), &script[1]).unwrap();
         }
         for (command, shown) in commands(&read(&page)) {
@@ -47,10 +53,16 @@ fn the_commands_of_the_manual_print_what_it_shows() {
                 .unwrap();
             let printed = String::from_utf8_lossy(&done.stdout);
             let context = format!("{}: {command}\n{printed}", page.display());
-            assert!(done.status.success() || (done.status.code() == Some(1) && !shown.is_empty()), "{context}");
+            assert!(
+                done.status.success() || (done.status.code() == Some(1) && !shown.is_empty()),
+                "{context}"
+            );
             let mut lines = printed.lines().map(str::trim_end);
             for wanted in shown.iter().filter(|line| line.trim() != "...") {
-                assert!(lines.any(|line| line == wanted), "missing `{wanted}` in {context}");
+                assert!(
+                    lines.any(|line| line == wanted),
+                    "missing `{wanted}` in {context}"
+                );
             }
             ran += 1;
         }
@@ -64,10 +76,18 @@ fn links_lead_somewhere_and_the_readme_lists_every_page() {
     let readme = read(&top().join("README.md"));
     for page in pages() {
         for found in link.captures_iter(&read(&page)) {
-            assert!(page.parent().unwrap().join(&found[1]).exists(), "{}: {}", page.display(), &found[1]);
+            assert!(
+                page.parent().unwrap().join(&found[1]).exists(),
+                "{}: {}",
+                page.display(),
+                &found[1]
+            );
         }
         let name = page.strip_prefix(top()).unwrap().to_str().unwrap();
-        assert!(name == "README.md" || readme.contains(name), "the README does not list {name}");
+        assert!(
+            name == "README.md" || readme.contains(name),
+            "the README does not list {name}"
+        );
     }
 }
 
@@ -76,7 +96,14 @@ fn completions_and_man_pages_know_the_subcommands() {
     let completions = dryrack().args(["completions", "bash"]).output().unwrap();
     assert!(String::from_utf8_lossy(&completions.stdout).contains("--seeds"));
     let folder = tempfile::tempdir().unwrap();
-    assert!(dryrack().arg("man").arg(folder.path()).status().unwrap().success());
+    assert!(
+        dryrack()
+            .arg("man")
+            .arg(folder.path())
+            .status()
+            .unwrap()
+            .success()
+    );
     assert!(read(&folder.path().join("dryrack-bind.1")).contains("topology"));
     assert!(read(&folder.path().join("dryrack.1")).contains("replay"));
 }

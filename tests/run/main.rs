@@ -51,7 +51,12 @@ type Row = BTreeMap<String, String>;
 
 impl Desk {
     fn new() -> Self {
-        Self(tempfile::Builder::new().prefix("dryrack café ").tempdir().unwrap())
+        Self(
+            tempfile::Builder::new()
+                .prefix("dryrack café ")
+                .tempdir()
+                .unwrap(),
+        )
     }
 
     fn with(name: &str, content: impl AsRef<[u8]>) -> Self {
@@ -71,21 +76,32 @@ impl Desk {
     }
 
     fn files(&self) -> Vec<String> {
-        let names = fs::read_dir(self.0.path()).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+        let names = fs::read_dir(self.0.path())
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap());
         itertools::sorted(names).collect()
     }
 
     fn events(&self, name: &str) -> Vec<Value> {
-        self.read(name).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.read(name)
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     fn table(&self, name: &str) -> Vec<Row> {
-        csv::Reader::from_reader(self.read(name).as_bytes()).deserialize().map(Result::unwrap).collect()
+        csv::Reader::from_reader(self.read(name).as_bytes())
+            .deserialize()
+            .map(Result::unwrap)
+            .collect()
     }
 
     fn command(&self, words: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dryrack"));
-        command.args(shlex::split(words).unwrap()).current_dir(self.0.path()).env("NO_COLOR", "1");
+        command
+            .args(shlex::split(words).unwrap())
+            .current_dir(self.0.path())
+            .env("NO_COLOR", "1");
         command
     }
 
@@ -97,7 +113,11 @@ impl Desk {
 impl From<std::process::Output> for Ran {
     fn from(output: std::process::Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { status: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
+        Self {
+            status: output.status.code(),
+            out: text(&output.stdout),
+            err: text(&output.stderr),
+        }
     }
 }
 
@@ -110,7 +130,12 @@ impl Ran {
 
     #[track_caller]
     fn says(self, words: &str) -> Self {
-        assert!(self.out.contains(words) || self.err.contains(words), "no {words:?} in:\n{}{}", self.err, self.out);
+        assert!(
+            self.out.contains(words) || self.err.contains(words),
+            "no {words:?} in:\n{}{}",
+            self.err,
+            self.out
+        );
         self
     }
 

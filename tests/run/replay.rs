@@ -19,15 +19,32 @@ struct Job {
 }
 
 fn swf(jobs: &[Job]) -> String {
-    let record = |(number, Job { submit, seconds, cpus, limit }): (usize, &Job)| {
-        format!("{number} {submit} -1 {seconds} {cpus} -1 -1 {cpus} {limit} -1 1 {} 1 -1 -1 -1 -1 -1\n", number % 3)
+    let record = |(
+        number,
+        Job {
+            submit,
+            seconds,
+            cpus,
+            limit,
+        },
+    ): (usize, &Job)| {
+        format!(
+            "{number} {submit} -1 {seconds} {cpus} -1 -1 {cpus} {limit} -1 1 {} 1 -1 -1 -1 -1 -1\n",
+            number % 3
+        )
     };
-    format!("; Version: 2.2\n; MaxNodes: 4\n; MaxProcs: {CPUS}\n{}", (1..).zip(jobs).map(record).join(""))
+    format!(
+        "; Version: 2.2\n; MaxNodes: 4\n; MaxProcs: {CPUS}\n{}",
+        (1..).zip(jobs).map(record).join("")
+    )
 }
 
 fn replayed(desk: &Desk, flags: &str) -> Vec<Row> {
     desk.dryrack(&format!("replay t --csv c {flags}")).exits(0);
-    desk.table("c").into_iter().sorted_by_key(|row| number(row, "job") as u32).collect()
+    desk.table("c")
+        .into_iter()
+        .sorted_by_key(|row| number(row, "job") as u32)
+        .collect()
 }
 
 /// EASY as the textbooks have it, counting only processors: the start of each job.
@@ -35,23 +52,52 @@ fn easy(jobs: &[Job]) -> Vec<u64> {
     let (mut starts, mut now) = (vec![None; jobs.len()], 0);
     loop {
         let running = |starts: &[Option<u64>]| {
-            let started = jobs.iter().zip(starts).filter_map(|(job, start)| Some((*job, (*start)?)));
-            started.filter(|(job, start)| start + job.seconds > now).collect_vec()
+            let started = jobs
+                .iter()
+                .zip(starts)
+                .filter_map(|(job, start)| Some((*job, (*start)?)));
+            started
+                .filter(|(job, start)| start + job.seconds > now)
+                .collect_vec()
         };
         let mut head = None;
         for (index, job) in jobs.iter().enumerate().filter(|(_, job)| job.submit <= now) {
-            let held = running(&starts).iter().map(|(job, start)| (start + job.limit, job.cpus)).collect_vec();
-            let free_at = |time| CPUS - held.iter().filter(|(end, _)| *end > time).map(|(_, cpus)| cpus).sum::<u64>();
-            let shadow = |cpus| held.iter().map(|(end, _)| *end).filter(|end| free_at(*end) >= cpus).min().unwrap();
-            let spares = |cpus| now + job.limit <= shadow(cpus) || free_at(shadow(cpus)) >= cpus + job.cpus;
+            let held = running(&starts)
+                .iter()
+                .map(|(job, start)| (start + job.limit, job.cpus))
+                .collect_vec();
+            let free_at = |time| {
+                CPUS - held
+                    .iter()
+                    .filter(|(end, _)| *end > time)
+                    .map(|(_, cpus)| cpus)
+                    .sum::<u64>()
+            };
+            let shadow = |cpus| {
+                held.iter()
+                    .map(|(end, _)| *end)
+                    .filter(|end| free_at(*end) >= cpus)
+                    .min()
+                    .unwrap()
+            };
+            let spares =
+                |cpus| now + job.limit <= shadow(cpus) || free_at(shadow(cpus)) >= cpus + job.cpus;
             match starts[index] {
-                None if job.cpus <= free_at(now) && head.is_none_or(spares) => starts[index] = Some(now),
+                None if job.cpus <= free_at(now) && head.is_none_or(spares) => {
+                    starts[index] = Some(now)
+                }
                 None => head = head.or(Some(job.cpus)),
                 Some(_) => {}
             }
         }
-        let ends = running(&starts).into_iter().map(|(job, start)| start + job.seconds);
-        match ends.chain(jobs.iter().map(|job| job.submit)).filter(|time| *time > now).min() {
+        let ends = running(&starts)
+            .into_iter()
+            .map(|(job, start)| start + job.seconds);
+        match ends
+            .chain(jobs.iter().map(|job| job.submit))
+            .filter(|time| *time > now)
+            .min()
+        {
             Some(next) => now = next,
             None => return starts.into_iter().flatten().collect(),
         }
@@ -63,29 +109,65 @@ fn easy_starts_every_job_when_the_textbook_does() {
     for seed in 0..3 {
         let (mut random, mut submit) = (rand_chacha::ChaCha8Rng::seed_from_u64(seed), 0);
         let job = |_| {
-            let (seconds, slack) = (random.random_range(1..900_000), random.random_range(0..3) * 400_001);
-            let job = Job { submit, seconds, cpus: random.random_range(1..=CPUS), limit: seconds + slack };
+            let (seconds, slack) = (
+                random.random_range(1..900_000),
+                random.random_range(0..3) * 400_001,
+            );
+            let job = Job {
+                submit,
+                seconds,
+                cpus: random.random_range(1..=CPUS),
+                limit: seconds + slack,
+            };
             submit += random.random_range(1..500_000);
             job
         };
         let jobs = (0..120).map(job).collect_vec();
-        let rows = replayed(&Desk::with("t", swf(&jobs)), &format!("--scheduler easy --steps {seed}"));
-        assert_eq!(rows.iter().map(|row| number(row, "start_seconds") as u64).collect_vec(), easy(&jobs));
+        let rows = replayed(
+            &Desk::with("t", swf(&jobs)),
+            &format!("--scheduler easy --steps {seed}"),
+        );
+        assert_eq!(
+            rows.iter()
+                .map(|row| number(row, "start_seconds") as u64)
+                .collect_vec(),
+            easy(&jobs)
+        );
         assert!(rows.iter().all(|row| row["state"] == "COMPLETED"));
     }
 }
 
 /// The third can run beside the first, and end before the second could start.
 const THREE: [Job; 3] = [
-    Job { submit: 0, seconds: 3000, cpus: 12, limit: 3600 },
-    Job { submit: 10, seconds: 100, cpus: 16, limit: 200 },
-    Job { submit: 20, seconds: 100, cpus: 4, limit: 200 },
+    Job {
+        submit: 0,
+        seconds: 3000,
+        cpus: 12,
+        limit: 3600,
+    },
+    Job {
+        submit: 10,
+        seconds: 100,
+        cpus: 16,
+        limit: 200,
+    },
+    Job {
+        submit: 20,
+        seconds: 100,
+        cpus: 4,
+        limit: 200,
+    },
 ];
 
 #[test]
 fn the_schedulers_differ() {
     let desk = Desk::with("t", swf(&THREE));
-    let start = |scheduler: &str| number(&replayed(&desk, &format!("--scheduler {scheduler}"))[2], "start_seconds");
+    let start = |scheduler: &str| {
+        number(
+            &replayed(&desk, &format!("--scheduler {scheduler}"))[2],
+            "start_seconds",
+        )
+    };
     assert_eq!(start("easy"), 20.0);
     assert!((21.0..=90.0).contains(&start("backfill")));
     assert!(start("fifo") >= 3100.0);
@@ -108,16 +190,30 @@ fn a_trace_is_the_same_however_it_was_saved() {
     for bytes in others.iter().map(String::as_bytes).chain([gzip.as_slice()]) {
         assert_eq!(outcome(bytes).exits(0).out, wanted);
     }
-    outcome(&gzip[..gzip.len() - 12]).exits(2).says("cannot read");
+    outcome(&gzip[..gzip.len() - 12])
+        .exits(2)
+        .says("cannot read");
 }
 
 #[test]
 fn unusable_records_are_counted() {
     let text = swf(&THREE).replace("-1 3000 12", "-1 -1 12") + "4 30 -1 5\n";
-    let ran = Desk::with("t", text).dryrack("replay t --json").exits(0).says("no run time: 1, the first on line 4");
-    assert_eq!([&ran.json()["jobs"], &ran.json()["unusable_records"]], [2, 2]);
-    Desk::with("t", "hello\n").dryrack("replay t").exits(2).says("neither an SWF trace");
-    Desk::with("t", "JobID|User\n1|a\n").dryrack("replay t").exits(2).says("t:1: the dump has no column Submit");
+    let ran = Desk::with("t", text)
+        .dryrack("replay t --json")
+        .exits(0)
+        .says("no run time: 1, the first on line 4");
+    assert_eq!(
+        [&ran.json()["jobs"], &ran.json()["unusable_records"]],
+        [2, 2]
+    );
+    Desk::with("t", "hello\n")
+        .dryrack("replay t")
+        .exits(2)
+        .says("neither an SWF trace");
+    Desk::with("t", "JobID|User\n1|a\n")
+        .dryrack("replay t")
+        .exits(2)
+        .says("t:1: the dump has no column Submit");
 }
 
 const DUMP: &str = include_str!("data/dump.txt");
@@ -134,8 +230,12 @@ fn site_with(dump: &str) -> Desk {
 #[test]
 fn a_dump_replays_with_its_requests_and_outcomes() {
     let desk = site_with(DUMP);
-    let facts =
-        |row: &Row| ["user", "partition", "nodes", "cpus", "state", "exit_code"].map(|key| &row[key]).iter().join(" ");
+    let facts = |row: &Row| {
+        ["user", "partition", "nodes", "cpus", "state", "exit_code"]
+            .map(|key| &row[key])
+            .iter()
+            .join(" ")
+    };
     let rows = replayed(&desk, "--cluster site --scheduler easy");
     assert_eq!(
         rows.iter().map(facts).collect_vec(),
@@ -148,20 +248,35 @@ fn a_dump_replays_with_its_requests_and_outcomes() {
         ]
     );
     // The third waits for the second's GPUs, and the last for the first's memory.
-    assert_eq!(rows.iter().map(|row| number(row, "start_seconds")).collect_vec(), [0.0, 60.0, 660.0, 180.0, 3600.0]);
-    desk.dryrack("replay t --cluster site").says("has no partition old").says("a job that never started: 1");
+    assert_eq!(
+        rows.iter()
+            .map(|row| number(row, "start_seconds"))
+            .collect_vec(),
+        [0.0, 60.0, 660.0, 180.0, 3600.0]
+    );
+    desk.dryrack("replay t --cluster site")
+        .says("has no partition old")
+        .says("a job that never started: 1");
 }
 
 #[test]
 fn a_dump_is_the_same_in_any_order_and_with_any_delimiter() {
     let wanted = replayed(&site_with(DUMP), "--cluster site");
-    let each_line = |change: &dyn Fn(&str) -> String| DUMP.replace("a|b", "ab").lines().map(change).join("\r\n");
+    let each_line = |change: &dyn Fn(&str) -> String| {
+        DUMP.replace("a|b", "ab").lines().map(change).join("\r\n")
+    };
     for dump in [
         each_line(&|line| line.rsplit('|').join("|")),
         each_line(&|line| format!("{line}|")),
-        each_line(&|line| line.replace("JobID", "Job ID").replace("|2|8|", "|2.0|8.0|")),
+        each_line(&|line| {
+            line.replace("JobID", "Job ID")
+                .replace("|2|8|", "|2.0|8.0|")
+        }),
         each_line(&|line| line.split('|').map(|cell| format!("\"{cell}\"")).join(",")),
-        format!("Jobs in March\n\n{}", each_line(&|line| line.replace('|', "\t").replace("01T", "01 "))),
+        format!(
+            "Jobs in March\n\n{}",
+            each_line(&|line| line.replace('|', "\t").replace("01T", "01 "))
+        ),
     ] {
         assert_eq!(replayed(&site_with(&dump), "--cluster site"), wanted);
     }
@@ -174,9 +289,20 @@ fn a_dump_is_the_same_in_any_order_and_with_any_delimiter() {
 #[test]
 fn kth_gives_the_published_figures() {
     let trace = in_project("../shared/traces/KTH-SP2-filtered.swf");
-    let Ok(text) = std::fs::read(&trace) else { return eprintln!("skipped: {} is absent", trace.display()) };
-    let outcome = Desk::with("t", text).dryrack("replay t --scheduler easy --json").exits(0).json();
+    let Ok(text) = std::fs::read(&trace) else {
+        return eprintln!("skipped: {} is absent", trace.display());
+    };
+    let outcome = Desk::with("t", text)
+        .dryrack("replay t --scheduler easy --json")
+        .exits(0)
+        .json();
     assert_eq!(outcome["states"], json!({"COMPLETED": 28_481}));
-    assert!((outcome["mean_wait_seconds"].as_f64().unwrap() / 6837.0 - 1.0).abs() < 0.01, "{outcome}");
-    assert!((outcome["mean_bounded_slowdown"].as_f64().unwrap() / 92.58 - 1.0).abs() < 0.015, "{outcome}");
+    assert!(
+        (outcome["mean_wait_seconds"].as_f64().unwrap() / 6837.0 - 1.0).abs() < 0.01,
+        "{outcome}"
+    );
+    assert!(
+        (outcome["mean_bounded_slowdown"].as_f64().unwrap() / 92.58 - 1.0).abs() < 0.015,
+        "{outcome}"
+    );
 }

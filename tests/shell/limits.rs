@@ -5,7 +5,11 @@ use super::*;
 #[track_caller]
 fn assert_refused(lines: &str, parts: &[&str]) {
     let folder = folder_with(&[("job.sh", &format!("#!/bin/bash\n{lines}\n"))]);
-    let capped = ["-c", "ulimit -d 1048576; exec \"$0\" run job.sh", env!("CARGO_BIN_EXE_dryrack")];
+    let capped = [
+        "-c",
+        "ulimit -d 1048576; exec \"$0\" run job.sh",
+        env!("CARGO_BIN_EXE_dryrack"),
+    ];
     let ran = Ran::of(Command::new("bash").args(capped).current_dir(&folder));
     assert_eq!(ran.status, 2, "{lines:.60}\n{}{}", ran.out, ran.err);
     assert_has(&ran.err, parts);
@@ -25,7 +29,11 @@ fn deep_nesting_is_refused() {
         ("[[ ", "! ", "a ]]", ""),
     ];
     for (start, open, middle, close) in forms {
-        let lines = format!("{start}{}{middle}{}", open.repeat(50_000), close.repeat(50_000));
+        let lines = format!(
+            "{start}{}{middle}{}",
+            open.repeat(50_000),
+            close.repeat(50_000)
+        );
         assert_refused(&lines, &["job.sh:2:", "nested deeper than the limit"]);
     }
 }
@@ -45,22 +53,34 @@ fn endless_recursion_is_stopped() {
 
 #[test]
 fn an_endless_loop_is_stopped() {
-    assert_refused("true\nwhile true; do\n:\ndone", &["job.sh:3: endless loop", "no time passed"]);
+    assert_refused(
+        "true\nwhile true; do\n:\ndone",
+        &["job.sh:3: endless loop", "no time passed"],
+    );
 }
 
 #[test]
 fn an_endless_loop_with_sleeps_is_stopped() {
-    assert_refused("while sleep 0.01; do :; done", &["job.sh:2: endless loop", "time limit"]);
+    assert_refused(
+        "while sleep 0.01; do :; done",
+        &["job.sh:2: endless loop", "time limit"],
+    );
 }
 
 #[test]
 fn a_time_limit_ends_a_loop_as_it_would_on_a_cluster() {
-    assert_has(&dry_run("#SBATCH -t 10\nwhile true; do srun ./solver; done", &[]).out, &["ends TIMEOUT after 10m"]);
+    assert_has(
+        &dry_run("#SBATCH -t 10\nwhile true; do srun ./solver; done", &[]).out,
+        &["ends TIMEOUT after 10m"],
+    );
 }
 
 #[test]
 fn a_job_that_requeues_or_submits_itself_is_not_followed_for_ever() {
-    assert_refused("scontrol requeue $SLURM_JOB_ID; sleep 10", &["endless loop: the job was requeued"]);
+    assert_refused(
+        "scontrol requeue $SLURM_JOB_ID; sleep 10",
+        &["endless loop: the job was requeued"],
+    );
     let chain = dry_run("sleep 5; sbatch job.sh", &[]);
     assert_eq!(chain.status, 0);
     assert_has(&chain.err, &["jobs go on submitting jobs"]);
@@ -76,7 +96,13 @@ fn growth_is_bounded() {
 
 #[test]
 fn bad_syntax_is_refused_with_its_line() {
-    assert_refused("true\nif true; then\nfi", &["job.sh:4: syntax error near `fi`"]);
+    assert_refused(
+        "true\nif true; then\nfi",
+        &["job.sh:4: syntax error near `fi`"],
+    );
     assert_refused("true\necho 'open\ntrue", &["job.sh:3: syntax error"]);
-    assert_refused("echo 99999999999999>x", &["job.sh:2:", "bad file descriptor"]);
+    assert_refused(
+        "echo 99999999999999>x",
+        &["job.sh:2:", "bad file descriptor"],
+    );
 }

@@ -31,7 +31,8 @@ impl Ran {
     }
 
     fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("not JSON:\n{}{}", self.out, self.err))
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|_| panic!("not JSON:\n{}{}", self.out, self.err))
     }
 }
 
@@ -44,15 +45,22 @@ fn in_project(path: &str) -> PathBuf {
 }
 
 fn files_in(folder: &str, extension: &str) -> Vec<PathBuf> {
-    let paths = in_project(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let mut paths: Vec<_> = paths.filter(|path| path.extension().is_some_and(|own| own == extension)).collect();
+    let paths = in_project(folder)
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut paths: Vec<_> = paths
+        .filter(|path| path.extension().is_some_and(|own| own == extension))
+        .collect();
     paths.sort();
     paths
 }
 
 fn folder_with(files: &[(&str, &str)]) -> TempDir {
     let folder = TempDir::new().unwrap();
-    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+    files
+        .iter()
+        .for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
     folder
 }
 
@@ -62,23 +70,46 @@ fn cluster() -> PathBuf {
 }
 
 fn on_cluster(folder: &TempDir, args: &[&str]) -> Ran {
-    Ran::of(dryrack().current_dir(folder).args(args).arg("--cluster").arg(cluster()))
+    Ran::of(
+        dryrack()
+            .current_dir(folder)
+            .args(args)
+            .arg("--cluster")
+            .arg(cluster()),
+    )
 }
 
 /// `lines` begin on line 2 of `job.sh`.
 fn dry_run(lines: &str, args: &[&str]) -> Ran {
-    on_cluster(&folder_with(&[("job.sh", &format!("#!/bin/bash\n{lines}\n"))]), &[&["run", "job.sh"], args].concat())
+    on_cluster(
+        &folder_with(&[("job.sh", &format!("#!/bin/bash\n{lines}\n"))]),
+        &[&["run", "job.sh"], args].concat(),
+    )
 }
 
 /// What each entry of a timeline prints.
 fn timeline(folder: &TempDir, entries: &[(&str, &str)], args: &[&str]) -> Vec<String> {
-    let entries: Vec<_> = entries.iter().map(|(at, run)| serde_json::json!({ "at": at, "run": run })).collect();
-    std::fs::write(folder.path().join("s.yaml"), format!("timeline: {}", Value::from(entries))).unwrap();
+    let entries: Vec<_> = entries
+        .iter()
+        .map(|(at, run)| serde_json::json!({ "at": at, "run": run }))
+        .collect();
+    std::fs::write(
+        folder.path().join("s.yaml"),
+        format!("timeline: {}", Value::from(entries)),
+    )
+    .unwrap();
     let result = on_cluster(folder, &[&["run", "s.yaml", "--json"], args].concat()).json();
-    result["transcript"].as_array().unwrap().iter().map(|typed| typed["output"].as_str().unwrap().to_owned()).collect()
+    result["transcript"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|typed| typed["output"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[track_caller]
 fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "`{part}` is not in:\n{text}"));
+    parts
+        .iter()
+        .for_each(|part| assert!(text.contains(part), "`{part}` is not in:\n{text}"));
 }

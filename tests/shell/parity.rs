@@ -10,9 +10,16 @@ fn the_language_prints_what_bash_does() {
     for path in files_in("tests/shell/language", "sh") {
         let folder = folder_with(&[("t.sh", &read_to_string(&path).unwrap())]);
         let emulated = timeline(&folder, &[("0s", "bash t.sh")], &[]).remove(0);
-        assert_eq!(folder.path().read_dir().unwrap().count(), 2, "virtual time wrote a file");
+        assert_eq!(
+            folder.path().read_dir().unwrap().count(),
+            2,
+            "virtual time wrote a file"
+        );
         let mut bash = Command::new("bash");
-        bash.args(["-c", "exec bash t.sh 2>&1"]).current_dir(&folder).env("LC_ALL", "C").stdin(Stdio::null());
+        bash.args(["-c", "exec bash t.sh 2>&1"])
+            .current_dir(&folder)
+            .env("LC_ALL", "C")
+            .stdin(Stdio::null());
         assert_eq!(emulated, Ran::of(&mut bash).out, "{}", path.display());
     }
 }
@@ -43,6 +50,8 @@ fn jobs_have_the_steps_and_states_that_they_have_live() {
         assert_eq!(emulated, live.out, "{}\n{}", path.display(), live.err);
     };
     std::thread::scope(|scope| {
-        scripts.chunks(6).for_each(|some| drop(scope.spawn(move || some.iter().for_each(compare))))
+        scripts
+            .chunks(6)
+            .for_each(|some| drop(scope.spawn(move || some.iter().for_each(compare))))
     });
 }

@@ -3,12 +3,20 @@
 use super::*;
 
 fn why(setup: &str, question: &str) -> String {
-    timeline(&folder_with(&[]), &[("0s", setup), ("1m", question), ("2m", "scancel --me")], &[]).remove(1)
+    timeline(
+        &folder_with(&[]),
+        &[("0s", setup), ("1m", question), ("2m", "scancel --me")],
+        &[],
+    )
+    .remove(1)
 }
 
 #[test]
 fn a_waiting_step_names_its_holder_and_a_cure() {
-    let answer = why("sbatch -n2 --wrap 'srun -n1 sleep 1h & sleep 1; srun hostname'", "why 7001.1; why 7001.0");
+    let answer = why(
+        "sbatch -n2 --wrap 'srun -n1 sleep 1h & sleep 1; srun hostname'",
+        "why 7001.1; why 7001.0",
+    );
     let parts = [
         "`srun hostname` has waited 59s for CPUs",
         "holder  step 7001.0 (sleep)",
@@ -28,15 +36,28 @@ fn a_pending_job_names_who_is_in_its_way() {
         sbatch -J held -H --wrap true";
     assert_has(
         &why(setup, "why 7002"),
-        &["job 7002 (next) has been PENDING", "holder  job 7001 (big)", "holds 16 CPUs", "n2: drained (fan)"],
+        &[
+            "job 7002 (next) has been PENDING",
+            "holder  job 7001 (big)",
+            "holds 16 CPUs",
+            "n2: drained (fan)",
+        ],
     );
     assert_has(
         &why(setup, "why 7004; why 7005"),
-        &["depends on afterok:7001", "job 7001 (big) is RUNNING", "held until `scontrol release`"],
+        &[
+            "depends on afterok:7001",
+            "job 7001 (big) is RUNNING",
+            "held until `scontrol release`",
+        ],
     );
     assert_has(
         &why(setup, "why n2; why 9; why x"),
-        &["node n2 is drained (fan)", "there is no job 9", "`x` is not a job"],
+        &[
+            "node n2 is drained (fan)",
+            "there is no job 9",
+            "`x` is not a job",
+        ],
     );
 }
 
@@ -56,8 +77,19 @@ timeline:
   - {at: 0s, run: sbatch -n2 --wrap 'sleep 600'}
   - {at: 10s, run: sbatch -J urgent -p high -n2 --wrap 'sleep 100'}
   - {at: 1m, run: why 1}";
-    let ran = Ran::of(dryrack().current_dir(folder_with(&[("s.yaml", scenario)]).path()).args(["run", "s.yaml"]));
-    assert_has(&ran.out, &["suspended by gang scheduling", "PriorityTier=2", "job 2 (urgent) in partition high"]);
+    let ran = Ran::of(
+        dryrack()
+            .current_dir(folder_with(&[("s.yaml", scenario)]).path())
+            .args(["run", "s.yaml"]),
+    );
+    assert_has(
+        &ran.out,
+        &[
+            "suspended by gang scheduling",
+            "PriorityTier=2",
+            "job 2 (urgent) in partition high",
+        ],
+    );
 }
 
 #[test]
@@ -83,5 +115,8 @@ timeline:
 fn a_script_that_never_ends_is_explained() {
     let ran = dry_run("srun sleep infinity", &[]);
     assert_eq!(ran.status, 1);
-    assert_has(&ran.out, &["stays RUNNING", "7001.0", "it has no time limit"]);
+    assert_has(
+        &ran.out,
+        &["stays RUNNING", "7001.0", "it has no time limit"],
+    );
 }

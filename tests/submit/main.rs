@@ -30,7 +30,12 @@ struct Story {
 
 impl Story {
     fn on(release: &'static str) -> Self {
-        Self { release, conf: CONF.into(), flags: Vec::new(), timeline: Vec::new() }
+        Self {
+            release,
+            conf: CONF.into(),
+            flags: Vec::new(),
+            timeline: Vec::new(),
+        }
     }
 
     fn with(mut self, setting: &str) -> Self {
@@ -39,7 +44,8 @@ impl Story {
     }
 
     fn at(mut self, seconds: u32, key: &str, value: Value) -> Self {
-        self.timeline.push(json!({"at": format!("{seconds}s"), key: value}));
+        self.timeline
+            .push(json!({"at": format!("{seconds}s"), key: value}));
         self
     }
 
@@ -58,10 +64,23 @@ impl Story {
         let scenario = json!({"version": 1, "slurm": self.release, "cluster": cluster, "timeline": self.timeline});
         let file = tempfile::Builder::new().suffix(".yaml").tempfile().unwrap();
         std::fs::write(&file, serde_yaml::to_string(&scenario).unwrap()).unwrap();
-        let Output { status, stdout, stderr } =
-            Command::new(DRYRACK).arg("run").arg(file.path()).args(self.flags).output().unwrap();
+        let Output {
+            status,
+            stdout,
+            stderr,
+        } = Command::new(DRYRACK)
+            .arg("run")
+            .arg(file.path())
+            .args(self.flags)
+            .output()
+            .unwrap();
         let warnings = String::from_utf8_lossy(&stderr).into_owned();
-        assert!(status.success(), "{}\n{}{warnings}", self.release, String::from_utf8_lossy(&stdout));
+        assert!(
+            status.success(),
+            "{}\n{}{warnings}",
+            self.release,
+            String::from_utf8_lossy(&stdout)
+        );
         warnings
     }
 }

@@ -13,11 +13,20 @@ const STEPS: &str = "sacct -n -P -j 1 -o JobID,State,Elapsed | tail -n +3";
 fn a_waiting_step_speaks_as_its_release_does() {
     for (release, said) in [
         ("18.08", format!("{RETRY}\nsrun: Step created for job 1")),
-        ("22.05", format!("{RETRY} {BUSY}\n{STILL} {BUSY}\n{STILL} {BUSY}\nsrun: Step created for job 1")),
-        ("26.05", format!("{RETRY} {BUSY}\n{STILL} {BUSY}\nsrun: Step created for StepId=1.1")),
+        (
+            "22.05",
+            format!("{RETRY} {BUSY}\n{STILL} {BUSY}\n{STILL} {BUSY}\nsrun: Step created for job 1"),
+        ),
+        (
+            "26.05",
+            format!("{RETRY} {BUSY}\n{STILL} {BUSY}\nsrun: Step created for StepId=1.1"),
+        ),
     ] {
         Story::on(release)
-            .run(0, "sbatch -n1 --wrap 'srun --exclusive sleep 300; sleep 60'")
+            .run(
+                0,
+                "sbatch -n1 --wrap 'srun --exclusive sleep 300; sleep 60'",
+            )
             .prints(5, "srun --jobid=1 -n1 --exclusive true", &said)
             .check();
     }
@@ -28,9 +37,17 @@ fn immediate_gives_up_in_time_and_leaves_nothing_waiting() {
     let refused = "srun: error: Unable to create step for job 1: Requested nodes are busy";
     Story::on("26.05")
         .run(0, "sbatch -n1 --wrap 'srun sleep 100; sleep 60'")
-        .prints(5, "srun --jobid=1 --immediate=30 true; squeue -h -o %M", &format!("{refused}\n0:35"))
+        .prints(
+            5,
+            "srun --jobid=1 --immediate=30 true; squeue -h -o %M",
+            &format!("{refused}\n0:35"),
+        )
         .prints(40, "scontrol show step 1 | grep -c PENDING", "0")
-        .prints(80, "srun -Q --jobid=1 --immediate=30 true; squeue -h -o %M", "1:40")
+        .prints(
+            80,
+            "srun -Q --jobid=1 --immediate=30 true; squeue -h -o %M",
+            "1:40",
+        )
         .check();
 }
 
@@ -61,7 +78,11 @@ fn a_step_is_ended_at_the_first_tick_past_its_own_limit() {
 
 #[test]
 fn a_step_that_lingers_fails_the_next_only_on_early_20_11() {
-    for (release, state) in [("20.02.7", "COMPLETED"), ("20.11.7", "FAILED"), ("20.11.8", "COMPLETED")] {
+    for (release, state) in [
+        ("20.02.7", "COMPLETED"),
+        ("20.11.7", "FAILED"),
+        ("20.11.8", "COMPLETED"),
+    ] {
         Story::on(release)
             .at(0, "fault", json!({"lingering_step": {"delay": "1s"}}))
             .run(0, "sbatch -N2 --mem-per-cpu=100 --wrap 'srun -w n1,n2 sleep 1; srun -w n1,n2 sleep 1'")
@@ -74,9 +95,17 @@ fn a_step_that_lingers_fails_the_next_only_on_early_20_11() {
 fn no_step_starts_while_the_job_is_configuring() {
     Story::on("26.05")
         .with("PrologSlurmctld=/etc/slurm/prolog")
-        .at(0, "fault", json!({"slow_controller_prolog": {"delay": "40s"}}))
+        .at(
+            0,
+            "fault",
+            json!({"slow_controller_prolog": {"delay": "40s"}}),
+        )
         .run(0, "sbatch --wrap 'sleep 100'")
-        .prints(5, "squeue -h -o %T; srun --jobid=1 true; squeue -h -o %T", "CONFIGURING\nRUNNING")
+        .prints(
+            5,
+            "squeue -h -o %T; srun --jobid=1 true; squeue -h -o %T",
+            "CONFIGURING\nRUNNING",
+        )
         .check();
 }
 

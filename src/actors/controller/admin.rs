@@ -18,9 +18,12 @@ impl Slurmctld<'_> {
     pub(super) fn on_admin(&mut self, user: &User, admin: Admin) -> Answer {
         match admin {
             Admin::Job(job, action) => self.act_on_jobs(&job, &action)?,
-            Admin::Nodes { nodes, state, reason, changes } => {
-                self.update_nodes(&nodes, state, reason.as_deref(), &changes, user)?
-            }
+            Admin::Nodes {
+                nodes,
+                state,
+                reason,
+                changes,
+            } => self.update_nodes(&nodes, state, reason.as_deref(), &changes, user)?,
             Admin::CreatePartition(name, changes) => self.put_partition(name, &changes, true)?,
             Admin::UpdatePartition(name, changes) => self.put_partition(name, &changes, false)?,
             Admin::DeletePartition(name) => self.delete_partition(&name)?,
@@ -33,7 +36,9 @@ impl Slurmctld<'_> {
                 return Ok(Reply::Text(notes));
             }
             Admin::SetDebug(level) => self.set_debug(level, &[]),
-            Admin::SetDebugFlags(changes) => self.set_debug(self.records.debug_level.clone(), &changes),
+            Admin::SetDebugFlags(changes) => {
+                self.set_debug(self.records.debug_level.clone(), &changes)
+            }
         }
         Ok(Reply::Done)
     }
@@ -47,11 +52,18 @@ impl Slurmctld<'_> {
             flags.extend((!change.starts_with('-')).then(|| flag.to_owned()));
         }
         self.records.debug_level.clone_from(&level);
-        self.emit(JobEvent::DebugChanged { level, flags: self.records.debug_flags.clone() });
+        self.emit(JobEvent::DebugChanged {
+            level,
+            flags: self.records.debug_flags.clone(),
+        });
     }
 
     fn act_on_jobs(&mut self, wanted: &JobRef, action: &JobAction) -> Result<(), SlurmError> {
-        let results: Vec<_> = self.records_of(wanted)?.into_iter().map(|id| self.act_on_job(id, action)).collect();
+        let results: Vec<_> = self
+            .records_of(wanted)?
+            .into_iter()
+            .map(|id| self.act_on_job(id, action))
+            .collect();
         self.schedule_now();
         results.into_iter().reduce(Result::or).unwrap_or(Ok(()))
     }
@@ -94,16 +106,28 @@ impl Slurmctld<'_> {
 
     fn requeue_by_hand(&mut self, id: JobId, hold: bool) -> Result<(), SlurmError> {
         let job = &self.records.jobs[id];
-        let reason = if hold { Reason::RequeuedHeld } else { Reason::None };
+        let reason = if hold {
+            Reason::RequeuedHeld
+        } else {
+            Reason::None
+        };
         match job.state {
-            _ if !job.is_batch() => return Err(SlurmError::of("Only batch jobs are accepted or processed")),
-            _ if !job.terms.requeue => return Err(SlurmError::of("Requested operation is presently disabled")),
+            _ if !job.is_batch() => {
+                return Err(SlurmError::of("Only batch jobs are accepted or processed"));
+            }
+            _ if !job.terms.requeue => {
+                return Err(SlurmError::of("Requested operation is presently disabled"));
+            }
             JobState::Pending if hold => self.hold(id, reason),
             JobState::Pending => return Err(SlurmError::JOB_PENDING),
             JobState::Running | JobState::Suspended => {
                 self.end_job(
                     id,
-                    Outcome { reason, requeue: true, ..Outcome::new(JobState::Requeued, Cause::Requeued) },
+                    Outcome {
+                        reason,
+                        requeue: true,
+                        ..Outcome::new(JobState::Requeued, Cause::Requeued)
+                    },
                 );
             }
             _ => self.revive(id, reason),
@@ -115,7 +139,11 @@ impl Slurmctld<'_> {
     fn revive(&mut self, id: JobId, reason: Reason) {
         let job = &self.records.jobs[id];
         let (tasks, is_over, run) = (self.tasks_of(job), !job.is_completing(), job.run_id());
-        self.emit(JobEvent::Revived { run, tasks, state: job.state });
+        self.emit(JobEvent::Revived {
+            run,
+            tasks,
+            state: job.state,
+        });
         self.count_submitted(id, tasks.into());
         if self.has(rules::REQUEUE_RELABELS_ENDED_RUN) {
             self.records.jobs[id].state = JobState::Requeued;
@@ -128,7 +156,9 @@ impl Slurmctld<'_> {
             self.look_again_at(self.now + LONGEST_LOOK, id);
         }
         if is_over {
-            self.array_of(id).into_iter().for_each(|array| array.unfinished += tasks);
+            self.array_of(id)
+                .into_iter()
+                .for_each(|array| array.unfinished += tasks);
             (self.records.jobs[id].run, self.records.jobs[id].steps) = (None, Vec::new());
         }
     }
@@ -146,20 +176,33 @@ impl Slurmctld<'_> {
             let record = &mut self.records.nodes[node.index()];
             for (key, value) in changes {
                 match key.as_str() {
-                    "Weight" => record.weight = value.parse().map_err(|_| SlurmError::of("Invalid argument"))?,
+                    "Weight" => {
+                        record.weight = value
+                            .parse()
+                            .map_err(|_| SlurmError::of("Invalid argument"))?
+                    }
                     "AvailableFeatures" | "ActiveFeatures" => {
-                        record.features =
-                            value.split(',').filter(|feature| !feature.is_empty()).map(String::from).collect();
+                        record.features = value
+                            .split(',')
+                            .filter(|feature| !feature.is_empty())
+                            .map(String::from)
+                            .collect();
                     }
                     other => return Err(not_emulated(other)),
                 }
             }
             let out_of_service = record.down || record.drain || record.future;
             match action {
-                Some(NodeAction::Drain) => self.drain_node(node, reason.unwrap_or_default(), Some(user)),
-                Some(NodeAction::Down) => self.set_node_down(node, reason.unwrap_or_default(), Some(user)),
+                Some(NodeAction::Drain) => {
+                    self.drain_node(node, reason.unwrap_or_default(), Some(user))
+                }
+                Some(NodeAction::Down) => {
+                    self.set_node_down(node, reason.unwrap_or_default(), Some(user))
+                }
                 Some(NodeAction::Undrain) if record.down => record.drain = false,
-                Some(NodeAction::Resume | NodeAction::Undrain | NodeAction::Idle) if out_of_service => {
+                Some(NodeAction::Resume | NodeAction::Undrain | NodeAction::Idle)
+                    if out_of_service =>
+                {
                     self.resume_node(node, Some(user))
                 }
                 Some(NodeAction::Idle | NodeAction::Undrain) => {}
@@ -167,7 +210,9 @@ impl Slurmctld<'_> {
                     result = Err(SlurmError::of("Invalid node state transition"))
                 }
                 Some(_) => result = Err(SlurmError::of("Invalid node state specified")),
-                None => reason.into_iter().for_each(|reason| self.set_node_reason(node, reason, Some(user))),
+                None => reason
+                    .into_iter()
+                    .for_each(|reason| self.set_node_reason(node, reason, Some(user))),
             }
         }
         if !changes.is_empty() {
@@ -176,7 +221,12 @@ impl Slurmctld<'_> {
         result
     }
 
-    fn put_partition(&mut self, name: String, changes: &Changes, create: bool) -> Result<(), SlurmError> {
+    fn put_partition(
+        &mut self,
+        name: String,
+        changes: &Changes,
+        create: bool,
+    ) -> Result<(), SlurmError> {
         let place = self.records.partition_index(&name);
         let mut partition = match (place, create) {
             (Some(place), false) => self.records.partitions[place].clone(),
@@ -185,16 +235,25 @@ impl Slurmctld<'_> {
         };
         for (key, value) in changes {
             if key.eq_ignore_ascii_case("Nodes") {
-                let nodes = if value.is_empty() { Some(Vec::new()) } else { self.records.config.resolve(value) };
+                let nodes = if value.is_empty() {
+                    Some(Vec::new())
+                } else {
+                    self.records.config.resolve(value)
+                };
                 partition.nodes = nodes.ok_or(SlurmError::BAD_NODE_NAME)?;
                 partition.nodes.sort_unstable();
                 partition.nodes.dedup();
             } else {
-                partition.set(key, value).map_err(|error| SlurmError::new(error.cause))?;
+                partition
+                    .set(key, value)
+                    .map_err(|error| SlurmError::new(error.cause))?;
             }
         }
         if partition.default {
-            self.records.partitions.iter_mut().for_each(|other| other.default = false);
+            self.records
+                .partitions
+                .iter_mut()
+                .for_each(|other| other.default = false);
         }
         match place {
             Some(place) => self.records.partitions[place] = partition,
@@ -206,14 +265,27 @@ impl Slurmctld<'_> {
 
     /// Jobs and accounting know partitions by their place, so only the last can go, and only if no job ever named it.
     fn delete_partition(&mut self, name: &str) -> Result<(), SlurmError> {
-        let place = self.records.partition_index(name).ok_or(SlurmError::BAD_PARTITION)?;
-        let named = self.records.jobs.select(|job| job.terms.partitions.contains(&place));
+        let place = self
+            .records
+            .partition_index(name)
+            .ok_or(SlurmError::BAD_PARTITION)?;
+        let named = self
+            .records
+            .jobs
+            .select(|job| job.terms.partitions.contains(&place));
         if named.iter().any(|job| !job.state.has_ended()) {
             return Err(SlurmError::of("Partition is in use"));
         }
-        let in_history = self.records.history.iter().flatten().any(|(_, job)| job.terms.partitions.contains(&place));
+        let in_history = self
+            .records
+            .history
+            .iter()
+            .flatten()
+            .any(|(_, job)| job.terms.partitions.contains(&place));
         if place + 1 != self.records.partitions.len() || !named.is_empty() || in_history {
-            return Err(not_emulated("Deleting a partition that has had jobs, or is not the last,"));
+            return Err(not_emulated(
+                "Deleting a partition that has had jobs, or is not the last,",
+            ));
         }
         self.records.partitions.pop();
         self.cluster_changed();

@@ -16,15 +16,19 @@ use crate::request::Shape;
 use crate::schedule::limits::{Amounts, Subject};
 use crate::schedule::{Class, Constraint, NodeRanges};
 
-pub(super) const BAD_ACCOUNT: SlurmError = SlurmError::of("Invalid account or account/partition combination specified");
+pub(super) const BAD_ACCOUNT: SlurmError =
+    SlurmError::of("Invalid account or account/partition combination specified");
 pub(super) const BAD_QOS: SlurmError = SlurmError::of("Invalid qos specification");
 const BAD_LICENSE: SlurmError = SlurmError::of("Invalid license specification");
 pub(super) const BAD_TIME: SlurmError =
     SlurmError::of("Requested time limit is invalid (missing or exceeds some limit)");
-const BAD_TIME_MIN: SlurmError = SlurmError::of("Invalid time-min specification (exceeds job's time or other limits)");
-const NO_DEFAULT_PARTITION: SlurmError = SlurmError::of("No partition specified or system default partition");
-const POLICY: SlurmError =
-    SlurmError::of("Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)");
+const BAD_TIME_MIN: SlurmError =
+    SlurmError::of("Invalid time-min specification (exceeds job's time or other limits)");
+const NO_DEFAULT_PARTITION: SlurmError =
+    SlurmError::of("No partition specified or system default partition");
+const POLICY: SlurmError = SlurmError::of(
+    "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)",
+);
 
 /// What has been worked out before.
 #[derive(Default)]
@@ -46,14 +50,21 @@ impl Known {
 }
 
 impl Slurmctld<'_> {
-    pub(super) fn terms_of(&mut self, spec: &Arc<JobSpec>, generated: bool) -> Result<Arc<Terms>, SlurmError> {
+    pub(super) fn terms_of(
+        &mut self,
+        spec: &Arc<JobSpec>,
+        generated: bool,
+    ) -> Result<Arc<Terms>, SlurmError> {
         let address = Arc::as_ptr(spec) as usize;
         if let Some((_, terms)) = self.state.admitted.terms.get(&address) {
             return Ok(terms.clone());
         }
         let terms = Arc::new(self.read_terms(spec)?);
         if generated && self.state.admitted.terms.len() < Known::MAX_SPECS {
-            self.state.admitted.terms.insert(address, (spec.clone(), terms.clone()));
+            self.state
+                .admitted
+                .terms
+                .insert(address, (spec.clone(), terms.clone()));
         }
         Ok(terms)
     }
@@ -61,8 +72,13 @@ impl Slurmctld<'_> {
     fn read_terms(&mut self, spec: &JobSpec) -> Result<Terms, SlurmError> {
         let (options, user) = (&spec.options, spec.user.name.as_str());
         self.records.accounts.enrol(user);
-        let partitions = self.partitions_named(options.partition.as_deref(), options.reservation.as_deref())?;
-        if options.time_min.zip(options.time_limit).is_some_and(|(least, limit)| Limit::Finite(least) > limit) {
+        let partitions =
+            self.partitions_named(options.partition.as_deref(), options.reservation.as_deref())?;
+        if options
+            .time_min
+            .zip(options.time_limit)
+            .is_some_and(|(least, limit)| Limit::Finite(least) > limit)
+        {
             return Err(BAD_TIME_MIN);
         }
         let account = self.account_of(user, options.account.as_deref())?;
@@ -94,23 +110,42 @@ impl Slurmctld<'_> {
     ) -> Result<Vec<usize>, SlurmError> {
         let records = &*self.records;
         if names == Some("") && !self.has(rules::EMPTY_PARTITION_IS_DEFAULT) {
-            return Err(SlurmError::BAD_PARTITION.with_detail("invalid partition specified: (null)"));
+            return Err(
+                SlurmError::BAD_PARTITION.with_detail("invalid partition specified: (null)")
+            );
         }
         let of_reservation = || records.reservation(reservation?)?.partition.as_deref();
-        let mut found: Vec<usize> = match names.filter(|names| !names.is_empty()).or_else(of_reservation) {
+        let mut found: Vec<usize> = match names
+            .filter(|names| !names.is_empty())
+            .or_else(of_reservation)
+        {
             Some(names) => {
-                let unknown =
-                    |name| SlurmError::BAD_PARTITION.with_detail(format!("invalid partition specified: {name}"));
-                let indices = names.split(',').map(|name| records.partition_index(name).ok_or_else(|| unknown(name)));
-                itertools::Itertools::unique(indices.collect::<Result<Vec<_>, _>>()?.into_iter()).collect()
+                let unknown = |name| {
+                    SlurmError::BAD_PARTITION
+                        .with_detail(format!("invalid partition specified: {name}"))
+                };
+                let indices = names
+                    .split(',')
+                    .map(|name| records.partition_index(name).ok_or_else(|| unknown(name)));
+                itertools::Itertools::unique(indices.collect::<Result<Vec<_>, _>>()?.into_iter())
+                    .collect()
             }
-            None if self.settings.all_partitions => {
-                (0..records.partitions.len()).filter(|&index| takes_jobs(&records.partitions[index])).collect()
-            }
-            None => records.partitions.iter().rposition(|partition| partition.default).into_iter().collect(),
+            None if self.settings.all_partitions => (0..records.partitions.len())
+                .filter(|&index| takes_jobs(&records.partitions[index]))
+                .collect(),
+            None => records
+                .partitions
+                .iter()
+                .rposition(|partition| partition.default)
+                .into_iter()
+                .collect(),
         };
         found.sort_by_key(|&index| std::cmp::Reverse(records.partitions[index].priority_tier));
-        if found.is_empty() { Err(NO_DEFAULT_PARTITION) } else { Ok(found) }
+        if found.is_empty() {
+            Err(NO_DEFAULT_PARTITION)
+        } else {
+            Ok(found)
+        }
     }
 
     pub(super) fn account_of(&self, user: &str, named: Option<&str>) -> Result<String, SlurmError> {
@@ -122,14 +157,27 @@ impl Slurmctld<'_> {
         }
     }
 
-    pub(super) fn qos_of(&self, user: &str, account: &str, named: Option<&str>) -> Result<String, SlurmError> {
+    pub(super) fn qos_of(
+        &self,
+        user: &str,
+        account: &str,
+        named: Option<&str>,
+    ) -> Result<String, SlurmError> {
         let association = self.records.accounts.association(user, Some(account));
         let allowed = association.map_or(&[][..], |association| &association.qos);
-        let only = if let [only] = allowed { Some(only.as_str()) } else { None };
-        let default = association.and_then(|association| association.default_qos.as_deref()).or(only);
+        let only = if let [only] = allowed {
+            Some(only.as_str())
+        } else {
+            None
+        };
+        let default = association
+            .and_then(|association| association.default_qos.as_deref())
+            .or(only);
         let name = named.or(default).unwrap_or("normal");
         match self.records.accounts.qos(name) {
-            Some(qos) if !self.settings.enforce.qos || allowed.contains(&qos.name) => Ok(qos.name.clone()),
+            Some(qos) if !self.settings.enforce.qos || allowed.contains(&qos.name) => {
+                Ok(qos.name.clone())
+            }
             None if !self.settings.enforce.qos => {
                 self.outbox.emit(Event::Warning(format!(
                     "there is no QOS `{name}`, so the job has none: only AccountingStorageEnforce=qos refuses it"
@@ -144,22 +192,36 @@ impl Slurmctld<'_> {
         let mut wanted: Vec<(usize, u32)> = Vec::new();
         for part in text.split([',', ';']).filter(|part| !part.is_empty()) {
             let (name, count) = part.split_once([':', '*']).unwrap_or((part, "1"));
-            let index = self.records.licenses.iter().position(|license| license.name == name).ok_or(BAD_LICENSE)?;
+            let index = self
+                .records
+                .licenses
+                .iter()
+                .position(|license| license.name == name)
+                .ok_or(BAD_LICENSE)?;
             let count: u32 = count.parse().map_err(|_| BAD_LICENSE)?;
             match wanted.iter_mut().find(|(known, _)| *known == index) {
                 Some((_, sum)) => *sum = sum.saturating_add(count),
                 None => wanted.push((index, count)),
             }
         }
-        let exist = wanted.iter().all(|&(index, count)| count <= self.records.licenses[index].total);
+        let exist = wanted
+            .iter()
+            .all(|&(index, count)| count <= self.records.licenses[index].total);
         if exist { Ok(wanted) } else { Err(BAD_LICENSE) }
     }
 
     /// Fills in the job's demand and class in each of its partitions.
     pub(super) fn classify(&mut self, terms: &mut Terms) -> Result<(), SlurmError> {
-        let classes = terms.partitions.iter().map(|&partition| self.class_of(partition, terms));
+        let classes = terms
+            .partitions
+            .iter()
+            .map(|&partition| self.class_of(partition, terms));
         terms.classes = classes.collect::<Result<_, _>>()?;
-        terms.demands = terms.classes.iter().map(|&class| self.state.pool.class(class).demand.clone()).collect();
+        terms.demands = terms
+            .classes
+            .iter()
+            .map(|&class| self.state.pool.class(class).demand.clone())
+            .collect();
         Ok(())
     }
 
@@ -170,30 +232,46 @@ impl Slurmctld<'_> {
         }
         let config = &self.records.config;
         let nodes = |list: &Option<String>| match list {
-            Some(list) => config.resolve(list).map(NodeRanges::from_iter).ok_or(SlurmError::BAD_NODE_NAME),
+            Some(list) => config
+                .resolve(list)
+                .map(NodeRanges::from_iter)
+                .ok_or(SlurmError::BAD_NODE_NAME),
             None => Ok(NodeRanges::default()),
         };
-        let (mut required, mut excluded) = (nodes(&terms.shape.nodelist)?, nodes(&terms.shape.exclude)?);
+        let (mut required, mut excluded) =
+            (nodes(&terms.shape.nodelist)?, nodes(&terms.shape.exclude)?);
         if required.iter().any(|node| excluded.contains(node)) {
             return Err(SlurmError::BAD_NODE_NAME);
         }
         let constraint = match &terms.constraint {
-            Some(text) => {
-                Constraint::parse(text, &|name| self.state.pool.has_feature(name)).ok_or(SlurmError::BAD_FEATURE)?
-            }
+            Some(text) => Constraint::parse(text, &|name| self.state.pool.has_feature(name))
+                .ok_or(SlurmError::BAD_FEATURE)?,
             None => Constraint::default(),
         };
         let mut shape = terms.shape.clone();
         if shape.nodes.is_none() && constraint.counted_nodes() > 1 {
             shape.nodes = Some((constraint.counted_nodes(), constraint.counted_nodes()));
         }
-        let demand = Arc::new(Demand::new(&shape, &self.records.partitions[partition], config)?);
+        let demand = Arc::new(Demand::new(
+            &shape,
+            &self.records.partitions[partition],
+            config,
+        )?);
         if shape.named_nodes() > demand.max_nodes {
             // A list that is longer than the job is a list to choose from.
             let choice = std::mem::take(&mut required);
-            excluded = (0..config.nodes.len() as u32).map(NodeId).filter(|&node| !choice.contains(node)).collect();
+            excluded = (0..config.nodes.len() as u32)
+                .map(NodeId)
+                .filter(|&node| !choice.contains(node))
+                .collect();
         }
-        let class = self.state.pool.add_class(Class { partition, demand, constraint, required, excluded });
+        let class = self.state.pool.add_class(Class {
+            partition,
+            demand,
+            constraint,
+            required,
+            excluded,
+        });
         self.state.admitted.classes.insert(key, class);
         Ok(class)
     }
@@ -202,26 +280,62 @@ impl Slurmctld<'_> {
     pub(super) fn time_limit_in(&self, terms: &Terms, user: &str, slot: usize) -> Limit {
         let partition = &self.records.partitions[terms.partitions[slot]];
         let by_policy = || {
-            let subject = Subject { terms, user, partition: terms.partitions[slot] };
-            let longest = || subject.longest_time(self.records, Amounts::asked(&terms.demands[slot]));
-            self.settings.enforce.limits.then(longest).flatten().map_or(Limit::Unlimited, Limit::Finite)
+            let subject = Subject {
+                terms,
+                user,
+                partition: terms.partitions[slot],
+            };
+            let longest =
+                || subject.longest_time(self.records, Amounts::asked(&terms.demands[slot]));
+            self.settings
+                .enforce
+                .limits
+                .then(longest)
+                .flatten()
+                .map_or(Limit::Unlimited, Limit::Finite)
         };
         match (terms.time_limit, terms.time_min) {
-            (Some(asked), Some(least)) if partition.max_time >= Limit::Finite(least) => asked.min(partition.max_time),
+            (Some(asked), Some(least)) if partition.max_time >= Limit::Finite(least) => {
+                asked.min(partition.max_time)
+            }
             (Some(asked), _) => asked,
-            (None, _) => partition.default_time.unwrap_or_else(|| partition.max_time.min(by_policy())),
+            (None, _) => partition
+                .default_time
+                .unwrap_or_else(|| partition.max_time.min(by_policy())),
         }
     }
 
-    pub(super) fn check_policy(&self, terms: &Terms, user: &str, jobs: u32) -> Result<(), SlurmError> {
+    pub(super) fn check_policy(
+        &self,
+        terms: &Terms,
+        user: &str,
+        jobs: u32,
+    ) -> Result<(), SlurmError> {
         if !self.settings.enforce.limits {
             return Ok(());
         }
-        let subject = Subject { terms, user, partition: terms.partitions[0] };
-        let too_large =
-            || subject.too_large(self.records, Amounts::asked(&terms.demands[0]), self.time_limit_in(terms, user, 0));
-        let denied = || too_large().filter(|(_, denies)| *denies).map(|(limit, _)| limit);
-        let limit = self.state.usage.over_submitted(&subject, self.records, jobs).or_else(denied);
+        let subject = Subject {
+            terms,
+            user,
+            partition: terms.partitions[0],
+        };
+        let too_large = || {
+            subject.too_large(
+                self.records,
+                Amounts::asked(&terms.demands[0]),
+                self.time_limit_in(terms, user, 0),
+            )
+        };
+        let denied = || {
+            too_large()
+                .filter(|(_, denies)| *denies)
+                .map(|(limit, _)| limit)
+        };
+        let limit = self
+            .state
+            .usage
+            .over_submitted(&subject, self.records, jobs)
+            .or_else(denied);
         limit.map_or(Ok(()), |limit| Err(POLICY.with_detail(limit)))
     }
 }

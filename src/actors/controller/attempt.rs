@@ -40,7 +40,12 @@ pub(super) struct Found {
 
 impl Slurmctld<'_> {
     /// Starts the job, or one task of it, or says why not.
-    pub(super) fn attempt(&mut self, entry: &Entry, closed: &Closed, scheduler: Scheduler) -> Result<(), Reason> {
+    pub(super) fn attempt(
+        &mut self,
+        entry: &Entry,
+        closed: &Closed,
+        scheduler: Scheduler,
+    ) -> Result<(), Reason> {
         let limit = self.limit_of(entry);
         let found = self.search(entry, limit, closed, Purpose::Main)?;
         self.start(entry, found, limit, scheduler);
@@ -58,9 +63,19 @@ impl Slurmctld<'_> {
         if self.is_throttled(job) {
             return Err(Reason::JobArrayTaskLimit);
         }
-        self.check_usage(job, slot, || Amounts::asked(&job.terms.demands[slot]).without_nodes(), &[])?;
-        let short = |&(index, count): &(usize, u32)| licenses[index].used + count > licenses[index].total;
-        if job.terms.licenses.iter().any(short) { Err(Reason::Licenses) } else { Ok(()) }
+        self.check_usage(
+            job,
+            slot,
+            || Amounts::asked(&job.terms.demands[slot]).without_nodes(),
+            &[],
+        )?;
+        let short =
+            |&(index, count): &(usize, u32)| licenses[index].used + count > licenses[index].total;
+        if job.terms.licenses.iter().any(short) {
+            Err(Reason::Licenses)
+        } else {
+            Ok(())
+        }
     }
 
     fn check_usage(
@@ -73,15 +88,25 @@ impl Slurmctld<'_> {
         if !self.settings.enforce.limits {
             return Ok(());
         }
-        let subject = Subject { terms: &job.terms, user: &job.spec.user.name, partition: job.terms.partitions[slot] };
+        let subject = Subject {
+            terms: &job.terms,
+            user: &job.spec.user.name,
+            partition: job.terms.partitions[slot],
+        };
         let amounts = amounts();
         // Whole nodes or cores may make a job larger than it asked to be.
         let too_large = || {
             let time = self.time_limit_in(&job.terms, subject.user, slot);
-            subject.too_large(self.records, amounts, time).map(|(limit, _)| limit)
+            subject
+                .too_large(self.records, amounts, time)
+                .map(|(limit, _)| limit)
         };
         let over = (!nodes.is_empty()).then(too_large).flatten();
-        let over = over.or_else(|| self.state.usage.over_running(&subject, self.records, amounts, nodes));
+        let over = over.or_else(|| {
+            self.state
+                .usage
+                .over_running(&subject, self.records, amounts, nodes)
+        });
         over.map_or(Ok(()), |limit| Err(Reason::Limit(limit.into())))
     }
 
@@ -97,7 +122,12 @@ impl Slurmctld<'_> {
         let (job, slot) = (&self.records.jobs[entry.job], entry.slot());
         let class = job.terms.classes[slot];
         self.gate(job, slot)?;
-        if job.terms.reservation.as_ref().is_some_and(|name| closed.reservations.contains(name)) {
+        if job
+            .terms
+            .reservation
+            .as_ref()
+            .is_some_and(|name| closed.reservations.contains(name))
+        {
             return Err(Reason::Priority);
         }
         let reserved = self.reserved_for(job, limit)?;
@@ -105,25 +135,50 @@ impl Slurmctld<'_> {
         if !closed.nodes.is_empty() {
             barred.add(&closed.nodes);
         }
-        let closed_partitions = Some(&closed.partitions).filter(|partitions| !partitions.is_empty());
-        let scope =
-            Scope { barred: &barred, closed: closed_partitions, only: reserved.only.as_ref(), ..Scope::of(Base::Free) };
-        let newcomer = Newcomer { job, partition: entry.partition(), class, now: self.now };
+        let closed_partitions =
+            Some(&closed.partitions).filter(|partitions| !partitions.is_empty());
+        let scope = Scope {
+            barred: &barred,
+            closed: closed_partitions,
+            only: reserved.only.as_ref(),
+            ..Scope::of(Base::Free)
+        };
+        let newcomer = Newcomer {
+            job,
+            partition: entry.partition(),
+            class,
+            now: self.now,
+        };
         let pool = &mut self.state.pool;
         let idle = pool.place(class, &scope).map(|placement| (placement, None));
-        if let Some((placement, overlap)) =
-            idle.or_else(|| newcomer.place_without(&FxHashSet::default(), pool, &scope, self.records))
+        if let Some((placement, overlap)) = idle
+            .or_else(|| newcomer.place_without(&FxHashSet::default(), pool, &scope, self.records))
         {
-            self.check_usage(job, slot, || Amounts::held(&placement.shares), &placement.nodes)?;
+            self.check_usage(
+                job,
+                slot,
+                || Amounts::held(&placement.shares),
+                &placement.nodes,
+            )?;
             return Ok(Found { placement, overlap });
         }
         self.check_usage(job, slot, || Amounts::asked(&job.terms.demands[slot]), &[])?;
         let pool = &mut self.state.pool;
-        let everything_in_reach =
-            pool.all_in_service() && barred.is_empty() && scope.only.is_none() && scope.closed.is_none();
+        let everything_in_reach = pool.all_in_service()
+            && barred.is_empty()
+            && scope.only.is_none()
+            && scope.closed.is_none();
         if purpose == Purpose::Main
             && !everything_in_reach
-            && pool.place(class, &Scope { base: Base::InService, ..scope }).is_none()
+            && pool
+                .place(
+                    class,
+                    &Scope {
+                        base: Base::InService,
+                        ..scope
+                    },
+                )
+                .is_none()
         {
             return Err(self.out_of_reach(entry, class, closed, &reserved));
         }
@@ -135,7 +190,10 @@ impl Slurmctld<'_> {
 
     /// What Slurm finds on submission, and keeps for as long as no scheduler gets to the job.
     pub(super) fn unavailable_nodes(&mut self, entry: &Entry) -> Option<Reason> {
-        let (class, pool) = (self.records.jobs[entry.job].terms.classes[entry.slot()], &mut self.state.pool);
+        let (class, pool) = (
+            self.records.jobs[entry.job].terms.classes[entry.slot()],
+            &mut self.state.pool,
+        );
         if pool.all_in_service() || pool.place(class, &Scope::of(Base::InService)).is_some() {
             return None;
         }
@@ -144,13 +202,24 @@ impl Slurmctld<'_> {
     }
 
     /// The reason of a job that would not fit even if every node within its reach were idle.
-    fn out_of_reach(&mut self, entry: &Entry, class: usize, closed: &Closed, reserved: &Reserved) -> Reason {
+    fn out_of_reach(
+        &mut self,
+        entry: &Entry,
+        class: usize,
+        closed: &Closed,
+        reserved: &Reserved,
+    ) -> Reason {
         let pool = &mut self.state.pool;
-        let open = pool.nodes_in(entry.partition(), Base::InService, &closed.partitions).without(&closed.nodes);
+        let open = pool
+            .nodes_in(entry.partition(), Base::InService, &closed.partitions)
+            .without(&closed.nodes);
         if open.len() < pool.class(class).demand.min_nodes {
             return Reason::NodesOutOfReach;
         }
-        let unreserved = Scope { barred: &reserved.barred, ..Scope::of(Base::Configured) };
+        let unreserved = Scope {
+            barred: &reserved.barred,
+            ..Scope::of(Base::Configured)
+        };
         if reserved.for_maintenance && pool.place(class, &unreserved).is_none() {
             return not_available("Reserved for maintenance");
         }
@@ -160,17 +229,26 @@ impl Slurmctld<'_> {
     fn missing_nodes(&self, entry: &Entry, class: usize, open: &NodeRanges) -> Reason {
         let pool = &self.state.pool;
         let wanted = match &pool.class(class).required {
-            required if required.is_empty() => pool.nodes_in(entry.partition(), Base::Configured, &Bits::new()),
+            required if required.is_empty() => {
+                pool.nodes_in(entry.partition(), Base::Configured, &Bits::new())
+            }
             required => required.clone(),
         };
-        let is_named =
-            |node: &NodeRecord| !node.future && (node.down || self.outbox.has(rules::HEALTHY_NODES_CALLED_UNAVAILABLE));
-        let named: Vec<NodeId> =
-            wanted.without(open).iter().filter(|&node| is_named(self.records.node(node))).collect();
+        let is_named = |node: &NodeRecord| {
+            !node.future && (node.down || self.outbox.has(rules::HEALTHY_NODES_CALLED_UNAVAILABLE))
+        };
+        let named: Vec<NodeId> = wanted
+            .without(open)
+            .iter()
+            .filter(|&node| is_named(self.records.node(node)))
+            .collect();
         if named.is_empty() {
             return not_available("May be reserved for other job");
         }
-        not_available(&format!("UnavailableNodes:{}", self.records.config.hostlist(&named)))
+        not_available(&format!(
+            "UnavailableNodes:{}",
+            self.records.config.hostlist(&named)
+        ))
     }
 }
 

@@ -34,14 +34,27 @@ struct Pass {
 
 impl Slurmctld<'_> {
     pub(super) fn planner(&self) -> Planner {
-        Planner::new(self.now, self.settings.scheduler.bf_window, self.settings.scheduler.bf_resolution)
+        Planner::new(
+            self.now,
+            self.settings.scheduler.bf_window,
+            self.settings.scheduler.bf_resolution,
+        )
     }
 
     pub(super) fn candidate(&self, job: &Job, slot: usize) -> Candidate {
         let limit = self.time_limit_in(&job.terms, &job.spec.user.name, slot);
-        let own = |name: &String| self.records.reservations.iter().position(|reservation| reservation.name == *name);
+        let own = |name: &String| {
+            self.records
+                .reservations
+                .iter()
+                .position(|reservation| reservation.name == *name)
+        };
         let reservation = job.terms.reservation.as_ref().and_then(own);
-        Candidate { class: job.terms.classes[slot], duration: limit.finite().unwrap_or(YEAR), reservation }
+        Candidate {
+            class: job.terms.classes[slot],
+            duration: limit.finite().unwrap_or(YEAR),
+            reservation,
+        }
     }
 
     pub(super) fn backfill(&mut self) {
@@ -53,10 +66,19 @@ impl Slurmctld<'_> {
         }
         let scheduler = &self.settings.scheduler;
         let (unplanned, no_room, last_started, by_user, by_partition) = Default::default();
-        let mut pass = Pass { planner: self.planner(), unplanned, no_room, last_started, by_user, by_partition };
+        let mut pass = Pass {
+            planner: self.planner(),
+            unplanned,
+            no_room,
+            last_started,
+            by_user,
+            by_partition,
+        };
         let (mut cursor, mut started, mut tested) = (None, 0, 0);
         while let Some(entry) = self.state.queue.next(cursor.as_ref(), &Bits::new()) {
-            if tested == scheduler.bf_max_job_test || (started > 0 && started == scheduler.bf_max_job_start) {
+            if tested == scheduler.bf_max_job_test
+                || (started > 0 && started == scheduler.bf_max_job_start)
+            {
                 break;
             }
             let is_tested = self.is_within_quota(&entry, &mut pass);
@@ -82,10 +104,22 @@ impl Slurmctld<'_> {
             *used += 1;
             *used <= most
         };
-        let (per_user, per_partition) =
-            (self.settings.scheduler.bf_max_job_user, self.settings.scheduler.bf_max_job_part);
-        (per_user == 0 || take(pass.by_user.entry(self.records.jobs[entry.job].spec.user.uid).or_default(), per_user))
-            && (per_partition == 0 || take(pass.by_partition.entry(entry.partition()).or_default(), per_partition))
+        let (per_user, per_partition) = (
+            self.settings.scheduler.bf_max_job_user,
+            self.settings.scheduler.bf_max_job_part,
+        );
+        (per_user == 0
+            || take(
+                pass.by_user
+                    .entry(self.records.jobs[entry.job].spec.user.uid)
+                    .or_default(),
+                per_user,
+            ))
+            && (per_partition == 0
+                || take(
+                    pass.by_partition.entry(entry.partition()).or_default(),
+                    per_partition,
+                ))
     }
 
     fn try_backfill(&mut self, entry: &Entry, pass: &mut Pass) -> bool {
@@ -103,7 +137,9 @@ impl Slurmctld<'_> {
         if may_fit {
             self.plan_blocked(pass);
         }
-        let found = may_fit.then(|| self.fit_around_bookings(entry, shortest, pass)).flatten();
+        let found = may_fit
+            .then(|| self.fit_around_bookings(entry, shortest, pass))
+            .flatten();
         if found.is_some() || pass.last_started == Some(class) {
             pass.last_started = found.is_some().then_some(class);
         }
@@ -112,24 +148,61 @@ impl Slurmctld<'_> {
             return false;
         };
         // With `--time-min`, the limit is cut to the whole minutes that are left.
-        let room = pass.planner.first_booking(&found.placement.nodes).filter(|_| least.is_some());
-        let limit = room
-            .map_or(limit, |until| limit.min(Limit::Finite(Duration::from_secs(until.secs_since(self.now) / 60 * 60))));
-        let run = self.start(entry, found, limit.max(least.unwrap_or(limit)), Scheduler::Backfill);
-        pass.planner.note_start(&run, self.now + run.time_limit.finite().unwrap_or(YEAR));
+        let room = pass
+            .planner
+            .first_booking(&found.placement.nodes)
+            .filter(|_| least.is_some());
+        let limit = room.map_or(limit, |until| {
+            limit.min(Limit::Finite(Duration::from_secs(
+                until.secs_since(self.now) / 60 * 60,
+            )))
+        });
+        let run = self.start(
+            entry,
+            found,
+            limit.max(least.unwrap_or(limit)),
+            Scheduler::Backfill,
+        );
+        pass.planner
+            .note_start(&run, self.now + run.time_limit.finite().unwrap_or(YEAR));
         true
     }
 
-    fn fit_around_bookings(&mut self, entry: &Entry, limit: Limit, pass: &mut Pass) -> Option<Found> {
+    fn fit_around_bookings(
+        &mut self,
+        entry: &Entry,
+        limit: Limit,
+        pass: &mut Pass,
+    ) -> Option<Found> {
         let terms = &self.records.jobs[entry.job].terms;
         let class = terms.classes[entry.slot()];
-        let class_decides = terms.reservation.is_none() && self.settings.preempt.by != PreemptType::Qos;
-        if class_decides && pass.no_room.get(&class).is_some_and(|shortest| limit >= *shortest) {
+        let class_decides =
+            terms.reservation.is_none() && self.settings.preempt.by != PreemptType::Qos;
+        if class_decides
+            && pass
+                .no_room
+                .get(&class)
+                .is_some_and(|shortest| limit >= *shortest)
+        {
             return None;
         }
-        let nodes = pass.planner.booked_before(self.now + limit.finite().unwrap_or(YEAR));
-        let purpose = if pass.unplanned.is_empty() { Purpose::Backfill } else { Purpose::Probe };
-        let found = self.search(entry, limit, &Closed { nodes, ..Closed::default() }, purpose);
+        let nodes = pass
+            .planner
+            .booked_before(self.now + limit.finite().unwrap_or(YEAR));
+        let purpose = if pass.unplanned.is_empty() {
+            Purpose::Backfill
+        } else {
+            Purpose::Probe
+        };
+        let found = self.search(
+            entry,
+            limit,
+            &Closed {
+                nodes,
+                ..Closed::default()
+            },
+            purpose,
+        );
         if class_decides && !matches!(found, Ok(_) | Err(Reason::Limit(_))) {
             pass.no_room.insert(class, limit);
         }
@@ -142,12 +215,25 @@ impl Slurmctld<'_> {
     /// Books nodes for each blocked job, in order, at its earliest start.
     fn plan_blocked(&mut self, pass: &mut Pass) {
         for entry in std::mem::take(&mut pass.unplanned) {
-            let Some(job) = self.records.jobs.get(entry.job).filter(|job| job.run.is_none()) else { continue };
+            let Some(job) = self
+                .records
+                .jobs
+                .get(entry.job)
+                .filter(|job| job.run.is_none())
+            else {
+                continue;
+            };
             let candidate = self.candidate(job, entry.slot());
             for task in 0..self.tasks_of(job).min(ARRAY_BOOKINGS) {
-                let plan = pass.planner.earliest(candidate, &mut self.state.pool, &self.state.ends, self.records);
+                let plan = pass.planner.earliest(
+                    candidate,
+                    &mut self.state.pool,
+                    &self.state.ends,
+                    self.records,
+                );
                 let Some((start, nodes)) = plan else { break };
-                pass.planner.book(&nodes, start, candidate.duration, &self.state.pool);
+                pass.planner
+                    .book(&nodes, start, candidate.duration, &self.state.pool);
                 for &node in nodes.iter().filter(|&&node| self.state.pool.has_room(node)) {
                     self.records.nodes[node.index()].planned = true;
                     self.state.planned.push(node);
@@ -167,16 +253,32 @@ impl Slurmctld<'_> {
     }
 
     fn complain_of_completing_jobs(&mut self, pass: &Pass) {
-        let complains = self.has(rules::MEMORY_UNDER_ALLOCATED_LOGGED) && self.settings.select.tracks_memory;
+        let complains =
+            self.has(rules::MEMORY_UNDER_ALLOCATED_LOGGED) && self.settings.select.tracks_memory;
         if !complains || pass.unplanned.is_empty() || self.state.completing.is_empty() {
             return;
         }
-        for job in self.state.completing.keys().map(|&id| &self.records.jobs[id]) {
-            for (node, share) in job.holdings().filter(|(node, _)| job.completing.contains(node)) {
-                self.emit(JobEvent::MemoryUnderAllocated { run: job.run_id(), node, memory_mb: share.held.memory_mb });
+        for job in self
+            .state
+            .completing
+            .keys()
+            .map(|&id| &self.records.jobs[id])
+        {
+            for (node, share) in job
+                .holdings()
+                .filter(|(node, _)| job.completing.contains(node))
+            {
+                self.emit(JobEvent::MemoryUnderAllocated {
+                    run: job.run_id(),
+                    node,
+                    memory_mb: share.held.memory_mb,
+                });
             }
         }
         // The complaint recurs with every pass, although nothing has changed.
-        self.arm_retry(ControllerTimer::Backfill, self.now.tick_after(self.settings.scheduler.bf_interval));
+        self.arm_retry(
+            ControllerTimer::Backfill,
+            self.now.tick_after(self.settings.scheduler.bf_interval),
+        );
     }
 }

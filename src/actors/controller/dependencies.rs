@@ -29,36 +29,67 @@ fn is_over(job: &Job) -> bool {
 
 impl Slurmctld<'_> {
     /// `own` is the job that is to have them, if it exists already.
-    pub(super) fn read_dependencies(&self, text: &str, own: Option<JobId>) -> Result<Dependencies, SlurmError> {
-        if text.split([',', '?']).any(|part| part.starts_with("expand:")) {
-            return Err(SlurmError::of("Requested operation not supported on this system"));
+    pub(super) fn read_dependencies(
+        &self,
+        text: &str,
+        own: Option<JobId>,
+    ) -> Result<Dependencies, SlurmError> {
+        if text
+            .split([',', '?'])
+            .any(|part| part.starts_with("expand:"))
+        {
+            return Err(SlurmError::of(
+                "Requested operation not supported on this system",
+            ));
         }
         let mut dependencies = Dependencies::parse(text).ok_or(SlurmError::BAD_DEPENDENCY)?;
-        for dependency in dependencies.open.iter_mut().filter(|dependency| dependency.condition != Condition::Singleton)
+        for dependency in dependencies
+            .open
+            .iter_mut()
+            .filter(|dependency| dependency.condition != Condition::Singleton)
         {
-            let array = self.records.arrays.get(&dependency.job).filter(|array| array.records > 0);
+            let array = self
+                .records
+                .arrays
+                .get(&dependency.job)
+                .filter(|array| array.records > 0);
             dependency.whole_array = array.is_some() && dependency.task.is_none();
-            let needs_outcome = matches!(dependency.condition, Condition::AfterOk | Condition::AfterNotOk);
+            let needs_outcome = matches!(
+                dependency.condition,
+                Condition::AfterOk | Condition::AfterNotOk
+            );
             let unknown = match (array, dependency.task) {
                 (Some(array), Some(task)) => !array.indices.contains(task),
                 _ => array.is_none() && self.records.jobs.get(dependency.job).is_none(),
             };
-            if dependency.job == JobId(0) || (unknown && needs_outcome && self.has(rules::UNKNOWN_DEPENDENCY_REFUSED)) {
+            if dependency.job == JobId(0)
+                || (unknown && needs_outcome && self.has(rules::UNKNOWN_DEPENDENCY_REFUSED))
+            {
                 return Err(SlurmError::BAD_DEPENDENCY);
             }
         }
         match own {
-            Some(own) if self.leads_to(&dependencies, own) => Err(SlurmError::of("Circular job dependency")),
+            Some(own) if self.leads_to(&dependencies, own) => {
+                Err(SlurmError::of("Circular job dependency"))
+            }
             _ => Ok(dependencies),
         }
     }
 
     fn leads_to(&self, dependencies: &Dependencies, target: JobId) -> bool {
-        let mut open: Vec<JobId> = dependencies.open.iter().map(|dependency| dependency.job).collect();
+        let mut open: Vec<JobId> = dependencies
+            .open
+            .iter()
+            .map(|dependency| dependency.job)
+            .collect();
         let mut seen = FxHashSet::default();
         while let Some(id) = open.pop() {
             let next = self.records.jobs.get(id).filter(|_| seen.insert(id));
-            open.extend(next.iter().flat_map(|job| &job.dependencies.open).map(|dependency| dependency.job));
+            open.extend(
+                next.iter()
+                    .flat_map(|job| &job.dependencies.open)
+                    .map(|dependency| dependency.job),
+            );
         }
         seen.contains(&target)
     }
@@ -68,18 +99,37 @@ impl Slurmctld<'_> {
         let (job, dependents) = (&self.records.jobs[id], &mut self.state.dependents);
         for dependency in &job.dependencies.open {
             if dependency.condition == Condition::Singleton {
-                let is_namesake = |other: &Job| !other.state.has_ended() && namesake_key(other) == namesake_key(job);
-                let scan = || self.records.jobs.select(is_namesake).iter().map(|other| other.id).collect();
-                dependents.namesakes.entry(namesake_key(job)).or_insert_with(scan);
+                let is_namesake = |other: &Job| {
+                    !other.state.has_ended() && namesake_key(other) == namesake_key(job)
+                };
+                let scan = || {
+                    self.records
+                        .jobs
+                        .select(is_namesake)
+                        .iter()
+                        .map(|other| other.id)
+                        .collect()
+                };
+                dependents
+                    .namesakes
+                    .entry(namesake_key(job))
+                    .or_insert_with(scan);
             } else {
-                dependents.waiting.entry(dependency.job).or_default().insert(id);
+                dependents
+                    .waiting
+                    .entry(dependency.job)
+                    .or_default()
+                    .insert(id);
             }
             if dependency.condition == Condition::AfterCorresponding && job.is_pending_array() {
                 dependents.to_split.push(id);
             }
         }
         if !dependents.namesakes.is_empty() {
-            dependents.namesakes.entry(namesake_key(job)).and_modify(|namesakes| _ = namesakes.insert(id));
+            dependents
+                .namesakes
+                .entry(namesake_key(job))
+                .and_modify(|namesakes| _ = namesakes.insert(id));
         }
     }
 
@@ -91,9 +141,15 @@ impl Slurmctld<'_> {
         }
         let job = &self.records.jobs[id];
         let targets = job.array.map(|place| place.id).into_iter().chain([id]);
-        let mut woken: BTreeSet<JobId> =
-            targets.filter_map(|target| dependents.waiting.remove(&target)).flatten().collect();
-        if let Some(namesakes) = dependents.namesakes.get_mut(&namesake_key(job)).filter(|_| is_over(job)) {
+        let mut woken: BTreeSet<JobId> = targets
+            .filter_map(|target| dependents.waiting.remove(&target))
+            .flatten()
+            .collect();
+        if let Some(namesakes) = dependents
+            .namesakes
+            .get_mut(&namesake_key(job))
+            .filter(|_| is_over(job))
+        {
             namesakes.remove(&id);
             woken.extend(namesakes.first());
         }
@@ -115,7 +171,10 @@ impl Slurmctld<'_> {
     pub(super) fn review_dependencies(&mut self, id: JobId) -> (Progress, Option<Time>) {
         let mut dependencies = std::mem::take(&mut self.records.jobs[id].dependencies);
         let mut due = None;
-        for dependency in dependencies.open.iter_mut().filter(|dependency| dependency.progress == Progress::Unfulfilled)
+        for dependency in dependencies
+            .open
+            .iter_mut()
+            .filter(|dependency| dependency.progress == Progress::Unfulfilled)
         {
             dependency.progress = self.progress(&self.records.jobs[id], dependency, &mut due);
         }
@@ -125,41 +184,75 @@ impl Slurmctld<'_> {
     }
 
     fn progress(&self, job: &Job, dependency: &Dependency, due: &mut Option<Time>) -> Progress {
-        let (records, done) = (&*self.records, |done| if done { Progress::Fulfilled } else { Progress::Unfulfilled });
-        let outcome = |succeeded: bool| match (dependency.condition, succeeded) {
-            (Condition::AfterOk | Condition::AfterCorresponding, false) | (Condition::AfterNotOk, true) => {
-                Progress::Failed
+        let (records, done) = (&*self.records, |done| {
+            if done {
+                Progress::Fulfilled
+            } else {
+                Progress::Unfulfilled
             }
+        });
+        let outcome = |succeeded: bool| match (dependency.condition, succeeded) {
+            (Condition::AfterOk | Condition::AfterCorresponding, false)
+            | (Condition::AfterNotOk, true) => Progress::Failed,
             _ => Progress::Fulfilled,
         };
         if dependency.condition == Condition::Singleton {
-            let namesakes = self.state.dependents.namesakes.get(&namesake_key(job)).into_iter().flatten();
+            let namesakes = self
+                .state
+                .dependents
+                .namesakes
+                .get(&namesake_key(job))
+                .into_iter()
+                .flatten();
             let blocks = |other: &Job| {
-                let is_ahead = other.state.is_active() || (other.id < job.id && !other.state.has_ended());
+                let is_ahead =
+                    other.state.is_active() || (other.id < job.id && !other.state.has_ended());
                 is_ahead && other.terms.name == job.terms.name
             };
-            return done(!namesakes.filter_map(|&other| records.jobs.get(other)).any(blocks));
+            return done(
+                !namesakes
+                    .filter_map(|&other| records.jobs.get(other))
+                    .any(blocks),
+            );
         }
-        let own_index =
-            job.array.and_then(|place| place.index).filter(|_| dependency.condition == Condition::AfterCorresponding);
-        let target = match (records.arrays.get(&dependency.job), dependency.task.or(own_index)) {
+        let own_index = job
+            .array
+            .and_then(|place| place.index)
+            .filter(|_| dependency.condition == Condition::AfterCorresponding);
+        let target = match (
+            records.arrays.get(&dependency.job),
+            dependency.task.or(own_index),
+        ) {
             (None, _) => records.jobs.get(dependency.job),
-            (Some(array), Some(index)) if array.pending.contains(index) => records.jobs.get(dependency.job),
+            (Some(array), Some(index)) if array.pending.contains(index) => {
+                records.jobs.get(dependency.job)
+            }
             (Some(array), Some(index)) => match array.tasks.get(&index) {
                 Some(&task) => records.jobs.get(task),
                 None => return outcome(!array.indices.contains(index)),
             },
             (Some(_), None) if dependency.condition == Condition::After => {
-                return done(records.find(&dependency.job.into()).iter().all(|task| task.state != JobState::Pending));
+                return done(
+                    records
+                        .find(&dependency.job.into())
+                        .iter()
+                        .all(|task| task.state != JobState::Pending),
+                );
             }
             (Some(array), None) if array.unfinished > 0 => return Progress::Unfulfilled,
             (Some(array), None) => return outcome(!array.any_failed),
         };
         match target {
             None => Progress::Fulfilled,
-            Some(target) if dependency.condition == Condition::After && target.state != JobState::Pending => {
+            Some(target)
+                if dependency.condition == Condition::After
+                    && target.state != JobState::Pending =>
+            {
                 let time = target.start.unwrap_or(target.submit) + dependency.delay;
-                *due = [*due, (time > self.now).then_some(time)].into_iter().flatten().min();
+                *due = [*due, (time > self.now).then_some(time)]
+                    .into_iter()
+                    .flatten()
+                    .min();
                 done(time <= self.now)
             }
             Some(target) if is_over(target) => outcome(target.state == JobState::Completed),

@@ -35,11 +35,21 @@ pub(super) struct Outcome {
 
 impl Outcome {
     pub(super) fn new(state: JobState, cause: Cause) -> Self {
-        Self { state, cause, exit: Exit::SUCCESS, reason: Reason::None, cancelled_by: None, requeue: false }
+        Self {
+            state,
+            cause,
+            exit: Exit::SUCCESS,
+            reason: Reason::None,
+            cancelled_by: None,
+            requeue: false,
+        }
     }
 
     pub(super) fn cancelled(by: Option<u32>) -> Self {
-        Self { cancelled_by: by, ..Self::new(JobState::Cancelled, Cause::Cancelled) }
+        Self {
+            cancelled_by: by,
+            ..Self::new(JobState::Cancelled, Cause::Cancelled)
+        }
     }
 }
 
@@ -51,9 +61,18 @@ impl Slurmctld<'_> {
             // `--immediate` could not be met.
             job if job.state == JobState::Pending && matches!(exit, Exit::Code(1..)) => {
                 let outcome = Outcome::new(JobState::Failed, Cause::Cancelled);
-                self.end_job(id, Outcome { exit, reason: Reason::BadConstraints, ..outcome });
+                self.end_job(
+                    id,
+                    Outcome {
+                        exit,
+                        reason: Reason::BadConstraints,
+                        ..outcome
+                    },
+                );
             }
-            job if job.state == JobState::Pending => self.end_job(id, Outcome::cancelled(Some(job.spec.user.uid))),
+            job if job.state == JobState::Pending => {
+                self.end_job(id, Outcome::cancelled(Some(job.spec.user.uid)))
+            }
             _ => self.finish(id, exit, false),
         }
         Ok(())
@@ -65,10 +84,15 @@ impl Slurmctld<'_> {
         if job.preempt_time.is_some() && self.has(rules::GRACE_EXIT_IS_PREEMPTION) {
             return self.remove_victim(id);
         }
-        let late = job.state == JobState::Running && self.deadline(job).is_some_and(|end| end.secs() < self.now.secs());
+        let late = job.state == JobState::Running
+            && self
+                .deadline(job)
+                .is_some_and(|end| end.secs() < self.now.secs());
         let (state, reason) = match exit {
             _ if out_of_memory => (JobState::OutOfMemory, Reason::OutOfMemory),
-            Exit::SUCCESS if late && job.preempt_time.is_none() => (JobState::Timeout, Reason::TimeLimit),
+            Exit::SUCCESS if late && job.preempt_time.is_none() => {
+                (JobState::Timeout, Reason::TimeLimit)
+            }
             Exit::SUCCESS => (JobState::Completed, Reason::None),
             Exit::Code(_) => (JobState::Failed, Reason::NonZeroExitCode),
             Exit::Signal(signal) if self.has(rules::SIGNAL_IS_A_REASON) => {
@@ -76,13 +100,23 @@ impl Slurmctld<'_> {
             }
             Exit::Signal(_) => (JobState::Failed, Reason::JobLaunchFailure),
         };
-        self.end_job(id, Outcome { exit, reason, ..Outcome::new(state, Cause::Finished) });
+        self.end_job(
+            id,
+            Outcome {
+                exit,
+                reason,
+                ..Outcome::new(state, Cause::Finished)
+            },
+        );
     }
 
     /// Fixes the outcome of a pending or active job, and has its nodes end it.
     pub(super) fn end_job(&mut self, id: JobId, outcome: Outcome) {
         let job = &self.records.jobs[id];
-        let (run, tasks) = (job.run.clone().filter(|_| job.state.is_active()), self.tasks_of(job));
+        let (run, tasks) = (
+            job.run.clone().filter(|_| job.state.is_active()),
+            self.tasks_of(job),
+        );
         match &run {
             Some(run) => self.release(run, outcome.cause),
             None => {
@@ -108,12 +142,29 @@ impl Slurmctld<'_> {
             (job.exit, job.accounted_exit) = (Exit::Signal(Signal(1)), Exit::Code(1));
         }
         if let Some(client) = job.client {
-            self.outbox.to_client(client, ClientMessage::JobEnded(outcome.cause));
+            self.outbox
+                .to_client(client, ClientMessage::JobEnded(outcome.cause));
         }
-        let Outcome { state, cause, exit, requeue: requeued, .. } = outcome;
+        let Outcome {
+            state,
+            cause,
+            exit,
+            requeue: requeued,
+            ..
+        } = outcome;
         let (array, spec, submit) = (job.array, job.spec.clone(), job.submit);
-        let ending =
-            Ending { id: job.run_id(), array, spec, run: run.clone(), submit, state, cause, exit, requeued, tasks };
+        let ending = Ending {
+            id: job.run_id(),
+            array,
+            spec,
+            run: run.clone(),
+            submit,
+            state,
+            cause,
+            exit,
+            requeued,
+            tasks,
+        };
         self.emit(JobEvent::Ended(Box::new(ending)));
         if requeued {
             self.requeue(id, outcome.reason);
@@ -121,7 +172,9 @@ impl Slurmctld<'_> {
             self.count_outcome(id, state, tasks);
         }
         let for_nodes = match (cause, state, exit) {
-            (Cause::Finished, JobState::Failed, Exit::Signal(signal)) => Cause::Failed(Some(signal)),
+            (Cause::Finished, JobState::Failed, Exit::Signal(signal)) => {
+                Cause::Failed(Some(signal))
+            }
             (Cause::Finished, JobState::Failed, Exit::Code(_)) => Cause::Failed(None),
             _ => cause,
         };
@@ -148,7 +201,10 @@ impl Slurmctld<'_> {
         self.stop_clock(id);
         self.count_running(run, -1);
         if self.settings.preempt.by != PreemptType::None
-            && !self.state.victims.remove(&preempt::rank(&self.records.jobs[id], self.records))
+            && !self
+                .state
+                .victims
+                .remove(&preempt::rank(&self.records.jobs[id], self.records))
         {
             // Its tier or its QOS's priority has changed since it started.
             self.state.victims.retain(|rank| rank.2 != id);
@@ -160,14 +216,31 @@ impl Slurmctld<'_> {
             self.reindex(node);
         }
         self.records.jobs[id].completing.clone_from(&run.nodes);
-        self.state.completing.insert(id, Completing { since: self.now, last_sent: self.now, cause, presumed: false });
-        self.arm_retry(ControllerTimer::Sweep, self.now.tick_after(self.sweep_period()));
+        self.state.completing.insert(
+            id,
+            Completing {
+                since: self.now,
+                last_sent: self.now,
+                cause,
+                presumed: false,
+            },
+        );
+        self.arm_retry(
+            ControllerTimer::Sweep,
+            self.now.tick_after(self.sweep_period()),
+        );
     }
 
     fn terminate(&mut self, run: &Arc<Run>, cause: Cause, for_nodes: Cause) {
         self.outbox.to_job(run.id, JobMessage::Ending(cause));
         for &node in &run.nodes {
-            self.outbox.to_node(node, NodeMessage::Terminate { run: run.id, cause: for_nodes });
+            self.outbox.to_node(
+                node,
+                NodeMessage::Terminate {
+                    run: run.id,
+                    cause: for_nodes,
+                },
+            );
         }
         for &node in &run.nodes {
             if self.records.node(node).down {
@@ -180,10 +253,17 @@ impl Slurmctld<'_> {
     pub(super) fn requeue(&mut self, id: JobId, reason: Reason) {
         let job = &mut self.records.jobs[id];
         if let Some(history) = &mut self.records.history {
-            history.insert(job.run_id(), Box::new(Job { completing: Default::default(), ..job.clone() }));
+            history.insert(
+                job.run_id(),
+                Box::new(Job {
+                    completing: Default::default(),
+                    ..job.clone()
+                }),
+            );
         }
         let worn_out = reason == Reason::JobLaunchFailure && job.restarts >= MAX_REQUEUES;
-        let hold = matches!(reason, Reason::RequeuedHeld | Reason::LaunchFailedHeld).then_some(reason);
+        let hold =
+            matches!(reason, Reason::RequeuedHeld | Reason::LaunchFailedHeld).then_some(reason);
         let hold = hold.or(worn_out.then_some(Reason::JobHoldMaxRequeue));
         *job = Job {
             restarts: job.restarts + 1,
@@ -199,7 +279,8 @@ impl Slurmctld<'_> {
             steps: std::mem::take(&mut job.steps),
             ..Job::new(id, job.spec.clone(), job.terms.clone(), self.now)
         };
-        hold.into_iter().for_each(|reason| self.set_reason(id, reason));
+        hold.into_iter()
+            .for_each(|reason| self.set_reason(id, reason));
         self.consider(id);
     }
 
@@ -212,23 +293,34 @@ impl Slurmctld<'_> {
     }
 
     fn awaits_report(&self, run: RunId, node: NodeId) -> bool {
-        self.records
-            .jobs
-            .get(run.job)
-            .is_some_and(|job| job.last_run() == Some(run) && job.completing.binary_search(&node).is_ok())
+        self.records.jobs.get(run.job).is_some_and(|job| {
+            job.last_run() == Some(run) && job.completing.binary_search(&node).is_ok()
+        })
     }
 
     /// A node that is down is not waited for.
     pub(super) fn presume_reported(&mut self, run: RunId, node: NodeId) {
         if self.awaits_report(run, node) {
-            self.state.completing.entry(run.job).and_modify(|completing| completing.presumed = true);
+            self.state
+                .completing
+                .entry(run.job)
+                .and_modify(|completing| completing.presumed = true);
             self.node_reported(run, node);
         }
     }
 
     fn node_reported(&mut self, run: RunId, node: NodeId) {
-        let Some(job) = self.records.jobs.get_mut(run.job).filter(|job| job.last_run() == Some(run)) else { return };
-        let Ok(place) = job.completing.binary_search(&node) else { return };
+        let Some(job) = self
+            .records
+            .jobs
+            .get_mut(run.job)
+            .filter(|job| job.last_run() == Some(run))
+        else {
+            return;
+        };
+        let Ok(place) = job.completing.binary_search(&node) else {
+            return;
+        };
         job.completing.remove(place);
         let is_last = job.completing.is_empty();
         let record = &mut self.records.nodes[node.index()];
@@ -246,28 +338,46 @@ impl Slurmctld<'_> {
 
     fn clean_up(&mut self, run: RunId) {
         let id = run.job;
-        let Some(completing) = self.state.completing.remove(&id) else { return };
+        let Some(completing) = self.state.completing.remove(&id) else {
+            return;
+        };
         self.close_steps(id);
         self.leave_gang(id);
-        self.emit(JobEvent::Cleaned { run, seconds: self.now.secs_since(completing.since) });
+        self.emit(JobEvent::Cleaned {
+            run,
+            seconds: self.now.secs_since(completing.since),
+        });
         let finished = Message::Job(run, JobMessage::Finished);
         if completing.presumed {
-            self.outbox.send_after(self.settings.timers.kill_wait + Duration::from_secs(2), finished);
+            self.outbox.send_after(
+                self.settings.timers.kill_wait + Duration::from_secs(2),
+                finished,
+            );
         } else {
             self.outbox.send(finished);
         }
-        self.array_of(id).into_iter().for_each(|array| array.active -= 1);
+        self.array_of(id)
+            .into_iter()
+            .for_each(|array| array.active -= 1);
         let job = &mut self.records.jobs[id];
         if job.run_id() != run {
             (job.run, job.steps) = (None, Vec::new());
         }
-        if job.state == JobState::Pending { self.consider(id) } else { self.retire(id) }
+        if job.state == JobState::Pending {
+            self.consider(id)
+        } else {
+            self.retire(id)
+        }
     }
 
     /// A job is over for good.
     fn retire(&mut self, id: JobId) {
         let job = &self.records.jobs[id];
-        let (tasks, succeeded, exit) = (self.tasks_of(job), job.state == JobState::Completed, job.exit);
+        let (tasks, succeeded, exit) = (
+            self.tasks_of(job),
+            job.state == JobState::Completed,
+            job.exit,
+        );
         if let Some(array) = self.array_of(id) {
             array.unfinished -= tasks;
             array.any_failed |= !succeeded;
@@ -286,22 +396,38 @@ impl Slurmctld<'_> {
             self.state.unlisted += 1;
         }
         if !age.is_zero() {
-            self.state.ended.push_back(((self.now + age).tick_from(self.sweep_period()), id));
+            self.state
+                .ended
+                .push_back(((self.now + age).tick_from(self.sweep_period()), id));
         }
     }
 
     pub(super) fn forget_old_jobs(&mut self) {
-        while let Some((due, id)) = self.state.ended.front().copied().filter(|(due, _)| *due <= self.now) {
+        while let Some((due, id)) = self
+            .state
+            .ended
+            .front()
+            .copied()
+            .filter(|(due, _)| *due <= self.now)
+        {
             self.state.ended.pop_front();
-            self.state.unlisted -= usize::from(self.state.unlisted > 0 && self.records.jobs.get(id).is_none());
+            self.state.unlisted -=
+                usize::from(self.state.unlisted > 0 && self.records.jobs.get(id).is_none());
             // It may have been requeued by hand since.
             let is_old = |job: &Job| {
                 job.state.has_ended()
                     && !job.is_completing()
-                    && job.end.is_some_and(|end| end + self.settings.timers.min_job_age <= due)
+                    && job
+                        .end
+                        .is_some_and(|end| end + self.settings.timers.min_job_age <= due)
             };
-            let Some(job) =
-                self.records.jobs.get(id).is_some_and(is_old).then(|| self.records.jobs.remove(id)).flatten()
+            let Some(job) = self
+                .records
+                .jobs
+                .get(id)
+                .is_some_and(is_old)
+                .then(|| self.records.jobs.remove(id))
+                .flatten()
             else {
                 continue;
             };
@@ -327,17 +453,35 @@ impl Slurmctld<'_> {
     /// Repeats the request to the nodes of each job that has been completing for too long.
     pub(super) fn resend_terminations(&mut self) {
         let patience = self.settings.timers.kill_wait + 2 * self.settings.timers.message_timeout;
-        let overdue = |(_, job): &(&JobId, &mut Completing)| self.now.secs_since(job.last_sent) > patience.as_secs();
+        let overdue = |(_, job): &(&JobId, &mut Completing)| {
+            self.now.secs_since(job.last_sent) > patience.as_secs()
+        };
         let resend = |(id, job): (&JobId, &mut Completing)| {
             job.last_sent = self.now;
             (*id, job.cause)
         };
-        for (id, cause) in self.state.completing.iter_mut().filter(overdue).map(resend).collect::<Vec<_>>() {
+        for (id, cause) in self
+            .state
+            .completing
+            .iter_mut()
+            .filter(overdue)
+            .map(resend)
+            .collect::<Vec<_>>()
+        {
             let job = &self.records.jobs[id];
-            let nodes: Vec<NodeId> =
-                job.completing.iter().copied().filter(|&node| !self.records.node(node).not_responding).collect();
-            let Some(run) = job.last_run().filter(|_| !nodes.is_empty()) else { continue };
-            nodes.iter().for_each(|&node| self.outbox.to_node(node, NodeMessage::Terminate { run, cause }));
+            let nodes: Vec<NodeId> = job
+                .completing
+                .iter()
+                .copied()
+                .filter(|&node| !self.records.node(node).not_responding)
+                .collect();
+            let Some(run) = job.last_run().filter(|_| !nodes.is_empty()) else {
+                continue;
+            };
+            nodes.iter().for_each(|&node| {
+                self.outbox
+                    .to_node(node, NodeMessage::Terminate { run, cause })
+            });
             let logged = self.state.last_resent.replace(id) != Some(id);
             self.emit(JobEvent::Resent { run, nodes, logged });
             if self.settings.select.cray {
@@ -345,7 +489,10 @@ impl Slurmctld<'_> {
             }
         }
         if !self.state.completing.is_empty() {
-            self.arm_retry(ControllerTimer::Sweep, self.now.tick_after(self.sweep_period()));
+            self.arm_retry(
+                ControllerTimer::Sweep,
+                self.now.tick_after(self.sweep_period()),
+            );
         }
     }
 }

@@ -8,7 +8,9 @@ use std::time::Duration;
 use super::Slurmctld;
 use crate::base::{Bits, NodeId, RunId, Time, User};
 use crate::protocol::event::NodeEvent;
-use crate::protocol::{Cause, ControllerMessage, Health, Message, NodeMessage, Registration, StepKey};
+use crate::protocol::{
+    Cause, ControllerMessage, Health, Message, NodeMessage, Registration, StepKey,
+};
 use crate::release::rules;
 
 const NOT_RESPONDING: &str = "Not responding";
@@ -32,10 +34,19 @@ impl Slurmctld<'_> {
             Health::Watch(node) => self.watch(node),
             Health::PingRound => self.ping(),
             Health::PingTimeout(sent) => {
-                let is_silent =
-                    |(&node, since): (&NodeId, &Option<Time>)| since.filter(|since| *since <= sent).map(|_| node);
-                let silent: Vec<_> = self.state.pings.watched.iter().filter_map(is_silent).collect();
-                silent.into_iter().for_each(|node| self.set_responding(node, false));
+                let is_silent = |(&node, since): (&NodeId, &Option<Time>)| {
+                    since.filter(|since| *since <= sent).map(|_| node)
+                };
+                let silent: Vec<_> = self
+                    .state
+                    .pings
+                    .watched
+                    .iter()
+                    .filter_map(is_silent)
+                    .collect();
+                silent
+                    .into_iter()
+                    .for_each(|node| self.set_responding(node, false));
             }
         }
     }
@@ -69,7 +80,8 @@ impl Slurmctld<'_> {
     }
 
     fn remind(&self, due: Time, timer: Health) {
-        self.outbox.retry_at(due, Message::Controller(ControllerMessage::Health(timer)));
+        self.outbox
+            .retry_at(due, Message::Controller(ControllerMessage::Health(timer)));
     }
 
     fn ping(&mut self) {
@@ -81,22 +93,46 @@ impl Slurmctld<'_> {
         let mut dead = Vec::new();
         for (&node, silent_since) in &mut self.state.pings.watched {
             // A node that is resumed while it is silent gets the whole timeout again.
-            let since = silent_since.filter(|_| !self.records.node(node).down).unwrap_or(now);
+            let since = silent_since
+                .filter(|_| !self.records.node(node).down)
+                .unwrap_or(now);
             *silent_since = Some(since);
-            dead.extend((!timers.slurmd_timeout.is_zero() && since + timers.slurmd_timeout <= now).then_some(node));
+            dead.extend(
+                (!timers.slurmd_timeout.is_zero() && since + timers.slurmd_timeout <= now)
+                    .then_some(node),
+            );
             self.outbox.to_node(node, NodeMessage::Ping);
         }
-        let waits = if self.has(rules::PING_WAITS_TWICE) { 2 } else { 1 };
-        self.remind(now + waits * timers.message_timeout, Health::PingTimeout(now));
-        dead.into_iter().for_each(|node| self.set_node_down(node, NOT_RESPONDING, None));
+        let waits = if self.has(rules::PING_WAITS_TWICE) {
+            2
+        } else {
+            1
+        };
+        self.remind(
+            now + waits * timers.message_timeout,
+            Health::PingTimeout(now),
+        );
+        dead.into_iter()
+            .for_each(|node| self.set_node_down(node, NOT_RESPONDING, None));
         self.plan_round();
     }
 
-    fn on_registration(&mut self, Registration { node, boot, runs, lost_gpus }: Registration) {
+    fn on_registration(
+        &mut self,
+        Registration {
+            node,
+            boot,
+            runs,
+            lost_gpus,
+        }: Registration,
+    ) {
         let silent_since = self.state.pings.watched.remove(&node).flatten();
         let record = self.records.node(node);
         let (was_silent, has_rebooted) = (record.not_responding, boot > record.boot_time);
-        let timed_out = record.reason.as_ref().is_some_and(|reason| reason.text == NOT_RESPONDING);
+        let timed_out = record
+            .reason
+            .as_ref()
+            .is_some_and(|reason| reason.text == NOT_RESPONDING);
         self.set_responding(node, true);
         if has_rebooted {
             self.on_reboot(node, boot, silent_since, timed_out);
@@ -110,20 +146,34 @@ impl Slurmctld<'_> {
             self.return_to_service(node);
         }
         self.count_gpus(node, lost_gpus);
-        let strays: Vec<_> = runs.into_iter().filter(|&run| !self.is_active_on(run, node)).collect();
+        let strays: Vec<_> = runs
+            .into_iter()
+            .filter(|&run| !self.is_active_on(run, node))
+            .collect();
         if !strays.is_empty() || self.outbox.faults().threatens(node) {
             self.watch(node);
         }
         // For a job that is still completing there, the resends will do.
-        let is_completing =
-            |run: &RunId| self.records.jobs.get(run.job).is_some_and(|job| job.completing.contains(&node));
+        let is_completing = |run: &RunId| {
+            self.records
+                .jobs
+                .get(run.job)
+                .is_some_and(|job| job.completing.contains(&node))
+        };
         for run in strays.into_iter().filter(|run| !is_completing(run)) {
-            self.outbox.to_node(node, NodeMessage::Terminate { run, cause: Cause::NodeFailure(node) });
+            self.outbox.to_node(
+                node,
+                NodeMessage::Terminate {
+                    run,
+                    cause: Cause::NodeFailure(node),
+                },
+            );
         }
     }
 
     fn is_active_on(&self, run: RunId, node: NodeId) -> bool {
-        self.records.node(node).jobs.contains(&run.job) && self.records.jobs[run.job].run_id() == run
+        self.records.node(node).jobs.contains(&run.job)
+            && self.records.jobs[run.job].run_id() == run
     }
 
     fn on_reboot(&mut self, node: NodeId, boot: Time, silent_since: Option<Time>, timed_out: bool) {
@@ -131,9 +181,22 @@ impl Slurmctld<'_> {
         if self.settings.return_to_service == 2 {
             return self.fail_jobs_on(node);
         }
-        let last_response = silent_since.unwrap_or(boot).earlier_by(self.ping_period()).max(Time::ZERO);
-        self.outbox.emit(NodeEvent::Rebooted { node, boot, last_response });
-        let reason = self.records.node(node).reason.as_ref().filter(|_| !timed_out).map(|reason| reason.text.clone());
+        let last_response = silent_since
+            .unwrap_or(boot)
+            .earlier_by(self.ping_period())
+            .max(Time::ZERO);
+        self.outbox.emit(NodeEvent::Rebooted {
+            node,
+            boot,
+            last_response,
+        });
+        let reason = self
+            .records
+            .node(node)
+            .reason
+            .as_ref()
+            .filter(|_| !timed_out)
+            .map(|reason| reason.text.clone());
         self.set_node_down(node, reason.as_deref().unwrap_or(REBOOTED), None);
     }
 

@@ -33,7 +33,9 @@ use rustc_hash::FxHashMap;
 use crate::base::{JobId, NodeId, Time};
 use crate::config::Settings;
 use crate::protocol::event::JobEvent;
-use crate::protocol::{Answer, ClientMessage, ControllerMessage, ControllerTimer, Outbox, Reply, Request};
+use crate::protocol::{
+    Answer, ClientMessage, ControllerMessage, ControllerTimer, Outbox, Reply, Request,
+};
 use crate::records::{ClientId, Records};
 use crate::release::Rule;
 use crate::schedule::gang::Gang;
@@ -95,8 +97,16 @@ struct Slurmctld<'a> {
 impl Controller {
     pub fn new(records: Rc<RefCell<Records>>, outbox: Outbox) -> Self {
         let next_id = outbox.config().settings.first_job_id.max(1);
-        let state = State { pool: Pool::new(&records.borrow()), next_id, ..State::default() };
-        Self { records, state, outbox }
+        let state = State {
+            pool: Pool::new(&records.borrow()),
+            next_id,
+            ..State::default()
+        };
+        Self {
+            records,
+            state,
+            outbox,
+        }
     }
 }
 
@@ -110,7 +120,14 @@ impl actix::Handler<ControllerMessage> for Controller {
     fn handle(&mut self, message: ControllerMessage, _: &mut Self::Context) {
         let (records, outbox) = (&mut *self.records.borrow_mut(), &self.outbox);
         let settings = &outbox.config().settings;
-        Slurmctld { records, state: &mut self.state, outbox, settings, now: outbox.now() }.handle(message);
+        Slurmctld {
+            records,
+            state: &mut self.state,
+            outbox,
+            settings,
+            now: outbox.now(),
+        }
+        .handle(message);
     }
 }
 
@@ -122,15 +139,23 @@ impl Slurmctld<'_> {
             ControllerMessage::Request(client, request) => {
                 let answer = self.on_request(client, request);
                 if let Some(client) = client {
-                    self.outbox.to_client(client, ClientMessage::Reply(answer.into()));
+                    self.outbox
+                        .to_client(client, ClientMessage::Reply(answer.into()));
                 }
             }
             ControllerMessage::StepStarted(step) => self.on_step_started(step),
-            ControllerMessage::StepEnded { run, step, state, exit } => self.on_step_ended(run, step, state, exit),
+            ControllerMessage::StepEnded {
+                run,
+                step,
+                state,
+                exit,
+            } => self.on_step_ended(run, step, state, exit),
             ControllerMessage::StepsWaiting { run, waiting } => self.on_steps_waiting(run, waiting),
             ControllerMessage::Configured(run) => self.on_configured(run),
             ControllerMessage::PrologFailed { run, node } => self.on_prolog_failed(run, node),
-            ControllerMessage::EpilogComplete { run, node, failed } => self.on_epilog_complete(run, node, failed),
+            ControllerMessage::EpilogComplete { run, node, failed } => {
+                self.on_epilog_complete(run, node, failed)
+            }
             ControllerMessage::Health(health) => self.on_health(health),
             ControllerMessage::Timer(timer) => self.on_timer(timer),
         }

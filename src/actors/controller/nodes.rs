@@ -15,8 +15,11 @@ impl Slurmctld<'_> {
         if std::mem::replace(&mut record.drain, true) && by.is_none() {
             return;
         }
-        let change =
-            if record.jobs.is_empty() && record.completing == 0 { NodeChange::Drained } else { NodeChange::Draining };
+        let change = if record.jobs.is_empty() && record.completing == 0 {
+            NodeChange::Drained
+        } else {
+            NodeChange::Draining
+        };
         self.node_changed(node, change, Some(reason), by);
     }
 
@@ -25,8 +28,15 @@ impl Slurmctld<'_> {
         self.records.nodes[node.index()].down = true;
         self.node_changed(node, NodeChange::Down, Some(reason), by);
         self.fail_jobs_on(node);
-        let completing = self.state.completing.keys().filter_map(|&id| self.records.jobs[id].last_run());
-        completing.collect::<Vec<_>>().into_iter().for_each(|run| self.presume_reported(run, node));
+        let completing = self
+            .state
+            .completing
+            .keys()
+            .filter_map(|&id| self.records.jobs[id].last_run());
+        completing
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|run| self.presume_reported(run, node));
     }
 
     pub(super) fn resume_node(&mut self, node: NodeId, by: Option<&User>) {
@@ -36,27 +46,51 @@ impl Slurmctld<'_> {
     }
 
     pub(super) fn set_responding(&mut self, node: NodeId, responding: bool) {
-        if std::mem::replace(&mut self.records.nodes[node.index()].not_responding, !responding) == responding {
+        if std::mem::replace(
+            &mut self.records.nodes[node.index()].not_responding,
+            !responding,
+        ) == responding
+        {
             self.node_changed(
                 node,
-                if responding { NodeChange::Responding } else { NodeChange::NotResponding },
+                if responding {
+                    NodeChange::Responding
+                } else {
+                    NodeChange::NotResponding
+                },
                 None,
                 None,
             );
         }
     }
 
-    fn node_changed(&mut self, node: NodeId, change: NodeChange, reason: Option<&str>, by: Option<&User>) {
-        reason.into_iter().for_each(|reason| self.set_node_reason(node, reason, by));
+    fn node_changed(
+        &mut self,
+        node: NodeId,
+        change: NodeChange,
+        reason: Option<&str>,
+        by: Option<&User>,
+    ) {
+        reason
+            .into_iter()
+            .for_each(|reason| self.set_node_reason(node, reason, by));
         self.reindex(node);
-        self.emit(JobEvent::NodeChanged { node, change, reason: reason.map(String::from), by_hand: by.is_some() });
+        self.emit(JobEvent::NodeChanged {
+            node,
+            change,
+            reason: reason.map(String::from),
+            by_hand: by.is_some(),
+        });
         self.schedule_now();
     }
 
     pub(super) fn set_node_reason(&mut self, node: NodeId, text: &str, by: Option<&User>) {
         let user = by.map_or("root", |user| &user.name).into();
-        self.records.nodes[node.index()].reason =
-            Some(Box::new(NodeReason { text: text.into(), user, time: self.now }));
+        self.records.nodes[node.index()].reason = Some(Box::new(NodeReason {
+            text: text.into(),
+            user,
+            time: self.now,
+        }));
     }
 
     /// The node has lost its jobs. Each is requeued, ended or, with `--no-kill`, shrunk.
@@ -67,39 +101,76 @@ impl Slurmctld<'_> {
                 self.shrink(id, node);
             } else {
                 let outcome = Outcome::new(JobState::NodeFail, Cause::NodeFailure(node));
-                self.end_job(id, Outcome { reason: Reason::NodeDown, requeue: job.terms.requeue, ..outcome });
+                self.end_job(
+                    id,
+                    Outcome {
+                        reason: Reason::NodeDown,
+                        requeue: job.terms.requeue,
+                        ..outcome
+                    },
+                );
             }
         }
     }
 
     fn shrink(&mut self, id: JobId, node: NodeId) {
-        let Some(whole) = self.records.jobs[id].run.clone() else { return };
-        let kept = self.records.jobs[id].holdings().filter(|(own, _)| *own != node);
+        let Some(whole) = self.records.jobs[id].run.clone() else {
+            return;
+        };
+        let kept = self.records.jobs[id]
+            .holdings()
+            .filter(|(own, _)| *own != node);
         let (nodes, shares): (_, Vec<_>) = kept.map(|(own, share)| (own, share.clone())).unzip();
-        let (run, rest) = (whole.id, Run { nodes, shares: shares.into(), ..Run::clone(&whole) });
+        let (run, rest) = (
+            whole.id,
+            Run {
+                nodes,
+                shares: shares.into(),
+                ..Run::clone(&whole)
+            },
+        );
         self.count_running(&whole, -1);
         self.count_running(&rest, 1);
         self.records.jobs[id].run = Some(rest.into());
-        self.records.nodes[node.index()].jobs.retain(|job| *job != id);
+        self.records.nodes[node.index()]
+            .jobs
+            .retain(|job| *job != id);
         self.reindex(node);
         self.emit(JobEvent::Shrunk { run, node });
         self.outbox.to_job(run, JobMessage::NodeLost(node));
-        self.outbox.to_node(node, NodeMessage::Terminate { run, cause: Cause::NodeFailure(node) });
+        self.outbox.to_node(
+            node,
+            NodeMessage::Terminate {
+                run,
+                cause: Cause::NodeFailure(node),
+            },
+        );
     }
 
     pub(super) fn on_prolog_failed(&mut self, run: RunId, node: NodeId) {
-        let Some(id) = self.active_job(run) else { return };
+        let Some(id) = self.active_job(run) else {
+            return;
+        };
         self.emit(JobEvent::PrologFailed { run, node });
         self.drain_node(node, "Prolog error", None);
         let (job, cause) = (&self.records.jobs[id], Cause::PrologFailure(node));
-        let exit = if self.has(rules::PROLOG_FAILURE_HAS_EXIT_CODE) { Exit::Signal(Signal(54)) } else { Exit::SUCCESS };
+        let exit = if self.has(rules::PROLOG_FAILURE_HAS_EXIT_CODE) {
+            Exit::Signal(Signal(54))
+        } else {
+            Exit::SUCCESS
+        };
         let outcome = if job.terms.requeue {
             let reason = if self.settings.scheduler.nohold_on_prolog_fail {
                 Reason::JobLaunchFailure
             } else {
                 Reason::LaunchFailedHeld
             };
-            Outcome { exit, reason, requeue: true, ..Outcome::new(JobState::Requeued, cause) }
+            Outcome {
+                exit,
+                reason,
+                requeue: true,
+                ..Outcome::new(JobState::Requeued, cause)
+            }
         } else {
             Outcome::new(JobState::Cancelled, cause)
         };

@@ -9,7 +9,8 @@ use crate::release::rules;
 use crate::request::Shape;
 use crate::schedule::{Base, Scope};
 
-const PARTITION_CLOSED: SlurmError = SlurmError::of("Required partition not available (inactive or drain)");
+const PARTITION_CLOSED: SlurmError =
+    SlurmError::of("Required partition not available (inactive or drain)");
 
 impl Slurmctld<'_> {
     /// Refuses what no partition of the job takes, or, under `EnforcePartLimits=ALL`, what any does not.
@@ -17,71 +18,146 @@ impl Slurmctld<'_> {
         let enforce = self.settings.enforce.partition_limits;
         let verdicts = (0..terms.partitions.len()).map(|slot| {
             let partition = &self.records.partitions[terms.partitions[slot]];
-            takes_jobs(partition).then_some(()).ok_or(PARTITION_CLOSED)?;
+            takes_jobs(partition)
+                .then_some(())
+                .ok_or(PARTITION_CLOSED)?;
             if enforce == PartLimits::No || partition.state == PartitionState::Down {
                 Ok(())
             } else {
                 self.check_limits(terms, user, slot)
             }
         });
-        if enforce == PartLimits::All { verdicts.collect() } else { verdicts.reduce(Result::or).unwrap_or(Ok(())) }
+        if enforce == PartLimits::All {
+            verdicts.collect()
+        } else {
+            verdicts.reduce(Result::or).unwrap_or(Ok(()))
+        }
     }
 
     /// What `EnforcePartLimits` refuses.
     fn check_limits(&self, terms: &Terms, user: &str, slot: usize) -> Result<(), SlurmError> {
-        let (partition, shape) = (&self.records.partitions[terms.partitions[slot]], &terms.shape);
-        let least = shape.nodes.map(|(least, _)| least).or(self.has(rules::DEFAULT_NODE_COUNT_CHECKED).then_some(1));
+        let (partition, shape) = (
+            &self.records.partitions[terms.partitions[slot]],
+            &terms.shape,
+        );
+        let least = shape
+            .nodes
+            .map(|(least, _)| least)
+            .or(self.has(rules::DEFAULT_NODE_COUNT_CHECKED).then_some(1));
         let class = self.state.pool.class(terms.classes[slot]);
         match self.broken_partition_limit(terms, user, slot) {
-            Some(Reason::PartitionConfig) => Err(SlurmError::of("More processors requested than permitted")),
-            Some(Reason::PartitionNodeLimit) if shape.nodes.is_none() && terms.demands[slot].min_nodes == 1 => {
-                Err(SlurmError::of("Requested partition configuration not available now"))
+            Some(Reason::PartitionConfig) => {
+                Err(SlurmError::of("More processors requested than permitted"))
+            }
+            Some(Reason::PartitionNodeLimit)
+                if shape.nodes.is_none() && terms.demands[slot].min_nodes == 1 =>
+            {
+                Err(SlurmError::of(
+                    "Requested partition configuration not available now",
+                ))
             }
             Some(Reason::PartitionNodeLimit) => Err(SlurmError::BAD_NODE_COUNT),
-            _ if least.is_some_and(|least| least.max(1) < partition.min_nodes) => Err(SlurmError::BAD_NODE_COUNT),
-            _ if class.required.iter().any(|node| partition.nodes.binary_search(&node).is_err()) => {
+            _ if least.is_some_and(|least| least.max(1) < partition.min_nodes) => {
+                Err(SlurmError::BAD_NODE_COUNT)
+            }
+            _ if class
+                .required
+                .iter()
+                .any(|node| partition.nodes.binary_search(&node).is_err()) =>
+            {
                 Err(SlurmError::of("Requested nodes not in this partition"))
             }
             Some(Reason::PartitionTimeLimit) => Err(BAD_TIME),
             Some(_) => Err(SlurmError::of("Memory required by task is not available")),
-            None => self.barrier(partition, terms).map_or(Ok(()), |(error, _)| Err(error)),
+            None => self
+                .barrier(partition, terms)
+                .map_or(Ok(()), |(error, _)| Err(error)),
         }
     }
 
     /// How a partition keeps out the job's account or QOS: by this refusal, or else with this reason.
-    pub(super) fn barrier(&self, partition: &Partition, terms: &Terms) -> Option<(SlurmError, Reason)> {
+    pub(super) fn barrier(
+        &self,
+        partition: &Partition,
+        terms: &Terms,
+    ) -> Option<(SlurmError, Reason)> {
         let check = |what: &str, allowed: &[String], denied: &[String], names: &[&str]| {
-            let lists =
-                |list: &[String]| list.iter().any(|listed| names.iter().any(|name| listed.eq_ignore_ascii_case(name)));
+            let lists = |list: &[String]| {
+                list.iter()
+                    .any(|listed| names.iter().any(|name| listed.eq_ignore_ascii_case(name)))
+            };
             let how = match allowed {
                 [] => lists(denied).then(|| format!("denies {} including", denied.join(","))),
                 _ => (!lists(allowed)).then(|| format!("allows {} not", allowed.join(","))),
             };
-            let text =
-                format!("Job's {what} not permitted to use this partition ({} {} {})", partition.name, how?, names[0]);
+            let text = format!(
+                "Job's {what} not permitted to use this partition ({} {} {})",
+                partition.name, how?, names[0]
+            );
             Some(Reason::NotPermitted(text.into()))
         };
         let is_new = self.has(rules::PARTITION_ACCOUNTS_ARE_ASSOCIATIONS);
         let has_lists = !partition.allow_accounts.is_empty() || !partition.deny_accounts.is_empty();
-        let by_account = (has_lists && (self.settings.enforce.associations || !is_new)).then(|| {
-            let above = self.records.accounts.lineage(&terms.account).filter(|_| is_new).map(|account| &*account.name);
-            let names: Vec<&str> = [&*terms.account].into_iter().chain(above).collect();
-            check("account", &partition.allow_accounts, &partition.deny_accounts, &names)
-        });
-        let by_qos = || Some((BAD_QOS, check("QOS", &partition.allow_qos, &partition.deny_qos, &[&terms.qos])?));
-        by_account.flatten().map(|reason| (BAD_ACCOUNT, reason)).or_else(by_qos)
+        let by_account =
+            (has_lists && (self.settings.enforce.associations || !is_new)).then(|| {
+                let above = self
+                    .records
+                    .accounts
+                    .lineage(&terms.account)
+                    .filter(|_| is_new)
+                    .map(|account| &*account.name);
+                let names: Vec<&str> = [&*terms.account].into_iter().chain(above).collect();
+                check(
+                    "account",
+                    &partition.allow_accounts,
+                    &partition.deny_accounts,
+                    &names,
+                )
+            });
+        let by_qos = || {
+            Some((
+                BAD_QOS,
+                check(
+                    "QOS",
+                    &partition.allow_qos,
+                    &partition.deny_qos,
+                    &[&terms.qos],
+                )?,
+            ))
+        };
+        by_account
+            .flatten()
+            .map(|reason| (BAD_ACCOUNT, reason))
+            .or_else(by_qos)
     }
 
     /// The limit of a partition that keeps the job from starting there.
-    pub(super) fn broken_partition_limit(&self, terms: &Terms, user: &str, slot: usize) -> Option<Reason> {
-        let (partition, demand) = (&self.records.partitions[terms.partitions[slot]], &terms.demands[slot]);
+    pub(super) fn broken_partition_limit(
+        &self,
+        terms: &Terms,
+        user: &str,
+        slot: usize,
+    ) -> Option<Reason> {
+        let (partition, demand) = (
+            &self.records.partitions[terms.partitions[slot]],
+            &terms.demands[slot],
+        );
         let max_nodes = partition.max_nodes.unwrap_or(u32::MAX);
         let most_nodes = max_nodes.min(partition.nodes.len() as u32);
-        let exempt = || self.records.accounts.qos(&terms.qos).is_some_and(|qos| qos.over_partition_time);
-        let asks_for_more = terms.shape.may_exceed_nodes(max_nodes, self.records.config.release);
-        let capped =
-            partition.max_cpus_per_node.map_or(u64::MAX, |each| u64::from(each) * partition.nodes.len() as u64);
-        if u64::from(demand.min_cpus) > self.state.pool.cpus_of(terms.partitions[slot]).min(capped) {
+        let exempt = || {
+            self.records
+                .accounts
+                .qos(&terms.qos)
+                .is_some_and(|qos| qos.over_partition_time)
+        };
+        let asks_for_more = terms
+            .shape
+            .may_exceed_nodes(max_nodes, self.records.config.release);
+        let capped = partition.max_cpus_per_node.map_or(u64::MAX, |each| {
+            u64::from(each) * partition.nodes.len() as u64
+        });
+        if u64::from(demand.min_cpus) > self.state.pool.cpus_of(terms.partitions[slot]).min(capped)
+        {
             Some(Reason::PartitionConfig)
         } else if asks_for_more || !(partition.min_nodes..=most_nodes).contains(&demand.min_nodes) {
             Some(Reason::PartitionNodeLimit)
@@ -120,7 +196,9 @@ impl Slurmctld<'_> {
     pub(super) fn check_shape(&mut self, terms: &Terms, user: &str) -> Result<(), SlurmError> {
         let slots = 0..terms.partitions.len();
         if terms.classes.iter().any(|&class| self.ever_fits(class))
-            || slots.clone().all(|slot| self.waits_unexamined(terms, user, slot))
+            || slots
+                .clone()
+                .all(|slot| self.waits_unexamined(terms, user, slot))
         {
             return Ok(());
         }
@@ -135,8 +213,11 @@ impl Slurmctld<'_> {
             None => 0,
         };
         let is_too_wide = |slot: usize| {
-            let most = self.records.partitions[terms.partitions[slot]].max_nodes.unwrap_or(u32::MAX);
-            terms.demands[slot].min_nodes > most && self.state.pool.kinds(terms.classes[slot]).next().is_some()
+            let most = self.records.partitions[terms.partitions[slot]]
+                .max_nodes
+                .unwrap_or(u32::MAX);
+            terms.demands[slot].min_nodes > most
+                && self.state.pool.kinds(terms.classes[slot]).next().is_some()
         };
         let detail = if none(&|kind| kind.usable_cpus() >= demand.min_cpus_per_node) {
             "CPU count per node can not be satisfied"
@@ -156,8 +237,15 @@ impl Slurmctld<'_> {
 }
 
 fn has_layout(kind: &NodeKind, shape: &Shape) -> bool {
-    let asked = [shape.sockets_per_node, shape.cores_per_socket, shape.threads_per_core];
-    asked.into_iter().zip([kind.sockets, kind.cores_per_socket, kind.threads]).all(|(asked, own)| asked <= Some(own))
+    let asked = [
+        shape.sockets_per_node,
+        shape.cores_per_socket,
+        shape.threads_per_core,
+    ];
+    asked
+        .into_iter()
+        .zip([kind.sockets, kind.cores_per_socket, kind.threads])
+        .all(|(asked, own)| asked <= Some(own))
 }
 
 pub(super) fn takes_jobs(partition: &Partition) -> bool {

@@ -43,7 +43,11 @@ impl Passes {
 
 /// The next tick of a periodic pass, which may be now if it has not run yet.
 pub(super) fn next_tick(now: Time, last: Option<Time>, period: Duration) -> Time {
-    if last == Some(now) || now == Time::ZERO { now.tick_after(period) } else { now.tick_from(period) }
+    if last == Some(now) || now == Time::ZERO {
+        now.tick_after(period)
+    } else {
+        now.tick_from(period)
+    }
 }
 
 impl Slurmctld<'_> {
@@ -57,11 +61,21 @@ impl Slurmctld<'_> {
         if scheduler.policy == Policy::Easy {
             return self.schedule_now();
         }
-        let earliest = self.state.passes.last.map_or(self.now, |last| self.now.max(last + scheduler.batch_sched_delay));
+        let earliest = self.state.passes.last.map_or(self.now, |last| {
+            self.now.max(last + scheduler.batch_sched_delay)
+        });
         let (last, count) = self.state.passes.burst;
-        let count = if self.now - last < LONGEST_LOOK { count.saturating_add(1) } else { 1 };
+        let count = if self.now - last < LONGEST_LOOK {
+            count.saturating_add(1)
+        } else {
+            1
+        };
         self.state.passes.burst = (self.now, count);
-        let look = if count > BURST && scheduler.batch_sched_delay.is_zero() { LOOK_IN_BURST } else { LONGEST_LOOK };
+        let look = if count > BURST && scheduler.batch_sched_delay.is_zero() {
+            LOOK_IN_BURST
+        } else {
+            LONGEST_LOOK
+        };
         self.schedule_by(earliest.tick_from(LOOK_INTERVAL).min(earliest + look));
     }
 
@@ -78,7 +92,11 @@ impl Slurmctld<'_> {
         if scheduler.policy == Policy::Backfill {
             self.arm(
                 ControllerTimer::Backfill,
-                next_tick(self.now, self.state.passes.last_backfill, scheduler.bf_interval),
+                next_tick(
+                    self.now,
+                    self.state.passes.last_backfill,
+                    scheduler.bf_interval,
+                ),
             );
         }
     }
@@ -89,7 +107,10 @@ impl Slurmctld<'_> {
         self.records.counters.main_passes += 1;
         self.state.pool.tidy(self.records);
         while let Some(array) = self.state.dependents.to_split.pop() {
-            self.split_tasks(array, &Bits::below(JobRef::MAX_INDEX.min(self.settings.max_array_size)));
+            self.split_tasks(
+                array,
+                &Bits::below(JobRef::MAX_INDEX.min(self.settings.max_array_size)),
+            );
         }
         if self.is_waiting_for_completion() {
             return;
@@ -100,9 +121,17 @@ impl Slurmctld<'_> {
         if whole_queue {
             self.state.passes.last_full = Some(self.now);
         }
-        let depth = if whole_queue { usize::MAX } else { self.settings.scheduler.default_queue_depth as usize };
+        let depth = if whole_queue {
+            usize::MAX
+        } else {
+            self.settings.scheduler.default_queue_depth as usize
+        };
         if !self.walk_queue(depth) {
-            let due = next_tick(self.now, self.state.passes.last_full, self.settings.scheduler.sched_interval);
+            let due = next_tick(
+                self.now,
+                self.state.passes.last_full,
+                self.settings.scheduler.sched_interval,
+            );
             self.arm(ControllerTimer::FullSchedule, due);
         }
         self.retry_at_next_reservation();
@@ -112,12 +141,20 @@ impl Slurmctld<'_> {
     fn walk_queue(&mut self, depth: usize) -> bool {
         let (mut closed, mut cursor, mut complete) = (Closed::default(), None, true);
         for _ in 0..depth {
-            let Some(entry) = self.state.queue.next(cursor.as_ref(), &closed.partitions) else { return complete };
+            let Some(entry) = self.state.queue.next(cursor.as_ref(), &closed.partitions) else {
+                return complete;
+            };
             // The record of an array stays where it is for as long as its tasks start.
-            let Err(reason) = self.attempt(&entry, &closed, Scheduler::Main) else { continue };
+            let Err(reason) = self.attempt(&entry, &closed, Scheduler::Main) else {
+                continue;
+            };
             cursor = Some(entry);
-            let (lacks_room, lacks_nodes) = (reason == Reason::Resources, reason == Reason::NodesOutOfReach);
-            let is_first_entry = self.state.queue.entries_of(entry.job).iter().min() == Some(&entry);
+            let (lacks_room, lacks_nodes) = (
+                reason == Reason::Resources,
+                reason == Reason::NodesOutOfReach,
+            );
+            let is_first_entry =
+                self.state.queue.entries_of(entry.job).iter().min() == Some(&entry);
             if lacks_room || lacks_nodes || is_first_entry {
                 self.set_reason(entry.job, reason);
             }
@@ -146,18 +183,24 @@ impl Slurmctld<'_> {
     /// Gives the jobs behind a blocked one the reason `Priority`. False if there are too many for this pass.
     fn mark_behind(&mut self, blocked: &Entry, depth: usize) -> bool {
         let (partition, passes) = (blocked.partition(), &mut self.state.passes);
-        passes.unseen[partition]
-            .extend(passes.blocked[partition].replace(blocked.job).filter(|last| *last != blocked.job));
+        passes.unseen[partition].extend(
+            passes.blocked[partition]
+                .replace(blocked.job)
+                .filter(|last| *last != blocked.job),
+        );
         if self.state.queue.len_of(partition) > depth && !passes.unseen[partition].is_empty() {
             return false;
         }
         for id in std::mem::take(&mut passes.unseen[partition]) {
             let entries = self.state.queue.entries_of(id);
-            let Some(&first) = entries.iter().min().filter(|first| *first > blocked) else { continue };
+            let Some(&first) = entries.iter().min().filter(|first| *first > blocked) else {
+                continue;
+            };
             let reason = match self.records.jobs[id].reason {
-                Reason::None => {
-                    self.obstacle_elsewhere(id).or_else(|| self.unavailable_nodes(&first)).unwrap_or(Reason::Priority)
-                }
+                Reason::None => self
+                    .obstacle_elsewhere(id)
+                    .or_else(|| self.unavailable_nodes(&first))
+                    .unwrap_or(Reason::Priority),
                 Reason::Resources | Reason::NodesOutOfReach => Reason::Priority,
                 _ => continue,
             };
@@ -177,8 +220,14 @@ impl Slurmctld<'_> {
     /// `CompleteWait`: nothing starts while a job that ended a moment ago is still completing.
     pub(super) fn is_waiting_for_completion(&mut self) -> bool {
         let wait = self.settings.timers.complete_wait;
-        let latest = (!wait.is_zero()).then(|| self.state.completing.values().map(|job| job.since).max()).flatten();
-        let until = latest.map(|end| end + wait).filter(|until| *until > self.now);
-        until.inspect(|&until| self.arm(ControllerTimer::Retry, until)).is_some()
+        let latest = (!wait.is_zero())
+            .then(|| self.state.completing.values().map(|job| job.since).max())
+            .flatten();
+        let until = latest
+            .map(|end| end + wait)
+            .filter(|until| *until > self.now);
+        until
+            .inspect(|&until| self.arm(ControllerTimer::Retry, until))
+            .is_some()
     }
 }

@@ -12,7 +12,8 @@ use crate::schedule::{Entry, priority};
 
 /// The first second at which a job with a deadline cannot meet it.
 fn too_late(job: &Job) -> Option<Time> {
-    job.deadline.map(|deadline| Time::from_secs(job.terms.latest_start(deadline).secs() + 1))
+    job.deadline
+        .map(|deadline| Time::from_secs(job.terms.latest_start(deadline).secs() + 1))
 }
 
 impl Slurmctld<'_> {
@@ -26,28 +27,47 @@ impl Slurmctld<'_> {
         if let Some(too_late) = too_late(job) {
             if too_late <= self.now {
                 let outcome = Outcome::new(JobState::Deadline, Cause::TimeLimit);
-                return self
-                    .end_job(id, Outcome { reason: Reason::DeadLine, exit: Exit::Signal(Signal(1)), ..outcome });
+                return self.end_job(
+                    id,
+                    Outcome {
+                        reason: Reason::DeadLine,
+                        exit: Exit::Signal(Signal(1)),
+                        ..outcome
+                    },
+                );
             }
             self.look_again_at(too_late, id);
         }
         let job = &self.records.jobs[id];
-        let (progress, due) =
-            if job.dependencies.is_empty() { (Progress::Fulfilled, None) } else { self.review_dependencies(id) };
+        let (progress, due) = if job.dependencies.is_empty() {
+            (Progress::Fulfilled, None)
+        } else {
+            self.review_dependencies(id)
+        };
         let job = &self.records.jobs[id];
         let obstacle = match (progress, job.begin.filter(|begin| *begin > self.now)) {
             (Progress::Failed, _) => Some((Reason::DependencyNeverSatisfied, None)),
             (Progress::Unfulfilled, _) => Some((Reason::Dependency, due)),
             (Progress::Fulfilled, begin) => begin.map(|begin| (Reason::BeginTime, Some(begin))),
         };
-        let kill = job.spec.options.kill_on_invalid_dependency.unwrap_or(self.settings.scheduler.kill_invalid_depend);
+        let kill = job
+            .spec
+            .options
+            .kill_on_invalid_dependency
+            .unwrap_or(self.settings.scheduler.kill_invalid_depend);
         match obstacle {
             _ if job.priority == 0 => {}
             Some((reason, due)) => {
                 self.set_reason(id, reason);
                 due.into_iter().for_each(|due| self.look_again_at(due, id));
                 if progress == Progress::Failed && kill {
-                    self.end_job(id, Outcome { reason: Reason::DependencyNeverSatisfied, ..Outcome::cancelled(None) });
+                    self.end_job(
+                        id,
+                        Outcome {
+                            reason: Reason::DependencyNeverSatisfied,
+                            ..Outcome::cancelled(None)
+                        },
+                    );
                 }
             }
             None if job.is_completing() => {}
@@ -69,11 +89,19 @@ impl Slurmctld<'_> {
             }
         }
         let queued = !self.state.queue.entries_of(id).is_empty();
-        if !queued || !matches!(self.records.jobs[id].reason, Reason::None | Reason::Resources | Reason::Priority) {
+        if !queued
+            || !matches!(
+                self.records.jobs[id].reason,
+                Reason::None | Reason::Resources | Reason::Priority
+            )
+        {
             self.set_reason(id, obstacle.filter(|_| !queued).unwrap_or_default());
         }
         if self.settings.priority.multifactor && self.settings.priority.weight_age > 0 {
-            self.arm_retry(ControllerTimer::Priorities, self.now.tick_after(self.settings.priority.calc_period));
+            self.arm_retry(
+                ControllerTimer::Priorities,
+                self.now.tick_after(self.settings.priority.calc_period),
+            );
         }
     }
 
@@ -81,16 +109,30 @@ impl Slurmctld<'_> {
     pub(super) fn obstacle_elsewhere(&mut self, id: JobId) -> Option<Reason> {
         let partitions = self.records.jobs[id].terms.partitions.len();
         let is_everywhere = self.state.queue.entries_of(id).len() == partitions;
-        (0..partitions).filter(|_| !is_everywhere).find_map(|slot| self.obstacle_in(id, slot))
+        (0..partitions)
+            .filter(|_| !is_everywhere)
+            .find_map(|slot| self.obstacle_in(id, slot))
     }
 
     fn obstacle_in(&mut self, id: JobId, slot: usize) -> Option<Reason> {
         let Job { terms, spec, .. } = &self.records.jobs[id];
-        let (user, index, class) = (spec.user.name.as_str(), terms.partitions[slot], terms.classes[slot]);
+        let (user, index, class) = (
+            spec.user.name.as_str(),
+            terms.partitions[slot],
+            terms.classes[slot],
+        );
         let partition = &self.records.partitions[index];
         let too_large = || {
-            let (subject, time) = (Subject { terms, user, partition: index }, self.time_limit_in(terms, user, slot));
-            let (limit, _) = subject.too_large(self.records, Amounts::asked(&terms.demands[slot]), time)?;
+            let (subject, time) = (
+                Subject {
+                    terms,
+                    user,
+                    partition: index,
+                },
+                self.time_limit_in(terms, user, slot),
+            );
+            let (limit, _) =
+                subject.too_large(self.records, Amounts::asked(&terms.demands[slot]), time)?;
             // A job on whole nodes may yet get as much as a minimum asks.
             let may_grow = terms.demands[slot].whole_nodes && limit.contains("MinCpu");
             (!may_grow).then(|| Reason::Limit(limit.into()))
@@ -98,7 +140,9 @@ impl Slurmctld<'_> {
         let obstacle = match partition.state {
             PartitionState::Down => Some(Reason::PartitionDown),
             PartitionState::Inactive => Some(Reason::PartitionInactive),
-            _ => self.broken_partition_limit(terms, user, slot).or_else(|| Some(self.barrier(partition, terms)?.1)),
+            _ => self
+                .broken_partition_limit(terms, user, slot)
+                .or_else(|| Some(self.barrier(partition, terms)?.1)),
         };
         let obstacle = obstacle.or_else(|| self.settings.enforce.limits.then(too_large).flatten());
         obstacle.or_else(|| (!self.ever_fits(class)).then_some(Reason::BadConstraints))
@@ -115,7 +159,12 @@ impl Slurmctld<'_> {
     }
 
     fn pending_jobs(&self) -> Vec<JobId> {
-        self.records.jobs.select(|job| job.state == JobState::Pending).iter().map(|job| job.id).collect()
+        self.records
+            .jobs
+            .select(|job| job.state == JobState::Pending)
+            .iter()
+            .map(|job| job.id)
+            .collect()
     }
 
     pub(super) fn set_reason(&mut self, id: JobId, reason: Reason) {
@@ -140,7 +189,11 @@ impl Slurmctld<'_> {
     pub(super) fn forget_begin(&mut self, id: JobId) {
         let job = &self.records.jobs[id];
         let times = job.begin.into_iter().chain(too_late(job));
-        if times.filter(|&time| self.state.begins.remove(&(time, id))).count() > 0 {
+        if times
+            .filter(|&time| self.state.begins.remove(&(time, id)))
+            .count()
+            > 0
+        {
             self.disarm(ControllerTimer::Begin);
             self.arm_next_begin();
         }
@@ -153,7 +206,13 @@ impl Slurmctld<'_> {
     }
 
     pub(super) fn on_begin_time(&mut self) {
-        while let Some((_, id)) = self.state.begins.first().copied().filter(|(due, _)| *due <= self.now) {
+        while let Some((_, id)) = self
+            .state
+            .begins
+            .first()
+            .copied()
+            .filter(|(due, _)| *due <= self.now)
+        {
             self.state.begins.pop_first();
             if self.records.jobs.get(id).is_some() {
                 self.consider(id);
@@ -172,7 +231,9 @@ impl Slurmctld<'_> {
 
     pub(super) fn refresh_priority(&mut self, id: JobId) {
         let job = &self.records.jobs[id];
-        if let Some(priority) = priority::multifactor(job, 0, self.records, self.now).filter(|_| job.priority != 0) {
+        if let Some(priority) =
+            priority::multifactor(job, 0, self.records, self.now).filter(|_| job.priority != 0)
+        {
             self.records.jobs[id].priority = priority;
         }
     }
@@ -182,19 +243,28 @@ impl Slurmctld<'_> {
         let before = self.state.queue.front();
         for id in self.pending_jobs() {
             self.refresh_priority(id);
-            self.state.queue.reorder(&self.records.jobs[id], self.records, self.now);
+            self.state
+                .queue
+                .reorder(&self.records.jobs[id], self.records, self.now);
         }
         if self.state.queue.front() != before {
             self.schedule_now();
         }
-        self.arm_retry(ControllerTimer::Priorities, self.now.tick_after(self.settings.priority.calc_period));
+        self.arm_retry(
+            ControllerTimer::Priorities,
+            self.now.tick_after(self.settings.priority.calc_period),
+        );
     }
 
     /// Counts a job against the limits on submitted jobs, or stops to.
     pub(super) fn count_submitted(&mut self, id: JobId, jobs: i64) {
         if self.settings.enforce.limits {
             let job = &self.records.jobs[id];
-            let subject = Subject { terms: &job.terms, user: &job.spec.user.name, partition: job.terms.partitions[0] };
+            let subject = Subject {
+                terms: &job.terms,
+                user: &job.spec.user.name,
+                partition: job.terms.partitions[0],
+            };
             self.state.usage.submit(&subject, self.records, jobs);
         }
     }

@@ -14,7 +14,13 @@ use crate::schedule::limits::Subject;
 use crate::schedule::{Entry, preempt};
 
 impl Slurmctld<'_> {
-    pub(super) fn start(&mut self, entry: &Entry, found: Found, time_limit: Limit, scheduler: Scheduler) -> Arc<Run> {
+    pub(super) fn start(
+        &mut self,
+        entry: &Entry,
+        found: Found,
+        time_limit: Limit,
+        scheduler: Scheduler,
+    ) -> Arc<Run> {
         let id = self.split_task(entry.job, None);
         self.state.queue.remove(id);
         self.forget_begin(id);
@@ -29,7 +35,10 @@ impl Slurmctld<'_> {
             work: job.work,
             array: self.run_array(job),
             partition: entry.partition(),
-            partition_name: self.records.partitions[entry.partition()].name.as_str().into(),
+            partition_name: self.records.partitions[entry.partition()]
+                .name
+                .as_str()
+                .into(),
             demand: job.terms.demands[entry.slot()].clone(),
             nodes: found.placement.nodes.into(),
             shares: found.placement.shares,
@@ -40,13 +49,18 @@ impl Slurmctld<'_> {
         let job = &mut self.records.jobs[id];
         (job.state, job.reason, job.start, job.time_limit) =
             (JobState::Running, Reason::None, Some(self.now), time_limit);
-        (job.run, job.planned_nodes, job.configuring) =
-            (Some(run.clone()), Vec::new(), self.settings.prolog_slurmctld.is_some());
+        (job.run, job.planned_nodes, job.configuring) = (
+            Some(run.clone()),
+            Vec::new(),
+            self.settings.prolog_slurmctld.is_some(),
+        );
         let submit = job.submit;
         if self.settings.preempt.by != PreemptType::None {
             let exempt = preempt::exempt_time(&self.records.jobs[id], self.records);
             self.records.jobs[id].preempt_eligible = Some(self.now + exempt.unwrap_or_default());
-            self.state.victims.insert(preempt::rank(&self.records.jobs[id], self.records));
+            self.state
+                .victims
+                .insert(preempt::rank(&self.records.jobs[id], self.records));
         }
         self.start_clock(id);
         for &node in &run.nodes {
@@ -56,10 +70,16 @@ impl Slurmctld<'_> {
             self.reindex(node);
         }
         self.count_running(&run, 1);
-        self.array_of(id).into_iter().for_each(|array| array.active += 1);
+        self.array_of(id)
+            .into_iter()
+            .for_each(|array| array.active += 1);
         self.records.counters.started += 1;
         self.records.counters.backfilled += u64::from(scheduler == Scheduler::Backfill);
-        self.emit(JobEvent::Started { run: run.clone(), submit, overlap: found.overlap });
+        self.emit(JobEvent::Started {
+            run: run.clone(),
+            submit,
+            overlap: found.overlap,
+        });
         self.outbox.to_job(run.id, JobMessage::Start(run.clone()));
         if found.overlap.is_some() && self.settings.preempt.gang {
             self.join_gang(id);
@@ -73,11 +93,21 @@ impl Slurmctld<'_> {
         self.state.active = self.state.active.saturating_add_signed(sign as isize);
         for &(index, count) in &run.terms.licenses {
             let used = &mut self.records.licenses[index].used;
-            *used = if sign > 0 { *used + count } else { *used - count };
+            *used = if sign > 0 {
+                *used + count
+            } else {
+                *used - count
+            };
         }
         if self.settings.enforce.limits {
-            let subject = Subject { terms: &run.terms, user: &run.spec.user.name, partition: run.partition };
-            self.state.usage.run(&subject, self.records, run, sign.into());
+            let subject = Subject {
+                terms: &run.terms,
+                user: &run.spec.user.name,
+                partition: run.partition,
+            };
+            self.state
+                .usage
+                .run(&subject, self.records, run, sign.into());
         }
     }
 
@@ -90,6 +120,10 @@ impl Slurmctld<'_> {
 
     /// The job of a run that is still going.
     pub(super) fn active_job(&self, run: RunId) -> Option<JobId> {
-        self.records.jobs.get(run.job).filter(|job| job.state.is_active() && job.run_id() == run).map(|job| job.id)
+        self.records
+            .jobs
+            .get(run.job)
+            .filter(|job| job.state.is_active() && job.run_id() == run)
+            .map(|job| job.id)
     }
 }

@@ -10,14 +10,23 @@ use crate::release::rules;
 
 impl Slurmctld<'_> {
     fn job_of(&mut self, run: RunId) -> Option<&mut Job> {
-        self.records.jobs.get_mut(run.job).filter(|job| job.last_run() == Some(run))
+        self.records
+            .jobs
+            .get_mut(run.job)
+            .filter(|job| job.last_run() == Some(run))
     }
 
     pub(super) fn on_step_started(&mut self, step: Arc<Step>) {
         let (run, start) = (step.run.id, self.now);
         let Some(job) = self.job_of(run) else { return };
         // A duplicate follows its original closely, and a job may have very many steps.
-        if job.steps.iter().rev().take(64).any(|known| known.step.id == step.id) {
+        if job
+            .steps
+            .iter()
+            .rev()
+            .take(64)
+            .any(|known| known.step.id == step.id)
+        {
             return;
         }
         job.steps.push(StepRecord {
@@ -41,10 +50,22 @@ impl Slurmctld<'_> {
     }
 
     pub(super) fn on_step_ended(&mut self, run: RunId, step: StepId, state: StepState, exit: Exit) {
-        let (now, reopens) = (self.now, step == StepId::Batch && self.has(rules::FAILED_NODE_REPORTS_BATCH_STEP));
+        let (now, reopens) = (
+            self.now,
+            step == StepId::Batch && self.has(rules::FAILED_NODE_REPORTS_BATCH_STEP),
+        );
         let late_steps_count = self.has(rules::LATE_STEPS_IN_DERIVED_EXIT);
-        let Some(job) = self.job_of(run) else { return self.emit(JobEvent::LateStep { run, step }) };
-        let Some(record) = job.steps.iter_mut().rev().find(|record| record.step.id == step) else { return };
+        let Some(job) = self.job_of(run) else {
+            return self.emit(JobEvent::LateStep { run, step });
+        };
+        let Some(record) = job
+            .steps
+            .iter_mut()
+            .rev()
+            .find(|record| record.step.id == step)
+        else {
+            return;
+        };
         match record.exit {
             Some(_) => return,
             None if record.end.is_some() && !(reopens && job.state == JobState::NodeFail) => {
@@ -54,7 +75,9 @@ impl Slurmctld<'_> {
         }
         let was_open = record.end.replace(now).is_none();
         (record.state, record.exit) = (state, Some(exit));
-        record.cancelled_by = record.cancelled_by.filter(|_| state == StepState::Cancelled);
+        record.cancelled_by = record
+            .cancelled_by
+            .filter(|_| state == StepState::Cancelled);
         let (is_active, is_current) = (job.state.is_active(), job.run_id() == run);
         match step {
             StepId::Numbered(_) if is_current && (is_active || late_steps_count) => {
@@ -64,7 +87,12 @@ impl Slurmctld<'_> {
             _ => {}
         }
         if was_open {
-            self.emit(JobEvent::StepRecorded { run, step, state, exit: Some(exit) });
+            self.emit(JobEvent::StepRecorded {
+                run,
+                step,
+                state,
+                exit: Some(exit),
+            });
         }
         self.mirror_steps(run);
         if step == StepId::Batch && is_active {
@@ -78,14 +106,24 @@ impl Slurmctld<'_> {
         let Some(run) = job.last_run() else { return };
         for record in job.steps.iter_mut().filter(|record| record.end.is_none()) {
             (record.state, record.end) = (StepState::Cancelled, Some(self.now));
-            self.outbox.emit(JobEvent::StepRecorded { run, step: record.step.id, state: record.state, exit: None });
+            self.outbox.emit(JobEvent::StepRecorded {
+                run,
+                step: record.step.id,
+                state: record.state,
+                exit: None,
+            });
         }
         self.mirror_steps(run);
     }
 
     /// A requeued job's steps go on ending after its row has moved to accounting.
     fn mirror_steps(&mut self, run: RunId) {
-        if let Some(row) = self.records.history.as_mut().and_then(|history| history.get_mut(&run)) {
+        if let Some(row) = self
+            .records
+            .history
+            .as_mut()
+            .and_then(|history| history.get_mut(&run))
+        {
             row.steps.clone_from(&self.records.jobs[run.job].steps);
         }
     }

@@ -17,30 +17,59 @@ const QUEUE_FULL: SlurmError = SlurmError::of("Resource temporarily unavailable"
 impl Slurmctld<'_> {
     pub(super) fn on_submit(&mut self, client: Option<ClientId>, submission: Submission) -> Answer {
         let (job, array) = self.admit(&submission).inspect_err(|error| {
-            self.emit(JobEvent::Refused { spec: submission.spec.clone(), error: error.clone() });
+            self.emit(JobEvent::Refused {
+                spec: submission.spec.clone(),
+                error: error.clone(),
+            });
         })?;
         if submission.spec.options.test_only {
             return self.predict(&job);
         }
         let (id, is_batch) = (job.id, job.is_batch());
-        self.register(Job { client: client.filter(|_| !is_batch), ..job }, array);
+        self.register(
+            Job {
+                client: client.filter(|_| !is_batch),
+                ..job
+            },
+            array,
+        );
         if is_batch {
             self.schedule_after_submission();
         } else {
             self.try_on_arrival(id);
         }
-        Ok(Reply::Submitted { job: id, pending: self.records.jobs.get(id).is_some_and(|job| job.run.is_none()) })
+        Ok(Reply::Submitted {
+            job: id,
+            pending: self
+                .records
+                .jobs
+                .get(id)
+                .is_some_and(|job| job.run.is_none()),
+        })
     }
 
     fn admit(
         &mut self,
-        Submission { spec, work, time_limit }: &Submission,
+        Submission {
+            spec,
+            work,
+            time_limit,
+        }: &Submission,
     ) -> Result<(Job, Option<Array>), SlurmError> {
         let (options, user) = (&spec.options, spec.user.name.as_str());
-        let array = options.array.as_deref().map(|text| self.read_array(text)).transpose()?;
+        let array = options
+            .array
+            .as_deref()
+            .map(|text| self.read_array(text))
+            .transpose()?;
         let tasks = array.as_ref().map_or(1, |array| array.unfinished);
-        if self.records.jobs.len() + self.state.unlisted + tasks as usize > self.settings.max_job_count as usize {
-            return Err(QUEUE_FULL.with_detail(format!("MaxJobCount ({}) is reached", self.settings.max_job_count)));
+        if self.records.jobs.len() + self.state.unlisted + tasks as usize
+            > self.settings.max_job_count as usize
+        {
+            return Err(QUEUE_FULL.with_detail(format!(
+                "MaxJobCount ({}) is reached",
+                self.settings.max_job_count
+            )));
         }
         let mut terms = self.terms_of(spec, work.is_some())?;
         if time_limit.is_some() && terms.time_limit != *time_limit {
@@ -48,17 +77,29 @@ impl Slurmctld<'_> {
         }
         self.check_partitions(&terms, user)?;
         self.check_policy(&terms, user, tasks)?;
-        let date = |text: &Option<String>| self.records.calendar.parse(text.as_deref()?, self.now, false);
+        let date = |text: &Option<String>| {
+            self.records
+                .calendar
+                .parse(text.as_deref()?, self.now, false)
+        };
         let (begin, deadline) = (date(&options.begin), date(&options.deadline));
-        let is_hopeless = |deadline| begin.unwrap_or(self.now).secs() > terms.latest_start(deadline).secs();
-        let is_past = deadline.is_some_and(|deadline| deadline.secs() < self.now.secs() || deadline == Time::ZERO);
-        if is_past || (deadline.is_some_and(is_hopeless) && self.has(rules::HOPELESS_DEADLINE_REFUSED)) {
+        let is_hopeless =
+            |deadline| begin.unwrap_or(self.now).secs() > terms.latest_start(deadline).secs();
+        let is_past = deadline
+            .is_some_and(|deadline| deadline.secs() < self.now.secs() || deadline == Time::ZERO);
+        if is_past
+            || (deadline.is_some_and(is_hopeless) && self.has(rules::HOPELESS_DEADLINE_REFUSED))
+        {
             return Err(BAD_TIME);
         }
         // From here on a refusal uses up an id, as in Slurm.
         let id = self.next_id();
         self.check_reservation(&terms, user)?;
-        let dependencies = options.dependency.as_deref().map(|text| self.read_dependencies(text, None)).transpose()?;
+        let dependencies = options
+            .dependency
+            .as_deref()
+            .map(|text| self.read_dependencies(text, None))
+            .transpose()?;
         if !options.hold {
             self.check_shape(&terms, user)?;
             self.check_reserved_room(&terms)?;
@@ -96,7 +137,10 @@ impl Slurmctld<'_> {
             tasks,
         });
         if job.priority == 0 {
-            self.emit(JobEvent::Held { job: id, reason: job.reason.clone() });
+            self.emit(JobEvent::Held {
+                job: id,
+                reason: job.reason.clone(),
+            });
         }
         self.records.counters.submitted += u64::from(tasks);
         self.records.arrays.extend(array.map(|array| (id, array)));
@@ -127,17 +171,38 @@ impl Slurmctld<'_> {
         let mut planner = self.planner();
         let mut start_in = |slot: usize| {
             let candidate = self.candidate(job, slot);
-            let (time, nodes) = planner.earliest(candidate, &mut self.state.pool, &self.state.ends, self.records)?;
+            let (time, nodes) = planner.earliest(
+                candidate,
+                &mut self.state.pool,
+                &self.state.ends,
+                self.records,
+            )?;
             Some((time.max(job.begin.unwrap_or(time)), slot, nodes))
         };
-        let best = (0..job.terms.partitions.len()).filter_map(&mut start_in).min();
+        let best = (0..job.terms.partitions.len())
+            .filter_map(&mut start_in)
+            .min();
         let (time, slot, nodes) = best.ok_or(SlurmError::BAD_NODE_CONFIG)?;
         let only = nodes.iter().copied().collect();
-        let placement =
-            self.state.pool.place(job.terms.classes[slot], &Scope { only: Some(&only), ..Scope::of(Base::Configured) });
-        let cpus =
-            placement.map_or(job.demand().min_cpus, |placement| placement.shares.iter().map(|share| share.cpus).sum());
-        let partition = self.records.partitions[job.terms.partitions[slot]].name.clone();
-        Ok(Reply::WouldStart { job: job.id, time, cpus, nodes, partition })
+        let placement = self.state.pool.place(
+            job.terms.classes[slot],
+            &Scope {
+                only: Some(&only),
+                ..Scope::of(Base::Configured)
+            },
+        );
+        let cpus = placement.map_or(job.demand().min_cpus, |placement| {
+            placement.shares.iter().map(|share| share.cpus).sum()
+        });
+        let partition = self.records.partitions[job.terms.partitions[slot]]
+            .name
+            .clone();
+        Ok(Reply::WouldStart {
+            job: job.id,
+            time,
+            cpus,
+            nodes,
+            partition,
+        })
     }
 }

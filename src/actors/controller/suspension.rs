@@ -11,7 +11,11 @@ use crate::schedule::preempt;
 
 impl Slurmctld<'_> {
     /// `scontrol suspend` and `resume`. By hand, a suspended job's cores are free for others.
-    pub(super) fn set_suspended_by_hand(&mut self, id: JobId, suspended: bool) -> Result<(), SlurmError> {
+    pub(super) fn set_suspended_by_hand(
+        &mut self,
+        id: JobId,
+        suspended: bool,
+    ) -> Result<(), SlurmError> {
         let job = &mut self.records.jobs[id];
         match job.state {
             JobState::Pending => return Err(SlurmError::JOB_PENDING),
@@ -25,7 +29,11 @@ impl Slurmctld<'_> {
             self.resume(id, false)
         }
         self.state.pool.note_job(&self.records.jobs[id]);
-        self.records.jobs[id].nodes().to_vec().into_iter().for_each(|node| self.reindex(node));
+        self.records.jobs[id]
+            .nodes()
+            .to_vec()
+            .into_iter()
+            .for_each(|node| self.reindex(node));
         if self.settings.preempt.gang {
             self.join_gang(id);
         }
@@ -39,7 +47,9 @@ impl Slurmctld<'_> {
             self.stop_clock(id);
             let job = &mut self.records.jobs[id];
             (job.state, job.suspend_time) = (JobState::Suspended, Some(self.now));
-            job.nodes().iter().for_each(|&node| self.outbox.to_node(node, NodeMessage::Suspend(run)));
+            job.nodes()
+                .iter()
+                .for_each(|&node| self.outbox.to_node(node, NodeMessage::Suspend(run)));
             self.state.pool.note_job(job);
             self.outbox.to_job(run, JobMessage::Suspended);
             self.emit(JobEvent::Suspended { run, by_gang });
@@ -52,7 +62,9 @@ impl Slurmctld<'_> {
         if job.state == JobState::Suspended {
             job.suspended += self.now - job.suspend_time.replace(self.now).unwrap_or(self.now);
             job.state = JobState::Running;
-            job.nodes().iter().for_each(|&node| self.outbox.to_node(node, NodeMessage::Resume(run)));
+            job.nodes()
+                .iter()
+                .for_each(|&node| self.outbox.to_node(node, NodeMessage::Resume(run)));
             self.outbox.to_job(run, JobMessage::Resumed);
             self.start_clock(id);
             self.emit(JobEvent::Resumed { run, by_gang });
@@ -70,9 +82,11 @@ impl Slurmctld<'_> {
                 .iter()
                 .filter(|other| **other != id)
                 .map(|&other| &self.records.jobs[other]);
-            for other in others
-                .filter(|other| other.share_on(node).is_some_and(|its| its.held.cores.intersects(&share.held.cores)))
-            {
+            for other in others.filter(|other| {
+                other
+                    .share_on(node)
+                    .is_some_and(|its| its.held.cores.intersects(&share.held.cores))
+            }) {
                 self.state.gang.join(other.id);
                 if other.partition() != job.partition()
                     && self.tier(other) == self.tier(job)
@@ -118,9 +132,18 @@ impl Slurmctld<'_> {
                 _ => {}
             }
         }
-        verdicts.iter().filter(|(_, verdict)| *verdict == Verdict::Run).for_each(|&(id, _)| self.resume(id, true));
-        if verdicts.iter().any(|(_, verdict)| *verdict == Verdict::WaitForTurn) {
-            self.arm_retry(ControllerTimer::Slice, self.now.tick_after(self.settings.scheduler.time_slice));
+        verdicts
+            .iter()
+            .filter(|(_, verdict)| *verdict == Verdict::Run)
+            .for_each(|&(id, _)| self.resume(id, true));
+        if verdicts
+            .iter()
+            .any(|(_, verdict)| *verdict == Verdict::WaitForTurn)
+        {
+            self.arm_retry(
+                ControllerTimer::Slice,
+                self.now.tick_after(self.settings.scheduler.time_slice),
+            );
         } else {
             self.disarm(ControllerTimer::Slice);
         }
@@ -132,14 +155,22 @@ impl Slurmctld<'_> {
         let mode = Some(preempt::mode(job, self.records))
             .filter(|mode| *mode != PreemptMode::Off)
             .unwrap_or(PreemptMode::Suspend);
-        self.emit(JobEvent::Preempted { run: job.run_id(), by, mode });
+        self.emit(JobEvent::Preempted {
+            run: job.run_id(),
+            by,
+            mode,
+        });
         if job.start == Some(self.now) && self.records.jobs[by].start < job.start {
             self.warn_of_bug(format!(
                 "job {id} was started only to be preempted by job {by}, as in real Slurm: under gang scheduling the cores \
                  of a higher tier count as free. A job with --mem=0 waits instead"
             ));
         }
-        if mode == PreemptMode::Suspend { self.suspend(id, true) } else { self.remove_victim(id) }
+        if mode == PreemptMode::Suspend {
+            self.suspend(id, true)
+        } else {
+            self.remove_victim(id)
+        }
     }
 
     fn tier(&self, job: &Job) -> u32 {
@@ -149,7 +180,12 @@ impl Slurmctld<'_> {
     /// A long run may meet the same bug very often.
     fn warn_of_bug(&self, text: String) {
         const MOST: u32 = 10;
-        if self.state.bugs_met.replace(self.state.bugs_met.get().saturating_add(1)) < MOST {
+        if self
+            .state
+            .bugs_met
+            .replace(self.state.bugs_met.get().saturating_add(1))
+            < MOST
+        {
             self.outbox.emit(Event::Warning(text));
         }
     }

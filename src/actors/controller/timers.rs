@@ -18,7 +18,8 @@ impl Slurmctld<'_> {
     /// two go to the back of their instant once.
     pub(super) fn is_its_turn(&mut self, timer: ControllerTimer) -> bool {
         self.state.timers.set[timer as usize] = None;
-        let is_first = self.state.timers.last_fired[timer as usize].replace(self.now) != Some(self.now);
+        let is_first =
+            self.state.timers.last_fired[timer as usize].replace(self.now) != Some(self.now);
         match timer {
             ControllerTimer::Limits if is_first => self.arm(timer, self.now),
             ControllerTimer::Slice if is_first => self.arm_retry(timer, self.now),
@@ -37,7 +38,12 @@ impl Slurmctld<'_> {
         self.set(timer, due, Outbox::retry_at);
     }
 
-    fn set(&mut self, timer: ControllerTimer, due: Time, set: fn(&Outbox, Time, Message) -> TimerId) {
+    fn set(
+        &mut self,
+        timer: ControllerTimer,
+        due: Time,
+        set: fn(&Outbox, Time, Message) -> TimerId,
+    ) {
         if self.state.timers.set[timer as usize].is_none_or(|set| due < set.due) {
             self.disarm(timer);
             let message = Message::Controller(ControllerMessage::Timer(timer));
@@ -53,16 +59,22 @@ impl Slurmctld<'_> {
 
     /// A timer with nothing left to do would only stretch the run.
     pub(super) fn drop_idle_timers(&mut self) {
-        use ControllerTimer::{Backfill, Begin, FullSchedule, Limits, Priorities, Retry, Slice, Sweep};
+        use ControllerTimer::{
+            Backfill, Begin, FullSchedule, Limits, Priorities, Retry, Slice, Sweep,
+        };
         if self.state.queue.is_empty() {
-            [FullSchedule, Backfill, Priorities, Retry].into_iter().for_each(|timer| self.disarm(timer));
+            [FullSchedule, Backfill, Priorities, Retry]
+                .into_iter()
+                .for_each(|timer| self.disarm(timer));
             self.forget_plan();
         }
         if self.state.begins.is_empty() {
             self.disarm(Begin);
         }
         if self.state.active == 0 && self.state.completing.is_empty() {
-            [Limits, Slice, Sweep].into_iter().for_each(|timer| self.disarm(timer));
+            [Limits, Slice, Sweep]
+                .into_iter()
+                .for_each(|timer| self.disarm(timer));
         }
     }
 }

@@ -31,15 +31,28 @@ fn changed_limit(present: Limit, value: &str) -> Option<Limit> {
     let read = |text: &str| Limit::parse(text).map(Limit::whole_minutes);
     match value.split_at_checked(1) {
         Some(("+", more)) => Some(Limit::Finite(present.finite()? + read(more)?.finite()?)),
-        Some(("-", less)) if value != "-1" => present.finite()?.checked_sub(read(less)?.finite()?).map(Limit::Finite),
-        _ => read(value).map(|limit| if limit == Limit::Finite(Duration::ZERO) { Limit::Unlimited } else { limit }),
+        Some(("-", less)) if value != "-1" => present
+            .finite()?
+            .checked_sub(read(less)?.finite()?)
+            .map(Limit::Finite),
+        _ => read(value).map(|limit| {
+            if limit == Limit::Finite(Duration::ZERO) {
+                Limit::Unlimited
+            } else {
+                limit
+            }
+        }),
     }
 }
 
 impl Slurmctld<'_> {
     pub(super) fn update_job(&mut self, id: JobId, changes: &Changes) -> Result<(), SlurmError> {
         let job = &self.records.jobs[id];
-        let (is_pending, spec, old_nice) = (job.state == JobState::Pending, job.spec.clone(), job.terms.nice);
+        let (is_pending, spec, old_nice) = (
+            job.state == JobState::Pending,
+            job.spec.clone(),
+            job.terms.nice,
+        );
         for (key, _) in changes.iter().filter(|_| !is_pending) {
             if UNTIL_STARTED.split(' ').any(|fixed| fixed == key) {
                 return Err(NOT_PENDING);
@@ -61,11 +74,14 @@ impl Slurmctld<'_> {
                 self.check_partitions(&terms, &spec.user.name)?;
             }
         }
-        others.into_iter().try_for_each(|(key, value)| self.change_record(id, key, value))?;
+        others
+            .into_iter()
+            .try_for_each(|(key, value)| self.change_record(id, key, value))?;
         self.replace_terms(id, terms);
         let job = &mut self.records.jobs[id];
         if job.priority != 0 && !job.priority_is_fixed {
-            job.priority = (i64::from(job.priority) + old_nice - job.terms.nice).clamp(1, (u32::MAX - 2).into()) as u32;
+            job.priority = (i64::from(job.priority) + old_nice - job.terms.nice)
+                .clamp(1, (u32::MAX - 2).into()) as u32;
         }
         self.refresh_priority(id);
         self.watch_dependencies(id);
@@ -75,16 +91,25 @@ impl Slurmctld<'_> {
 
     fn replace_terms(&mut self, id: JobId, terms: Terms) {
         let job = &self.records.jobs[id];
-        let (tasks, is_running) = (i64::from(self.tasks_of(job)), job.state == JobState::Running);
+        let (tasks, is_running) = (
+            i64::from(self.tasks_of(job)),
+            job.state == JobState::Running,
+        );
         let limit = match job.state {
             JobState::Pending => self.time_limit_in(&terms, &job.spec.user.name, 0),
-            _ => terms.time_limit.filter(|_| terms.time_limit != job.terms.time_limit).unwrap_or(job.time_limit),
+            _ => terms
+                .time_limit
+                .filter(|_| terms.time_limit != job.terms.time_limit)
+                .unwrap_or(job.time_limit),
         };
         self.count_submitted(id, -tasks);
         if is_running {
             self.stop_clock(id);
         }
-        (self.records.jobs[id].terms, self.records.jobs[id].time_limit) = (Arc::new(terms), limit);
+        (
+            self.records.jobs[id].terms,
+            self.records.jobs[id].time_limit,
+        ) = (Arc::new(terms), limit);
         if is_running {
             self.start_clock(id);
         }
@@ -92,11 +117,23 @@ impl Slurmctld<'_> {
     }
 
     /// False if the key is not one of the terms.
-    fn change_terms(&self, terms: &mut Terms, id: JobId, key: &str, value: &str) -> Result<bool, SlurmError> {
+    fn change_terms(
+        &self,
+        terms: &mut Terms,
+        id: JobId,
+        key: &str,
+        value: &str,
+    ) -> Result<bool, SlurmError> {
         let job = &self.records.jobs[id];
-        let (user, text) = (&job.spec.user.name, Some(value.to_owned()).filter(|value| !value.is_empty()));
+        let (user, text) = (
+            &job.spec.user.name,
+            Some(value.to_owned()).filter(|value| !value.is_empty()),
+        );
         let megabytes = || parse_megabytes(value).ok_or(BAD_VALUE);
-        let count = || number::<u32>(value).and_then(|count| Some(count).filter(|count| *count > 0).ok_or(BAD_VALUE));
+        let count = || {
+            number::<u32>(value)
+                .and_then(|count| Some(count).filter(|count| *count > 0).ok_or(BAD_VALUE))
+        };
         match key {
             "JobName" => terms.name = value.into(),
             "Comment" => terms.comment = text,
@@ -106,14 +143,30 @@ impl Slurmctld<'_> {
             "ReservationName" => terms.reservation = text,
             "Features" => terms.constraint = text,
             "Licenses" => terms.licenses = self.licenses_named(value)?,
-            "TimeLimit" => terms.time_limit = Some(changed_limit(job.time_limit, value).ok_or(BAD_VALUE)?),
-            "EndTime" => {
-                let start = job.start.filter(|_| job.state.is_active()).ok_or(SlurmError::of("Job is not running"))?;
-                let end = self.records.calendar.parse(value, self.now, false).filter(|end| *end >= self.now);
-                let seconds = end.ok_or(BAD_TIME)?.secs_since(start + job.suspended);
-                terms.time_limit = Some(Limit::Finite(Duration::from_secs(seconds.max(60) / 60 * 60)));
+            "TimeLimit" => {
+                terms.time_limit = Some(changed_limit(job.time_limit, value).ok_or(BAD_VALUE)?)
             }
-            "TimeMin" => terms.time_min = Limit::parse(value).ok_or(BAD_VALUE)?.whole_minutes().finite(),
+            "EndTime" => {
+                let start = job
+                    .start
+                    .filter(|_| job.state.is_active())
+                    .ok_or(SlurmError::of("Job is not running"))?;
+                let end = self
+                    .records
+                    .calendar
+                    .parse(value, self.now, false)
+                    .filter(|end| *end >= self.now);
+                let seconds = end.ok_or(BAD_TIME)?.secs_since(start + job.suspended);
+                terms.time_limit = Some(Limit::Finite(Duration::from_secs(
+                    seconds.max(60) / 60 * 60,
+                )));
+            }
+            "TimeMin" => {
+                terms.time_min = Limit::parse(value)
+                    .ok_or(BAD_VALUE)?
+                    .whole_minutes()
+                    .finite()
+            }
             "Nice" => terms.nice = number::<i32>(value)?.into(),
             "Requeue" => terms.requeue = number::<u8>(value)? != 0,
             "ReqNodeList" => terms.shape.nodelist = text,
@@ -126,8 +179,11 @@ impl Slurmctld<'_> {
             "NumNodes" => {
                 let (least, most) = value.split_once('-').unwrap_or((value, value));
                 let nodes = (number(least)?, number(most)?);
-                terms.shape.nodes =
-                    Some(Some(nodes).filter(|(least, most)| (1..=*most).contains(least)).ok_or(BAD_VALUE)?);
+                terms.shape.nodes = Some(
+                    Some(nodes)
+                        .filter(|(least, most)| (1..=*most).contains(least))
+                        .ok_or(BAD_VALUE)?,
+                );
             }
             _ => return Ok(false),
         }
@@ -137,18 +193,32 @@ impl Slurmctld<'_> {
     fn change_record(&mut self, id: JobId, key: &str, value: &str) -> Result<(), SlurmError> {
         match key {
             "StartTime" | "EligibleTime" => {
-                let begin = self.records.calendar.parse(value, self.now, false).ok_or(BAD_VALUE)?;
+                let begin = self
+                    .records
+                    .calendar
+                    .parse(value, self.now, false)
+                    .ok_or(BAD_VALUE)?;
                 self.forget_begin(id);
-                (self.records.jobs[id].begin, self.records.jobs[id].eligible) = (Some(begin.max(self.now)), None);
+                (self.records.jobs[id].begin, self.records.jobs[id].eligible) =
+                    (Some(begin.max(self.now)), None);
             }
-            "Dependency" => self.records.jobs[id].dependencies = self.read_dependencies(value, Some(id))?,
+            "Dependency" => {
+                self.records.jobs[id].dependencies = self.read_dependencies(value, Some(id))?
+            }
             "Priority" => match number(value)? {
                 0 => self.hold(id, Reason::JobHeldAdmin),
-                fixed => (self.records.jobs[id].priority, self.records.jobs[id].priority_is_fixed) = (fixed, true),
+                fixed => {
+                    (
+                        self.records.jobs[id].priority,
+                        self.records.jobs[id].priority_is_fixed,
+                    ) = (fixed, true)
+                }
             },
             "ArrayTaskThrottle" => {
                 let throttle = Some(number(value)?).filter(|most| *most > 0);
-                self.array_of(id).ok_or(SlurmError::of("Invalid job array specification"))?.throttle = throttle;
+                self.array_of(id)
+                    .ok_or(SlurmError::of("Invalid job array specification"))?
+                    .throttle = throttle;
             }
             other => return Err(not_emulated(&format!("Changing {other}"))),
         }

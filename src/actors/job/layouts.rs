@@ -31,7 +31,11 @@ impl Layouts {
         place: impl FnOnce() -> Result<Layout, E>,
     ) -> Result<Arc<Layout>, E> {
         let step = spec.map_or(0, |spec| Arc::as_ptr(spec).addr());
-        let key = [run.shares.as_ptr().addr(), Arc::as_ptr(&run.demand).addr(), step];
+        let key = [
+            run.shares.as_ptr().addr(),
+            Arc::as_ptr(&run.demand).addr(),
+            step,
+        ];
         let mut entries = self.0.borrow_mut();
         if let Some(entry) = entries.get(&key) {
             return Ok(entry.layout.clone());
@@ -41,7 +45,13 @@ impl Layouts {
             entries.clear();
         }
         let _owners = (run.shares.clone(), run.demand.clone(), spec.cloned());
-        entries.insert(key, Entry { layout: layout.clone(), _owners });
+        entries.insert(
+            key,
+            Entry {
+                layout: layout.clone(),
+                _owners,
+            },
+        );
         Ok(layout)
     }
 }

@@ -11,7 +11,9 @@ use crate::base::units::Limit;
 use crate::base::{Bits, Exit, NodeId, SlurmError, StepId};
 use crate::placement::step::{Layout, NotPlaced};
 use crate::protocol::event::StepEvent;
-use crate::protocol::{Cause, ClientMessage, ControllerMessage, JobMessage, LIMIT_TICK, Message, TimerId};
+use crate::protocol::{
+    Cause, ClientMessage, ControllerMessage, JobMessage, LIMIT_TICK, Message, TimerId,
+};
 use crate::records::{Step, StepState};
 
 pub(super) struct OpenStep {
@@ -39,15 +41,28 @@ impl JobActor {
         }
         let layout = self.place(asking).inspect_err(|refusal| {
             // Slurm finds this out only when the step has its number.
-            self.next_step +=
-                u32::from(refusal.is_for_overlapped_memory(&asking.spec.options.shape, self.outbox.config()));
+            self.next_step += u32::from(
+                refusal.is_for_overlapped_memory(&asking.spec.options.shape, self.outbox.config()),
+            );
         })?;
         self.next_node = layout.next_node;
-        let id = if interactive { StepId::Interactive } else { StepId::Numbered(self.next_step) };
+        let id = if interactive {
+            StepId::Interactive
+        } else {
+            StepId::Numbered(self.next_step)
+        };
         self.next_step += u32::from(!interactive);
         let (spec, client) = (Some(asking.spec.clone()), Some(asking.client));
-        let step = self.open(Step { run: self.run.clone(), id, spec, layout: Some(layout), client, work: asking.work });
-        self.outbox.to_client(asking.client, ClientMessage::StepCreated(step));
+        let step = self.open(Step {
+            run: self.run.clone(),
+            id,
+            spec,
+            layout: Some(layout),
+            client,
+            work: asking.work,
+        });
+        self.outbox
+            .to_client(asking.client, ClientMessage::StepCreated(step));
         Ok(())
     }
 
@@ -55,19 +70,30 @@ impl JobActor {
         let config = self.outbox.config();
         let (allocation, shape) = (self.run.allocation(config), &asking.spec.options.shape);
         let from_srun = self.steps.iter().filter(|open| open.step.spec.is_some());
-        let running: SmallVec<[&Layout; 8]> = from_srun.filter_map(|open| open.step.layout.as_deref()).collect();
+        let running: SmallVec<[&Layout; 8]> = from_srun
+            .filter_map(|open| open.step.layout.as_deref())
+            .collect();
         if !self.lost_nodes.is_empty() {
             let mut shape = shape.clone();
             let lost = config.hostlist(&self.lost_nodes);
             shape.exclude = Some(itertools::join(shape.exclude.iter().chain([&lost]), ","));
-            return allocation.place_from(&shape, &running, self.next_node).map(Arc::new);
+            return allocation
+                .place_from(&shape, &running, self.next_node)
+                .map(Arc::new);
         }
         // Only generated steps share a spec, and a layout that depends on the names of nodes fits no other job.
         let is_fresh = running.is_empty() && self.next_node == 0;
-        if asking.work.is_some() && is_fresh && shape.nodelist.is_none() && shape.exclude.is_none() {
-            return self.layouts.get_or_place(&self.run, Some(&asking.spec), || allocation.place(shape, &[]));
+        if asking.work.is_some() && is_fresh && shape.nodelist.is_none() && shape.exclude.is_none()
+        {
+            return self
+                .layouts
+                .get_or_place(&self.run, Some(&asking.spec), || {
+                    allocation.place(shape, &[])
+                });
         }
-        allocation.place_from(shape, &running, self.next_node).map(Arc::new)
+        allocation
+            .place_from(shape, &running, self.next_node)
+            .map(Arc::new)
     }
 
     pub(super) fn open(&mut self, step: Step) -> Arc<Step> {
@@ -76,20 +102,34 @@ impl JobActor {
             Some(layout) => layout.nodes.iter().map(|node| node.job_node).collect(),
             None => Bits::below(self.run.nodes.len() as u32),
         };
-        let limit = step.spec.as_ref().and_then(|spec| spec.options.time_limit).and_then(Limit::finite);
+        let limit = step
+            .spec
+            .as_ref()
+            .and_then(|spec| spec.options.time_limit)
+            .and_then(Limit::finite);
         let limit_timer = limit.map(|limit| {
             let overdue = Message::Job(self.run.id, JobMessage::StepOverdue(step.id));
-            self.outbox.send_at((self.outbox.now() + limit).tick_from(LIMIT_TICK), overdue)
+            self.outbox
+                .send_at((self.outbox.now() + limit).tick_from(LIMIT_TICK), overdue)
         });
         let (state, exit) = (StepState::Completed, Exit::SUCCESS);
-        self.steps.push(OpenStep { step: step.clone(), running_on, state, exit, limit_timer });
+        self.steps.push(OpenStep {
+            step: step.clone(),
+            running_on,
+            state,
+            exit,
+            limit_timer,
+        });
         self.outbox.emit(StepEvent::Started(step.clone()));
-        self.outbox.to_controller(ControllerMessage::StepStarted(step.clone()));
+        self.outbox
+            .to_controller(ControllerMessage::StepStarted(step.clone()));
         step
     }
 
     pub(super) fn on_step_done(&mut self, id: StepId, node: NodeId, state: StepState, exit: Exit) {
-        let (Some(index), Some(place)) = (self.index_of(id), self.place_of(node)) else { return };
+        let (Some(index), Some(place)) = (self.index_of(id), self.place_of(node)) else {
+            return;
+        };
         let open = &mut self.steps[index];
         if !open.running_on.contains(place) {
             return;
@@ -106,22 +146,34 @@ impl JobActor {
             return;
         }
         let may_linger = matches!(id, StepId::Numbered(_)) && self.phase == Phase::Running;
-        match if may_linger { self.outbox.faults().ledger_delay(&open.step) } else { Duration::ZERO } {
+        match if may_linger {
+            self.outbox.faults().ledger_delay(&open.step)
+        } else {
+            Duration::ZERO
+        } {
             Duration::ZERO => self.close(id),
-            delay => drop(self.outbox.send_after(delay, Message::Job(self.run.id, JobMessage::StepLeaves(id)))),
+            delay => drop(
+                self.outbox
+                    .send_after(delay, Message::Job(self.run.id, JobMessage::StepLeaves(id))),
+            ),
         }
     }
 
     pub(super) fn on_step_cancelled(&mut self, id: StepId) {
-        if let Some(client) = self.index_of(id).and_then(|index| self.steps[index].step.client) {
-            self.outbox.to_client(client, ClientMessage::StepAborted(Cause::Cancelled));
+        if let Some(client) = self
+            .index_of(id)
+            .and_then(|index| self.steps[index].step.client)
+        {
+            self.outbox
+                .to_client(client, ClientMessage::StepAborted(Cause::Cancelled));
         }
     }
 
     pub(super) fn on_step_overdue(&mut self, id: StepId) {
         if let Some(index) = self.index_of(id).filter(|_| self.phase == Phase::Running) {
             self.steps[index].state = StepState::Timeout;
-            self.outbox.end_step(&self.steps[index].step, Some(Cause::TimeLimit));
+            self.outbox
+                .end_step(&self.steps[index].step, Some(Cause::TimeLimit));
         }
     }
 
@@ -133,10 +185,17 @@ impl JobActor {
 
     /// Takes a step out of the ledger.
     pub(super) fn close(&mut self, id: StepId) {
-        let Some(index) = self.index_of(id) else { return };
+        let Some(index) = self.index_of(id) else {
+            return;
+        };
         let open = self.steps.remove(index);
         let (run, state, exit) = (self.run.id, open.state, open.exit);
-        self.outbox.to_controller(ControllerMessage::StepEnded { run, step: id, state, exit });
+        self.outbox.to_controller(ControllerMessage::StepEnded {
+            run,
+            step: id,
+            state,
+            exit,
+        });
         self.announce_end(&open, state);
         if open.step.spec.is_some() {
             self.wake_waiters();
@@ -158,10 +217,18 @@ impl JobActor {
     }
 
     fn announce_end(&self, open: &OpenStep, state: StepState) {
-        open.limit_timer.into_iter().for_each(|timer| self.outbox.cancel(timer));
-        self.outbox.emit(StepEvent::Ended { run: self.run.id, step: open.step.id, state, exit: open.exit });
+        open.limit_timer
+            .into_iter()
+            .for_each(|timer| self.outbox.cancel(timer));
+        self.outbox.emit(StepEvent::Ended {
+            run: self.run.id,
+            step: open.step.id,
+            state,
+            exit: open.exit,
+        });
         if let Some(client) = open.step.client {
-            self.outbox.to_client(client, ClientMessage::StepLeft(open.exit));
+            self.outbox
+                .to_client(client, ClientMessage::StepLeft(open.exit));
         }
     }
 

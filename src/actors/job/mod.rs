@@ -13,7 +13,9 @@ use smallvec::SmallVec;
 use waiters::{Asking, Waiter};
 
 use crate::base::{Bits, Exit, NodeId, Signal, StepId};
-use crate::protocol::{Cause, ClientMessage, ControllerMessage, JobMessage, Message, NodeMessage, Outbox};
+use crate::protocol::{
+    Cause, ClientMessage, ControllerMessage, JobMessage, Message, NodeMessage, Outbox,
+};
 use crate::records::{Run, Step, StepState};
 
 #[derive(PartialEq, Eq)]
@@ -67,11 +69,13 @@ impl JobActor {
             return self.run_prologs();
         }
         self.phase = Phase::Configuring;
-        self.outbox.send_after(delay, Message::Job(self.run.id, JobMessage::Configured));
+        self.outbox
+            .send_after(delay, Message::Job(self.run.id, JobMessage::Configured));
     }
 
     fn on_configured(&mut self) {
-        self.outbox.to_controller(ControllerMessage::Configured(self.run.id));
+        self.outbox
+            .to_controller(ControllerMessage::Configured(self.run.id));
         self.run_prologs();
     }
 
@@ -80,10 +84,19 @@ impl JobActor {
         if !settings.contain && !settings.prolog_at_alloc {
             return self.begin();
         }
-        let extern_step = settings.contain.then(|| self.open(self.bare_step(StepId::Extern)));
+        let extern_step = settings
+            .contain
+            .then(|| self.open(self.bare_step(StepId::Extern)));
         for (place, &node) in (0..).zip(&self.run.nodes) {
             let (run, extern_step) = (self.run.clone(), extern_step.clone());
-            self.outbox.to_node(node, NodeMessage::Prolog { run, extern_step, place });
+            self.outbox.to_node(
+                node,
+                NodeMessage::Prolog {
+                    run,
+                    extern_step,
+                    place,
+                },
+            );
         }
         self.phase = Phase::Prologs(Bits::below(self.run.nodes.len() as u32));
     }
@@ -101,12 +114,18 @@ impl JobActor {
     fn begin(&mut self) {
         self.phase = Phase::Running;
         if self.run.spec.script.is_some() || self.run.work.is_some() {
-            let place = || Ok::<_, Infallible>(self.run.allocation(self.outbox.config()).batch_layout());
+            let place =
+                || Ok::<_, Infallible>(self.run.allocation(self.outbox.config()).batch_layout());
             let Ok(layout) = self.layouts.get_or_place(&self.run, None, place);
-            let step = self.open(Step { layout: Some(layout), work: self.run.work, ..self.bare_step(StepId::Batch) });
+            let step = self.open(Step {
+                layout: Some(layout),
+                work: self.run.work,
+                ..self.bare_step(StepId::Batch)
+            });
             self.outbox.launch(&step);
         } else if let Some(client) = self.run.client {
-            self.outbox.to_client(client, ClientMessage::Granted(self.run.clone()));
+            self.outbox
+                .to_client(client, ClientMessage::Granted(self.run.clone()));
         }
         self.answer_deferred();
     }
@@ -114,15 +133,24 @@ impl JobActor {
     fn on_node_lost(&mut self, node: NodeId) {
         self.lost_nodes.push(node);
         let cause = Cause::NodeFailure(node);
-        let struck = self.steps.iter().map(|open| &open.step).filter(|step| step.nodes().any(|own| own == node));
+        let struck = self
+            .steps
+            .iter()
+            .map(|open| &open.step)
+            .filter(|step| step.nodes().any(|own| own == node));
         for step in struck.cloned().collect::<Vec<_>>() {
             if let Some(client) = step.client {
-                self.outbox.to_client(client, ClientMessage::StepAborted(cause));
+                self.outbox
+                    .to_client(client, ClientMessage::StepAborted(cause));
                 if !step.spec.as_ref().is_some_and(|spec| spec.options.no_kill) {
                     self.outbox.signal_step(&step, Signal::KILL);
                 }
             }
-            let state = if step.id == StepId::Extern { StepState::Completed } else { StepState::Cancelled };
+            let state = if step.id == StepId::Extern {
+                StepState::Completed
+            } else {
+                StepState::Cancelled
+            };
             self.on_step_done(step.id, node, state, Exit::SUCCESS);
         }
         self.on_prolog_done(node);
@@ -132,7 +160,8 @@ impl JobActor {
         self.phase = Phase::Ending;
         self.close_finished_steps();
         for client in self.steps.iter().filter_map(|open| open.step.client) {
-            self.outbox.to_client(client, ClientMessage::StepAborted(cause));
+            self.outbox
+                .to_client(client, ClientMessage::StepAborted(cause));
         }
         self.dismiss_waiters();
     }
@@ -146,11 +175,22 @@ impl JobActor {
     }
 
     fn bare_step(&self, id: StepId) -> Step {
-        Step { run: self.run.clone(), id, spec: None, layout: None, client: None, work: None }
+        Step {
+            run: self.run.clone(),
+            id,
+            spec: None,
+            layout: None,
+            client: None,
+            work: None,
+        }
     }
 
     fn place_of(&self, node: NodeId) -> Option<u32> {
-        self.run.nodes.binary_search(&node).ok().map(|place| place as u32)
+        self.run
+            .nodes
+            .binary_search(&node)
+            .ok()
+            .map(|place| place as u32)
     }
 }
 
@@ -168,9 +208,16 @@ impl actix::Handler<JobMessage> for JobActor {
             JobMessage::Ending(cause) if self.phase != Phase::Ending => self.on_ending(cause),
             JobMessage::Start(_) | JobMessage::Configured | JobMessage::Ending(_) => {}
             JobMessage::PrologDone(node) => self.on_prolog_done(node),
-            JobMessage::CreateStep { client, spec, work } => self.on_create_step(Asking { client, spec, work }),
+            JobMessage::CreateStep { client, spec, work } => {
+                self.on_create_step(Asking { client, spec, work })
+            }
             JobMessage::StopWaiting(client) => self.on_stop_waiting(client),
-            JobMessage::StepDone { step, node, state, exit } => self.on_step_done(step, node, state, exit),
+            JobMessage::StepDone {
+                step,
+                node,
+                state,
+                exit,
+            } => self.on_step_done(step, node, state, exit),
             JobMessage::StepCancelled(step) => self.on_step_cancelled(step),
             JobMessage::StepLeaves(step) => self.close(step),
             JobMessage::StepOverdue(step) => self.on_step_overdue(step),

@@ -25,7 +25,10 @@ impl JobActor {
     pub(super) fn on_create_step(&mut self, asking: Asking) {
         let client = asking.client;
         if let Some(index) = self.running_step_of(client) {
-            return self.outbox.to_client(client, ClientMessage::StepCreated(self.steps[index].step.clone()));
+            return self.outbox.to_client(
+                client,
+                ClientMessage::StepCreated(self.steps[index].step.clone()),
+            );
         }
         let outcome = match self.phase {
             Phase::Ending => Err(NotPlaced::Refused(SlurmError::ALREADY_DONE)),
@@ -40,11 +43,16 @@ impl JobActor {
             Err(NotPlaced::Busy(shortage)) => self.add_waiter(asking, *shortage),
             Err(NotPlaced::Refused(error) | NotPlaced::Invalid(error)) => {
                 self.remove_waiter(client);
-                self.outbox.emit(StepEvent::Refused { run: self.run.id, spec: asking.spec, error: error.clone() });
+                self.outbox.emit(StepEvent::Refused {
+                    run: self.run.id,
+                    spec: asking.spec,
+                    error: error.clone(),
+                });
             }
         }
         if let Err(reason) = outcome {
-            self.outbox.to_client(client, ClientMessage::StepNotCreated(reason));
+            self.outbox
+                .to_client(client, ClientMessage::StepNotCreated(reason));
         }
     }
 
@@ -67,11 +75,14 @@ impl JobActor {
         let (scheduler, now) = (&self.outbox.config().settings.scheduler, self.outbox.now());
         let mut woken = 0;
         for waiter in &mut self.waiters {
-            let due = |asked| woken < scheduler.step_retry_count || now - asked >= scheduler.step_retry_time;
+            let due = |asked| {
+                woken < scheduler.step_retry_count || now - asked >= scheduler.step_retry_time
+            };
             if waiter.asked.is_some_and(due) {
                 waiter.asked = None;
                 woken += 1;
-                self.outbox.to_client(waiter.record.client, ClientMessage::TryAgain);
+                self.outbox
+                    .to_client(waiter.record.client, ClientMessage::TryAgain);
             }
         }
     }
@@ -80,9 +91,10 @@ impl JobActor {
     pub(super) fn dismiss_waiters(&mut self) {
         self.answer_deferred();
         if !self.waiters.is_empty() {
-            self.waiters
-                .drain(..)
-                .for_each(|waiter| self.outbox.to_client(waiter.record.client, ClientMessage::TryAgain));
+            self.waiters.drain(..).for_each(|waiter| {
+                self.outbox
+                    .to_client(waiter.record.client, ClientMessage::TryAgain)
+            });
             self.publish_waiters();
         }
     }
@@ -91,9 +103,22 @@ impl JobActor {
     fn add_waiter(&mut self, Asking { client, spec, .. }: Asking, shortage: Shortage) {
         let now = self.outbox.now();
         let earlier = self.take_waiter(client);
-        self.outbox.emit(StepEvent::Waiting { run: self.run.id, client, spec: spec.clone(), shortage });
+        self.outbox.emit(StepEvent::Waiting {
+            run: self.run.id,
+            client,
+            spec: spec.clone(),
+            shortage,
+        });
         let since = earlier.as_ref().map_or(now, |earlier| earlier.since);
-        self.waiters.push(Waiter { record: WaitingStep { client, spec, shortage, since }, asked: Some(now) });
+        self.waiters.push(Waiter {
+            record: WaitingStep {
+                client,
+                spec,
+                shortage,
+                since,
+            },
+            asked: Some(now),
+        });
         if earlier.is_none_or(|earlier| earlier.shortage != shortage) {
             self.publish_waiters();
         }
@@ -106,16 +131,28 @@ impl JobActor {
     }
 
     fn take_waiter(&mut self, client: ClientId) -> Option<WaitingStep> {
-        let index = self.waiters.iter().position(|waiter| waiter.record.client == client)?;
+        let index = self
+            .waiters
+            .iter()
+            .position(|waiter| waiter.record.client == client)?;
         Some(self.waiters.remove(index).record)
     }
 
     fn publish_waiters(&self) {
-        let waiting = self.waiters.iter().map(|waiter| waiter.record.clone()).collect();
-        self.outbox.to_controller(ControllerMessage::StepsWaiting { run: self.run.id, waiting });
+        let waiting = self
+            .waiters
+            .iter()
+            .map(|waiter| waiter.record.clone())
+            .collect();
+        self.outbox.to_controller(ControllerMessage::StepsWaiting {
+            run: self.run.id,
+            waiting,
+        });
     }
 
     fn running_step_of(&self, client: ClientId) -> Option<usize> {
-        self.steps.iter().position(|open| open.step.client == Some(client) && open.is_running())
+        self.steps
+            .iter()
+            .position(|open| open.step.client == Some(client) && open.is_running())
     }
 }

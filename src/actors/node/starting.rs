@@ -5,7 +5,8 @@ use crate::base::{Exit, RunId, Signal, SlurmError, StepId};
 use crate::protocol::event::NodeEvent;
 use crate::protocol::fault::Kind;
 use crate::protocol::{
-    ClientMessage, ControllerMessage, JobMessage, Message, NodeMessage, NodeTimer, Payload, StepMessage,
+    ClientMessage, ControllerMessage, JobMessage, Message, NodeMessage, NodeTimer, Payload,
+    StepMessage,
 };
 use crate::records::StepState;
 
@@ -13,7 +14,9 @@ const REVOKED: SlurmError = SlurmError::of("Job credential revoked");
 
 impl NodeActor {
     pub(super) fn on_prolog(&mut self, run: RunId, extern_step: Option<Payload>) {
-        let Some((index, is_new)) = self.admit(run) else { return };
+        let Some((index, is_new)) = self.admit(run) else {
+            return;
+        };
         let job = &mut self.jobs[index];
         if std::mem::replace(&mut job.awaited, true) {
             return;
@@ -29,7 +32,9 @@ impl NodeActor {
         match self.admit(payload.step.run.id) {
             None => self.refuse(&payload, REVOKED),
             Some((index, true)) => self.run_prolog(index, Some(payload)),
-            Some((index, _)) if self.jobs[index].prolog == Prolog::Done => self.launch(index, payload),
+            Some((index, _)) if self.jobs[index].prolog == Prolog::Done => {
+                self.launch(index, payload)
+            }
             Some((index, _)) => self.jobs[index].queued.push(payload),
         }
     }
@@ -40,7 +45,8 @@ impl NodeActor {
             Some(index) => self.jobs[index].ending.is_none().then_some((index, false)),
             None if self.is_revoked(run) => None,
             None => {
-                self.jobs.push(Job::new(run, Prolog::RunningSince(self.outbox.now())));
+                self.jobs
+                    .push(Job::new(run, Prolog::RunningSince(self.outbox.now())));
                 Some((self.jobs.len() - 1, true))
             }
         }
@@ -50,7 +56,8 @@ impl NodeActor {
         let run = self.jobs[index].run;
         if let Some(slow) = self.outbox.meet(Kind::SlowProlog, self.subject(run)) {
             let ended = NodeMessage::Timer(run, NodeTimer::PrologEnded);
-            self.outbox.send_after(slow.delay(), Message::Node(self.id, ended));
+            self.outbox
+                .send_after(slow.delay(), Message::Node(self.id, ended));
             self.jobs[index].queued.extend(first);
         } else if self.prolog_succeeds(index) {
             self.open(index, first);
@@ -71,31 +78,56 @@ impl NodeActor {
 
     fn prolog_succeeds(&mut self, index: usize) -> bool {
         let (run, node) = (self.jobs[index].run, self.id);
-        let Prolog::RunningSince(start) = self.jobs[index].prolog else { return false };
+        let Prolog::RunningSince(start) = self.jobs[index].prolog else {
+            return false;
+        };
         let failure = self.outbox.meet(Kind::FailingProlog, self.subject(run));
         let status = failure.map_or(0, |hit| hit.fault.settings.exit.unwrap_or(1));
-        self.outbox.emit(NodeEvent::PrologEnded { run, node, seconds: self.outbox.now().secs_since(start), status });
-        self.jobs[index].prolog = if status == 0 { Prolog::Done } else { Prolog::Failed };
+        self.outbox.emit(NodeEvent::PrologEnded {
+            run,
+            node,
+            seconds: self.outbox.now().secs_since(start),
+            status,
+        });
+        self.jobs[index].prolog = if status == 0 {
+            Prolog::Done
+        } else {
+            Prolog::Failed
+        };
         if status != 0 {
-            self.outbox.to_controller(ControllerMessage::PrologFailed { run, node });
+            self.outbox
+                .to_controller(ControllerMessage::PrologFailed { run, node });
         }
         status == 0
     }
 
     /// Starts what waited for the prolog, and tells the job if it did too.
     fn open(&mut self, index: usize, payloads: impl IntoIterator<Item = Payload>) {
-        payloads.into_iter().for_each(|payload| self.launch(index, payload));
+        payloads
+            .into_iter()
+            .for_each(|payload| self.launch(index, payload));
         if self.jobs[index].awaited {
-            self.outbox.to_job(self.jobs[index].run, JobMessage::PrologDone(self.id));
+            self.outbox
+                .to_job(self.jobs[index].run, JobMessage::PrologDone(self.id));
         }
     }
 
     fn launch(&mut self, index: usize, payload: Payload) {
         let step = &payload.step;
-        if let Some(error) = step.layout.as_ref().and_then(|layout| layout.launch_error.clone()) {
+        if let Some(error) = step
+            .layout
+            .as_ref()
+            .and_then(|layout| layout.launch_error.clone())
+        {
             return self.refuse(&payload, error);
         }
-        self.tell(step, StepMessage::Start { step: step.clone(), place: payload.place });
+        self.tell(
+            step,
+            StepMessage::Start {
+                step: step.clone(),
+                place: payload.place,
+            },
+        );
         if self.jobs[index].suspended && step.id != StepId::Extern {
             self.tell(step, StepMessage::Suspend);
         }
@@ -104,7 +136,9 @@ impl NodeActor {
 
     /// Turns away the steps that waited for a job that is now ending.
     pub(super) fn refuse_queued(&mut self, index: usize) {
-        std::mem::take(&mut self.jobs[index].queued).iter().for_each(|payload| self.refuse(payload, REVOKED));
+        std::mem::take(&mut self.jobs[index].queued)
+            .iter()
+            .for_each(|payload| self.refuse(payload, REVOKED));
     }
 
     /// The controller closes the row of a batch or extern step that never started.
@@ -119,10 +153,22 @@ impl NodeActor {
             _ if error == REVOKED => 39,
             _ => 64,
         }));
-        self.outbox.emit(NodeEvent::LaunchRefused { key, error: Box::new(error.clone()) });
+        self.outbox.emit(NodeEvent::LaunchRefused {
+            key,
+            error: Box::new(error.clone()),
+        });
         if let Some(client) = payload.step.client {
-            self.outbox.to_client(client, ClientMessage::LaunchFailed { node, error });
+            self.outbox
+                .to_client(client, ClientMessage::LaunchFailed { node, error });
         }
-        self.outbox.to_job(key.run, JobMessage::StepDone { step: key.step, node, state: StepState::Cancelled, exit });
+        self.outbox.to_job(
+            key.run,
+            JobMessage::StepDone {
+                step: key.step,
+                node,
+                state: StepState::Cancelled,
+                exit,
+            },
+        );
     }
 }

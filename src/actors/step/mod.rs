@@ -10,7 +10,8 @@ use crate::base::{Bits, Exit, Signal, StepId};
 use crate::protocol::event::NodeEvent;
 use crate::protocol::fault::FaultId;
 use crate::protocol::{
-    Address, ClientMessage, Effect, Envelope, Message, Outbox, Payload, Reach, StepKey, StepMessage, StepTimer, TimerId,
+    Address, ClientMessage, Effect, Envelope, Message, Outbox, Payload, Reach, StepKey,
+    StepMessage, StepTimer, TimerId,
 };
 use crate::records::StepState;
 
@@ -78,16 +79,32 @@ impl StepActor {
     }
 
     fn when_healed(&self, fault: FaultId, timer: StepTimer) {
-        self.outbox.park(fault, Envelope { from: Address::Step(self.key), message: self.timer(timer) });
+        self.outbox.park(
+            fault,
+            Envelope {
+                from: Address::Step(self.key),
+                message: self.timer(timer),
+            },
+        );
     }
 
     fn cancel_timers(&mut self) {
-        self.deadline.take().into_iter().chain(self.stop.take()).for_each(|timer| self.outbox.cancel(timer));
+        self.deadline
+            .take()
+            .into_iter()
+            .chain(self.stop.take())
+            .for_each(|timer| self.outbox.cancel(timer));
     }
 
     fn running_ranks(&self) -> impl Iterator<Item = u32> {
-        let tasks = self.payload.layout().into_iter().flat_map(|layout| &layout.tasks);
-        tasks.map(|task| task.rank).filter(|rank| !self.ended.contains(*rank))
+        let tasks = self
+            .payload
+            .layout()
+            .into_iter()
+            .flat_map(|layout| &layout.tasks);
+        tasks
+            .map(|task| task.rank)
+            .filter(|rank| !self.ended.contains(*rank))
     }
 
     fn start(&self) {
@@ -98,7 +115,9 @@ impl StepActor {
     }
 
     fn strike(&mut self, rank: Option<u32>, signal: Signal, out_of_memory: bool) {
-        let victim = self.running_ranks().find(|running| rank.is_none_or(|rank| rank == *running));
+        let victim = self
+            .running_ranks()
+            .find(|running| rank.is_none_or(|rank| rank == *running));
         if self.phase != Phase::Running || victim.is_none() {
             return;
         }
@@ -109,7 +128,9 @@ impl StepActor {
     }
 
     fn tasks_ended(&mut self, ranks: Option<Vec<u32>>, exit: Exit) {
-        let is_meant = |rank: &u32| !self.ended.contains(*rank) && ranks.as_ref().is_none_or(|it| it.contains(rank));
+        let is_meant = |rank: &u32| {
+            !self.ended.contains(*rank) && ranks.as_ref().is_none_or(|it| it.contains(rank))
+        };
         let out_of_memory = self.out_of_memory.as_ref().is_some_and(is_meant);
         if out_of_memory {
             self.notice(self.out_of_memory_notice());
@@ -118,11 +139,21 @@ impl StepActor {
             && !self.noticed
             && !self.terminating
         {
-            let killed = ranks.clone().unwrap_or_else(|| self.running_ranks().collect());
-            killed.into_iter().for_each(|rank| self.outbox.emit(NodeEvent::TaskKilled { key: self.key, rank, signal }));
+            let killed = ranks
+                .clone()
+                .unwrap_or_else(|| self.running_ranks().collect());
+            killed.into_iter().for_each(|rank| {
+                self.outbox.emit(NodeEvent::TaskKilled {
+                    key: self.key,
+                    rank,
+                    signal,
+                })
+            });
         }
         // On one node a signal outranks an exit code, unlike across nodes.
-        self.exit = std::cmp::max_by_key(self.exit, exit, |exit| (matches!(exit, Exit::Signal(_)), exit.wait_status()));
+        self.exit = std::cmp::max_by_key(self.exit, exit, |exit| {
+            (matches!(exit, Exit::Signal(_)), exit.wait_status())
+        });
         let tasks = self.payload.layout().map_or(0, |layout| layout.tasks.len());
         let all_ended = ranks.as_ref().is_none_or(|ranks| {
             ranks.iter().for_each(|&rank| self.ended.insert(rank));
@@ -136,9 +167,21 @@ impl StepActor {
 
     fn tell_client(&self, ranks: Option<Vec<u32>>, exit: Exit, out_of_memory: bool) {
         // The script of a generated job waits only for the whole step.
-        if let Some(client) = self.payload.step.client.filter(|_| self.payload.step.work.is_none()) {
-            self.outbox
-                .to_client(client, ClientMessage::TasksEnded { node: self.key.node, ranks, exit, out_of_memory });
+        if let Some(client) = self
+            .payload
+            .step
+            .client
+            .filter(|_| self.payload.step.work.is_none())
+        {
+            self.outbox.to_client(
+                client,
+                ClientMessage::TasksEnded {
+                    node: self.key.node,
+                    ranks,
+                    exit,
+                    out_of_memory,
+                },
+            );
         }
     }
 
@@ -150,9 +193,14 @@ impl StepActor {
     fn retire(&mut self) {
         self.cancel_timers();
         if !self.is_extern() {
-            let has_ended = self.key.step == StepId::Batch && matches!(self.phase, Phase::Over { .. });
-            let spares_srun = has_ended && !self.terminating && !self.outbox.config().settings.tracks_by_cgroup;
-            self.outbox.to_driver(Effect::Discard { key: self.key, spares_srun });
+            let has_ended =
+                self.key.step == StepId::Batch && matches!(self.phase, Phase::Over { .. });
+            let spares_srun =
+                has_ended && !self.terminating && !self.outbox.config().settings.tracks_by_cgroup;
+            self.outbox.to_driver(Effect::Discard {
+                key: self.key,
+                spares_srun,
+            });
         }
         self.outbox.retire();
     }
@@ -181,13 +229,21 @@ impl actix::Handler<StepMessage> for StepActor {
             StepMessage::Vanish => self.vanish(),
             StepMessage::Timer(timer) => self.on_timer(timer),
             _ if matches!(self.phase, Phase::Hung(_) | Phase::Over { .. }) => {}
-            StepMessage::Signal { signal, reach, cause } => self.signal(signal, reach, cause),
+            StepMessage::Signal {
+                signal,
+                reach,
+                cause,
+            } => self.signal(signal, reach, cause),
             StepMessage::Terminate { cause, kill_at } => self.terminate(cause, kill_at),
             _ if self.phase != Phase::Running => {}
             StepMessage::TasksEnded { ranks, exit } => self.tasks_ended(ranks, exit),
             StepMessage::Suspend => self.suspend(),
             StepMessage::Resume => self.resume(),
-            StepMessage::Strike { rank, signal, out_of_memory } => self.strike(rank, signal, out_of_memory),
+            StepMessage::Strike {
+                rank,
+                signal,
+                out_of_memory,
+            } => self.strike(rank, signal, out_of_memory),
         }
     }
 }

@@ -11,9 +11,15 @@ impl StepActor {
     pub(super) fn notice(&self, text: String) {
         if !self.is_extern() && self.payload.step.work.is_none() {
             let line = format!("{}error: {text}", self.outbox.notice_prefix(self.key.node));
-            self.outbox.to_driver(Effect::Notice { key: self.key, line });
+            self.outbox.to_driver(Effect::Notice {
+                key: self.key,
+                line,
+            });
         }
-        self.outbox.emit(NodeEvent::Notice { key: self.key, text });
+        self.outbox.emit(NodeEvent::Notice {
+            key: self.key,
+            text,
+        });
     }
 
     pub(super) fn announce_end(&mut self, signal: Signal, cause: Option<Cause>) {
@@ -52,7 +58,9 @@ impl StepActor {
 
     /// A step says so once, and on its first node alone. False if it said nothing.
     fn announce(&mut self, what: impl FnOnce(&Self) -> String) -> bool {
-        let speaks = !self.is_extern() && self.payload.place == 0 && !std::mem::replace(&mut self.noticed, true);
+        let speaks = !self.is_extern()
+            && self.payload.place == 0
+            && !std::mem::replace(&mut self.noticed, true);
         if speaks {
             let (job, node, what) = (self.key.run.job, self.node_name(), what(self));
             self.notice(match self.key.step {
@@ -72,16 +80,28 @@ impl StepActor {
             StepId::Numbered(number) => format!("STEP {job}.{number}"),
         };
         let (node, date) = (self.node_name(), self.date());
-        format!("*** {who} STEPD TERMINATED ON {node} AT {date} DUE TO JOB NOT ENDING WITH SIGNALS ***")
+        format!(
+            "*** {who} STEPD TERMINATED ON {node} AT {date} DUE TO JOB NOT ENDING WITH SIGNALS ***"
+        )
     }
 
     pub(super) fn out_of_memory_notice(&self) -> String {
-        let label = if self.outbox.has(rules::LOGS_STEP_IDS) { "StepId=" } else { "step " };
+        let label = if self.outbox.has(rules::LOGS_STEP_IDS) {
+            "StepId="
+        } else {
+            "step "
+        };
         let step = format!("{label}{}.{}", self.key.run.job, self.key.step);
         if self.outbox.has(rules::OOM_NOTICE_NAMES_TASKS) {
-            return format!("Detected 1 oom_kill event in {step}. Some of the step tasks have been OOM Killed.");
+            return format!(
+                "Detected 1 oom_kill event in {step}. Some of the step tasks have been OOM Killed."
+            );
         }
-        let cgroup = if self.outbox.has(rules::OOM_NOTICE_NAMES_CGROUP) { " cgroup" } else { "" };
+        let cgroup = if self.outbox.has(rules::OOM_NOTICE_NAMES_CGROUP) {
+            " cgroup"
+        } else {
+            ""
+        };
         format!(
             "Detected 1 oom-kill event(s) in {step}{cgroup}. \
              Some of your processes may have been killed by the cgroup out-of-memory handler."

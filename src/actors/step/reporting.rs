@@ -26,8 +26,16 @@ impl StepActor {
         } else {
             StepState::after(self.exit)
         };
-        self.phase = Phase::Over { state, thawed: matches!(self.phase, Phase::Hung(_)), delayed: false };
-        match self.is_extern().then(|| self.outbox.meet(Kind::SlowExtern, self.key)).flatten() {
+        self.phase = Phase::Over {
+            state,
+            thawed: matches!(self.phase, Phase::Hung(_)),
+            delayed: false,
+        };
+        match self
+            .is_extern()
+            .then(|| self.outbox.meet(Kind::SlowExtern, self.key))
+            .flatten()
+        {
             Some(hit) => self.deadline = Some(self.after(hit.delay(), StepTimer::Report)),
             None => self.report(),
         }
@@ -35,30 +43,68 @@ impl StepActor {
 
     /// The daemon lives until its report is answered, so the controller hears of the step before its node reports.
     pub(super) fn report(&mut self) {
-        let Phase::Over { state, thawed, .. } = self.phase else { return };
+        let Phase::Over { state, thawed, .. } = self.phase else {
+            return;
+        };
         let is_idle = self.outbox.faults().is_idle();
         if !is_idle && self.report_is_held() {
             return;
         }
         let (StepKey { run, step, node }, exit) = (self.key, self.exit);
-        self.outbox.emit(NodeEvent::StepDone { key: self.key, exit });
-        self.outbox.to_job(run, JobMessage::StepDone { step, node, state, exit });
+        self.outbox.emit(NodeEvent::StepDone {
+            key: self.key,
+            exit,
+        });
+        self.outbox.to_job(
+            run,
+            JobMessage::StepDone {
+                step,
+                node,
+                state,
+                exit,
+            },
+        );
         self.retire();
-        self.outbox.to_node(node, NodeMessage::StepGone { run, step, thawed });
+        self.outbox
+            .to_node(node, NodeMessage::StepGone { run, step, thawed });
     }
 
     /// Whether a fault stands between the step and its job. If so, another try has been arranged.
     fn report_is_held(&mut self) -> bool {
-        let Phase::Over { state, thawed, delayed } = self.phase else { return true };
-        let subject = Subject { message: Some(Rpc::completing(self.key.step)), ..self.key.into() };
+        let Phase::Over {
+            state,
+            thawed,
+            delayed,
+        } = self.phase
+        else {
+            return true;
+        };
+        let subject = Subject {
+            message: Some(Rpc::completing(self.key.step)),
+            ..self.key.into()
+        };
         let meet = |kind| self.outbox.meet(kind, subject);
-        if meet(Kind::CutOff).or_else(|| meet(Kind::DropMessages)).is_some() {
-            let retry = if self.key.step == StepId::Batch { BATCH_RETRY } else { STEP_RETRY };
-            self.deadline = Some(self.outbox.retry_at(self.outbox.now() + retry, self.timer(StepTimer::Report)));
+        if meet(Kind::CutOff)
+            .or_else(|| meet(Kind::DropMessages))
+            .is_some()
+        {
+            let retry = if self.key.step == StepId::Batch {
+                BATCH_RETRY
+            } else {
+                STEP_RETRY
+            };
+            self.deadline = Some(
+                self.outbox
+                    .retry_at(self.outbox.now() + retry, self.timer(StepTimer::Report)),
+            );
         } else if let Some(pause) = meet(Kind::PauseController) {
             self.when_healed(pause.id, StepTimer::Report);
         } else if !delayed && let Some(hit) = meet(Kind::DelayMessages) {
-            self.phase = Phase::Over { state, thawed, delayed: true };
+            self.phase = Phase::Over {
+                state,
+                thawed,
+                delayed: true,
+            };
             self.deadline = Some(self.after(hit.delay(), StepTimer::Report));
         } else {
             return false;

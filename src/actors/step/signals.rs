@@ -14,7 +14,11 @@ const STOP_DELAY: Duration = Duration::from_secs(2);
 
 impl StepActor {
     pub(super) fn deliver(&self, signal: Signal, reach: Reach) {
-        self.outbox.to_driver(Effect::Signal { key: self.key, signal, reach });
+        self.outbox.to_driver(Effect::Signal {
+            key: self.key,
+            signal,
+            reach,
+        });
     }
 
     pub(super) fn signal(&mut self, signal: Signal, reach: Reach, cause: Option<Cause>) {
@@ -29,10 +33,14 @@ impl StepActor {
             self.meet_unkillable();
         }
         match self.phase {
-            Phase::Unkillable(fault, Signal::TERM) if signal == Signal::KILL => self.survive_kill(fault),
+            Phase::Unkillable(fault, Signal::TERM) if signal == Signal::KILL => {
+                self.survive_kill(fault)
+            }
             Phase::Running if self.is_extern() && ends => self.end_extern(),
             Phase::Running if self.is_extern() => {}
-            Phase::Running if signal == Signal::TERM && self.outbox.meet(Kind::IgnoreSigterm, self.key).is_some() => {}
+            Phase::Running
+                if signal == Signal::TERM
+                    && self.outbox.meet(Kind::IgnoreSigterm, self.key).is_some() => {}
             Phase::Running => self.deliver(signal, reach),
             _ => {}
         }
@@ -52,7 +60,10 @@ impl StepActor {
         }
         self.signal(Signal::CONT, Reach::All, cause);
         self.signal(Signal::TERM, Reach::All, cause);
-        if matches!(self.phase, Phase::Running | Phase::Unkillable(_, Signal::TERM)) {
+        if matches!(
+            self.phase,
+            Phase::Running | Phase::Unkillable(_, Signal::TERM)
+        ) {
             self.deadline = Some(self.outbox.send_at(kill_at, self.timer(StepTimer::Kill)));
         }
     }
@@ -66,7 +77,10 @@ impl StepActor {
 
     pub(super) fn resume(&mut self) {
         if std::mem::take(&mut self.suspended) {
-            self.stop.take().into_iter().for_each(|timer| self.outbox.cancel(timer));
+            self.stop
+                .take()
+                .into_iter()
+                .for_each(|timer| self.outbox.cancel(timer));
             self.deliver(Signal::CONT, Reach::All);
         }
     }
@@ -98,7 +112,8 @@ impl StepActor {
 
     pub(super) fn give_up(&mut self) {
         self.notice(self.giving_up_notice());
-        self.outbox.to_controller(ControllerMessage::Health(Health::KillTaskFailed(self.key)));
+        self.outbox
+            .to_controller(ControllerMessage::Health(Health::KillTaskFailed(self.key)));
         self.tell_client(None, Exit::Signal(Signal::KILL), false);
         let (state, exit) = match self.key.step {
             StepId::Batch => (StepState::Failed, Exit::SUCCESS),
@@ -106,18 +121,31 @@ impl StepActor {
             _ => (StepState::Cancelled, Exit::Signal(Signal::KILL)),
         };
         self.exit = exit;
-        self.phase = Phase::Over { state, thawed: false, delayed: false };
+        self.phase = Phase::Over {
+            state,
+            thawed: false,
+            delayed: false,
+        };
         self.report();
     }
 
     /// The fault that held the step has been healed on some node, perhaps on this one.
     pub(super) fn recover(&mut self) {
-        let (Phase::Unkillable(fault, _) | Phase::Hung(fault)) = self.phase else { return };
-        if self.outbox.faults().get(fault).is_some_and(|active| active.covers(self.key.node)) {
+        let (Phase::Unkillable(fault, _) | Phase::Hung(fault)) = self.phase else {
+            return;
+        };
+        if self
+            .outbox
+            .faults()
+            .get(fault)
+            .is_some_and(|active| active.covers(self.key.node))
+        {
             return self.when_healed(fault, StepTimer::Healed);
         }
         match self.phase {
-            Phase::Unkillable(_, signal) if !self.is_extern() => self.tasks_ended(None, Exit::Signal(signal)),
+            Phase::Unkillable(_, signal) if !self.is_extern() => {
+                self.tasks_ended(None, Exit::Signal(signal))
+            }
             _ => self.finish(),
         }
     }

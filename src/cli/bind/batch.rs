@@ -18,14 +18,24 @@ pub fn run(config: &Arc<Config>) -> Outcome {
     for number in 1.. {
         let located = |error: InputError| error.at_line(number).in_file("standard input");
         let mut bytes = Vec::new();
-        let read = stdin.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes);
-        match read.map_err(|error| located(InputError::new(format!("cannot read: {error}"))))? as u64 {
+        let read = stdin
+            .by_ref()
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut bytes);
+        match read.map_err(|error| located(InputError::new(format!("cannot read: {error}"))))?
+            as u64
+        {
             0 => break,
-            MAX_LINE_BYTES => return Err(located(InputError::new("the line is longer than 16 MiB")).into()),
+            MAX_LINE_BYTES => {
+                return Err(located(InputError::new("the line is longer than 16 MiB")).into());
+            }
             _ if bytes.trim_ascii().is_empty() => continue,
             _ => {}
         }
-        match read_case(&text::decode(&bytes)).and_then(|experiment| experiment.run(config)).map_err(located) {
+        match read_case(&text::decode(&bytes))
+            .and_then(|experiment| experiment.run(config))
+            .map_err(located)
+        {
             Ok(trial) => common::print_json(&trial.answer())?,
             Err(error) => {
                 common::print_json(&json!({ "error": error.to_string() }))?;
@@ -38,9 +48,11 @@ pub fn run(config: &Arc<Config>) -> Outcome {
 
 fn read_case(line: &str) -> Result<Experiment, InputError> {
     let invalid = |cause: String| {
-        InputError::new(cause).with_fix(r#"write lines like {"job": "-n2 -c4", "step": "--cpu-bind=cores"}"#)
+        InputError::new(cause)
+            .with_fix(r#"write lines like {"job": "-n2 -c4", "step": "--cpu-bind=cores"}"#)
     };
-    let value: serde_json::Value = serde_json::from_str(line).map_err(|error| invalid(format!("not JSON: {error}")))?;
+    let value: serde_json::Value =
+        serde_json::from_str(line).map_err(|error| invalid(format!("not JSON: {error}")))?;
     if value.get("job").is_none() && value.get("step").is_none() {
         return Err(invalid("neither \"job\" nor \"step\" is given".into()));
     }

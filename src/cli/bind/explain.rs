@@ -21,7 +21,12 @@ pub fn decisions(placed: &Placed) -> Vec<String> {
     lines.push(placed.step_request());
     for nodes in placed.like_nodes(false).iter().take(MAX_NODES) {
         let node = nodes[0];
-        let steps = [placed.hardware(node), placed.job_cores(node), placed.step_cores(node), placed.binding(node)];
+        let steps = [
+            placed.hardware(node),
+            placed.job_cores(node),
+            placed.step_cores(node),
+            placed.binding(node),
+        ];
         lines.push(format!(
             "On {}:\n{}",
             placed.names(nodes),
@@ -40,8 +45,11 @@ impl Placed {
             Unit::Core => "whole cores (CR_Core)",
             Unit::Socket => "whole sockets (CR_Socket)",
         };
-        let gpus =
-            if demand.min_gpus > 0 { format!(" and {}", counted(demand.min_gpus, "GPU")) } else { String::new() };
+        let gpus = if demand.min_gpus > 0 {
+            format!(" and {}", counted(demand.min_gpus, "GPU"))
+        } else {
+            String::new()
+        };
         format!(
             "The job needs {}{gpus}, at {} a task. It is given {unit}, and gets {}.",
             counted(demand.min_cpus, "CPU"),
@@ -62,8 +70,11 @@ impl Placed {
             _ => true,
         };
         let env = self.job.environment(&self.config);
-        let read =
-            env.iter().filter(|(name, _)| is_read(name)).map(|(name, value)| format!("{name}={value}")).join(" ");
+        let read = env
+            .iter()
+            .filter(|(name, _)| is_read(name))
+            .map(|(name, value)| format!("{name}={value}"))
+            .join(" ");
         let lost = match env.contains_key("SLURM_CPUS_PER_TASK") && !inherits_cpus {
             true => format!(
                 "\nIt does not read SLURM_CPUS_PER_TASK: this release lacks the rule {}.",
@@ -79,13 +90,19 @@ impl Placed {
         let dealt = match shape.distribution.nodes {
             _ if layout.nodes.len() == 1 => String::new(),
             Some(NodeOrder::Cyclic) => ", numbered round the nodes (-m cyclic)".into(),
-            Some(NodeOrder::Plane(size)) => format!(", numbered round the nodes in runs of {size} (-m plane)"),
+            Some(NodeOrder::Plane(size)) => {
+                format!(", numbered round the nodes in runs of {size} (-m plane)")
+            }
             Some(NodeOrder::Arbitrary) => ", in the order of -w (-m arbitrary)".into(),
-            _ if shape.distribution.pack == Some(true) => ", filling one node after another (Pack)".into(),
+            _ if shape.distribution.pack == Some(true) => {
+                ", filling one node after another (Pack)".into()
+            }
             _ => ", dealt evenly as far as each node has room".into(),
         };
         let extent = match (layout.exact, shape.exact || shape.exclusive) {
-            (true, true) => "It is exact (--exact or --exclusive), so it takes only the cores for its tasks.",
+            (true, true) => {
+                "It is exact (--exact or --exclusive), so it takes only the cores for its tasks."
+            }
             (true, false) => {
                 "It is exact, as its CPU count implies on this release, so it takes only the cores for its tasks."
             }
@@ -126,11 +143,21 @@ impl Placed {
             () if demand.cpus_per_task > 1 => "filling each socket with whole tasks (-c)",
             () => "taken from the sockets in turn",
         };
-        let narrowed =
-            if demand.gpus.is_empty() || demand.whole_nodes { "" } else { ", beside its GPUs where they fit" };
-        let gpus = if held.gpus.is_empty() { String::new() } else { format!(" It holds GPUs {}.", held.gpus) };
+        let narrowed = if demand.gpus.is_empty() || demand.whole_nodes {
+            ""
+        } else {
+            ", beside its GPUs where they fit"
+        };
+        let gpus = if held.gpus.is_empty() {
+            String::new()
+        } else {
+            format!(" It holds GPUs {}.", held.gpus)
+        };
         let cpus = self.job_cpus(node);
-        format!("The job holds cores {} (CPUs {cpus}): {how}{narrowed}.{gpus}", held.cores)
+        format!(
+            "The job holds cores {} (CPUs {cpus}): {how}{narrowed}.{gpus}",
+            held.cores
+        )
     }
 
     fn step_cores(&self, node: &NodeLayout) -> String {
@@ -144,7 +171,11 @@ impl Placed {
             Some(Order::FullCyclic) => "one from each socket in turn (-m *:fcyclic)",
             _ => "a task's worth from each socket in turn",
         };
-        let near = if follows && !node.gpus.is_empty() { ", those near its GPUs first" } else { "" };
+        let near = if follows && !node.gpus.is_empty() {
+            ", those near its GPUs first"
+        } else {
+            ""
+        };
         format!("The step has cores {}: {order}{near}.", node.cores)
     }
 
@@ -156,8 +187,12 @@ impl Placed {
             Binding::Unbound if self.config.settings.task.affinity => {
                 return "Binding is off, so no mask is set.".into();
             }
-            Binding::Unbound => return "TaskPlugin has no task/affinity, so no task is bound.".into(),
-            Binding::Shared if self.shape.cpu_bind.form.is_some() || self.shape.cpu_bind.level.is_some() => {
+            Binding::Unbound => {
+                return "TaskPlugin has no task/affinity, so no task is bound.".into();
+            }
+            Binding::Shared
+                if self.shape.cpu_bind.form.is_some() || self.shape.cpu_bind.level.is_some() =>
+            {
                 return "No binding applies or can be met, so every task has all of the step's CPUs.".into();
             }
             Binding::Shared => {
@@ -171,8 +206,14 @@ impl Placed {
         let (name, widened) = match level {
             BindLevel::Threads => ("threads", "keeps just those"),
             BindLevel::Cores => ("cores", "gets the whole of each core that it touches"),
-            BindLevel::Sockets => ("sockets", "gets all of the step's CPUs on each socket that it touches"),
-            BindLevel::Ldoms => ("ldoms", "gets each NUMA node that it touches (from the manual: not recorded)"),
+            BindLevel::Sockets => (
+                "sockets",
+                "gets all of the step's CPUs on each socket that it touches",
+            ),
+            BindLevel::Ldoms => (
+                "ldoms",
+                "gets each NUMA node that it touches (from the manual: not recorded)",
+            ),
         };
         let cause = match cause {
             LevelCause::CpuBind => "--cpu-bind",
@@ -183,12 +224,15 @@ impl Placed {
             LevelCause::TasksPerSocket => "--ntasks-per-socket",
             LevelCause::TaskPluginParam => "TaskPluginParam",
             LevelCause::Autobind => "TaskPluginParam=autobind",
-            LevelCause::CountsMatch => {
-                &format!("the tasks' {} being as many as the step's {name}", counted(cpus, "CPU"))
-            }
+            LevelCause::CountsMatch => &format!(
+                "the tasks' {} being as many as the step's {name}",
+                counted(cpus, "CPU")
+            ),
         };
         let order = match self.shape.distribution {
-            order if order.in_order(self.config.settings.select.block_by_default) => "in ascending order",
+            order if order.in_order(self.config.settings.select.block_by_default) => {
+                "in ascending order"
+            }
             order if order.sockets == Some(Order::FullCyclic) => "from a new socket each",
             _ => "from the next socket in turn",
         };
@@ -206,7 +250,11 @@ impl Placed {
             .as_ref()
             .filter(|_| has(rules::GPUS_PER_TASK_BINDS))
             .map(|_| "--gpus-per-task"));
-        let form = shape.gpu_bind.as_ref().map(|bind| format!("--gpu-bind={}", bind.text)).or(implied.map(Into::into));
+        let form = shape
+            .gpu_bind
+            .as_ref()
+            .map(|bind| format!("--gpu-bind={}", bind.text))
+            .or(implied.map(Into::into));
         let how = match form {
             _ if node.gpus.is_empty() => {
                 return (!self.share(node).held.gpus.is_empty())

@@ -13,7 +13,11 @@ use crate::records::StepSpec;
 use crate::request::{self, Command};
 
 /// For each `srun` in turn, its trial on each release.
-pub fn trials(path: &Path, job: &str, configs: &[Arc<Config>]) -> Result<Vec<Vec<Trial>>, InputError> {
+pub fn trials(
+    path: &Path,
+    job: &str,
+    configs: &[Arc<Config>],
+) -> Result<Vec<Vec<Trial>>, InputError> {
     let mut groups: Vec<Vec<Trial>> = Vec::new();
     for config in configs {
         for (place, trial) in on_release(path, job, config)?.into_iter().enumerate() {
@@ -25,8 +29,14 @@ pub fn trials(path: &Path, job: &str, configs: &[Arc<Config>]) -> Result<Vec<Vec
 }
 
 fn on_release(path: &Path, options: &str, config: &Arc<Config>) -> Result<Vec<Trial>, InputError> {
-    let story = DryRun { options: words(options)?, ..DryRun::new(path.into(), config.clone()) }.story()?;
-    let job = format!("{options} {}", path.display()).trim_start().to_owned();
+    let story = DryRun {
+        options: words(options)?,
+        ..DryRun::new(path.into(), config.clone())
+    }
+    .story()?;
+    let job = format!("{options} {}", path.display())
+        .trim_start()
+        .to_owned();
     let trial = |step: &str, line, outcome| Trial {
         release: config.release,
         job: Some(job.clone()),
@@ -39,17 +49,35 @@ fn on_release(path: &Path, options: &str, config: &Arc<Config>) -> Result<Vec<Tr
     if let Some(refusal) = &story.refusal {
         return Ok(vec![trial("", None, Err(refused(refusal)))]);
     }
-    let is_batch = |step: &&StepStory| step.step.as_ref().is_some_and(|step| step.id == StepId::Batch);
+    let is_batch = |step: &&StepStory| {
+        step.step
+            .as_ref()
+            .is_some_and(|step| step.id == StepId::Batch)
+    };
     let mut trials = Vec::new();
     for told in story.steps.iter().filter(|step| !is_batch(step)) {
-        let started = told.step.as_ref().and_then(|step| Some((step, step.spec.as_ref()?, step.layout.clone()?)));
+        let started = told
+            .step
+            .as_ref()
+            .and_then(|step| Some((step, step.spec.as_ref()?, step.layout.clone()?)));
         let Some((step, spec, layout)) = started else {
-            let never = || Failure::Waits("The step never starts: `dryrack run` on the script says why.".into());
-            trials.push(trial(&told.command, told.line, Err(told.refusal.as_deref().map_or_else(never, refused))));
+            let never = || {
+                Failure::Waits(
+                    "The step never starts: `dryrack run` on the script says why.".into(),
+                )
+            };
+            trials.push(trial(
+                &told.command,
+                told.line,
+                Err(told.refusal.as_deref().map_or_else(never, refused)),
+            ));
             continue;
         };
-        let job =
-            Job { demand: step.run.demand.clone(), nodes: step.run.nodes.to_vec(), shares: step.run.shares.clone() };
+        let job = Job {
+            demand: step.run.demand.clone(),
+            nodes: step.run.nodes.to_vec(),
+            shares: step.run.shares.clone(),
+        };
         let placed = Placed {
             config: config.clone(),
             job: job.clone(),
@@ -57,17 +85,25 @@ fn on_release(path: &Path, options: &str, config: &Arc<Config>) -> Result<Vec<Tr
             alone: !layout.exact,
             layout,
         };
-        trials.push(trial(&told.command, told.line, placed.launched()).advise(|cure| retry(config, &job, spec, cure)));
+        trials.push(
+            trial(&told.command, told.line, placed.launched())
+                .advise(|cure| retry(config, &job, spec, cure)),
+        );
     }
     if trials.is_empty() && story.steps.is_empty() {
         trials.push(trial(
             "",
             None,
-            Err(Failure::Waits("The job never starts: `dryrack run` on the script says why.".into())),
+            Err(Failure::Waits(
+                "The job never starts: `dryrack run` on the script says why.".into(),
+            )),
         ));
     } else if trials.is_empty() {
-        let fix = "to try one in its job, give the #SBATCH options to --job and those of srun to --step";
-        return Err(InputError::new("the script runs no srun").in_file(path).with_fix(fix));
+        let fix =
+            "to try one in its job, give the #SBATCH options to --job and those of srun to --step";
+        return Err(InputError::new("the script runs no srun")
+            .in_file(path)
+            .with_fix(fix));
     }
     Ok(trials)
 }
@@ -78,8 +114,16 @@ fn refused(text: &str) -> Failure {
 
 /// Places a step again, with more options.
 fn retry(config: &Arc<Config>, job: &Job, spec: &StepSpec, cure: &Cure) -> Option<Placed> {
-    let program = spec.options.operands.first().filter(|_| cure.sbatch.is_empty())?;
-    let typed = spec.submit_line.split(' ').skip(1).take_while(|word| word != program);
+    let program = spec
+        .options
+        .operands
+        .first()
+        .filter(|_| cure.sbatch.is_empty())?;
+    let typed = spec
+        .submit_line
+        .split(' ')
+        .skip(1)
+        .take_while(|word| word != program);
     let args: Vec<String> = typed.chain(cure.srun.split(' ')).map(Into::into).collect();
     let options = request::parse(Command::Srun, &args, &spec.env, config).ok()?;
     Placed::new(config, job, options.shape, &[], 0).ok()

@@ -75,8 +75,16 @@ pub struct Row {
 
 impl Failure {
     pub fn refused(command: Command, prefix: &str, error: &SlurmError) -> Self {
-        let lines = error.details.iter().cloned().chain([format!("{prefix}{error}")]);
-        Self::Refused(lines.map(|line| format!("{}: error: {line}", command.name())).collect())
+        let lines = error
+            .details
+            .iter()
+            .cloned()
+            .chain([format!("{prefix}{error}")]);
+        Self::Refused(
+            lines
+                .map(|line| format!("{}: error: {line}", command.name()))
+                .collect(),
+        )
     }
 
     pub fn step_waits(shortage: Shortage, others_run: bool) -> Self {
@@ -85,8 +93,15 @@ impl Failure {
             Shortage::Memory => "memory",
             Shortage::Gres => "GPUs or other GRES",
         };
-        let why = if others_run { "until running steps give up their" } else { "for ever, as the job lacks the" };
-        Self::Waits(format!("The step waits {why} {what} ({}).", SlurmError::NODES_BUSY))
+        let why = if others_run {
+            "until running steps give up their"
+        } else {
+            "for ever, as the job lacks the"
+        };
+        Self::Waits(format!(
+            "The step waits {why} {what} ({}).",
+            SlurmError::NODES_BUSY
+        ))
     }
 }
 
@@ -101,18 +116,32 @@ impl fmt::Display for Failure {
 
 impl Job {
     pub fn allocation<'a>(&'a self, config: &'a Config) -> Allocation<'a> {
-        Allocation { config, demand: &self.demand, nodes: &self.nodes, shares: &self.shares }
+        Allocation {
+            config,
+            demand: &self.demand,
+            nodes: &self.nodes,
+            shares: &self.shares,
+        }
     }
 }
 
 pub fn numa_nodes(kind: &NodeKind, cpus: &Bits) -> Bits {
-    kind.topology.pus.iter().filter(|pu| cpus.contains(pu.os_index)).map(|pu| pu.numa).collect()
+    kind.topology
+        .pus
+        .iter()
+        .filter(|pu| cpus.contains(pu.os_index))
+        .map(|pu| pu.numa)
+        .collect()
 }
 
 impl Placed {
     pub fn launched(self) -> Result<Self, Failure> {
         match &self.layout.launch_error {
-            Some(error) => Err(Failure::refused(Command::Srun, "Application launch failed: ", error)),
+            Some(error) => Err(Failure::refused(
+                Command::Srun,
+                "Application launch failed: ",
+                error,
+            )),
             None => Ok(self),
         }
     }
@@ -130,21 +159,39 @@ impl Placed {
     }
 
     pub fn job_cpus(&self, node: &NodeLayout) -> Bits {
-        self.allocation().os_cpus(node.job_node, &self.share(node).held.cores)
+        self.allocation()
+            .os_cpus(node.job_node, &self.share(node).held.cores)
     }
 
     pub fn names(&self, nodes: &[&NodeLayout]) -> String {
-        self.config.hostlist(&nodes.iter().map(|node| self.job.nodes[node.job_node as usize]).collect_vec())
+        self.config.hostlist(
+            &nodes
+                .iter()
+                .map(|node| self.job.nodes[node.job_node as usize])
+                .collect_vec(),
+        )
     }
 
     /// The step's nodes, with those together that differ only in the numbers of their ranks.
     pub fn like_nodes(&self, apart: bool) -> Vec<Vec<&NodeLayout>> {
         let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
         for node in &self.layout.nodes {
-            let kind = self.config.node(self.job.nodes[node.job_node as usize]).kind;
-            let tasks = node.tasks.iter().map(|task| (&task.cpus, &task.gpus)).collect_vec();
+            let kind = self
+                .config
+                .node(self.job.nodes[node.job_node as usize])
+                .kind;
+            let tasks = node
+                .tasks
+                .iter()
+                .map(|task| (&task.cpus, &task.gpus))
+                .collect_vec();
             groups
-                .entry((apart.then_some(node.job_node), kind, &self.share(node).held.cores, tasks))
+                .entry((
+                    apart.then_some(node.job_node),
+                    kind,
+                    &self.share(node).held.cores,
+                    tasks,
+                ))
                 .or_default()
                 .push(node);
         }
@@ -154,13 +201,22 @@ impl Placed {
     pub fn rows_of(&self, node: &NodeLayout) -> Vec<Row> {
         let (kind, job_cpus) = (self.kind(node), self.job_cpus(node));
         let row = |(place, task): (usize, &TaskLayout)| {
-            let pus = || kind.topology.pus.iter().filter(|pu| task.cpus.contains(pu.os_index));
+            let pus = || {
+                kind.topology
+                    .pus
+                    .iter()
+                    .filter(|pu| task.cpus.contains(pu.os_index))
+            };
             let list = |gpus: &Bits| gpus.iter().join(",");
             Row {
                 rank: task.rank,
                 node: self.names(&[node]),
                 cpus: task.cpus.clone(),
-                gpus: self.allocation().visible_gpus(node, task).as_ref().map(list),
+                gpus: self
+                    .allocation()
+                    .visible_gpus(node, task)
+                    .as_ref()
+                    .map(list),
                 mask: task.cpus.hex(kind.cores() * kind.threads),
                 job_cpus: job_cpus.clone(),
                 sockets: pus().map(|pu| pu.package).collect(),
@@ -173,13 +229,20 @@ impl Placed {
     }
 
     pub fn rows(&self) -> Vec<Row> {
-        self.layout.nodes.iter().flat_map(|node| self.rows_of(node)).sorted_by_key(|row| row.rank).collect()
+        self.layout
+            .nodes
+            .iter()
+            .flat_map(|node| self.rows_of(node))
+            .sorted_by_key(|row| row.rank)
+            .collect()
     }
 
     fn memory_nodes(&self, kind: &NodeKind, place: usize, task: &TaskLayout) -> Option<Bits> {
         match &self.shape.mem_bind.as_ref()?.form {
             MemForm::None => None,
-            MemForm::Rank => Some(Bits::from_iter([place as u32 % kind.topology.count(|pu| Some(pu.numa)).max(1)])),
+            MemForm::Rank => Some(Bits::from_iter([
+                place as u32 % kind.topology.count(|pu| Some(pu.numa)).max(1)
+            ])),
             MemForm::Local => Some(numa_nodes(kind, &task.cpus)),
             MemForm::Listed(entries) => Some(entries[place % entries.len()].clone()),
         }
@@ -188,14 +251,26 @@ impl Placed {
 
 impl Trial {
     pub fn title(&self) -> String {
-        let job =
-            self.job.as_ref().map(|job| format!("sbatch {job}").trim_end().to_owned() + " / ").unwrap_or_default();
-        let line = self.line.map(|line| format!("line {line}: ")).unwrap_or_default();
-        format!("Slurm {}: {job}{line}{}", self.release, format!("srun {}", self.step).trim_end())
+        let job = self
+            .job
+            .as_ref()
+            .map(|job| format!("sbatch {job}").trim_end().to_owned() + " / ")
+            .unwrap_or_default();
+        let line = self
+            .line
+            .map(|line| format!("line {line}: "))
+            .unwrap_or_default();
+        format!(
+            "Slurm {}: {job}{line}{}",
+            self.release,
+            format!("srun {}", self.step).trim_end()
+        )
     }
 
     pub fn pictures(&self, all: bool, titled: bool) -> Vec<Picture<'_>> {
-        let Ok(placed) = &self.outcome else { return Vec::new() };
+        let Ok(placed) = &self.outcome else {
+            return Vec::new();
+        };
         let picture = |nodes: &Vec<&NodeLayout>| {
             let rank = |task: &TaskLayout| Rank {
                 rank: task.rank,
@@ -203,9 +278,16 @@ impl Trial {
                 gpus: task.gpus.clone().unwrap_or_default(),
             };
             let (node, others) = (nodes[0], &nodes[1..]);
-            let like =
-                if others.is_empty() { String::new() } else { format!(", and {} like it", placed.names(others)) };
-            let trial = if titled { format!(" \u{2014} {}", self.title()) } else { String::new() };
+            let like = if others.is_empty() {
+                String::new()
+            } else {
+                format!(", and {} like it", placed.names(others))
+            };
+            let trial = if titled {
+                format!(" \u{2014} {}", self.title())
+            } else {
+                String::new()
+            };
             Picture {
                 title: format!("{}{like}{trial}", placed.names(&[node])),
                 kind: placed.kind(node),
@@ -213,14 +295,21 @@ impl Trial {
                 allocated: placed.job_cpus(node),
             }
         };
-        placed.like_nodes(all).iter().take(if all { usize::MAX } else { MAX_PICTURES }).map(picture).collect()
+        placed
+            .like_nodes(all)
+            .iter()
+            .take(if all { usize::MAX } else { MAX_PICTURES })
+            .map(picture)
+            .collect()
     }
 
     /// `tasks` or `error`, and the warnings if there are any.
     pub fn answer(&self) -> Value {
         let mut answer = match &self.outcome {
             Ok(placed) => json!({ "tasks": placed.rows() }),
-            Err(failure) => json!({ "error": failure.to_string(), "waits": matches!(failure, Failure::Waits(_)) }),
+            Err(failure) => {
+                json!({ "error": failure.to_string(), "waits": matches!(failure, Failure::Waits(_)) })
+            }
         };
         if !self.warnings.is_empty() {
             answer["warnings"] = json!(self.warnings);
@@ -229,10 +318,21 @@ impl Trial {
     }
 
     pub fn to_json(&self) -> Value {
-        let decisions = self.outcome.as_ref().map(explain::decisions).unwrap_or_default();
-        let mut result = json!({ "slurm": self.release, "job": self.job, "step": self.step, "line": self.line });
-        for part in [self.answer(), json!({ "advice": self.advice, "explanation": decisions })] {
-            part.as_object().into_iter().flatten().for_each(|(key, value)| result[key] = value.clone());
+        let decisions = self
+            .outcome
+            .as_ref()
+            .map(explain::decisions)
+            .unwrap_or_default();
+        let mut result =
+            json!({ "slurm": self.release, "job": self.job, "step": self.step, "line": self.line });
+        for part in [
+            self.answer(),
+            json!({ "advice": self.advice, "explanation": decisions }),
+        ] {
+            part.as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(key, value)| result[key] = value.clone());
         }
         result
     }

@@ -85,32 +85,58 @@ struct Started {
 impl LiveArgs {
     /// The flags override the workload's file.
     fn scenario(&self) -> Result<Scenario, InputError> {
-        let mut scenario = self.workload.as_deref().map(Scenario::load).transpose()?.unwrap_or_default();
-        if let Some(file) = self.workload.as_ref().filter(|_| scenario.workload.is_none()) {
+        let mut scenario = self
+            .workload
+            .as_deref()
+            .map(Scenario::load)
+            .transpose()?
+            .unwrap_or_default();
+        if let Some(file) = self
+            .workload
+            .as_ref()
+            .filter(|_| scenario.workload.is_none())
+        {
             return Err(InputError::new("this scenario has no `workload`").in_file(file));
         }
         if !scenario.timeline.is_empty() || scenario.chaos.is_some() {
-            common::warn("--workload leaves out the scenario's timeline and chaos; give its faults with --faults");
+            common::warn(
+                "--workload leaves out the scenario's timeline and chaos; give its faults with --faults",
+            );
         }
         scenario.slurm = self.cluster.slurm.or(scenario.slurm);
         scenario.seed = self.seed.unwrap_or(scenario.seed);
         Ok(scenario)
     }
 
-    fn start(&self, folder: impl FnOnce() -> Result<Folder, InputError>) -> Result<(Started, Signals), InputError> {
-        let (scenario, faults) = (self.scenario()?, self.faults.as_deref().map(FaultFile::load).transpose()?);
+    fn start(
+        &self,
+        folder: impl FnOnce() -> Result<Folder, InputError>,
+    ) -> Result<(Started, Signals), InputError> {
+        let (scenario, faults) = (
+            self.scenario()?,
+            self.faults.as_deref().map(FaultFile::load).transpose()?,
+        );
         let mut config = match &self.cluster.cluster {
             Some(folder) => Config::load(folder, scenario.slurm.unwrap_or_default()),
             None => scenario.config(),
         }?;
         self.plugins.declare_in(&mut config);
         common::warn_of(&config);
-        let [inputs, outputs] = [[&self.workload, &self.faults], [&self.events, &self.logs]]
-            .map(|paths| paths.into_iter().filter_map(Option::as_deref).collect::<Vec<_>>());
+        let [inputs, outputs] =
+            [[&self.workload, &self.faults], [&self.events, &self.logs]].map(|paths| {
+                paths
+                    .into_iter()
+                    .filter_map(Option::as_deref)
+                    .collect::<Vec<_>>()
+            });
         refuse_clashes(&inputs, &outputs)?;
         let events = self.events.as_deref().map(OutputFile::create).transpose()?;
         let signals = Signals::hold().map_err(failed)?;
-        let settings = Settings { speed: self.speed, max_tasks: self.max_tasks, seed: scenario.seed };
+        let settings = Settings {
+            speed: self.speed,
+            max_tasks: self.max_tasks,
+            seed: scenario.seed,
+        };
         let mut server = Server::start(folder()?, config, &settings)?;
         let engine = server.engine();
         let link = engine.link().clone();
@@ -121,23 +147,43 @@ impl LiveArgs {
         });
         let events = events.map(|file| engine.observe(Writer::of_events(file, &link)));
         let new_logs = || Logs::new(link.config().clone(), link.calendar().clone()).keeping();
-        let logs = self.logs.clone().map(|folder| (engine.observe(new_logs()), folder));
-        logs.iter().try_for_each(|(logs, folder)| logs.borrow_mut().write_to(folder))?;
+        let logs = self
+            .logs
+            .clone()
+            .map(|folder| (engine.observe(new_logs()), folder));
+        logs.iter()
+            .try_for_each(|(logs, folder)| logs.borrow_mut().write_to(folder))?;
         faults.iter().try_for_each(|faults| faults.start(&link))?;
-        scenario.workload.iter().try_for_each(|workload| workload.start(&link))?;
-        Ok((Started { server, events, logs }, signals))
+        scenario
+            .workload
+            .iter()
+            .try_for_each(|workload| workload.start(&link))?;
+        Ok((
+            Started {
+                server,
+                events,
+                logs,
+            },
+            signals,
+        ))
     }
 }
 
 impl Started {
     fn run(mut self) -> Outcome {
         let status = self.server.run(|| {
-            if let Some(Err(error)) = self.logs.as_ref().map(|(logs, folder)| logs.borrow_mut().write_to(folder)) {
+            if let Some(Err(error)) = self
+                .logs
+                .as_ref()
+                .map(|(logs, folder)| logs.borrow_mut().write_to(folder))
+            {
                 common::warn(format_args!("the logs end here: {error}"));
                 self.logs = None;
             }
         });
-        self.events.iter().try_for_each(|events| events.borrow_mut().finish())?;
+        self.events
+            .iter()
+            .try_for_each(|events| events.borrow_mut().finish())?;
         // Freeing a large cluster's records one by one would only keep `dryrack down` waiting.
         std::mem::forget(self.server);
         Ok(status)
@@ -156,7 +202,11 @@ pub fn exec(args: ExecArgs) -> Outcome {
 
 pub fn up(args: UpArgs, json: bool) -> Outcome {
     let folder = Folder::named(&args.name)?;
-    let daemon = match (!args.foreground).then(Daemon::start).transpose().map_err(failed)? {
+    let daemon = match (!args.foreground)
+        .then(Daemon::start)
+        .transpose()
+        .map_err(failed)?
+    {
         Some(Side::Caller(Ok(()))) => return Ok(0),
         Some(Side::Caller(Err(status))) => return Ok(status),
         Some(Side::Daemon(daemon)) => Some(daemon),
@@ -164,7 +214,15 @@ pub fn up(args: UpArgs, json: bool) -> Outcome {
     };
     let (started, signals) = args.live.start(|| Ok(folder.clone()))?;
     started.server.stop_on(signals).map_err(failed)?;
-    control::announce(&started.server.status(), &Which { name: Some(args.name) }, json)?;
-    daemon.map_or(Ok(()), |daemon| daemon.detach(&folder.log())).map_err(failed)?;
+    control::announce(
+        &started.server.status(),
+        &Which {
+            name: Some(args.name),
+        },
+        json,
+    )?;
+    daemon
+        .map_or(Ok(()), |daemon| daemon.detach(&folder.log()))
+        .map_err(failed)?;
     started.run()
 }

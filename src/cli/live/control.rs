@@ -26,7 +26,9 @@ pub enum ClockAction {
 
 impl Which {
     fn folder(&self) -> Result<Folder, InputError> {
-        self.name.as_deref().map_or_else(Folder::current, Folder::named)
+        self.name
+            .as_deref()
+            .map_or_else(Folder::current, Folder::named)
     }
 
     pub fn ask(&self, control: Control) -> Result<Value, InputError> {
@@ -35,7 +37,11 @@ impl Which {
 }
 
 pub fn show(answer: &Value, json: bool, text: impl std::fmt::Display) -> Result<(), Stop> {
-    if json { common::print_json(answer) } else { common::print(text) }
+    if json {
+        common::print_json(answer)
+    } else {
+        common::print(text)
+    }
 }
 
 fn text<'a>(answer: &'a Value, key: &str) -> &'a str {
@@ -43,9 +49,18 @@ fn text<'a>(answer: &'a Value, key: &str) -> &'a str {
 }
 
 pub fn announce(status: &Value, which: &Which, json: bool) -> Result<(), Stop> {
-    let other_name = which.name.as_ref().filter(|name| *name != Folder::DEFAULT_NAME);
-    let option = other_name.map(|name| format!(" --name {name}")).unwrap_or_default();
-    let (nodes, release, folder) = (&status["nodes"], text(status, "slurm"), text(status, "folder"));
+    let other_name = which
+        .name
+        .as_ref()
+        .filter(|name| *name != Folder::DEFAULT_NAME);
+    let option = other_name
+        .map(|name| format!(" --name {name}"))
+        .unwrap_or_default();
+    let (nodes, release, folder) = (
+        &status["nodes"],
+        text(status, "slurm"),
+        text(status, "folder"),
+    );
     let lines = format_args!(
         "Slurm {release} is up in {folder}, with a node count of {nodes}.\n\
          Use it with `eval \"$(dryrack env{option})\"`, and stop it with `dryrack down{option}`.\n"
@@ -56,14 +71,24 @@ pub fn announce(status: &Value, which: &Which, json: bool) -> Result<(), Stop> {
 pub fn env(which: &Which, json: bool) -> Outcome {
     which.ask(Control::Status)?;
     let variables = which.folder()?.variables(&os::env());
-    let export = |(name, value): (&String, &String)| format!("export {name}='{}'\n", value.replace('\'', r"'\''"));
-    show(&serde_json::json!(variables), json, variables.iter().map(export).collect::<String>())?;
+    let export = |(name, value): (&String, &String)| {
+        format!("export {name}='{}'\n", value.replace('\'', r"'\''"))
+    };
+    show(
+        &serde_json::json!(variables),
+        json,
+        variables.iter().map(export).collect::<String>(),
+    )?;
     Ok(0)
 }
 
 pub fn why(which: &Which, subjects: Vec<String>, json: bool) -> Outcome {
     let answer = which.ask(Control::Why(subjects))?;
-    show(&serde_json::json!({"explanations": answer["explanations"]}), json, text(&answer, "text"))?;
+    show(
+        &serde_json::json!({"explanations": answer["explanations"]}),
+        json,
+        text(&answer, "text"),
+    )?;
     Ok(0)
 }
 

@@ -49,8 +49,16 @@ pub fn run(Args { which, words }: Args, json: bool) -> Outcome {
             )
         }
         ["heal", what @ ..] => {
-            let answer = which.ask(Control::Heal(read(if what.is_empty() { &["all"] } else { what })?))?;
-            show(&answer, json, format_args!("Faults healed: {}\n", answer["healed"]))
+            let answer = which.ask(Control::Heal(read(if what.is_empty() {
+                &["all"]
+            } else {
+                what
+            })?))?;
+            show(
+                &answer,
+                json,
+                format_args!("Faults healed: {}\n", answer["healed"]),
+            )
         }
         fault => show(&which.ask(Control::Inject(read(fault)?))?, json, ""),
     }?;
@@ -60,28 +68,56 @@ pub fn run(Args { which, words }: Args, json: bool) -> Outcome {
 /// Reads `kind key=value ...`, or YAML.
 fn read<T: DeserializeOwned>(words: &[&str]) -> Result<T, InputError> {
     if words[0].contains(['{', ':']) {
-        let unplaced = |error| InputError { file: None, line: None, ..error };
-        return Document::new(&words.join(" "), Path::new("")).and_then(|document| document.read()).map_err(unplaced);
+        let unplaced = |error| InputError {
+            file: None,
+            line: None,
+            ..error
+        };
+        return Document::new(&words.join(" "), Path::new(""))
+            .and_then(|document| document.read())
+            .map_err(unplaced);
     }
     let setting = |word: &&str| {
-        let malformed =
-            || InputError::new(format!("`{word}` is no setting")).with_fix("write KEY=VALUE, such as delay=5m");
+        let malformed = || {
+            InputError::new(format!("`{word}` is no setting"))
+                .with_fix("write KEY=VALUE, such as delay=5m")
+        };
         let (key, value) = word.split_once('=').ok_or_else(malformed)?;
-        let plain = serde_json::from_str(value).ok().filter(|value: &Value| value.is_number() || value.is_boolean());
+        let plain = serde_json::from_str(value)
+            .ok()
+            .filter(|value: &Value| value.is_number() || value.is_boolean());
         Ok((key.to_owned(), plain.unwrap_or_else(|| value.into())))
     };
-    let settings: serde_json::Map<_, _> = words[1..].iter().map(setting).collect::<Result<_, InputError>>()?;
-    serde_json::from_value(json!({words[0]: settings})).map_err(|error| InputError::new(error.to_string()))
+    let settings: serde_json::Map<_, _> = words[1..]
+        .iter()
+        .map(setting)
+        .collect::<Result<_, InputError>>()?;
+    serde_json::from_value(json!({words[0]: settings}))
+        .map_err(|error| InputError::new(error.to_string()))
 }
 
 fn list(faults: &Value) -> String {
     let each = |key: &str| faults[key].as_array().cloned().unwrap_or_default();
     let name = |fault: &Value| {
-        serde_json::from_value(fault.clone()).map_or_else(|_| fault.to_string(), |it: Fault| it.to_string())
+        serde_json::from_value(fault.clone())
+            .map_or_else(|_| fault.to_string(), |it: Fault| it.to_string())
     };
     let active = each("active").into_iter().map(|active| {
-        let nodes = active["nodes"].as_str().map(|nodes| format!(" on {nodes}")).unwrap_or_default();
-        format!("{}{nodes}, strikes so far: {}\n", name(&active["fault"]), active["strikes"])
+        let nodes = active["nodes"]
+            .as_str()
+            .map(|nodes| format!(" on {nodes}"))
+            .unwrap_or_default();
+        format!(
+            "{}{nodes}, strikes so far: {}\n",
+            name(&active["fault"]),
+            active["strikes"]
+        )
     });
-    active.chain(each("armed").iter().map(|fault| format!("{}, waiting for its trigger\n", name(fault)))).collect()
+    active
+        .chain(
+            each("armed")
+                .iter()
+                .map(|fault| format!("{}, waiting for its trigger\n", name(fault))),
+        )
+        .collect()
 }

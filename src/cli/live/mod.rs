@@ -69,7 +69,10 @@ pub struct Which {
 }
 
 fn speed(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|speed| (0.001..=1e6).contains(speed)).ok_or("give a number from 0.001 to 1000000")
+    text.parse()
+        .ok()
+        .filter(|speed| (0.001..=1e6).contains(speed))
+        .ok_or("give a number from 0.001 to 1000000")
 }
 
 /// Runs the program as one of Slurm's commands, or as a helper of live mode, if that is how it was called.
@@ -80,7 +83,8 @@ pub fn under_another_name() -> Option<ExitCode> {
         return Some(keeper::keep().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS));
     }
     // A caller may pass any first argument, so the path that it executed counts too.
-    let executed = crate::live::process::executed_path().and_then(|path| path.file_name()?.to_str());
+    let executed =
+        crate::live::process::executed_path().and_then(|path| path.file_name()?.to_str());
     executed
         .into_iter()
         .chain([name])
@@ -97,6 +101,10 @@ pub fn run(command: Command, json: bool) -> Outcome {
         Command::Fault(args) => fault::run(args, json),
         Command::Why { which, subjects } => control::why(&which, subjects, json),
         Command::Clock { which, action } => control::clock(&which, action, json),
-        Command::Ssh { which, node, command } => control::ssh(&which, node, command),
+        Command::Ssh {
+            which,
+            node,
+            command,
+        } => control::ssh(&which, node, command),
     }
 }

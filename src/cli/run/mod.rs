@@ -59,40 +59,72 @@ pub struct Args {
 pub fn run(args: Args, json: bool) -> Outcome {
     match example(&args.input)? {
         Some(example) if example.is_script() => script::run(args, Some(example.text), json),
-        Some(example) => run_scenario(Scenario::parse(example.text, Path::new(example.file))?, args, json),
-        None if Scenario::is_at(&args.input) => run_scenario(Scenario::load(&args.input)?, args, json),
+        Some(example) => run_scenario(
+            Scenario::parse(example.text, Path::new(example.file))?,
+            args,
+            json,
+        ),
+        None if Scenario::is_at(&args.input) => {
+            run_scenario(Scenario::load(&args.input)?, args, json)
+        }
         None => script::run(args, None, json),
     }
 }
 
 /// A file comes before a built-in example of the same name.
 fn example(input: &Path) -> Result<Option<Example>, InputError> {
-    let Some(name) = input.to_str().filter(|name| !name.contains('/') && !input.is_file()) else { return Ok(None) };
+    let Some(name) = input
+        .to_str()
+        .filter(|name| !name.contains('/') && !input.is_file())
+    else {
+        return Ok(None);
+    };
     match explain::example(name) {
-        None if !name.contains('.') => {
-            Err(InputError::unknown("file or example", name, explain::examples().map(|it| it.name)))
-        }
+        None if !name.contains('.') => Err(InputError::unknown(
+            "file or example",
+            name,
+            explain::examples().map(|it| it.name),
+        )),
         found => Ok(found),
     }
 }
 
 /// Runs and prints a scenario that is built into the program.
 pub fn run_text(name: &str, text: &str, json: bool) -> Outcome {
-    run_scenario(Scenario::parse(text, Path::new(name))?, Args { input: name.into(), ..Args::default() }, json)
+    run_scenario(
+        Scenario::parse(text, Path::new(name))?,
+        Args {
+            input: name.into(),
+            ..Args::default()
+        },
+        json,
+    )
 }
 
 fn run_scenario(mut scenario: Scenario, args: Args, json: bool) -> Outcome {
     if args.sbatch.is_some() || !args.arguments.is_empty() {
-        return Err(InputError::new("--sbatch and arguments are for a job script, and this is a scenario").into());
+        return Err(InputError::new(
+            "--sbatch and arguments are for a job script, and this is a scenario",
+        )
+        .into());
     }
     scenario.slurm = args.slurm.or(scenario.slurm);
     scenario.seed = args.seed.unwrap_or(scenario.seed);
     scenario.programs.extend(args.programs.described());
-    args.cluster.iter().for_each(|folder| scenario.set_cluster(folder));
+    args.cluster
+        .iter()
+        .for_each(|folder| scenario.set_cluster(folder));
     let mut config = scenario.config()?;
     args.plugins.declare_in(&mut config);
     let load = scenario.workload.as_ref().map(|workload| workload.jobs);
-    Session { scenario: &scenario, input: &args.input, outputs: &args.outputs, load, json }.run(config, |_| Ok(()), ())
+    Session {
+        scenario: &scenario,
+        input: &args.input,
+        outputs: &args.outputs,
+        load,
+        json,
+    }
+    .run(config, |_| Ok(()), ())
 }
 
 /// A run with its progress bar, its files and its report.
@@ -126,19 +158,39 @@ impl Session<'_> {
         let is_stuck = !outcome.interrupted
             && runner.engine.is_finished()
             && !runner.engine.records().jobs.select(is_left).is_empty();
-        let stuck = if is_stuck { why::stuck(&runner.engine.records(), runner.engine.now()) } else { Vec::new() };
+        let stuck = if is_stuck {
+            why::stuck(&runner.engine.records(), runner.engine.now())
+        } else {
+            Vec::new()
+        };
         // The process is about to end, and freeing a million records one by one would take seconds.
         std::mem::forget(runner);
         let story = || self.story(&outcome, &stuck);
-        report(&outcome, self.json.then_some(Extras { stuck: &stuck, more }), story)
+        report(
+            &outcome,
+            self.json.then_some(Extras {
+                stuck: &stuck,
+                more,
+            }),
+            story,
+        )
     }
 
     fn story(&self, outcome: &scenario::Outcome, stuck: &[Explanation]) -> String {
-        let summary = if self.load.is_some() { format!("{:#}", outcome.summary) } else { outcome.summary.to_string() };
+        let summary = if self.load.is_some() {
+            format!("{:#}", outcome.summary)
+        } else {
+            outcome.summary.to_string()
+        };
         let mut parts = vec![outcome.timeline(), summary];
         if !stuck.is_empty() {
             parts.push("Nothing is left that could change these:".into());
-            parts.extend(stuck.iter().take(SHOWN_EXPLANATIONS).map(Explanation::to_string));
+            parts.extend(
+                stuck
+                    .iter()
+                    .take(SHOWN_EXPLANATIONS)
+                    .map(Explanation::to_string),
+            );
             let more = stuck.len().saturating_sub(SHOWN_EXPLANATIONS);
             parts.extend((more > 0).then(|| format!("({more} more: see --json)")));
         }
@@ -160,7 +212,11 @@ struct Extras<'a, T> {
 }
 
 /// Prints an outcome, as JSON if there are `keys` to add to it, and gives the exit status.
-fn report(outcome: &scenario::Outcome, keys: Option<impl Serialize>, story: impl FnOnce() -> String) -> Outcome {
+fn report(
+    outcome: &scenario::Outcome,
+    keys: Option<impl Serialize>,
+    story: impl FnOnce() -> String,
+) -> Outcome {
     #[derive(Serialize)]
     struct Json<'a, T> {
         #[serde(flatten)]
@@ -169,13 +225,19 @@ fn report(outcome: &scenario::Outcome, keys: Option<impl Serialize>, story: impl
         keys: T,
     }
     outcome.warnings.iter().for_each(common::warn);
-    let is_violated = outcome.failures.iter().any(|failure| matches!(failure, Failure::Invariant { .. }));
+    let is_violated = outcome
+        .failures
+        .iter()
+        .any(|failure| matches!(failure, Failure::Invariant { .. }));
     let printed = match keys {
         Some(keys) => common::print_json(&Json { outcome, keys }),
         None => common::print(story()),
     };
     if is_violated {
-        common::warn(format_args!("an invariant is broken; this replays it: {}", replay_command()));
+        common::warn(format_args!(
+            "an invariant is broken; this replays it: {}",
+            replay_command()
+        ));
     }
     match (printed, outcome.interrupted) {
         (Err(Stop::BadInput(error)), _) => Err(error.into()),
@@ -186,6 +248,12 @@ fn report(outcome: &scenario::Outcome, keys: Option<impl Serialize>, story: impl
 
 /// Runs are deterministic, so it is the command that was typed.
 fn replay_command() -> String {
-    let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-    format!("dryrack {}", shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default())
+    let words: Vec<String> = std::env::args_os()
+        .skip(1)
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
+    format!(
+        "dryrack {}",
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    )
 }

@@ -35,13 +35,25 @@ pub struct OutputArgs {
 pub fn refuse_clashes(inputs: &[&Path], outputs: &[&Path]) -> Result<(), InputError> {
     let identity = |path: &Path| {
         let path = std::path::absolute(path).ok()?;
-        path.canonicalize().ok().or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
+        path.canonicalize()
+            .ok()
+            .or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
     };
     let mut taken: Vec<_> = inputs.iter().map(|path| identity(path)).collect();
-    for path in outputs.iter().filter(|path| path.is_file() || !path.exists()) {
+    for path in outputs
+        .iter()
+        .filter(|path| path.is_file() || !path.exists())
+    {
         let identity = identity(path);
-        if let Some(place) = taken.iter().position(|known| known.is_some() && *known == identity) {
-            let what = if place < inputs.len() { "the input" } else { "another output" };
+        if let Some(place) = taken
+            .iter()
+            .position(|known| known.is_some() && *known == identity)
+        {
+            let what = if place < inputs.len() {
+                "the input"
+            } else {
+                "another output"
+            };
             return Err(InputError::new(format!("this output would replace {what}")).in_file(path));
         }
         taken.push(identity);
@@ -63,11 +75,27 @@ pub struct Outputs {
 
 impl Outputs {
     pub fn open(args: &OutputArgs, input: &Path) -> Result<Self, InputError> {
-        let paths = [&args.events, &args.logs, &args.report, &args.junit, &args.csv];
-        refuse_clashes(&[input], &paths.into_iter().filter_map(Option::as_deref).collect::<Vec<_>>())?;
+        let paths = [
+            &args.events,
+            &args.logs,
+            &args.report,
+            &args.junit,
+            &args.csv,
+        ];
+        refuse_clashes(
+            &[input],
+            &paths
+                .into_iter()
+                .filter_map(Option::as_deref)
+                .collect::<Vec<_>>(),
+        )?;
         let open = |path: &Option<PathBuf>| path.as_deref().map(OutputFile::create).transpose();
         Ok(Self {
-            title: input.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            title: input
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
             events: open(&args.events)?,
             report: open(&args.report)?,
             junit: open(&args.junit)?,
@@ -80,29 +108,51 @@ impl Outputs {
     }
 
     pub fn attach(mut self, engine: &mut Engine) -> Result<Self, InputError> {
-        let events = self.events.take().map(|file| Writer::of_events(file, engine.link()));
-        let writers = events.into_iter().chain(self.csv.take().map(Writer::of_jobs));
+        let events = self
+            .events
+            .take()
+            .map(|file| Writer::of_events(file, engine.link()));
+        let writers = events
+            .into_iter()
+            .chain(self.csv.take().map(Writer::of_jobs));
         self.writers = writers.map(|writer| engine.observe(writer)).collect();
-        let (config, calendar) = (engine.link().config().clone(), engine.link().calendar().clone());
-        self.page = self.report.is_some().then(|| engine.observe(Report::new(config.clone(), calendar.clone())));
-        self.logs = self.log_folder.is_some().then(|| engine.observe(Logs::new(config, calendar).keeping()));
+        let (config, calendar) = (
+            engine.link().config().clone(),
+            engine.link().calendar().clone(),
+        );
+        self.page = self
+            .report
+            .is_some()
+            .then(|| engine.observe(Report::new(config.clone(), calendar.clone())));
+        self.logs = self
+            .log_folder
+            .is_some()
+            .then(|| engine.observe(Logs::new(config, calendar).keeping()));
         self.write_logs().map(|()| self)
     }
 
     fn write_logs(&self) -> Result<(), InputError> {
-        self.logs.iter().zip(&self.log_folder).try_for_each(|(logs, folder)| logs.borrow_mut().write_to(folder))
+        self.logs
+            .iter()
+            .zip(&self.log_folder)
+            .try_for_each(|(logs, folder)| logs.borrow_mut().write_to(folder))
     }
 
     pub fn have_failed(&self) -> bool {
-        self.writers.iter().any(|writer| writer.borrow().has_failed())
+        self.writers
+            .iter()
+            .any(|writer| writer.borrow().has_failed())
     }
 
     pub fn finish(self, engine: &Engine, outcome: &Outcome) -> Result<(), InputError> {
-        self.writers.iter().try_for_each(|writer| writer.borrow_mut().finish())?;
+        self.writers
+            .iter()
+            .try_for_each(|writer| writer.borrow_mut().finish())?;
         self.write_logs()?;
         if let Some((file, page)) = self.report.zip(self.page) {
             file.write_whole(page.borrow_mut().page(&self.title, engine.now(), outcome))?;
         }
-        self.junit.map_or(Ok(()), |file| file.write_whole(outcome.junit(&self.title)))
+        self.junit
+            .map_or(Ok(()), |file| file.write_whole(outcome.junit(&self.title)))
     }
 }

@@ -27,11 +27,23 @@ impl Progress {
         // Without a handler, the signal still ends the process.
         let _ = [SIGINT, SIGTERM].map(|signal| flag::register(signal, interrupted.clone()));
         let (bar, template) = match jobs {
-            Some(jobs) => (ProgressBar::new(jobs), "{wide_bar} {human_pos}/{human_len} jobs, {msg}"),
-            None => (ProgressBar::no_length(), "{spinner} {human_pos} jobs ended, {msg}"),
+            Some(jobs) => (
+                ProgressBar::new(jobs),
+                "{wide_bar} {human_pos}/{human_len} jobs, {msg}",
+            ),
+            None => (
+                ProgressBar::no_length(),
+                "{spinner} {human_pos} jobs ended, {msg}",
+            ),
         };
-        bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
-        Self { bar, drawn: Instant::now(), interrupted }
+        bar.set_style(
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
+        );
+        Self {
+            bar,
+            drawn: Instant::now(),
+            interrupted,
+        }
     }
 
     /// False once the run is to stop.
@@ -42,9 +54,15 @@ impl Progress {
             let waiting = HumanCount(submitted.saturating_sub(running + ended));
             let now = Span::from_secs(runner.engine.now().secs() as u64);
             // Arrays make more jobs than there are submissions.
-            self.bar.length().into_iter().for_each(|length| self.bar.set_length(length.max(submitted)));
+            self.bar
+                .length()
+                .into_iter()
+                .for_each(|length| self.bar.set_length(length.max(submitted)));
             self.bar.set_position(ended);
-            self.bar.set_message(format!("{} running, {waiting} waiting, at {now}", HumanCount(running)));
+            self.bar.set_message(format!(
+                "{} running, {waiting} waiting, at {now}",
+                HumanCount(running)
+            ));
         }
         !self.interrupted.load(Ordering::Relaxed)
     }

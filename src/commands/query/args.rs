@@ -32,19 +32,48 @@ pub struct Args<'a> {
 fn read_line(line: &'static str) -> (Flag<'static>, &'static str) {
     let (name, description) = line[5..].split_once(' ').unwrap_or((&line[5..], ""));
     let (long, argument) = match name.find(['=', '[']).map(|at| name.split_at(at)) {
-        Some((long, value)) => (long, if value.starts_with('[') { Argument::Optional } else { Argument::Required }),
+        Some((long, value)) => (
+            long,
+            if value.starts_with('[') {
+                Argument::Optional
+            } else {
+                Argument::Required
+            },
+        ),
         None => (name, Argument::None),
     };
-    (Flag { long, short: line.chars().nth(1).filter(|letter| *letter != ' '), argument }, description.trim())
+    (
+        Flag {
+            long,
+            short: line.chars().nth(1).filter(|letter| *letter != ' '),
+            argument,
+        },
+        description.trim(),
+    )
 }
 
 impl<'a> Args<'a> {
     /// Answers `--help` and `--version`, and refuses what is not emulated.
-    pub fn parse(cx: &'a Context, command: &'static str, table: &'static str, words: &'a [String]) -> Outcome<Self> {
-        let lines = || table.lines().chain(COMMON.lines()).filter(|line| !line.is_empty());
+    pub fn parse(
+        cx: &'a Context,
+        command: &'static str,
+        table: &'static str,
+        words: &'a [String],
+    ) -> Outcome<Self> {
+        let lines = || {
+            table
+                .lines()
+                .chain(COMMON.lines())
+                .filter(|line| !line.is_empty())
+        };
         let rows = lines().map(read_line).unique_by(|(flag, _)| flag.long);
         let (flags, descriptions): (Vec<Flag>, Vec<&str>) = rows.unzip();
-        let mut args = Self { cx, command, options: Vec::new(), operands: Vec::new() };
+        let mut args = Self {
+            cx,
+            command,
+            options: Vec::new(),
+            operands: Vec::new(),
+        };
         for word in Getopt::new(&flags, words) {
             let (index, value) = match word.map_err(|message| args.misuse(&message))? {
                 Word::Option(index, value) => (index, value),
@@ -55,8 +84,13 @@ impl<'a> Args<'a> {
             };
             let name = flags[index].long.split('|').next().unwrap_or_default();
             match name {
-                _ if descriptions[index] == NOT_EMULATED => return Err(args.not_emulated(&format!("--{name}"))),
-                "help" | "usage" => cx.print(&format!("Usage: {command} [OPTIONS]\n  {}", lines().join("\n  "))),
+                _ if descriptions[index] == NOT_EMULATED => {
+                    return Err(args.not_emulated(&format!("--{name}")));
+                }
+                "help" | "usage" => cx.print(&format!(
+                    "Usage: {command} [OPTIONS]\n  {}",
+                    lines().join("\n  ")
+                )),
                 "version" => cx.print(&format!("slurm {}", cx.config().release)),
                 _ => {
                     args.options.push((name, value));
@@ -71,7 +105,10 @@ impl<'a> Args<'a> {
     fn misuse(&self, message: &str) -> Stop {
         match self.command {
             "sacct" => format!("sacct: {message}").into(),
-            command => format!("{command}: {message}\nTry \"{command} --help\" for more information").into(),
+            command => {
+                format!("{command}: {message}\nTry \"{command} --help\" for more information")
+                    .into()
+            }
         }
     }
 
@@ -114,7 +151,10 @@ impl<'a> Args<'a> {
     }
 
     pub fn values(&self, name: &'static str) -> impl Iterator<Item = &'a str> {
-        self.options.iter().filter(move |(own, _)| *own == name).filter_map(|(_, value)| *value)
+        self.options
+            .iter()
+            .filter(move |(own, _)| *own == name)
+            .filter_map(|(_, value)| *value)
     }
 
     /// The last one wins.
@@ -129,14 +169,21 @@ impl<'a> Args<'a> {
 
     /// All values, as one list.
     pub fn all_names(&self, name: &'static str) -> Names<'a> {
-        Names(self.has(name).then(|| self.values(name).flat_map(items).collect()))
+        Names(
+            self.has(name)
+                .then(|| self.values(name).flat_map(items).collect()),
+        )
     }
 
     /// Checks `--clusters`, and gives the line that then precedes the output.
     pub fn cluster_line(&self) -> Outcome<Option<String>> {
-        let Some(list) = self.value("clusters").or(self.cx.var("SLURM_CLUSTERS")) else { return Ok(None) };
+        let Some(list) = self.value("clusters").or(self.cx.var("SLURM_CLUSTERS")) else {
+            return Ok(None);
+        };
         let (own, command) = (&self.cx.config().settings.cluster_name, self.command);
-        if items(list).any(|name| name.eq_ignore_ascii_case(own) || name.eq_ignore_ascii_case("all")) {
+        if items(list)
+            .any(|name| name.eq_ignore_ascii_case(own) || name.eq_ignore_ascii_case("all"))
+        {
             return Ok(Some(format!("CLUSTER: {own}")));
         }
         let mut stop = self.error(format!(
@@ -153,14 +200,20 @@ impl<'a> Args<'a> {
     pub async fn repeat(&self, report: impl AsyncFn() -> Outcome) -> Outcome {
         let period = |text: &str| {
             let seconds = text.parse().ok().filter(|seconds| *seconds > 0);
-            seconds.map(Duration::from_secs).ok_or_else(|| self.error(format!("--iterate={text}\n")))
+            seconds
+                .map(Duration::from_secs)
+                .ok_or_else(|| self.error(format!("--iterate={text}\n")))
         };
-        let (period, cluster) = (self.value("iterate").map(period).transpose()?, self.cluster_line()?);
+        let (period, cluster) = (
+            self.value("iterate").map(period).transpose()?,
+            self.cluster_line()?,
+        );
         let link = &self.cx.link;
         loop {
             if !self.has("noheader") {
                 if period.is_some() || self.has("long") || self.has("verbose") {
-                    self.cx.print(&super::view::ctime(link.calendar(), link.now()));
+                    self.cx
+                        .print(&super::view::ctime(link.calendar(), link.now()));
                 }
                 cluster.iter().for_each(|line| self.cx.print(line));
             }
@@ -173,7 +226,9 @@ impl<'a> Args<'a> {
 }
 
 pub fn items(list: &str) -> impl Iterator<Item = &str> {
-    list.split(',').map(|item| item.trim_matches(['"', '\''])).filter(|item| !item.is_empty())
+    list.split(',')
+        .map(|item| item.trim_matches(['"', '\'']))
+        .filter(|item| !item.is_empty())
 }
 
 /// A filter by name. Without a list it admits everything.
@@ -186,7 +241,9 @@ impl Names<'_> {
     }
 
     pub fn admit_if(&self, matches: impl Fn(&str) -> bool) -> bool {
-        self.0.as_ref().is_none_or(|names| names.iter().any(|name| matches(name)))
+        self.0
+            .as_ref()
+            .is_none_or(|names| names.iter().any(|name| matches(name)))
     }
 
     pub fn admit_user(&self, user: &crate::base::User) -> bool {

@@ -16,12 +16,21 @@ pub struct Field<F> {
 
 impl<F: Copy> Field<F> {
     pub const fn new(letter: char, names: &'static str, heading: &'static str, value: F) -> Self {
-        Self { names, letter, heading, rule: None, value }
+        Self {
+            names,
+            letter,
+            heading,
+            rule: None,
+            value,
+        }
     }
 
     /// Only releases that have `rule` know this field.
     pub const fn under(self, rule: &'static Rule) -> Self {
-        Self { rule: Some(rule), ..self }
+        Self {
+            rule: Some(rule),
+            ..self
+        }
     }
 }
 
@@ -49,29 +58,44 @@ const MAX_WIDTH: usize = 1 << 14;
 
 /// Splits `.8rest` into whether it is right-aligned, its width, and the rest.
 fn take_width(text: &str) -> (bool, usize, &str) {
-    let (right, text) = text.strip_prefix('.').map_or((false, text), |rest| (true, rest));
+    let (right, text) = text
+        .strip_prefix('.')
+        .map_or((false, text), |rest| (true, rest));
     let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
     (right, digits.parse().unwrap_or(0).min(MAX_WIDTH), rest)
 }
 
 fn literal<F>(text: &str) -> Column<F> {
-    Column { field: None, width: 0, right: false, suffix: text.into() }
+    Column {
+        field: None,
+        width: 0,
+        right: false,
+        suffix: text.into(),
+    }
 }
 
 impl<F> Catalogue<F> {
     fn known<'a>(&self, cx: &'a Context) -> impl Iterator<Item = &'static Field<F>> + use<'a, F> {
-        self.fields.iter().filter(|field| field.rule.is_none_or(|rule| cx.link.has(rule)))
+        self.fields
+            .iter()
+            .filter(|field| field.rule.is_none_or(|rule| cx.link.has(rule)))
     }
 
     pub fn by_letter(&self, cx: &Context, letter: char) -> Option<&'static Field<F>> {
-        self.known(cx).find(|field| field.letter == letter && letter != ' ')
+        self.known(cx)
+            .find(|field| field.letter == letter && letter != ' ')
     }
 
     /// Reads `-o`.
     pub fn short(&self, cx: &Context, text: &str) -> Format<F> {
         if text.eq_ignore_ascii_case("%all") {
-            let letters = ('a'..='z').chain('A'..='Z').filter(|&letter| self.by_letter(cx, letter).is_some());
-            return self.short(cx, &itertools::join(letters.map(|letter| format!("%{letter}")), "|"));
+            let letters = ('a'..='z')
+                .chain('A'..='Z')
+                .filter(|&letter| self.by_letter(cx, letter).is_some());
+            return self.short(
+                cx,
+                &itertools::join(letters.map(|letter| format!("%{letter}")), "|"),
+            );
         }
         let mut parts = text.split('%');
         let mut columns = vec![literal(parts.next().unwrap_or_default())];
@@ -79,7 +103,12 @@ impl<F> Catalogue<F> {
             let (right, width, rest) = take_width(part);
             let letter = rest.chars().next().unwrap_or(' ');
             columns.push(match self.by_letter(cx, letter) {
-                Some(field) => Column { field: Some(field), width, right, suffix: rest[1..].into() },
+                Some(field) => Column {
+                    field: Some(field),
+                    width,
+                    right,
+                    suffix: rest[1..].into(),
+                },
                 None => {
                     cx.error(&format!("{}{letter}", self.bad_letter));
                     literal(&format!("%{part}"))
@@ -94,19 +123,38 @@ impl<F> Catalogue<F> {
         let column = |part: &str| {
             let (name, layout) = part.split_once(':').unwrap_or((part, "20"));
             let (right, width, suffix) = take_width(layout);
-            let is_named = |field: &&Field<F>| field.names.split(' ').any(|own| own.eq_ignore_ascii_case(name));
+            let is_named = |field: &&Field<F>| {
+                field
+                    .names
+                    .split(' ')
+                    .any(|own| own.eq_ignore_ascii_case(name))
+            };
             let field = self.known(cx).find(is_named).filter(|_| !name.is_empty());
             if field.is_none() {
                 cx.error(&format!("{}{name}", self.bad_name));
             }
-            Column { field, width: field.map_or(0, |_| width), right, suffix: suffix.into() }
+            Column {
+                field,
+                width: field.map_or(0, |_| width),
+                right,
+                suffix: suffix.into(),
+            }
         };
-        Format { columns: text.split(',').filter(|part| !part.is_empty()).map(column).collect() }
+        Format {
+            columns: text
+                .split(',')
+                .filter(|part| !part.is_empty())
+                .map(column)
+                .collect(),
+        }
     }
 
     /// For `--helpFormat`.
     pub fn names(&self, cx: &Context) -> String {
-        let names = self.known(cx).filter_map(|field| field.names.split(' ').next()).filter(|name| !name.is_empty());
+        let names = self
+            .known(cx)
+            .filter_map(|field| field.names.split(' ').next())
+            .filter(|name| !name.is_empty());
         itertools::join(names, "\n")
     }
 }
@@ -125,9 +173,18 @@ impl<F> Format<F> {
             if let Some(field) = column.field {
                 let text = value(field);
                 // A right-aligned list of nodes is never cut, though a reason in its place is.
-                let is_whole = column.right && field.heading.starts_with("NODELIST") && !text.starts_with('(');
-                let end = text.char_indices().nth(column.width).filter(|_| column.width > 0 && !is_whole);
-                pad(out, &text[..end.map_or(text.len(), |(end, _)| end)], column.width, column.right);
+                let is_whole =
+                    column.right && field.heading.starts_with("NODELIST") && !text.starts_with('(');
+                let end = text
+                    .char_indices()
+                    .nth(column.width)
+                    .filter(|_| column.width > 0 && !is_whole);
+                pad(
+                    out,
+                    &text[..end.map_or(text.len(), |(end, _)| end)],
+                    column.width,
+                    column.right,
+                );
             }
             out.push_str(&column.suffix);
         }
@@ -163,7 +220,10 @@ pub struct SortBy {
 /// The keys of `P,-t`, the least significant first: sorting by each in turn gives the order.
 pub fn sort_passes(text: &str) -> Vec<SortBy> {
     let signs = std::iter::once('+').chain(text.chars());
-    let keys = text.chars().zip(signs).filter(|(letter, _)| !",+-#".contains(*letter));
+    let keys = text
+        .chars()
+        .zip(signs)
+        .filter(|(letter, _)| !",+-#".contains(*letter));
     let mut passes: Vec<SortBy> = keys.map(|(letter, sign)| SortBy { letter, sign }).collect();
     passes.reverse();
     passes

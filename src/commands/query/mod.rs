@@ -31,7 +31,10 @@ struct Stop {
 impl Stop {
     /// The command has said all that it has to say.
     fn silently(status: u8) -> Self {
-        Self { text: String::new(), status }
+        Self {
+            text: String::new(),
+            status,
+        }
     }
 
     fn not_emulated(command: &str, what: &str) -> Self {
@@ -41,7 +44,10 @@ impl Stop {
 
 impl<T: Into<String>> From<T> for Stop {
     fn from(text: T) -> Self {
-        Self { text: text.into(), status: 1 }
+        Self {
+            text: text.into(),
+            status: 1,
+        }
     }
 }
 

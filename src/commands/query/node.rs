@@ -35,14 +35,28 @@ pub struct NodeView<'a> {
 impl<'a> NodeView<'a> {
     pub fn new(view: &'a View<'a>, id: NodeId) -> Self {
         let (record, kind) = (view.records.node(id), view.config.kind(id));
-        let active = view.records.reservations.iter().filter(|own| own.is_active(view.now) && own.covers(id));
+        let active = view
+            .records
+            .reservations
+            .iter()
+            .filter(|own| own.is_active(view.now) && own.covers(id));
         let reservation = active.max_by_key(|own| own.has_flag("MAINT"));
-        let mut node = Self { view, id, record, kind, base: Base::Idle, allocated_cpus: 0, reservation };
+        let mut node = Self {
+            view,
+            id,
+            record,
+            kind,
+            base: Base::Idle,
+            allocated_cpus: 0,
+            reservation,
+        };
         node.allocated_cpus = node.count_allocated_cpus();
         node.base = match node.allocated_cpus {
             _ if record.future => Base::Future,
             _ if record.down => Base::Down,
-            0 if view.has(rules::HELD_MEMORY_MIXES_NODE) && node.allocated_memory() > 0 => Base::Mixed,
+            0 if view.has(rules::HELD_MEMORY_MIXES_NODE) && node.allocated_memory() > 0 => {
+                Base::Mixed
+            }
             0 => Base::Idle,
             cpus if cpus < kind.usable_cpus() => Base::Mixed,
             _ => Base::Allocated,
@@ -51,7 +65,11 @@ impl<'a> NodeView<'a> {
     }
 
     pub fn shares(self) -> impl Iterator<Item = (&'a Job, &'a Share)> {
-        let jobs = self.record.jobs.iter().filter_map(move |&id| self.view.records.jobs.get(id));
+        let jobs = self
+            .record
+            .jobs
+            .iter()
+            .filter_map(move |&id| self.view.records.jobs.get(id));
         jobs.filter_map(move |job| Some((job, job.share_on(self.id)?)))
     }
 
@@ -59,7 +77,9 @@ impl<'a> NodeView<'a> {
     /// suspended by hand does not.
     fn count_allocated_cpus(self) -> u32 {
         let active = self.shares().filter(|(job, _)| !job.suspended_by_hand);
-        let cores: Bits = active.flat_map(|(_, share)| share.held.cores.iter()).collect();
+        let cores: Bits = active
+            .flat_map(|(_, share)| share.held.cores.iter())
+            .collect();
         cores.len() * self.kind.cpus_per_core()
     }
 
@@ -85,11 +105,16 @@ impl<'a> NodeView<'a> {
     }
 
     pub fn in_maintenance(self) -> bool {
-        self.reservation.is_some_and(|reservation| reservation.has_flag("MAINT"))
+        self.reservation
+            .is_some_and(|reservation| reservation.has_flag("MAINT"))
     }
 
     pub fn is_planned(self) -> bool {
-        let rule = if self.allocated_cpus == 0 { rules::PLANNED_NODE_STATE } else { rules::MIXED_NODE_PLANNED };
+        let rule = if self.allocated_cpus == 0 {
+            rules::PLANNED_NODE_STATE
+        } else {
+            rules::MIXED_NODE_PLANNED
+        };
         self.record.planned && self.view.has(rule)
     }
 
@@ -103,7 +128,10 @@ impl<'a> NodeView<'a> {
             ("NOT_RESPONDING", 0x800, self.record.not_responding),
             ("PLANNED", 0x20_0000, self.is_planned()),
         ];
-        flags.into_iter().filter(|(.., is_set)| *is_set).map(|(name, bit, _)| (name, bit))
+        flags
+            .into_iter()
+            .filter(|(.., is_set)| *is_set)
+            .map(|(name, bit, _)| (name, bit))
     }
 
     pub fn state_number(self) -> i64 {
@@ -119,14 +147,23 @@ impl<'a> NodeView<'a> {
             Base::Mixed => "MIXED",
             Base::Future => "FUTURE",
         };
-        [base].into_iter().chain(self.flags().map(|(name, _)| name)).join("+")
+        [base]
+            .into_iter()
+            .chain(self.flags().map(|(name, _)| name))
+            .join("+")
     }
 
     /// The one word that `sinfo` has for it, in its long and short forms, and the mark that follows either.
     pub fn state(self) -> ([&'static str; 2], &'static str) {
         let silence = if self.record.not_responding { "*" } else { "" };
         let mark = if self.in_maintenance() { "$" } else { silence };
-        let mark_or = |applies: bool, own| if applies && mark.is_empty() { own } else { mark };
+        let mark_or = |applies: bool, own| {
+            if applies && mark.is_empty() {
+                own
+            } else {
+                mark
+            }
+        };
         match self.base {
             _ if self.record.drain && self.is_busy() => (["draining", "drng"], mark),
             _ if self.record.drain => (["drained", "drain"], mark),
@@ -136,7 +173,9 @@ impl<'a> NodeView<'a> {
             _ if self.is_completing() => (["completing", "comp"], mark),
             Base::Mixed => (["mixed", "mix"], mark_or(self.is_planned(), "-")),
             Base::Future => (["future", "futr"], mark),
-            Base::Idle if self.reservation.is_some() && mark.is_empty() => (["reserved", "resv"], ""),
+            Base::Idle if self.reservation.is_some() && mark.is_empty() => {
+                (["reserved", "resv"], "")
+            }
             Base::Idle if self.is_planned() && mark.is_empty() => (["planned", "plnd"], ""),
             Base::Idle => (["idle", "idle"], mark),
         }
@@ -149,10 +188,22 @@ impl<'a> NodeView<'a> {
     /// `gpu:a100:4(S:0-1)`.
     pub fn gres(self) -> String {
         let show = |gres: &Gres| {
-            let devices = self.kind.gpus.iter().filter(|gpu| gres.name == "gpu" && is_of(gres, &gpu.model));
-            let cores = devices.filter_map(|gpu| gpu.cores.as_ref()).flat_map(Bits::iter);
-            let sockets: Bits = cores.map(|core| core / self.kind.cores_per_socket).collect();
-            let near = if sockets.is_empty() { String::new() } else { format!("(S:{sockets})") };
+            let devices = self
+                .kind
+                .gpus
+                .iter()
+                .filter(|gpu| gres.name == "gpu" && is_of(gres, &gpu.model));
+            let cores = devices
+                .filter_map(|gpu| gpu.cores.as_ref())
+                .flat_map(Bits::iter);
+            let sockets: Bits = cores
+                .map(|core| core / self.kind.cores_per_socket)
+                .collect();
+            let near = if sockets.is_empty() {
+                String::new()
+            } else {
+                format!("(S:{sockets})")
+            };
             format!("{}:{}{near}", gres_name(gres), gres.count)
         };
         or_null(self.kind.gres.iter().map(show).join(","))
@@ -161,22 +212,51 @@ impl<'a> NodeView<'a> {
     /// `gpu:a100:2(IDX:0-1)`. Empty on a node that has no GRES, where the release leaves them out.
     pub fn used_gres(self) -> String {
         let mut gpus = Bits::new();
-        self.shares().for_each(|(_, share)| gpus.insert_all(&share.held.gpus));
+        self.shares()
+            .for_each(|(_, share)| gpus.insert_all(&share.held.gpus));
         let show = |gres: &Gres| {
             let model = gres.model.as_deref();
-            let count: u64 = self.shares().map(|(_, own)| gres_held(self.view, self.id, own, &gres.name, model)).sum();
-            let has_details = self.kind.gpus.iter().any(|gpu| gpu.model.is_some() || gpu.cores.is_some());
+            let count: u64 = self
+                .shares()
+                .map(|(_, own)| gres_held(self.view, self.id, own, &gres.name, model))
+                .sum();
+            let has_details = self
+                .kind
+                .gpus
+                .iter()
+                .any(|gpu| gpu.model.is_some() || gpu.cores.is_some());
             if gres.name != "gpu" || !has_details {
                 return format!("{}:{count}", gres_name(gres));
             }
-            let own: Bits = gpus.iter().filter(|&gpu| is_of(gres, &self.kind.gpus[gpu as usize].model)).collect();
+            let own: Bits = gpus
+                .iter()
+                .filter(|&gpu| is_of(gres, &self.kind.gpus[gpu as usize].model))
+                .collect();
             let is_bare = model.is_some() || self.view.has(rules::FIELDS_OF_25_05);
-            let name = if is_bare { gres_name(gres) } else { "gpu:(null)".into() };
-            format!("{name}:{count}(IDX:{})", super::view::or(own.to_string(), "N/A"))
+            let name = if is_bare {
+                gres_name(gres)
+            } else {
+                "gpu:(null)".into()
+            };
+            format!(
+                "{name}:{count}(IDX:{})",
+                super::view::or(own.to_string(), "N/A")
+            )
         };
         let is_absent = |name: &&String| self.kind.gres.iter().all(|gres| gres.name != **name);
-        let types = self.view.config.settings.gres_types.iter().filter(|_| !self.view.has(rules::FIELDS_OF_23_11));
-        self.kind.gres.iter().map(show).chain(types.filter(is_absent).map(|name| format!("{name}:0"))).join(",")
+        let types = self
+            .view
+            .config
+            .settings
+            .gres_types
+            .iter()
+            .filter(|_| !self.view.has(rules::FIELDS_OF_23_11));
+        self.kind
+            .gres
+            .iter()
+            .map(show)
+            .chain(types.filter(is_absent).map(|name| format!("{name}:0")))
+            .join(",")
     }
 }
 
@@ -185,12 +265,15 @@ fn is_of(gres: &Gres, model: &Option<String>) -> bool {
 }
 
 pub fn gres_name(gres: &Gres) -> String {
-    gres.model.as_ref().map_or(gres.name.clone(), |model| format!("{}:{model}", gres.name))
+    gres.model
+        .as_ref()
+        .map_or(gres.name.clone(), |model| format!("{}:{model}", gres.name))
 }
 
 /// How much of a GRES a node has.
 pub fn gres_count(kind: &NodeKind, name: &str, model: Option<&str>) -> u64 {
-    let fits = |gres: &&Gres| gres.name == name && (model.is_none() || gres.model.as_deref() == model);
+    let fits =
+        |gres: &&Gres| gres.name == name && (model.is_none() || gres.model.as_deref() == model);
     kind.gres.iter().filter(fits).map(|gres| gres.count).sum()
 }
 

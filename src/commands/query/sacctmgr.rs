@@ -57,27 +57,63 @@ const JOB_LIMITS: &str = "MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,
 pub async fn run(cx: &Context, words: &[String]) -> Outcome {
     let args = Args::parse(cx, "sacctmgr", OPTIONS, words)?;
     let words: Vec<String> = args.operands.iter().map(|&word| word.into()).collect();
-    let first = args.operands.first().ok_or_else(|| args.not_emulated("the interactive mode"))?;
-    let others = ["archive", "clear", "dump", "load", "ping", "reconfigure", "rollup", "shutdown"];
+    let first = args
+        .operands
+        .first()
+        .ok_or_else(|| args.not_emulated("the interactive mode"))?;
+    let others = [
+        "archive",
+        "clear",
+        "dump",
+        "load",
+        "ping",
+        "reconfigure",
+        "rollup",
+        "shutdown",
+    ];
     match Verb::parse(first) {
         Some(Verb::Show) => show(cx, &args, &words[1..]),
         None if abbreviates(first, "version", 4) => {
             cx.print(&format!("slurm {}", cx.config().release));
             Ok(())
         }
-        None if others.iter().any(|verb| abbreviates(first, verb, 3)) => Err(args.not_emulated(&format!("`{first}`"))),
+        None if others.iter().any(|verb| abbreviates(first, verb, 3)) => {
+            Err(args.not_emulated(&format!("`{first}`")))
+        }
         _ if args.has("readonly") => Err("Can't run this command in readonly mode.".into()),
         _ => change(cx, &args, words).await,
     }
 }
 
 async fn change(cx: &Context, args: &Args<'_>, words: Vec<String>) -> Outcome {
-    let refusal = |error: SlurmError| error.details.iter().map(String::as_str).chain([&*error.reason]).join("\n");
-    let voice = Voice { cluster: &cx.config().settings.cluster_name, release: cx.config().release };
-    let (_, outcome) = cx.link.records().accounts.preview(&words, voice).map_err(refusal)?;
-    outcome.lines.iter().filter(|_| !args.has("quiet")).for_each(|line| cx.print(line));
+    let refusal = |error: SlurmError| {
+        error
+            .details
+            .iter()
+            .map(String::as_str)
+            .chain([&*error.reason])
+            .join("\n")
+    };
+    let voice = Voice {
+        cluster: &cx.config().settings.cluster_name,
+        release: cx.config().release,
+    };
+    let (_, outcome) = cx
+        .link
+        .records()
+        .accounts
+        .preview(&words, voice)
+        .map_err(refusal)?;
+    outcome
+        .lines
+        .iter()
+        .filter(|_| !args.has("quiet"))
+        .for_each(|line| cx.print(line));
     if !args.has("immediate") {
-        write(cx, "Would you like to commit changes? (You have 30 seconds to decide)\n(N/y): ");
+        write(
+            cx,
+            "Would you like to commit changes? (You have 30 seconds to decide)\n(N/y): ",
+        );
         let answer = cx.host.read_stdin().await.unwrap_or_default();
         cx.print("");
         if !matches!(answer.first(), Some(b'y' | b'Y')) {
@@ -85,8 +121,16 @@ async fn change(cx: &Context, args: &Args<'_>, words: Vec<String>) -> Outcome {
             return Ok(());
         }
     }
-    cx.ask(Request::Admin(cx.user.clone(), Box::new(Admin::Accounts(words)))).await.map_err(refusal)?;
-    outcome.notes.lines().for_each(|note| cx.error(&format!("sacctmgr: warning: {note}")));
+    cx.ask(Request::Admin(
+        cx.user.clone(),
+        Box::new(Admin::Accounts(words)),
+    ))
+    .await
+    .map_err(refusal)?;
+    outcome
+        .notes
+        .lines()
+        .for_each(|note| cx.error(&format!("sacctmgr: warning: {note}")));
     Ok(())
 }
 
@@ -102,11 +146,31 @@ pub struct Branch<'a> {
 pub fn tree(all: &Accounts) -> Vec<Branch<'_>> {
     let (mut branches, mut stack) = (Vec::new(), vec![(&all.accounts[0], 0)]);
     while let Some((account, depth)) = stack.pop() {
-        let users = all.associations.iter().filter(|own| own.account == account.name).sorted_by_key(|own| &own.user);
-        branches.push(Branch { account, user: None, depth });
-        branches.extend(users.map(|user| Branch { account, user: Some(user), depth: depth + 1 }));
-        let children = all.accounts.iter().filter(|own| own.settings.get("Parent") == Some(&account.name));
-        stack.extend(children.sorted_by_key(|own| &own.name).rev().map(|child| (child, depth + 1)));
+        let users = all
+            .associations
+            .iter()
+            .filter(|own| own.account == account.name)
+            .sorted_by_key(|own| &own.user);
+        branches.push(Branch {
+            account,
+            user: None,
+            depth,
+        });
+        branches.extend(users.map(|user| Branch {
+            account,
+            user: Some(user),
+            depth: depth + 1,
+        }));
+        let children = all
+            .accounts
+            .iter()
+            .filter(|own| own.settings.get("Parent") == Some(&account.name));
+        stack.extend(
+            children
+                .sorted_by_key(|own| &own.name)
+                .rev()
+                .map(|child| (child, depth + 1)),
+        );
     }
     branches
 }
@@ -114,11 +178,17 @@ pub fn tree(all: &Accounts) -> Vec<Branch<'_>> {
 /// Slurm gives `root`'s account the number 1.
 pub fn association_id(view: &View, job: &Job) -> usize {
     let mut all = view.records.accounts.associations.iter();
-    all.position(|own| own.user == job.spec.user.name && own.account == job.terms.account).map_or(0, |place| place + 2)
+    all.position(|own| own.user == job.spec.user.name && own.account == job.terms.account)
+        .map_or(0, |place| place + 2)
 }
 
 pub fn qos_id(view: &View, name: &str) -> usize {
-    view.records.accounts.qos.iter().position(|qos| qos.name == name).map_or(0, |place| place + 1)
+    view.records
+        .accounts
+        .qos
+        .iter()
+        .position(|qos| qos.name == name)
+        .map_or(0, |place| place + 1)
 }
 
 fn show(cx: &Context, args: &Args, words: &[String]) -> Outcome {
@@ -129,39 +199,83 @@ fn show(cx: &Context, args: &Args, words: &[String]) -> Outcome {
     )?;
     let records = cx.link.records();
     let view = View::new(cx, &records);
-    let mut query = Query { view: &view, entity, clauses: Clauses::parse(&words[1..]), is_tree: false };
-    let mut take = |word: &str, least| {
-        query.clauses.conditions.extract_if(.., |term| abbreviates(term.word, word, least)).count() > 0
+    let mut query = Query {
+        view: &view,
+        entity,
+        clauses: Clauses::parse(&words[1..]),
+        is_tree: false,
     };
-    let (with_associations, is_tree) = (take("WithAssoc", 5) || args.has("associations"), take("Tree", 4));
+    let mut take = |word: &str, least| {
+        query
+            .clauses
+            .conditions
+            .extract_if(.., |term| abbreviates(term.word, word, least))
+            .count()
+            > 0
+    };
+    let (with_associations, is_tree) = (
+        take("WithAssoc", 5) || args.has("associations"),
+        take("Tree", 4),
+    );
     query.is_tree = is_tree;
     let is_format = |term: &mut crate::config::accounts::Term| abbreviates(term.key, "Format", 1);
-    let given = query.clauses.conditions.extract_if(.., is_format).map(|term| term.value).join(",");
-    if let Some(term) = query.clauses.conditions.iter().find(|term| term.entity(entity).is_none()) {
+    let given = query
+        .clauses
+        .conditions
+        .extract_if(.., is_format)
+        .map(|term| term.value)
+        .join(",");
+    if let Some(term) = query
+        .clauses
+        .conditions
+        .iter()
+        .find(|term| term.entity(entity).is_none())
+    {
         return Err(args.not_emulated(&format!("the condition `{}`", term.word)));
     }
-    let (default, rows) = query.rows(with_associations).map_err(|name| args.not_emulated(&format!("`show {name}`")))?;
+    let (default, rows) = query
+        .rows(with_associations)
+        .map_err(|name| args.not_emulated(&format!("`show {name}`")))?;
     let format = if given.is_empty() { default } else { given };
-    let (names, columns): (Vec<&str>, Vec<Column>) =
-        items(&format).map(|word| column(word, is_tree)).collect::<Outcome<Vec<_>>>()?.into_iter().unzip();
+    let (names, columns): (Vec<&str>, Vec<Column>) = items(&format)
+        .map(|word| column(word, is_tree))
+        .collect::<Outcome<Vec<_>>>()?
+        .into_iter()
+        .unzip();
     let mut table = Table::new(cx, args, columns);
-    rows.iter().for_each(|row| table.row(names.iter().map(|name| cell(row, name, entity))));
+    rows.iter()
+        .for_each(|row| table.row(names.iter().map(|name| cell(row, name, entity))));
     write(cx, &table.text);
     Ok(())
 }
 
 fn column(word: &str, is_tree: bool) -> Outcome<(&'static str, Column)> {
     let (typed, width) = split_width(word);
-    let mut all = COLUMNS.split(' ').filter_map(|column| column.split(':').collect_tuple());
-    let found = all.find(|(names, ..): &(&str, &str, &str)| names.split('/').any(|name| abbreviates(typed, name, 1)));
+    let mut all = COLUMNS
+        .split(' ')
+        .filter_map(|column| column.split(':').collect_tuple());
+    let found = all.find(|(names, ..): &(&str, &str, &str)| {
+        names.split('/').any(|name| abbreviates(typed, name, 1))
+    });
     let (names, heading, usual) = found.ok_or(format!("Unknown field '{typed}'"))?;
     let name = names.split('/').next().unwrap_or(names);
-    let usual = if is_tree && name == "Account" { -20 } else { usual.parse().unwrap_or(10) };
+    let usual = if is_tree && name == "Account" {
+        -20
+    } else {
+        usual.parse().unwrap_or(10)
+    };
     let heading = [("Def_Acct", "Def Acct"), ("Def_QOS", "Def QOS")]
         .iter()
         .find(|own| own.0 == heading)
         .map_or(heading, |own| own.1);
-    Ok((name, Column { heading, width: width.unwrap_or(usual), is_number: false }))
+    Ok((
+        name,
+        Column {
+            heading,
+            width: width.unwrap_or(usual),
+            is_number: false,
+        },
+    ))
 }
 
 fn cell(row: &Settings, name: &str, entity: Entity) -> String {
@@ -171,7 +285,10 @@ fn cell(row: &Settings, name: &str, entity: Entity) -> String {
             .split(',')
             .find_map(|part| part.strip_prefix(resource)?.strip_prefix('='))
             .map(String::from),
-        (key, None) => row.get(key.name).filter(|_| key.name.starts_with("Max")).cloned(),
+        (key, None) => row
+            .get(key.name)
+            .filter(|_| key.name.starts_with("Max"))
+            .cloned(),
     };
     row.get(name).cloned().or_else(setting).unwrap_or_default()
 }
@@ -185,7 +302,11 @@ struct Query<'a> {
 
 /// `settings`, with `defaults` for what it lacks.
 fn with<const N: usize>(settings: &Settings, defaults: [(&'static str, &str); N]) -> Settings {
-    defaults.into_iter().map(|(key, value)| (key, value.to_owned())).chain(settings.clone()).collect()
+    defaults
+        .into_iter()
+        .map(|(key, value)| (key, value.to_owned()))
+        .chain(settings.clone())
+        .collect()
 }
 
 impl Query<'_> {
@@ -198,14 +319,25 @@ impl Query<'_> {
         let mut rows = self.associations();
         let format = match (self.entity, with_associations) {
             (Entity::Other(name), _) => return Err(name),
-            (Entity::Qos, _) if self.view.has(rules::FIELDS_OF_24_05) => return Ok((QOS.into(), self.qos())),
-            (Entity::Qos, _) => return Ok((QOS.replace("MaxTRESRunMinsPA,MaxTRESRunMinsPU,", ""), self.qos())),
+            (Entity::Qos, _) if self.view.has(rules::FIELDS_OF_24_05) => {
+                return Ok((QOS.into(), self.qos()));
+            }
+            (Entity::Qos, _) => {
+                return Ok((
+                    QOS.replace("MaxTRESRunMinsPA,MaxTRESRunMinsPU,", ""),
+                    self.qos(),
+                ));
+            }
             (Entity::Tres, _) => return Ok(("Type,Name%15,ID".into(), self.tres())),
             (Entity::Association, _) => return Ok((ASSOCIATIONS.into(), rows)),
-            (Entity::Cluster, _) => return Ok((CLUSTERS.into(), rows.into_iter().take(1).collect())),
+            (Entity::Cluster, _) => {
+                return Ok((CLUSTERS.into(), rows.into_iter().take(1).collect()));
+            }
             (Entity::User, false) => "User,DefaultAccount,Admin".into(),
             (Entity::User, true) => {
-                format!("User,DefaultAccount,Admin,Cluster,Account,Partition,Share,Priority,{JOB_LIMITS}")
+                format!(
+                    "User,DefaultAccount,Admin,Cluster,Account,Partition,Share,Priority,{JOB_LIMITS}"
+                )
             }
             (Entity::Account, false) => "Account,Description,Organization".into(),
             (Entity::Account, true) => {
@@ -214,24 +346,52 @@ impl Query<'_> {
                 )
             }
         };
-        let key = if self.entity == Entity::User { "User" } else { "Account" };
+        let key = if self.entity == Entity::User {
+            "User"
+        } else {
+            "Account"
+        };
         rows.retain(|row| row.contains_key(key));
         rows.sort_by(|a, b| a[key].cmp(&b[key]));
         if !with_associations {
             rows.dedup_by(|a, b| a[key] == b[key]);
-            let own = [key, "DefaultAccount", "AdminLevel", "Description", "Organization"];
-            rows.iter_mut().for_each(|row| row.retain(|key, _| own.contains(key)));
+            let own = [
+                key,
+                "DefaultAccount",
+                "AdminLevel",
+                "Description",
+                "Organization",
+            ];
+            rows.iter_mut()
+                .for_each(|row| row.retain(|key, _| own.contains(key)));
         }
         Ok((format, rows))
     }
 
     fn qos(&self) -> Vec<Settings> {
-        let all = self.view.records.accounts.qos.iter().filter(|qos| self.admits(Entity::Qos, &qos.name));
+        let all = self
+            .view
+            .records
+            .accounts
+            .qos
+            .iter()
+            .filter(|qos| self.admits(Entity::Qos, &qos.name));
         all.map(|qos| {
             let id = qos_id(self.view, &qos.name).to_string();
-            let usual = [("Priority", "0"), ("PreemptMode", "cluster"), ("UsageFactor", "1.000000"), ("ID", &id)];
-            let mut row = with(&with(&qos.settings, usual), [("Name", &qos.name), ("Description", &qos.name)]);
-            row.insert("GraceTime", crate::base::units::full_clock(qos.grace_time.as_secs()));
+            let usual = [
+                ("Priority", "0"),
+                ("PreemptMode", "cluster"),
+                ("UsageFactor", "1.000000"),
+                ("ID", &id),
+            ];
+            let mut row = with(
+                &with(&qos.settings, usual),
+                [("Name", &qos.name), ("Description", &qos.name)],
+            );
+            row.insert(
+                "GraceTime",
+                crate::base::units::full_clock(qos.grace_time.as_secs()),
+            );
             row
         })
         .collect()
@@ -239,10 +399,20 @@ impl Query<'_> {
 
     fn tres(&self) -> Vec<Settings> {
         let usual = (1..).zip("cpu mem energy node billing fs/disk vmem pages".split(' '));
-        let own = (1001..).zip(self.view.config.settings.accounted_tres.iter().map(String::as_str));
+        let own = (1001..).zip(
+            self.view
+                .config
+                .settings
+                .accounted_tres
+                .iter()
+                .map(String::as_str),
+        );
         let row = |(id, tres): (u32, &str)| {
             let (kind, name) = tres.split_once('/').unwrap_or((tres, ""));
-            with(&Settings::new(), [("Type", kind), ("Name", name), ("ID", &id.to_string())])
+            with(
+                &Settings::new(),
+                [("Type", kind), ("Name", name), ("ID", &id.to_string())],
+            )
         };
         usual.chain(own).map(row).collect()
     }
@@ -253,30 +423,63 @@ impl Query<'_> {
                 && self.admits(Entity::Account, &account.name)
                 && self.admits(Entity::User, user.map_or("", |own| &own.user))
         };
-        tree(&self.view.records.accounts).into_iter().filter(is_meant).map(|branch| self.association(branch)).collect()
+        tree(&self.view.records.accounts)
+            .into_iter()
+            .filter(is_meant)
+            .map(|branch| self.association(branch))
+            .collect()
     }
 
-    fn association(&self, Branch { account, user, depth }: Branch) -> Settings {
+    fn association(
+        &self,
+        Branch {
+            account,
+            user,
+            depth,
+        }: Branch,
+    ) -> Settings {
         let (all, config) = (&self.view.records.accounts, self.view.config);
-        let own = all.inherited(user.map_or(&account.settings, |user| &user.settings), &account.name);
+        let own = all.inherited(
+            user.map_or(&account.settings, |user| &user.settings),
+            &account.name,
+        );
         let described = |key| account.settings.get(key).map(String::as_str);
-        let organization = described("Organization").or(described("Parent").filter(|parent| *parent != "root"));
+        let organization =
+            described("Organization").or(described("Parent").filter(|parent| *parent != "root"));
         let name = " ".repeat(if self.is_tree { depth } else { 0 }) + &account.name;
         let row = with(
             &own,
             [
                 ("Cluster", &config.settings.cluster_name),
                 ("Account", &name),
-                ("Description", described("Description").unwrap_or(&account.name)),
+                (
+                    "Description",
+                    described("Description").unwrap_or(&account.name),
+                ),
                 ("Organization", organization.unwrap_or(&account.name)),
                 ("Fairshare", "1"),
                 ("ControlHost", "127.0.0.1"),
                 ("ControlPort", "6817"),
             ],
         );
-        let Some(Association { user, .. }) = user else { return row };
-        let default = all.association(user, None).map_or("", |default| &default.account);
-        let level = if user == "root" || *user == self.view.cx.user.name { "Administrator" } else { "None" };
-        with(&row, [("User", user), ("DefaultAccount", default), ("AdminLevel", level)])
+        let Some(Association { user, .. }) = user else {
+            return row;
+        };
+        let default = all
+            .association(user, None)
+            .map_or("", |default| &default.account);
+        let level = if user == "root" || *user == self.view.cx.user.name {
+            "Administrator"
+        } else {
+            "None"
+        };
+        with(
+            &row,
+            [
+                ("User", user),
+                ("DefaultAccount", default),
+                ("AdminLevel", level),
+            ],
+        )
     }
 }

@@ -19,17 +19,38 @@ const OPTIONS: &str = "
 
 pub async fn run(cx: &Context, words: &[String]) -> Outcome {
     Args::parse(cx, "sdiag", OPTIONS, words)?.cluster_line()?;
-    look(cx, "slurm_get_statistics", |view| Ok(report(&view))).await.map(|text| write(cx, &text))
+    look(cx, "slurm_get_statistics", |view| Ok(report(&view)))
+        .await
+        .map(|text| write(cx, &text))
 }
 
 fn report(view: &View) -> String {
     let (records, rule) = (view.records, "*".repeat(55));
-    let stamp = |time| format!("{} ({})", ctime(&records.calendar, time), records.calendar.unix(time));
+    let stamp = |time| {
+        format!(
+            "{} ({})",
+            ctime(&records.calendar, time),
+            records.calendar.unix(time)
+        )
+    };
     let count = |state| records.jobs.select(|job| job.state == state).len();
-    let (now, start, pending, running) =
-        (stamp(view.now), stamp(Time::ZERO), count(JobState::Pending), count(JobState::Running));
-    let Counters { submitted, started, completed, cancelled, failed, backfilled, main_passes, backfill_passes, .. } =
-        records.counters;
+    let (now, start, pending, running) = (
+        stamp(view.now),
+        stamp(Time::ZERO),
+        count(JobState::Pending),
+        count(JobState::Running),
+    );
+    let Counters {
+        submitted,
+        started,
+        completed,
+        cancelled,
+        failed,
+        backfilled,
+        main_passes,
+        backfill_passes,
+        ..
+    } = records.counters;
     format!(
         "{rule}
 sdiag output at {now}

@@ -54,46 +54,94 @@ const CATALOGUE: Catalogue<Value> = Catalogue {
         field('A', "AGE", |row| row.factor(0)),
         field('B', "ASSOC", |_| "0".into()),
         field('F', "FAIRSHARE", |row| row.factor(4)),
-        field('i', "JOBID", |row| row.job.map_or("Weights".into(), |job| job.id.to_string())),
+        field('i', "JOBID", |row| {
+            row.job.map_or("Weights".into(), |job| job.id.to_string())
+        }),
         field('J', "JOBSIZE", |row| row.factor(1)),
-        field('n', "QOSNAME", |row| row.of_job(|job| job.terms.qos.clone())),
-        field('N', "NICE", |row| row.of_job(|job| job.terms.nice.to_string())),
-        field('o', "ACCOUNT", |row| row.of_job(|job| job.terms.account.clone())),
+        field('n', "QOSNAME", |row| {
+            row.of_job(|job| job.terms.qos.clone())
+        }),
+        field('N', "NICE", |row| {
+            row.of_job(|job| job.terms.nice.to_string())
+        }),
+        field('o', "ACCOUNT", |row| {
+            row.of_job(|job| job.terms.account.clone())
+        }),
         field('P', "PARTITION", |row| row.factor(2)),
         field('Q', "QOS", |row| row.factor(3)),
         field('r', "PARTITION", |row| row.partition.into()),
         field('S', "SITE", |row| u8::from(row.job.is_none()).to_string()),
         field('T', "TRES", |_| String::new()),
-        field('u', "USER", |row| row.of_job(|job| job.spec.user.name.clone())),
-        field('Y', "PRIORITY", |row| row.job.map(|_| row.priority.to_string()).unwrap_or_default()),
+        field('u', "USER", |row| {
+            row.of_job(|job| job.spec.user.name.clone())
+        }),
+        field('Y', "PRIORITY", |row| {
+            row.job
+                .map(|_| row.priority.to_string())
+                .unwrap_or_default()
+        }),
     ],
 };
 
-const LONG: &str = "%.15i %9r %.8u %.8o %.10Y %.10S %.10A %.10B %.10F %.10J %.10P %.10n %.10Q %.11N %.20T";
+const LONG: &str =
+    "%.15i %9r %.8u %.8o %.10Y %.10S %.10A %.10B %.10F %.10J %.10P %.10n %.10Q %.11N %.20T";
 
 pub async fn run(cx: &Context, words: &[String]) -> Outcome {
     let args = Args::parse(cx, "sprio", OPTIONS, words)?;
     args.cluster_line()?;
     if !cx.config().settings.priority.multifactor {
-        return Err("You are not running a supported priority plugin\n(priority/basic).\n\
+        return Err(
+            "You are not running a supported priority plugin\n(priority/basic).\n\
                     Only 'priority/multifactor' is supported."
-            .into());
+                .into(),
+        );
     }
-    look(cx, "Couldn't get priority factors from controller", |view| report(&view, &args))
-        .await
-        .map(|text| write(cx, &text))
+    look(
+        cx,
+        "Couldn't get priority factors from controller",
+        |view| report(&view, &args),
+    )
+    .await
+    .map(|text| write(cx, &text))
 }
 
 fn report(view: &View, args: &Args) -> Outcome<String> {
     let own = &view.config.settings.priority;
-    let weights = [own.weight_age, own.weight_job_size, own.weight_partition, own.weight_qos, own.weight_fairshare];
-    let weighed = [(0, " %.10A"), (4, " %.10F"), (1, " %.10J"), (2, " %.10P"), (3, " %.10Q")];
-    let weighed = weighed.iter().filter(|(place, _)| weights[*place] > 0).map(|(_, column)| column).join("");
-    let default = format!("%.15i %9r {}%.10Y %.10S{weighed}", if args.has("user") { "%.8u " } else { "" });
-    let format =
-        CATALOGUE.short(view.cx, args.value("format").unwrap_or(if args.has("long") { LONG } else { &default }));
+    let weights = [
+        own.weight_age,
+        own.weight_job_size,
+        own.weight_partition,
+        own.weight_qos,
+        own.weight_fairshare,
+    ];
+    let weighed = [
+        (0, " %.10A"),
+        (4, " %.10F"),
+        (1, " %.10J"),
+        (2, " %.10P"),
+        (3, " %.10Q"),
+    ];
+    let weighed = weighed
+        .iter()
+        .filter(|(place, _)| weights[*place] > 0)
+        .map(|(_, column)| column)
+        .join("");
+    let default = format!(
+        "%.15i %9r {}%.10Y %.10S{weighed}",
+        if args.has("user") { "%.8u " } else { "" }
+    );
+    let format = CATALOGUE.short(
+        view.cx,
+        args.value("format")
+            .unwrap_or(if args.has("long") { LONG } else { &default }),
+    );
     let mut rows = match args.has("weights") {
-        true => vec![Row { job: None, partition: "", priority: 0, factors: weights.map(f64::from) }],
+        true => vec![Row {
+            job: None,
+            partition: "",
+            priority: 0,
+            factors: weights.map(f64::from),
+        }],
         false => rows(view, args),
     };
     if rows.is_empty() && (args.has("jobs") || args.has("user")) {
@@ -101,15 +149,20 @@ fn report(view: &View, args: &Args) -> Outcome<String> {
     }
     for pass in sort_passes(&args.value("sort").unwrap_or("i").replace('y', "Y")) {
         let field = CATALOGUE.by_letter(view.cx, pass.letter);
-        let field = field.ok_or_else(|| args.error(format!("Invalid sort specification: {}", pass.letter)))?;
-        let key = |text: String| text.parse().map_or(SortKey::Text(text), |number| SortKey::Number(number, 0));
+        let field = field
+            .ok_or_else(|| args.error(format!("Invalid sort specification: {}", pass.letter)))?;
+        let key = |text: String| {
+            text.parse()
+                .map_or(SortKey::Text(text), |number| SortKey::Number(number, 0))
+        };
         pass.sort(&mut rows, |row| key((field.value)(row)));
     }
     let mut out = String::new();
     if !args.has("noheader") {
         format.heading(&mut out);
     }
-    rows.iter().for_each(|row| format.line(&mut out, |field| (field.value)(row)));
+    rows.iter()
+        .for_each(|row| format.line(&mut out, |field| (field.value)(row)));
     Ok(out)
 }
 
@@ -134,6 +187,12 @@ fn rows<'a>(view: &View<'a>, args: &Args) -> Vec<Row<'a>> {
             factors: [age, size, partition, qos, 0.0],
         })
     };
-    let all = records.jobs.select(is_shown).into_iter().flat_map(slots).filter_map(row);
-    all.filter(|row| args.names("partition").admit(row.partition)).collect()
+    let all = records
+        .jobs
+        .select(is_shown)
+        .into_iter()
+        .flat_map(slots)
+        .filter_map(row);
+    all.filter(|row| args.names("partition").admit(row.partition))
+        .collect()
 }

@@ -36,7 +36,15 @@ const FIELDS: [(&str, i32); 8] = [
     ("Cluster", 10),
 ];
 
-const OTHER_FIELDS: [&str; 7] = ["GrpTRESMins", "GrpTRESRaw", "ID", "LevelFS", "NormUsage", "Partition", "TRESRunMins"];
+const OTHER_FIELDS: [&str; 7] = [
+    "GrpTRESMins",
+    "GrpTRESRaw",
+    "ID",
+    "LevelFS",
+    "NormUsage",
+    "Partition",
+    "TRESRunMins",
+];
 
 pub async fn run(cx: &Context, words: &[String]) -> Outcome {
     let args = Args::parse(cx, "sshare", OPTIONS, words)?;
@@ -49,15 +57,24 @@ pub async fn run(cx: &Context, words: &[String]) -> Outcome {
         named if named.0.is_some() || args.has("all") => named,
         _ => super::args::Names(Some(vec![&cx.user.name])),
     };
-    let fill = |view: View| {
-        let all = tree(&view.records.accounts);
-        for branch in all.iter().filter(|branch| args.all_names("accounts").admit(&branch.account.name)) {
-            if branch.user.map_or(!args.has("Users"), |own| users.admit(&own.user)) {
-                table.row(columns.iter().map(|column| cell(&view, &all, branch, column.heading, !args.has("Users"))));
+    let fill =
+        |view: View| {
+            let all = tree(&view.records.accounts);
+            for branch in all
+                .iter()
+                .filter(|branch| args.all_names("accounts").admit(&branch.account.name))
+            {
+                if branch
+                    .user
+                    .map_or(!args.has("Users"), |own| users.admit(&own.user))
+                {
+                    table.row(columns.iter().map(|column| {
+                        cell(&view, &all, branch, column.heading, !args.has("Users"))
+                    }));
+                }
             }
-        }
-        Ok(())
-    };
+            Ok(())
+        };
     look(cx, "Couldn't get shares from controller", fill).await?;
     if cx.config().settings.priority.weight_fairshare > 0 {
         cx.error("sshare: warning: usage is not emulated by dryrack: these are the figures of an unused cluster");
@@ -69,20 +86,35 @@ pub async fn run(cx: &Context, words: &[String]) -> Outcome {
 fn column(args: &Args, word: &str) -> Outcome<Column> {
     let (typed, width) = split_width(word);
     match FIELDS.iter().find(|(name, _)| abbreviates(typed, name, 1)) {
-        Some(&(heading, usual)) => Ok(Column { heading, width: width.unwrap_or(usual), is_number: false }),
-        None if OTHER_FIELDS.iter().any(|name| abbreviates(typed, name, 1)) => Err(args.not_emulated(typed)),
+        Some(&(heading, usual)) => Ok(Column {
+            heading,
+            width: width.unwrap_or(usual),
+            is_number: false,
+        }),
+        None if OTHER_FIELDS.iter().any(|name| abbreviates(typed, name, 1)) => {
+            Err(args.not_emulated(typed))
+        }
         None => Err(args.error(format!("Invalid field requested: \"{typed}\""))),
     }
 }
 
 fn shares(branch: &Branch) -> f64 {
-    let settings = branch.user.map_or(&branch.account.settings, |user| &user.settings);
-    settings.get("Fairshare").and_then(|shares| shares.parse().ok()).unwrap_or(1.0)
+    let settings = branch
+        .user
+        .map_or(&branch.account.settings, |user| &user.settings);
+    settings
+        .get("Fairshare")
+        .and_then(|shares| shares.parse().ok())
+        .unwrap_or(1.0)
 }
 
 /// The account that it shares with its siblings.
 fn parent<'a>(branch: &Branch<'a>) -> Option<&'a String> {
-    if branch.user.is_some() { Some(&branch.account.name) } else { branch.account.settings.get("Parent") }
+    if branch.user.is_some() {
+        Some(&branch.account.name)
+    } else {
+        branch.account.settings.get("Parent")
+    }
 }
 
 fn cell(view: &View, all: &[Branch], branch: &Branch, name: &str, indents: bool) -> String {
@@ -94,7 +126,11 @@ fn cell(view: &View, all: &[Branch], branch: &Branch, name: &str, indents: bool)
         "RawShares" if !is_root => shares(branch).to_string(),
         "NormShares" if is_weighed && is_root => fraction(0.0),
         "NormShares" if is_weighed => {
-            let siblings: f64 = all.iter().filter(|other| parent(other) == parent(branch)).map(shares).sum();
+            let siblings: f64 = all
+                .iter()
+                .filter(|other| parent(other) == parent(branch))
+                .map(shares)
+                .sum();
             fraction(shares(branch) / siblings.max(1.0))
         }
         "RawUsage" => "0".into(),

@@ -33,7 +33,11 @@ impl Units {
                 }
             }
         }
-        format!("{size:.*}{}", if size.fract() == 0.0 { 0 } else { 2 }, &Self::LETTERS[unit..=unit])
+        format!(
+            "{size:.*}{}",
+            if size.fract() == 0.0 { 0 } else { 2 },
+            &Self::LETTERS[unit..=unit]
+        )
     }
 }
 
@@ -47,12 +51,21 @@ pub struct View<'a> {
 }
 
 /// Looks at the records after a round trip to the controller. `failure` precedes the reason if that fails.
-pub async fn look<T>(cx: &Context, failure: &str, see: impl FnOnce(View) -> Outcome<T>) -> Outcome<T> {
-    cx.inspect(|records| see(View::new(cx, records))).await.map_err(|error| format!("{failure}: {error}"))?
+pub async fn look<T>(
+    cx: &Context,
+    failure: &str,
+    see: impl FnOnce(View) -> Outcome<T>,
+) -> Outcome<T> {
+    cx.inspect(|records| see(View::new(cx, records)))
+        .await
+        .map_err(|error| format!("{failure}: {error}"))?
 }
 
 pub fn ctime(calendar: &Calendar, time: Time) -> String {
-    calendar.zoned(time).strftime("%a %b %d %H:%M:%S %Y").to_string()
+    calendar
+        .zoned(time)
+        .strftime("%a %b %d %H:%M:%S %Y")
+        .to_string()
 }
 
 pub fn or_null(text: impl Into<String>) -> String {
@@ -60,7 +73,9 @@ pub fn or_null(text: impl Into<String>) -> String {
 }
 
 pub fn or(text: impl Into<String>, otherwise: &str) -> String {
-    Some(text.into()).filter(|text| !text.is_empty()).unwrap_or_else(|| otherwise.into())
+    Some(text.into())
+        .filter(|text| !text.is_empty())
+        .unwrap_or_else(|| otherwise.into())
 }
 
 pub fn shown<T: ToString>(value: Option<T>, otherwise: &str) -> String {
@@ -70,7 +85,14 @@ pub fn shown<T: ToString>(value: Option<T>, otherwise: &str) -> String {
 impl<'a> View<'a> {
     pub fn new(cx: &'a Context, records: &'a Records) -> Self {
         let (config, now) = (&records.config, cx.link.now());
-        Self { cx, records, config, now, units: Units::Exact, most_cpus: OnceCell::new() }
+        Self {
+            cx,
+            records,
+            config,
+            now,
+            units: Units::Exact,
+            most_cpus: OnceCell::new(),
+        }
     }
 
     pub fn has(&self, rule: &Rule) -> bool {
@@ -79,7 +101,11 @@ impl<'a> View<'a> {
 
     /// `text` in the releases that have `rule`, and nothing in the others.
     pub fn under(&self, rule: &Rule, text: impl Into<String>) -> String {
-        if self.has(rule) { text.into() } else { String::new() }
+        if self.has(rule) {
+            text.into()
+        } else {
+            String::new()
+        }
     }
 
     /// Follows `SLURM_TIME_FORMAT`.
@@ -91,7 +117,8 @@ impl<'a> View<'a> {
             _ => return calendar.date(time),
         };
         let mut text = String::new();
-        write!(text, "{}", calendar.zoned(time).strftime(pattern)).map_or_else(|_| calendar.date(time), |()| text)
+        write!(text, "{}", calendar.zoned(time).strftime(pattern))
+            .map_or_else(|_| calendar.date(time), |()| text)
     }
 
     fn relative_pattern(&self, time: Time) -> &'static str {
@@ -126,9 +153,20 @@ impl<'a> View<'a> {
 
     /// The CPUs of the largest node of a partition.
     pub fn most_cpus(&self, partition: usize) -> u32 {
-        let largest = |nodes: &[NodeId]| nodes.iter().map(|&node| self.config.kind(node).cpus).max().unwrap_or(1);
-        self.most_cpus.get_or_init(|| self.records.partitions.iter().map(|own| largest(&own.nodes)).collect())
-            [partition]
+        let largest = |nodes: &[NodeId]| {
+            nodes
+                .iter()
+                .map(|&node| self.config.kind(node).cpus)
+                .max()
+                .unwrap_or(1)
+        };
+        self.most_cpus.get_or_init(|| {
+            self.records
+                .partitions
+                .iter()
+                .map(|own| largest(&own.nodes))
+                .collect()
+        })[partition]
     }
 
     /// The emulated cluster's users are those whom accounting knows. Any number may be a user's.

@@ -6,7 +6,9 @@ use std::time::Duration;
 use super::client::{Client, Heard, LastWill, submission};
 use crate::base::{Exit, JobId, Signal, SlurmError, StepId};
 use crate::engine::Port;
-use crate::protocol::{Cause, ClientMessage, ControllerMessage, Kill, KillScope, Message, Reply, Request};
+use crate::protocol::{
+    Cause, ClientMessage, ControllerMessage, Kill, KillScope, Message, Reply, Request,
+};
 use crate::records::{JobSpec, Reason, Run};
 use crate::release::rules;
 
@@ -31,16 +33,36 @@ impl<'a> Allocation<'a> {
     pub async fn submit(client: Client<'a>, spec: JobSpec) -> Result<Self, SlurmError> {
         let (cx, immediate) = (client.cx, spec.options.immediate);
         let port = cx.link.port();
-        let Reply::Submitted { job, pending } = cx.ask_from(&port, submission(Arc::new(spec))).await? else {
+        let Reply::Submitted { job, pending } =
+            cx.ask_from(&port, submission(Arc::new(spec))).await?
+        else {
             return Err(SlurmError::of("Unexpected message received"));
         };
         cx.host.catch_signals();
         let will = LastWill::new(&cx.link, cancellation(job, None, cx.user.uid));
-        let mut allocation = Self { client, port, job, pending, immediate, will };
+        let mut allocation = Self {
+            client,
+            port,
+            job,
+            pending,
+            immediate,
+            will,
+        };
         if pending && immediate == Some(Duration::from_secs(1)) {
-            let is_eligible = cx.link.records().jobs.get(job).is_some_and(|job| job.eligible.is_some());
-            let obstacle = allocation.obstacle().map_or(SlurmError::NODES_BUSY, SlurmError::of);
-            let reason = if is_eligible { obstacle } else { SlurmError::BAD_DEPENDENCY };
+            let is_eligible = cx
+                .link
+                .records()
+                .jobs
+                .get(job)
+                .is_some_and(|job| job.eligible.is_some());
+            let obstacle = allocation
+                .obstacle()
+                .map_or(SlurmError::NODES_BUSY, SlurmError::of);
+            let reason = if is_eligible {
+                obstacle
+            } else {
+                SlurmError::BAD_DEPENDENCY
+            };
             allocation.complete(Exit::Code(1)).await;
             return Err(reason);
         }
@@ -51,7 +73,9 @@ impl<'a> Allocation<'a> {
     fn obstacle(&self) -> Option<&'static str> {
         let link = &self.client.cx.link;
         Some(match link.records().jobs.get(self.job)?.reason {
-            Reason::JobHeldUser | Reason::JobHeldAdmin => "Job is in held state, pending scheduler release",
+            Reason::JobHeldUser | Reason::JobHeldAdmin => {
+                "Job is in held state, pending scheduler release"
+            }
             Reason::PartitionDown => "Partition in DOWN state",
             Reason::PartitionTimeLimit if !link.has(rules::LONG_JOB_ANNOUNCED) => return None,
             Reason::PartitionTimeLimit
@@ -66,7 +90,9 @@ impl<'a> Allocation<'a> {
     }
 
     pub fn announce_obstacle(&self) {
-        self.obstacle().into_iter().for_each(|obstacle| self.client.info(obstacle));
+        self.obstacle()
+            .into_iter()
+            .for_each(|obstacle| self.client.info(obstacle));
     }
 
     pub async fn granted(&mut self) -> Result<Arc<Run>, NotGranted> {
@@ -75,11 +101,21 @@ impl<'a> Allocation<'a> {
             client.info(format_args!("job {job} queued and waiting for resources"));
         }
         // The news of an end that came with the submission arrived before the reply.
-        if client.cx.link.records().jobs.get(job).is_some_and(|job| job.state.has_ended() && job.run.is_none()) {
+        if client
+            .cx
+            .link
+            .records()
+            .jobs
+            .get(job)
+            .is_some_and(|job| job.state.has_ended() && job.run.is_none())
+        {
             self.will.revoke();
             return Err(NotGranted::Ended(Cause::Cancelled));
         }
-        let mut patience = self.immediate.filter(|_| self.pending).map(|span| client.cx.link.sleep(span));
+        let mut patience = self
+            .immediate
+            .filter(|_| self.pending)
+            .map(|span| client.cx.link.sleep(span));
         loop {
             match client.listen(&self.port, patience.as_mut()).await {
                 Heard::Message(ClientMessage::Granted(run)) => {
@@ -108,12 +144,29 @@ impl<'a> Allocation<'a> {
     pub async fn complete(&mut self, exit: Exit) {
         self.will.revoke();
         // The only refusal is that the job has ended already.
-        let _ = self.client.cx.ask(Request::Complete { job: self.job, exit }).await;
+        let _ = self
+            .client
+            .cx
+            .ask(Request::Complete {
+                job: self.job,
+                exit,
+            })
+            .await;
     }
 }
 
 /// What `scancel` would send for a job or one of its steps.
 pub(super) fn cancellation(job: JobId, step: Option<StepId>, uid: u32) -> Message {
-    let kill = Kill { job: job.into(), raw_id: true, step, signal: None, scope: KillScope::Steps, uid };
-    Message::Controller(ControllerMessage::Request(None, Request::Kill(Box::new(kill))))
+    let kill = Kill {
+        job: job.into(),
+        raw_id: true,
+        step,
+        signal: None,
+        scope: KillScope::Steps,
+        uid,
+    };
+    Message::Controller(ControllerMessage::Request(
+        None,
+        Request::Kill(Box::new(kill)),
+    ))
 }

@@ -34,7 +34,12 @@ pub(super) enum Heard {
 
 impl<'a> Client<'a> {
     pub fn new(cx: &'a Context, command: Command, args: &'a [String]) -> Self {
-        Self { cx, command, args, quiet: false }
+        Self {
+            cx,
+            command,
+            args,
+            quiet: false,
+        }
     }
 
     fn say(&self, text: impl Display) {
@@ -79,7 +84,9 @@ impl<'a> Client<'a> {
         match options.inquiry {
             None => return Ok(options),
             Some(Inquiry::Version) => self.cx.print(&format!("slurm {}", config.release)),
-            Some(Inquiry::Help | Inquiry::Usage) => self.cx.print(&request::help(self.command, config)),
+            Some(Inquiry::Help | Inquiry::Usage) => {
+                self.cx.print(&request::help(self.command, config))
+            }
         }
         Err(0)
     }
@@ -87,10 +94,17 @@ impl<'a> Client<'a> {
     fn report(&self, error: &ParseError) -> u8 {
         error.lines.iter().for_each(|line| self.say(line));
         if error.suggests_help {
-            self.cx.error(&format!("Try \"{} --help\" for more information", self.command.name()));
+            self.cx.error(&format!(
+                "Try \"{} --help\" for more information",
+                self.command.name()
+            ));
         }
         // This is dryrack's own advice, so it stays out of the command's output.
-        if let Some(word) = error.lines.first().and_then(|line| line.strip_prefix("unrecognized option '--")) {
+        if let Some(word) = error
+            .lines
+            .first()
+            .and_then(|line| line.strip_prefix("unrecognized option '--"))
+        {
             let name = word.split(['=', '\'']).next().unwrap_or(word);
             let (command, release) = (self.command.name(), self.cx.config().release);
             self.cx.link.emit(Event::Warning(format!(
@@ -107,7 +121,9 @@ impl<'a> Client<'a> {
         self.quiet = options.quiet;
         options.notices.iter().for_each(|notice| self.say(notice));
         for name in &options.without_effect {
-            self.cx.link.emit(Event::Warning(format!("--{name} is not emulated, and has no effect")));
+            self.cx.link.emit(Event::Warning(format!(
+                "--{name} is not emulated, and has no effect"
+            )));
         }
         self.check_dates(&options)?;
         self.check_clusters(&options)?;
@@ -117,13 +133,23 @@ impl<'a> Client<'a> {
     fn check_dates(&self, options: &Options) -> Outcome<()> {
         let read = |name: &str, text: &Option<String>| {
             let Some(text) = text else { return Ok(None) };
-            let time = self.cx.link.calendar().parse(text, self.cx.link.now(), false);
+            let time = self
+                .cx
+                .link
+                .calendar()
+                .parse(text, self.cx.link.now(), false);
             time.map(Some).ok_or_else(|| {
-                self.cx.error(&format!("Invalid time specification (pos=0): {text}"));
-                self.report(&ParseError::error(format!("Invalid --{name} specification")))
+                self.cx
+                    .error(&format!("Invalid time specification (pos=0): {text}"));
+                self.report(&ParseError::error(format!(
+                    "Invalid --{name} specification"
+                )))
             })
         };
-        match (read("begin", &options.begin)?, read("deadline", &options.deadline)?) {
+        match (
+            read("begin", &options.begin)?,
+            read("deadline", &options.deadline)?,
+        ) {
             (Some(begin), Some(deadline)) if deadline < begin => {
                 Err(self.fail("Incompatible begin and deadline time specification"))
             }
@@ -132,9 +158,12 @@ impl<'a> Client<'a> {
     }
 
     fn check_clusters(&self, options: &Options) -> Outcome<()> {
-        let Some(list) = &options.clusters else { return Ok(()) };
+        let Some(list) = &options.clusters else {
+            return Ok(());
+        };
         let own = &self.cx.config().settings.cluster_name;
-        let is_own = |name: &str| name.eq_ignore_ascii_case(own) || name.eq_ignore_ascii_case("all");
+        let is_own =
+            |name: &str| name.eq_ignore_ascii_case(own) || name.eq_ignore_ascii_case("all");
         for name in list.split(',').filter(|name| !is_own(name)) {
             self.error(format_args!("No cluster '{name}' known by database."));
         }
@@ -148,12 +177,20 @@ impl<'a> Client<'a> {
     }
 
     pub fn submit_line(&self) -> String {
-        itertools::join([self.command.name()].into_iter().chain(self.args.iter().map(String::as_str)), " ")
+        itertools::join(
+            [self.command.name()]
+                .into_iter()
+                .chain(self.args.iter().map(String::as_str)),
+            " ",
+        )
     }
 
     /// Where the job or step starts.
     pub fn directory(&self, options: &Options) -> String {
-        options.chdir.as_ref().map_or_else(|| self.cx.cwd.clone(), |folder| absolute(&self.cx.cwd, folder))
+        options.chdir.as_ref().map_or_else(
+            || self.cx.cwd.clone(),
+            |folder| absolute(&self.cx.cwd, folder),
+        )
     }
 
     /// A job with no script, named `name` unless the options name it.
@@ -174,9 +211,22 @@ impl<'a> Client<'a> {
     /// `--test-only`.
     pub async fn test(&self, spec: JobSpec) -> u8 {
         match self.cx.ask(submission(Arc::new(spec))).await {
-            Ok(Reply::WouldStart { job, time, cpus, nodes, partition }) => {
-                let (date, nodes) = (self.cx.link.calendar().date(time), self.cx.config().hostlist(&nodes));
-                let stray = if self.cx.link.has(rules::TEST_ONLY_STRAY_WORD) { " a" } else { "" };
+            Ok(Reply::WouldStart {
+                job,
+                time,
+                cpus,
+                nodes,
+                partition,
+            }) => {
+                let (date, nodes) = (
+                    self.cx.link.calendar().date(time),
+                    self.cx.config().hostlist(&nodes),
+                );
+                let stray = if self.cx.link.has(rules::TEST_ONLY_STRAY_WORD) {
+                    " a"
+                } else {
+                    ""
+                };
                 self.info(format_args!(
                     "Job {job} to start at {date}{stray} using {cpus} processors on nodes {nodes} in partition {partition}"
                 ));
@@ -185,8 +235,13 @@ impl<'a> Client<'a> {
             Ok(_) => 0,
             Err(error) => {
                 let unsatisfiable = error.is(&SlurmError::BAD_NODE_CONFIG);
-                error.details.iter().filter(|_| !unsatisfiable).for_each(|detail| self.error(detail));
-                self.cx.error(&format!("allocation failure: {}", error.reason));
+                error
+                    .details
+                    .iter()
+                    .filter(|_| !unsatisfiable)
+                    .for_each(|detail| self.error(detail));
+                self.cx
+                    .error(&format!("allocation failure: {}", error.reason));
                 1
             }
         }
@@ -202,12 +257,19 @@ impl<'a> Client<'a> {
             Heard::Timeout
         };
         let signal = async { Heard::Signal(self.cx.host.next_signal().await) };
-        async { Heard::Message(port.receive().await) }.or(signal).or(timeout).await
+        async { Heard::Message(port.receive().await) }
+            .or(signal)
+            .or(timeout)
+            .await
     }
 }
 
 pub(super) fn submission(spec: Arc<JobSpec>) -> Request {
-    Request::Submit(Box::new(Submission { spec, work: None, time_limit: None }))
+    Request::Submit(Box::new(Submission {
+        spec,
+        work: None,
+        time_limit: None,
+    }))
 }
 
 /// A message that is sent if the command's process is killed, so that nothing is left waiting for it.
@@ -218,7 +280,10 @@ pub(super) struct LastWill<'a> {
 
 impl<'a> LastWill<'a> {
     pub fn new(link: &'a Link, message: Message) -> Self {
-        Self { link, message: Some(message) }
+        Self {
+            link,
+            message: Some(message),
+        }
     }
 
     pub fn revoke(&mut self) {
@@ -226,7 +291,10 @@ impl<'a> LastWill<'a> {
     }
 
     pub fn execute(&mut self) {
-        self.message.take().into_iter().for_each(|message| self.link.send(message));
+        self.message
+            .take()
+            .into_iter()
+            .for_each(|message| self.link.send(message));
     }
 }
 

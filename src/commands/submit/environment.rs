@@ -21,7 +21,10 @@ const MPI_LAUNCHERS: [(&str, &str); 6] = [
     ("HYDRA_BOOTSTRAP", "slurm"),
     ("HYDRA_LAUNCHER_EXTRA_ARGS", "--external-launcher"),
     ("I_MPI_HYDRA_BOOTSTRAP", "slurm"),
-    ("I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", "--external-launcher"),
+    (
+        "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS",
+        "--external-launcher",
+    ),
     ("OMPI_MCA_plm_slurm_args", "--external-launcher"),
     ("PRTE_MCA_plm_slurm_args", "--external-launcher"),
 ];
@@ -32,7 +35,9 @@ pub(super) trait Variables: BorrowMut<Env> {
     }
 
     fn set_default(&mut self, name: &str, value: impl Display) {
-        self.borrow_mut().entry(name.into()).or_insert_with(|| value.to_string());
+        self.borrow_mut()
+            .entry(name.into())
+            .or_insert_with(|| value.to_string());
     }
 
     fn set_some(&mut self, name: &str, value: Option<impl Display>) {
@@ -66,14 +71,22 @@ pub(super) trait Variables: BorrowMut<Env> {
             self.set("SLURM_JOB_CPUS_PER_NODE", cpus_per_node(run, outbox));
         }
         if outbox.has(rules::MPI_LAUNCHERS_CONFIGURED) {
-            MPI_LAUNCHERS.into_iter().for_each(|(name, value)| self.set_default(name, value));
+            MPI_LAUNCHERS
+                .into_iter()
+                .for_each(|(name, value)| self.set_default(name, value));
         }
     }
 
     /// An `srun` from outside passes the job's memory on to its tasks, though it does not inherit it.
     fn describe_joined_memory(&mut self, run: &Run, outbox: &Outbox) {
-        let is_known = self.borrow_mut().keys().any(|name| name.starts_with("SLURM_MEM_PER_"));
-        if !is_known && run.spec.options.shape.memory.is_some() && outbox.has(rules::JOINED_JOB_DESCRIBED) {
+        let is_known = self
+            .borrow_mut()
+            .keys()
+            .any(|name| name.starts_with("SLURM_MEM_PER_"));
+        if !is_known
+            && run.spec.options.shape.memory.is_some()
+            && outbox.has(rules::JOINED_JOB_DESCRIBED)
+        {
             run.demand.export_memory(self.borrow_mut());
             run.demand.export_counts(self.borrow_mut());
         }
@@ -90,15 +103,28 @@ pub(super) trait Variables: BorrowMut<Env> {
         self.set("SLURM_JOB_NODELIST", config.hostlist(&run.nodes));
         self.set_both(["SLURM_JOB_NUM_NODES", "SLURM_NNODES"], run.nodes.len());
         self.set("SLURM_JOB_CPUS_PER_NODE", cpus_per_node(run, outbox));
-        self.set("SLURM_TASKS_PER_NODE", counts(run.allocation(config).tasks_per_node()));
+        self.set(
+            "SLURM_TASKS_PER_NODE",
+            counts(run.allocation(config).tasks_per_node()),
+        );
         let (is_batch, shape) = (run.spec.script.is_some(), &run.spec.options.shape);
         // Only a batch job learns of the memory that it got by default.
-        if is_batch || (shape.memory.is_some() && (!shape.of_srun || outbox.has(rules::SRUN_EXPORTS_OPTIONS))) {
+        if is_batch
+            || (shape.memory.is_some()
+                && (!shape.of_srun || outbox.has(rules::SRUN_EXPORTS_OPTIONS)))
+        {
             run.demand.export_memory(self.borrow_mut());
         }
-        let has_all_memory = matches!(run.demand.memory, None | Some(Memory::PerNode(0))) && !shape.of_srun;
-        if has_all_memory && config.settings.select.tracks_memory && outbox.has(rules::WHOLE_MEMORY_EXPORTED) {
-            self.set_some("SLURM_MEM_PER_NODE", run.shares.iter().map(|share| share.held.memory_mb).min());
+        let has_all_memory =
+            matches!(run.demand.memory, None | Some(Memory::PerNode(0))) && !shape.of_srun;
+        if has_all_memory
+            && config.settings.select.tracks_memory
+            && outbox.has(rules::WHOLE_MEMORY_EXPORTED)
+        {
+            self.set_some(
+                "SLURM_MEM_PER_NODE",
+                run.shares.iter().map(|share| share.held.memory_mb).min(),
+            );
         }
         if !shape.of_srun || shape.memory.is_some() {
             run.demand.export_counts(self.borrow_mut());
@@ -110,17 +136,32 @@ impl Variables for Env {}
 
 /// `2(x3),1`.
 fn counts(counts: impl IntoIterator<Item = u32>) -> String {
-    let show = |(times, count)| if times == 1 { format!("{count}") } else { format!("{count}(x{times})") };
+    let show = |(times, count)| {
+        if times == 1 {
+            format!("{count}")
+        } else {
+            format!("{count}(x{times})")
+        }
+    };
     counts.into_iter().dedup_with_count().map(show).join(",")
 }
 
 fn cpus_per_node(run: &Run, outbox: &Outbox) -> String {
     let allocation = run.allocation(outbox.config());
-    counts(run.shares.iter().map(|share| allocation.reported_cpus(share)))
+    counts(
+        run.shares
+            .iter()
+            .map(|share| allocation.reported_cpus(share)),
+    )
 }
 
 /// What all tasks of a payload share.
-pub(super) fn of_node(payload: &Payload, layout: &Layout, node: &NodeLayout, outbox: &Outbox) -> Env {
+pub(super) fn of_node(
+    payload: &Payload,
+    layout: &Layout,
+    node: &NodeLayout,
+    outbox: &Outbox,
+) -> Env {
     let (run, config) = (&payload.step.run, outbox.config());
     let host = &config.node(payload.key().node).name;
     let mut env = match &payload.step.spec {
@@ -131,7 +172,10 @@ pub(super) fn of_node(payload: &Payload, layout: &Layout, node: &NodeLayout, out
     env.set("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
     env.set("SLURM_NODEID", payload.place);
     env.set("SLURM_CPUS_ON_NODE", node.cpus_on_node);
-    env.set("SLURM_GTIDS", node.tasks.iter().map(|task| task.rank).format(","));
+    env.set(
+        "SLURM_GTIDS",
+        node.tasks.iter().map(|task| task.rank).format(","),
+    );
     env.set("SLURM_JOB_USER", &run.spec.user.name);
     env.set("SLURM_JOB_UID", run.spec.user.uid);
     env.set("SLURM_JOB_GID", run.spec.user.gid);
@@ -142,14 +186,24 @@ pub(super) fn of_node(payload: &Payload, layout: &Layout, node: &NodeLayout, out
         env.set_some("SLURM_JOB_LICENSES", run.spec.options.licenses.as_ref());
     }
     if outbox.has(rules::OPTIONS_OF_24_11) {
-        let options = payload.step.spec.as_ref().map_or(&run.spec.options, |spec| &spec.options);
+        let options = payload
+            .step
+            .spec
+            .as_ref()
+            .map_or(&run.spec.options, |spec| &spec.options);
         env.set("SLURM_OOM_KILL_STEP", u8::from(options.oom_kill_step));
     }
     if outbox.has(rules::JOB_SLUID_EXPORTED) {
-        env.set("SLURM_JOB_SLUID", format_args!("s{:08X}{:03X}00", run.id.job.0, run.id.restarts % 4096));
+        env.set(
+            "SLURM_JOB_SLUID",
+            format_args!("s{:08X}{:03X}00", run.id.job.0, run.id.restarts % 4096),
+        );
     }
     if outbox.has(rules::NODE_ALIASES_EXPORTED) {
-        env.set("SLURM_WORKING_CLUSTER", format_args!("{}:localhost:6817:9728:109", config.settings.cluster_name));
+        env.set(
+            "SLURM_WORKING_CLUSTER",
+            format_args!("{}:localhost:6817:9728:109", config.settings.cluster_name),
+        );
     }
     env
 }
@@ -162,7 +216,10 @@ fn of_batch(run: &Run, host: &str, outbox: &Outbox) -> Env {
     }
     env.set("ENVIRONMENT", "BATCH");
     env.set("HOSTNAME", host);
-    env.set_some("SLURM_RESTART_COUNT", Some(run.id.restarts).filter(|&count| count > 0));
+    env.set_some(
+        "SLURM_RESTART_COUNT",
+        Some(run.id.restarts).filter(|&count| count > 0),
+    );
     if let Some(array) = run.array {
         env.set("SLURM_ARRAY_JOB_ID", array.id);
         env.set("SLURM_ARRAY_TASK_ID", array.index);
@@ -175,8 +232,18 @@ fn of_batch(run: &Run, host: &str, outbox: &Outbox) -> Env {
         env.set("SLURM_NODE_ALIASES", "(null)");
     }
     if outbox.has(rules::JOB_SLUID_EXPORTED) {
-        env.set("SLURM_JOB_EXCLUSIVE", if run.demand.whole_nodes { "NODE" } else { "NO" });
-        env.set("SLURM_JOB_OVERSUBSCRIBE", if run.demand.shape.oversubscribe { "YES" } else { "NO" });
+        env.set(
+            "SLURM_JOB_EXCLUSIVE",
+            if run.demand.whole_nodes { "NODE" } else { "NO" },
+        );
+        env.set(
+            "SLURM_JOB_OVERSUBSCRIBE",
+            if run.demand.shape.oversubscribe {
+                "YES"
+            } else {
+                "NO"
+            },
+        );
     }
     if outbox.has(rules::STEP_ID_SIGNED) {
         env.set_both(["SLURM_STEP_ID", "SLURM_STEPID"], -5);
@@ -206,21 +273,45 @@ fn of_step(payload: &Payload, spec: &StepSpec, layout: &Layout, outbox: &Outbox)
         env.set("SLURM_TASKS_PER_NODE", tasks_per_node);
     }
     // Nothing listens on this port.
-    env.set_both(["SLURM_SRUN_COMM_PORT", "SLURM_STEP_LAUNCHER_PORT"], 32_768 + spec.submit_pid % 28_000);
-    env.set_both(["SLURM_SRUN_COMM_HOST", "SLURM_LAUNCH_NODE_IPADDR"], LOOPBACK);
+    env.set_both(
+        ["SLURM_SRUN_COMM_PORT", "SLURM_STEP_LAUNCHER_PORT"],
+        32_768 + spec.submit_pid % 28_000,
+    );
+    env.set_both(
+        ["SLURM_SRUN_COMM_HOST", "SLURM_LAUNCH_NODE_IPADDR"],
+        LOOPBACK,
+    );
     env.set_some("SLURM_LABELIO", srun.label.then_some(1));
     if outbox.has(rules::PACK_GROUP_EXPORTED) && srun.job.is_some() {
-        env.set("SLURM_JOB_CPUS_PER_NODE_PACK_GROUP_0", cpus_per_node(&step.run, outbox));
+        env.set(
+            "SLURM_JOB_CPUS_PER_NODE_PACK_GROUP_0",
+            cpus_per_node(&step.run, outbox),
+        );
     }
     if outbox.has(rules::TASKS_GET_PARTITION_LIST) {
-        let others = step.run.terms.partitions.iter().filter(|&&index| index != step.run.partition);
-        let names = others.filter_map(|&index| outbox.config().partitions.get(index)).map(|other| other.name.as_str());
-        env.set("SLURM_JOB_PARTITION", [&*step.run.partition_name].into_iter().chain(names).format(","));
+        let others = step
+            .run
+            .terms
+            .partitions
+            .iter()
+            .filter(|&&index| index != step.run.partition);
+        let names = others
+            .filter_map(|&index| outbox.config().partitions.get(index))
+            .map(|other| other.name.as_str());
+        env.set(
+            "SLURM_JOB_PARTITION",
+            [&*step.run.partition_name]
+                .into_iter()
+                .chain(names)
+                .format(","),
+        );
     }
     if outbox.has(rules::SLURMD_DEBUG_EXPORTED) {
         env.set("SLURMD_DEBUG", 2);
     }
-    if outbox.has(rules::JOB_GROUP_EXPORTED) || (srun.job.is_none() && outbox.has(rules::SRUN_EXPORTS_OPTIONS)) {
+    if outbox.has(rules::JOB_GROUP_EXPORTED)
+        || (srun.job.is_none() && outbox.has(rules::SRUN_EXPORTS_OPTIONS))
+    {
         env.set("SLURM_JOB_GROUP", &step.run.spec.user.group);
     }
     env

@@ -27,9 +27,15 @@ pub(super) fn select(env: &Env, list: Option<&str>) -> Env {
     let Some(list) = list else { return env.clone() };
     let (all, named) = (has_all(list), items(list).collect::<Vec<_>>());
     let passes = |name: &str| all || name.starts_with("SLURM") || named.contains(&name);
-    let inherited = env.iter().filter(|(name, _)| passes(name)).map(|(name, value)| (name.as_str(), value.as_str()));
+    let inherited = env
+        .iter()
+        .filter(|(name, _)| passes(name))
+        .map(|(name, value)| (name.as_str(), value.as_str()));
     let given = named.iter().filter_map(|item| item.split_once('='));
-    inherited.chain(given).map(|(name, value)| (name.into(), value.into())).collect()
+    inherited
+        .chain(given)
+        .map(|(name, value)| (name.into(), value.into()))
+        .collect()
 }
 
 /// `NAME=value` entries, each ended by a null byte.
@@ -44,8 +50,19 @@ pub(super) fn from_file(bytes: &[u8]) -> Env {
 /// What a fresh login has. No profile is run for it.
 pub(super) fn login(cx: &Context) -> Env {
     let user = cx.user.name.as_str();
-    let home = cx.var("HOME").map_or_else(|| format!("/home/{user}"), String::from);
+    let home = cx
+        .var("HOME")
+        .map_or_else(|| format!("/home/{user}"), String::from);
     let shell = cx.var("SHELL").unwrap_or("/bin/bash");
-    let variables = [("HOME", &*home), ("LOGNAME", user), ("USER", user), ("SHELL", shell), ("PATH", LOGIN_PATH)];
-    variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
+    let variables = [
+        ("HOME", &*home),
+        ("LOGNAME", user),
+        ("USER", user),
+        ("SHELL", shell),
+        ("PATH", LOGIN_PATH),
+    ];
+    variables
+        .into_iter()
+        .map(|(name, value)| (name.into(), value.into()))
+        .collect()
 }

@@ -8,7 +8,11 @@ use crate::release::rules;
 const NO_INDEX: u32 = 4_294_967_294;
 
 pub(super) fn absolute(folder: &str, path: &str) -> String {
-    if path.starts_with('/') { path.into() } else { format!("{}/{path}", folder.trim_end_matches('/')) }
+    if path.starts_with('/') {
+        path.into()
+    } else {
+        format!("{}/{path}", folder.trim_end_matches('/'))
+    }
 }
 
 pub(super) fn base_name(path: &str) -> &str {
@@ -24,8 +28,16 @@ pub(super) fn expand(pattern: &str, payload: &Payload, rank: u32, outbox: &Outbo
     while let Some((before, after)) = rest.split_once('%') {
         name.push_str(before);
         let (digits, tail) = after.split_at(after.bytes().take_while(u8::is_ascii_digit).count());
-        let width = if digits.is_empty() { 0 } else { digits.parse().unwrap_or(usize::MAX).min(10) };
-        match tail.chars().next().and_then(|letter| field(letter, width, payload, rank, outbox)) {
+        let width = if digits.is_empty() {
+            0
+        } else {
+            digits.parse().unwrap_or(usize::MAX).min(10)
+        };
+        match tail
+            .chars()
+            .next()
+            .and_then(|letter| field(letter, width, payload, rank, outbox))
+        {
             Some(value) => {
                 name.push_str(&value);
                 rest = &tail[1..];
@@ -39,11 +51,21 @@ pub(super) fn expand(pattern: &str, payload: &Payload, rank: u32, outbox: &Outbo
     name + rest
 }
 
-fn field(letter: char, width: usize, payload: &Payload, rank: u32, outbox: &Outbox) -> Option<String> {
+fn field(
+    letter: char,
+    width: usize,
+    payload: &Payload,
+    rank: u32,
+    outbox: &Outbox,
+) -> Option<String> {
     let (step, run) = (&payload.step, &payload.step.run);
     let padded = |number: u32| format!("{number:0width$}");
     let index = run.array.map(|array| array.index);
-    let unset = if step.id != StepId::Batch && outbox.has(rules::STEP_FILE_INDEX_ZERO) { 0 } else { NO_INDEX };
+    let unset = if step.id != StepId::Batch && outbox.has(rules::STEP_FILE_INDEX_ZERO) {
+        0
+    } else {
+        NO_INDEX
+    };
     Some(match (letter, step.id) {
         ('%', _) => "%".into(),
         ('A', _) => padded(run.array.map_or(run.id.job, |array| array.id).0),

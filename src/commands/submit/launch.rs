@@ -37,7 +37,10 @@ pub struct TaskLaunch {
 /// A program that cannot be started ends its task with exit code 2, or 13 if it is not executable.
 #[derive(Clone, Debug)]
 pub enum Program {
-    Script { text: Arc<[u8]>, arguments: Vec<String> },
+    Script {
+        text: Arc<[u8]>,
+        arguments: Vec<String>,
+    },
     Command(Vec<String>),
 }
 
@@ -66,12 +69,22 @@ pub enum Sink {
 impl TaskLaunch {
     /// One for each task of the payload, in order of rank.
     pub fn of(payload: &Payload, outbox: &Outbox) -> Vec<Self> {
-        let (Some(layout), Some(node)) = (&payload.step.layout, payload.layout()) else { return Vec::new() };
-        let (run, spec, config) = (&payload.step.run, payload.step.spec.as_deref(), outbox.config());
-        let (options, cwd) = spec.map_or((&run.spec.options, &run.spec.cwd), |spec| (&spec.options, &spec.cwd));
+        let (Some(layout), Some(node)) = (&payload.step.layout, payload.layout()) else {
+            return Vec::new();
+        };
+        let (run, spec, config) = (
+            &payload.step.run,
+            payload.step.spec.as_deref(),
+            outbox.config(),
+        );
+        let (options, cwd) = spec.map_or((&run.spec.options, &run.spec.cwd), |spec| {
+            (&spec.options, &spec.cwd)
+        });
         let id = payload.key().node;
         let mut shared = environment::of_node(payload, layout, node, outbox);
-        let umask = shared.get("SLURM_UMASK").and_then(|mask| u32::from_str_radix(mask, 8).ok());
+        let umask = shared
+            .get("SLURM_UMASK")
+            .and_then(|mask| u32::from_str_radix(mask, 8).ok());
         if spec.is_none() {
             shared.remove("SLURM_UMASK");
         }
@@ -81,17 +94,28 @@ impl TaskLaunch {
             env.set("SLURM_LOCALID", local);
             // A driver with real processes knows better.
             env.set("SLURM_TASK_PID", 10_000 + local);
-            run.allocation(config).export(spec.map(|_| &options.shape), node, task, &mut env);
+            run.allocation(config)
+                .export(spec.map(|_| &options.shape), node, task, &mut env);
             if local == 0 {
                 env.set_default("TMPDIR", "/tmp");
             }
             let owns_job = spec.is_some() && options.srun.job.is_none();
-            let names_memory = matches!(options.shape.memory, Some(Memory::PerNode(_) | Memory::PerCpu(_)));
+            let names_memory = matches!(
+                options.shape.memory,
+                Some(Memory::PerNode(_) | Memory::PerCpu(_))
+            );
             if owns_job && !names_memory && options.shape.distribution.nodes.is_none() {
                 env.remove("SLURM_DISTRIBUTION");
             }
-            let streams = Streams { payload, outbox, options, cwd, rank };
-            let (stdin, stdout, stderr) = spec.map_or_else(|| streams.of_batch(), |spec| streams.of_step(spec));
+            let streams = Streams {
+                payload,
+                outbox,
+                options,
+                cwd,
+                rank,
+            };
+            let (stdin, stdout, stderr) =
+                spec.map_or_else(|| streams.of_batch(), |spec| streams.of_step(spec));
             Self {
                 rank,
                 program: program(payload, rank),
@@ -122,7 +146,10 @@ pub(super) fn label(options: &Options, tasks: u32, rank: u32) -> Option<String> 
 fn program(payload: &Payload, rank: u32) -> Program {
     let Some(spec) = &payload.step.spec else {
         let job = &payload.step.run.spec;
-        return Program::Script { text: job.script.clone().unwrap_or_default(), arguments: job.arguments.clone() };
+        return Program::Script {
+            text: job.script.clone().unwrap_or_default(),
+            arguments: job.arguments.clone(),
+        };
     };
     let mut argv = multi_prog::command(&spec.options, rank);
     if let Some(program) = argv.first_mut().filter(|program| program.starts_with('.')) {
@@ -142,8 +169,11 @@ struct Streams<'a> {
 
 impl Streams<'_> {
     fn path(&self, pattern: &str) -> Option<String> {
-        Some(absolute(self.cwd, &expand(pattern, self.payload, self.rank, self.outbox)))
-            .filter(|path| path != "/dev/null")
+        Some(absolute(
+            self.cwd,
+            &expand(pattern, self.payload, self.rank, self.outbox),
+        ))
+        .filter(|path| path != "/dev/null")
     }
 
     fn input(&self, pattern: &str) -> Input {
@@ -151,16 +181,38 @@ impl Streams<'_> {
     }
 
     fn sink(&self, pattern: &str) -> Sink {
-        let append = self.options.append.unwrap_or(self.outbox.config().settings.job_file_append);
+        let append = self
+            .options
+            .append
+            .unwrap_or(self.outbox.config().settings.job_file_append);
         let make_folders = self.outbox.has(rules::OUTPUT_FOLDERS_MADE);
-        self.path(pattern).map_or(Sink::Null, |path| Sink::File { path, append, make_folders })
+        self.path(pattern).map_or(Sink::Null, |path| Sink::File {
+            path,
+            append,
+            make_folders,
+        })
     }
 
     fn of_batch(&self) -> (Input, Sink, Sink) {
-        let default = if self.payload.step.run.array.is_some() { "slurm-%A_%a.out" } else { "slurm-%j.out" };
+        let default = if self.payload.step.run.array.is_some() {
+            "slurm-%A_%a.out"
+        } else {
+            "slurm-%j.out"
+        };
         let stdout = self.sink(self.options.output.as_deref().unwrap_or(default));
-        let stderr = self.options.error.as_deref().map_or_else(|| stdout.clone(), |pattern| self.sink(pattern));
-        (self.options.input.as_deref().map_or(Input::Null, |pattern| self.input(pattern)), stdout, stderr)
+        let stderr = self
+            .options
+            .error
+            .as_deref()
+            .map_or_else(|| stdout.clone(), |pattern| self.sink(pattern));
+        (
+            self.options
+                .input
+                .as_deref()
+                .map_or(Input::Null, |pattern| self.input(pattern)),
+            stdout,
+            stderr,
+        )
     }
 
     fn of_step(&self, spec: &StepSpec) -> (Input, Sink, Sink) {
@@ -175,19 +227,31 @@ impl Streams<'_> {
             Ok(false) => Sink::Null,
             Err(pattern) => self.sink(pattern),
         };
-        (stdin, sink(options.output.as_ref()), sink(options.error.as_ref().or(options.output.as_ref())))
+        (
+            stdin,
+            sink(options.output.as_ref()),
+            sink(options.error.as_ref().or(options.output.as_ref())),
+        )
     }
 
     /// Whether a stream is `srun`'s own, by `all` or a rank. Anything else is the pattern of a file.
     fn is_attached<'m>(&self, mode: Option<&'m str>) -> Result<bool, &'m str> {
-        let tasks = self.payload.step.layout.as_ref().map_or(0, |layout| layout.tasks);
+        let tasks = self
+            .payload
+            .step
+            .layout
+            .as_ref()
+            .map_or(0, |layout| layout.tasks);
         match mode {
             _ if self.options.srun.pty => Ok(self.rank == 0),
             None | Some("-") => Ok(true),
             Some(mode) if mode.eq_ignore_ascii_case("all") => Ok(true),
-            Some(mode) => {
-                mode.parse().ok().filter(|&rank: &u32| rank < tasks).map(|rank| rank == self.rank).ok_or(mode)
-            }
+            Some(mode) => mode
+                .parse()
+                .ok()
+                .filter(|&rank: &u32| rank < tasks)
+                .map(|rank| rank == self.rank)
+                .ok_or(mode),
         }
     }
 }

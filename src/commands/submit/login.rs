@@ -14,19 +14,38 @@ pub fn adopt_login(cx: &Context, node: &str) -> Result<(Env, Option<Bits>), Stri
     let id = config.node_id(node).ok_or_else(unknown)?;
     let records = cx.link.records();
     if records.node(id).not_responding {
-        return Err(format!("ssh: connect to host {node} port 22: No route to host"));
+        return Err(format!(
+            "ssh: connect to host {node} port 22: No route to host"
+        ));
     }
     let mut env = export::login(cx);
     if !config.settings.contain {
         return Ok((env, None));
     }
-    let jobs = records.node(id).jobs.iter().filter_map(|&job| records.jobs.get(job));
+    let jobs = records
+        .node(id)
+        .jobs
+        .iter()
+        .filter_map(|&job| records.jobs.get(job));
     let own = jobs.filter(|job| job.state == JobState::Running && job.spec.user.uid == cx.user.uid);
-    let newest = own.filter_map(|job| job.run.as_ref()).max_by_key(|run| (run.start, run.id));
-    let run = newest.ok_or("Access denied by pam_slurm_adopt: you have no active jobs on this node")?;
+    let newest = own
+        .filter_map(|job| job.run.as_ref())
+        .max_by_key(|run| (run.start, run.id));
+    let run =
+        newest.ok_or("Access denied by pam_slurm_adopt: you have no active jobs on this node")?;
     env.set("SLURM_JOB_ID", run.id.job);
     let kind = config.kind(id);
-    let cores = run.share_on(id).into_iter().flat_map(|share| share.held.cores.iter());
+    let cores = run
+        .share_on(id)
+        .into_iter()
+        .flat_map(|share| share.held.cores.iter());
     let threads = cores.flat_map(|core| core * kind.threads..(core + 1) * kind.threads);
-    Ok((env, Some(threads.filter_map(|cpu| kind.os_index.get(cpu as usize).copied()).collect())))
+    Ok((
+        env,
+        Some(
+            threads
+                .filter_map(|cpu| kind.os_index.get(cpu as usize).copied())
+                .collect(),
+        ),
+    ))
 }

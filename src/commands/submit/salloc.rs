@@ -28,12 +28,22 @@ pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
     };
     let mut spec = client.job_spec(options, name, Env::new());
     if spec.options.chdir.is_some() && !cx.host.exists(&spec.cwd) {
-        return Err(client.fail(format_args!("chdir({}): No such file or directory", spec.cwd)));
+        return Err(client.fail(format_args!(
+            "chdir({}): No such file or directory",
+            spec.cwd
+        )));
     }
     spec.command = spec.options.operands.first().cloned();
     let mut allocation = Allocation::submit(client, spec).await.map_err(|error| {
         let busy = error.is(&SlurmError::NODES_BUSY);
-        client.refused(if busy { "Unable to allocate resources" } else { NOT_SUBMITTED }, &error)
+        client.refused(
+            if busy {
+                "Unable to allocate resources"
+            } else {
+                NOT_SUBMITTED
+            },
+            &error,
+        )
     })?;
     let run = await_grant(client, &mut allocation).await?;
     // Slurm keeps an allocation whose `salloc` is killed.
@@ -54,7 +64,9 @@ fn command(cx: &Context, options: &Options) -> Vec<String> {
     match &settings.salloc_default_command {
         _ if !options.operands.is_empty() => options.operands.clone(),
         Some(line) => through_shell(line.clone()),
-        None if settings.use_interactive_step => through_shell(format!("srun {}", settings.interactive_step_options)),
+        None if settings.use_interactive_step => {
+            through_shell(format!("srun {}", settings.interactive_step_options))
+        }
         None => vec![cx.var("SHELL").unwrap_or("/bin/bash").into()],
     }
 }
@@ -80,19 +92,32 @@ async fn await_grant(client: Client<'_>, allocation: &mut Allocation<'_>) -> Out
     })?;
     client.info(format_args!("Granted job allocation {job}"));
     let settings = &config.settings;
-    let has_prolog = settings.contain || settings.prolog_at_alloc || settings.prolog_slurmctld.is_some();
+    let has_prolog =
+        settings.contain || settings.prolog_at_alloc || settings.prolog_slurmctld.is_some();
     let always = config.release.has(rules::SALLOC_ALWAYS_REPORTS_READY);
-    if if always { client.cx.link.now() > run.start } else { has_prolog } {
+    if if always {
+        client.cx.link.now() > run.start
+    } else {
+        has_prolog
+    } {
         client.info("Waiting for resource configuration");
     }
     if always || has_prolog {
-        client.info(format_args!("Nodes {} are ready for job", config.hostlist(&run.nodes)));
+        client.info(format_args!(
+            "Nodes {} are ready for job",
+            config.hostlist(&run.nodes)
+        ));
     }
     Ok(run)
 }
 
 /// Runs the command, and gives the allocation back unless it has been taken away.
-async fn supervise(client: Client<'_>, allocation: &mut Allocation<'_>, run: &Run, argv: Vec<String>) -> Exit {
+async fn supervise(
+    client: Client<'_>,
+    allocation: &mut Allocation<'_>,
+    run: &Run,
+    argv: Vec<String>,
+) -> Exit {
     let (cx, job, options) = (client.cx, allocation.job, &run.spec.options);
     let mut env = cx.env.clone();
     env.describe_submission(cx);
@@ -101,15 +126,37 @@ async fn supervise(client: Client<'_>, allocation: &mut Allocation<'_>, run: &Ru
         env.set("SLURM_NODE_ALIASES", "(null)");
     }
     options.shape.export(Command::Salloc, cx.config(), &mut env);
-    let folder = if cx.link.has(rules::SALLOC_SEARCHES_CHDIR) { &run.spec.cwd } else { &cx.cwd };
-    let Some(program) = cx.host.find_program(&argv[0], cx.var("PATH").unwrap_or_default(), folder) else {
-        let code = client.fail(format_args!("_fork_command: Unable to find command \"{}\"", argv[0]));
+    let folder = if cx.link.has(rules::SALLOC_SEARCHES_CHDIR) {
+        &run.spec.cwd
+    } else {
+        &cx.cwd
+    };
+    let Some(program) = cx
+        .host
+        .find_program(&argv[0], cx.var("PATH").unwrap_or_default(), folder)
+    else {
+        let code = client.fail(format_args!(
+            "_fork_command: Unable to find command \"{}\"",
+            argv[0]
+        ));
         return relinquish(client, allocation, Exit::Code(code)).await;
     };
     let cwd = options.chdir.is_some().then(|| run.spec.cwd.clone());
-    let (mut child, mut revoked) = (cx.host.run_child(Child { program: program.clone(), argv, env, cwd }), false);
+    let (mut child, mut revoked) = (
+        cx.host.run_child(Child {
+            program: program.clone(),
+            argv,
+            env,
+            cwd,
+        }),
+        false,
+    );
     let ended = loop {
-        let heard = async { Err(client.listen(&allocation.port, None::<std::future::Pending<()>>).await) };
+        let heard = async {
+            Err(client
+                .listen(&allocation.port, None::<std::future::Pending<()>>)
+                .await)
+        };
         match async { Ok((&mut child).await) }.or(heard).await {
             Ok(ended) => break ended,
             Err(Heard::Message(ClientMessage::JobEnded(cause))) if !revoked => {
@@ -120,7 +167,11 @@ async fn supervise(client: Client<'_>, allocation: &mut Allocation<'_>, run: &Ru
                     }
                     _ => format!("Job allocation {job} has been revoked."),
                 });
-                options.salloc.kill_command.into_iter().for_each(|signal| cx.host.signal_child(signal));
+                options
+                    .salloc
+                    .kill_command
+                    .into_iter()
+                    .for_each(|signal| cx.host.signal_child(signal));
             }
             Err(Heard::Signal(Signal::HUP)) => cx.host.signal_child(Signal::HUP),
             Err(Heard::Signal(signal)) if signal.is_fatal() && !revoked => {
@@ -133,13 +184,22 @@ async fn supervise(client: Client<'_>, allocation: &mut Allocation<'_>, run: &Ru
     };
     let exit = ended.unwrap_or_else(|error| {
         let reason = strerror(&error);
-        Exit::Code(client.fail(format_args!("_fork_command: Unable to exec command \"{program}\": {reason}")))
+        Exit::Code(client.fail(format_args!(
+            "_fork_command: Unable to exec command \"{program}\": {reason}"
+        )))
     });
-    if revoked { exit } else { relinquish(client, allocation, exit).await }
+    if revoked {
+        exit
+    } else {
+        relinquish(client, allocation, exit).await
+    }
 }
 
 async fn relinquish(client: Client<'_>, allocation: &mut Allocation<'_>, exit: Exit) -> Exit {
-    client.info(format_args!("Relinquishing job allocation {}", allocation.job));
+    client.info(format_args!(
+        "Relinquishing job allocation {}",
+        allocation.job
+    ));
     allocation.complete(exit).await;
     exit
 }

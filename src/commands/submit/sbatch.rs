@@ -24,21 +24,44 @@ pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
     let preview = client.screen(request::preview_batch(args, cx.config()))?;
     let (script, path) = read_script(client, &preview).await?;
     check_script(client, &script)?;
-    let options = client.accept(request::parse_batch(args, &String::from_utf8_lossy(&script), &cx.env, cx.config()))?;
+    let options = client.accept(request::parse_batch(
+        args,
+        &String::from_utf8_lossy(&script),
+        &cx.env,
+        cx.config(),
+    ))?;
     let env = job_environment(client, &options).await?;
-    let name = path.as_deref().map_or(if preview.sbatch.wrap.is_some() { "wrap" } else { "sbatch" }, base_name);
+    let name = path.as_deref().map_or(
+        if preview.sbatch.wrap.is_some() {
+            "wrap"
+        } else {
+            "sbatch"
+        },
+        base_name,
+    );
     let arguments = options.operands.iter().skip(1).cloned().collect();
     let spec = client.job_spec(options, name, env);
-    let spec = JobSpec { script: Some(script.into()), command: path, arguments, ..spec };
+    let spec = JobSpec {
+        script: Some(script.into()),
+        command: path,
+        arguments,
+        ..spec
+    };
     if spec.options.test_only {
         return Ok(client.test(spec).await);
     }
     let spec = Arc::new(spec);
     let reply = cx.ask(submission(spec.clone())).await;
     let reply = reply.map_err(|error| client.refused("Batch job submission failed", &error))?;
-    let Reply::Submitted { job, .. } = reply else { return Err(client.fail("Unexpected message received")) };
+    let Reply::Submitted { job, .. } = reply else {
+        return Err(client.fail("Unexpected message received"));
+    };
     if !preview.quiet {
-        let cluster = spec.options.clusters.as_ref().map(|_| &cx.config().settings.cluster_name);
+        let cluster = spec
+            .options
+            .clusters
+            .as_ref()
+            .map(|_| &cx.config().settings.cluster_name);
         cx.print(&match (spec.options.parsable, cluster) {
             (true, None) => job.to_string(),
             (true, Some(cluster)) => format!("{job};{cluster}"),
@@ -46,23 +69,36 @@ pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
             (false, Some(cluster)) => format!("Submitted batch job {job} on cluster {cluster}"),
         });
     }
-    Ok(if spec.options.sbatch.wait { wait_for(client, job).await } else { 0 })
+    Ok(if spec.options.sbatch.wait {
+        wait_for(client, job).await
+    } else {
+        0
+    })
 }
 
 /// The script, and its absolute path if it is a file.
 async fn read_script(client: Client<'_>, options: &Options) -> Outcome<(Vec<u8>, Option<String>)> {
     let cx = client.cx;
     let name = match (&options.sbatch.wrap, options.operands.first()) {
-        (Some(_), Some(_)) => return Err(client.fail("Script arguments not permitted with --wrap option")),
+        (Some(_), Some(_)) => {
+            return Err(client.fail("Script arguments not permitted with --wrap option"));
+        }
         (Some(command), None) => {
-            let script = format!("#!/bin/sh\n# This script was created by sbatch --wrap.\n\n{command}\n");
+            let script =
+                format!("#!/bin/sh\n# This script was created by sbatch --wrap.\n\n{command}\n");
             return Ok((script.into_bytes(), None));
         }
         (None, None) => return Ok((cx.host.read_stdin().await.unwrap_or_default(), None)),
         (None, Some(name)) => name,
     };
-    let search = cx.var("PATH").filter(|_| !name.contains('/')).into_iter().flat_map(|path| path.split(':'));
-    let paths = [name.clone()].into_iter().chain(search.map(|folder| absolute(folder, name)));
+    let search = cx
+        .var("PATH")
+        .filter(|_| !name.contains('/'))
+        .into_iter()
+        .flat_map(|path| path.split(':'));
+    let paths = [name.clone()]
+        .into_iter()
+        .chain(search.map(|folder| absolute(folder, name)));
     for path in paths {
         match cx.host.read_file(&path).await {
             Ok(script) => return Ok((script, Some(absolute(&cx.cwd, &path)))),
@@ -85,9 +121,15 @@ fn check_script(client: Client<'_>, script: &[u8]) -> Outcome<()> {
             "For instance: #!/bin/sh",
         ]
     } else if script.contains(&0) {
-        &["The Slurm controller does not allow scripts that", "contain a NULL character '\\0'."]
+        &[
+            "The Slurm controller does not allow scripts that",
+            "contain a NULL character '\\0'.",
+        ]
     } else if script.windows(2).any(|pair| pair == b"\r\n") {
-        &["Batch script contains DOS line breaks (\\r\\n)", "instead of expected UNIX line breaks (\\n)."]
+        &[
+            "Batch script contains DOS line breaks (\\r\\n)",
+            "instead of expected UNIX line breaks (\\n).",
+        ]
     } else if script.len() > MAX_SCRIPT_BYTES {
         &["Batch job submission failed: Pathname of a file, directory or other parameter too long"]
     } else {
@@ -99,15 +141,21 @@ fn check_script(client: Client<'_>, script: &[u8]) -> Outcome<()> {
 
 async fn job_environment(client: Client<'_>, options: &Options) -> Outcome<Env> {
     let cx = client.cx;
-    let list = options.export.as_deref().filter(|list| !list.eq_ignore_ascii_case("all"));
+    let list = options
+        .export
+        .as_deref()
+        .filter(|list| !list.eq_ignore_ascii_case("all"));
     let mut env = match &options.export_file {
         Some(path) => {
-            let unreadable = |_| client.fail(format_args!("Could not open user environment file {path}"));
+            let unreadable =
+                |_| client.fail(format_args!("Could not open user environment file {path}"));
             export::from_file(&cx.host.read_file(path).await.map_err(unreadable)?)
         }
         None => export::select(&cx.env, list),
     };
-    if options.sbatch.login_environment || list.is_some_and(|list| !list.eq_ignore_ascii_case("nil")) {
+    if options.sbatch.login_environment
+        || list.is_some_and(|list| !list.eq_ignore_ascii_case("nil"))
+    {
         env = export::login(cx).into_iter().chain(env).collect();
         env.set("SLURM_GET_USER_ENV", 1);
     }
@@ -117,7 +165,10 @@ async fn job_environment(client: Client<'_>, options: &Options) -> Outcome<Env> 
     env.describe_process(cx);
     env.describe_submission(cx);
     env.set_some("SLURM_JOB_DEPENDENCY", options.dependency.as_ref());
-    env.set_some("SLURM_OPEN_MODE", options.append.map(|append| if append { 'a' } else { 't' }));
+    env.set_some(
+        "SLURM_OPEN_MODE",
+        options.append.map(|append| if append { 'a' } else { 't' }),
+    );
     options.shape.export(Command::Sbatch, cx.config(), &mut env);
     Ok(env)
 }
@@ -131,12 +182,17 @@ async fn wait_for(client: Client<'_>, job: JobId) -> u8 {
         if interval < cx.config().settings.timers.min_job_age / 2 && interval < LONGEST_POLL {
             interval *= 4;
         }
-        match cx.inspect(|records| has_finished(records, job, &mut status)).await {
+        match cx
+            .inspect(|records| has_finished(records, job, &mut status))
+            .await
+        {
             Ok(true) => return status,
             Ok(false) => {}
             Err(error) => {
-                client
-                    .error(format_args!("Currently unable to load job state information, retrying: {}", error.reason));
+                client.error(format_args!(
+                    "Currently unable to load job state information, retrying: {}",
+                    error.reason
+                ));
             }
         }
     }
@@ -145,9 +201,17 @@ async fn wait_for(client: Client<'_>, job: JobId) -> u8 {
 /// Also raises `status` to that of each task that has ended.
 fn has_finished(records: &Records, id: JobId, status: &mut u8) -> bool {
     let one_task = records.config.release.has(rules::WAIT_FOLLOWS_ONE_TASK);
-    let jobs = if one_task { Vec::from_iter(records.jobs.get(id)) } else { records.find(&id.into()) };
+    let jobs = if one_task {
+        Vec::from_iter(records.jobs.get(id))
+    } else {
+        records.find(&id.into())
+    };
     for job in jobs.iter().filter(|job| job.state.has_ended()) {
-        *status = (*status).max(if let Exit::Code(code) = job.exit { code } else { 1 });
+        *status = (*status).max(if let Exit::Code(code) = job.exit {
+            code
+        } else {
+            1
+        });
     }
     jobs.iter().all(|job| job.state.has_ended())
 }

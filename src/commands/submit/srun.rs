@@ -36,7 +36,9 @@ pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
     }
     check_files(client, &options)?;
     if options.test_only {
-        return Ok(client.test(client.job_spec(options, base_name(&program), Env::new())).await);
+        return Ok(client
+            .test(client.job_spec(options, base_name(&program), Env::new()))
+            .await);
     }
     let ended = match options.srun.job.clone() {
         Some(job) => {
@@ -61,17 +63,23 @@ fn check_mpi(client: Client<'_>, options: &Options) -> Outcome<()> {
     match options.srun.mpi.as_deref() {
         None | Some("none") => Ok(()),
         Some("list") => {
-            client.cx.print("MPI plugin types are...\n\tnone\n\tcray_shasta\n\tpmi2");
+            client
+                .cx
+                .print("MPI plugin types are...\n\tnone\n\tcray_shasta\n\tpmi2");
             Err(0)
         }
         Some(kind) if kind.starts_with("pmi") || ["cray_shasta", "openmpi"].contains(&kind) => {
-            client.cx.link.emit(Event::Warning(format!("--mpi={kind} is not emulated: tasks get no PMI server")));
+            client.cx.link.emit(Event::Warning(format!(
+                "--mpi={kind} is not emulated: tasks get no PMI server"
+            )));
             Ok(())
         }
         Some(kind) => {
             client.error(format_args!("MPI: Cannot create context for mpi/{kind}"));
             client.error("MPI: Unable to load any plugin");
-            Err(client.fail(format_args!("Invalid MPI type '{kind}', --mpi=list for acceptable types")))
+            Err(client.fail(format_args!(
+                "Invalid MPI type '{kind}', --mpi=list for acceptable types"
+            )))
         }
     }
 }
@@ -80,8 +88,12 @@ fn check_exclusive_step(client: Client<'_>, shape: &Shape) -> Outcome<()> {
     match shape {
         _ if !shape.exclusive || client.cx.link.has(rules::STEPS_WAIT_FOR_CPUS) => Ok(()),
         Shape { tasks: None, .. } => Err(client.fail("--ntasks must be set with --exclusive")),
-        Shape { relative: Some(_), .. } => Err(client.fail("--relative disabled, incompatible with --exclusive")),
-        Shape { exclude: Some(_), .. } => Err(client.fail("--exclude is incompatible with --exclusive")),
+        Shape {
+            relative: Some(_), ..
+        } => Err(client.fail("--relative disabled, incompatible with --exclusive")),
+        Shape {
+            exclude: Some(_), ..
+        } => Err(client.fail("--exclude is incompatible with --exclusive")),
         _ => Ok(()),
     }
 }
@@ -89,18 +101,32 @@ fn check_exclusive_step(client: Client<'_>, shape: &Shape) -> Outcome<()> {
 /// `srun` opens a file itself unless each task or node has its own.
 fn check_files(client: Client<'_>, options: &Options) -> Outcome<()> {
     let cx = client.cx;
-    let is_file = |mode: &&str| !mode.contains('%') && !["all", "-"].contains(mode) && mode.parse::<u32>().is_err();
-    for (stream, mode) in [("stdin", &options.input), ("stdout", &options.output), ("stderr", &options.error)] {
-        let Some(path) = mode.as_deref().filter(is_file).map(|path| absolute(&client.directory(options), path)) else {
+    let is_file = |mode: &&str| {
+        !mode.contains('%') && !["all", "-"].contains(mode) && mode.parse::<u32>().is_err()
+    };
+    for (stream, mode) in [
+        ("stdin", &options.input),
+        ("stdout", &options.output),
+        ("stderr", &options.error),
+    ] {
+        let Some(path) = mode
+            .as_deref()
+            .filter(is_file)
+            .map(|path| absolute(&client.directory(options), path))
+        else {
             continue;
         };
         let needed = match path.rsplit_once('/') {
             _ if stream == "stdin" => &path,
-            Some((folder, _)) if !folder.is_empty() && !cx.link.has(rules::OUTPUT_FOLDERS_MADE) => folder,
+            Some((folder, _)) if !folder.is_empty() && !cx.link.has(rules::OUTPUT_FOLDERS_MADE) => {
+                folder
+            }
             _ => continue,
         };
         if !cx.host.exists(needed) {
-            return Err(client.fail(format_args!("Could not open {stream} file: No such file or directory")));
+            return Err(client.fail(format_args!(
+                "Could not open {stream} file: No such file or directory"
+            )));
         }
     }
     Ok(())
@@ -110,7 +136,11 @@ async fn find_job(client: Client<'_>, id: &str) -> Outcome<Arc<Run>> {
     let unreadable = || client.fail(format_args!("Invalid numeric value \"{id}\" for --jobid."));
     let wanted = JobRef::parse(id).ok_or_else(unreadable)?;
     let look = |records: &Records| {
-        let job = if wanted.tasks.is_some() { records.find(&wanted).pop() } else { records.jobs.get(wanted.id) };
+        let job = if wanted.tasks.is_some() {
+            records.find(&wanted).pop()
+        } else {
+            records.jobs.get(wanted.id)
+        };
         match job.map(|job| (job.state, &job.run)) {
             None => Err(SlurmError::BAD_JOB_ID),
             Some((JobState::Pending, _)) => Err(SlurmError::JOB_PENDING),
@@ -118,27 +148,41 @@ async fn find_job(client: Client<'_>, id: &str) -> Outcome<Arc<Run>> {
             Some(_) => Err(SlurmError::ALREADY_DONE),
         }
     };
-    client.cx.inspect(look).await.and_then(|found| found).map_err(|error| {
-        if error.is(&SlurmError::ALREADY_DONE) {
-            client.error(format_args!("Slurm job {id} has expired"));
-        } else {
-            client.refused(format_args!("Unable to confirm allocation for job {id}"), &error);
-        }
-        client.info(format_args!("Check SLURM_JOB_ID environment variable. Expired or invalid job {id}"));
-        1
-    })
+    client
+        .cx
+        .inspect(look)
+        .await
+        .and_then(|found| found)
+        .map_err(|error| {
+            if error.is(&SlurmError::ALREADY_DONE) {
+                client.error(format_args!("Slurm job {id} has expired"));
+            } else {
+                client.refused(
+                    format_args!("Unable to confirm allocation for job {id}"),
+                    &error,
+                );
+            }
+            client.info(format_args!(
+                "Check SLURM_JOB_ID environment variable. Expired or invalid job {id}"
+            ));
+            1
+        })
 }
 
 async fn run_own_job(client: Client<'_>, mut options: Options, program: &str) -> Outcome<Ended> {
     let cx = client.cx;
-    options.shape.check_job_gres(cx.config()).map_err(|error| client.fail_with(&error))?;
+    options
+        .shape
+        .check_job_gres(cx.config())
+        .map_err(|error| client.fail_with(&error))?;
     if options.shape.nodes == Some((0, 0)) {
         return Err(client.refused(NOT_ALLOCATED, &SlurmError::BAD_NODE_COUNT));
     }
     let mut spec = client.job_spec(options.clone(), base_name(program), Env::new());
     spec.command = Some(program.into());
-    let mut allocation =
-        Allocation::submit(client, spec).await.map_err(|error| client.refused(NOT_ALLOCATED, &error))?;
+    let mut allocation = Allocation::submit(client, spec)
+        .await
+        .map_err(|error| client.refused(NOT_ALLOCATED, &error))?;
     let job = allocation.job;
     if allocation.pending {
         allocation.announce_obstacle();
@@ -146,9 +190,14 @@ async fn run_own_job(client: Client<'_>, mut options: Options, program: &str) ->
     let run = allocation.granted().await.map_err(|reason| {
         match reason {
             NotGranted::TimedOut => return client.refused(NOT_ALLOCATED, &SlurmError::NODES_BUSY),
-            NotGranted::Interrupted => client.info(format_args!("Job allocation {job} has been revoked")),
+            NotGranted::Interrupted => {
+                client.info(format_args!("Job allocation {job} has been revoked"))
+            }
             NotGranted::Ended(Cause::PrologFailure(node)) => {
-                client.info(format_args!("Prolog failure on node {}", cx.config().node(node).name));
+                client.info(format_args!(
+                    "Prolog failure on node {}",
+                    cx.config().node(node).name
+                ));
             }
             NotGranted::Ended(_) => {
                 client.info("Job has been cancelled");
@@ -163,6 +212,8 @@ async fn run_own_job(client: Client<'_>, mut options: Options, program: &str) ->
     // The limit is the job's.
     options.time_limit = None;
     let ended = step::run(client, &run, options, env).await;
-    allocation.complete(ended.as_ref().map_or(Exit::Code(1), |ended| ended.exit)).await;
+    allocation
+        .complete(ended.as_ref().map_or(Exit::Code(1), |ended| ended.exit))
+        .await;
     ended
 }

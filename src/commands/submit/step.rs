@@ -19,16 +19,30 @@ use crate::request::{Command, Options, Shape};
 
 const DISABLED: SlurmError = SlurmError::of("Requested operation is presently disabled");
 
-pub(super) async fn run(client: Client<'_>, run: &Run, mut options: Options, env: Env) -> Outcome<Ended> {
-    options.shape.unfit_nodes = lacking_feature(client, run, &options)
-        .map_err(|error| report(client, run.id.job, &options.shape, &NotPlaced::Refused(error)))?;
+pub(super) async fn run(
+    client: Client<'_>,
+    run: &Run,
+    mut options: Options,
+    env: Env,
+) -> Outcome<Ended> {
+    options.shape.unfit_nodes = lacking_feature(client, run, &options).map_err(|error| {
+        report(
+            client,
+            run.id.job,
+            &options.shape,
+            &NotPlaced::Refused(error),
+        )
+    })?;
     let (port, shape) = (client.cx.link.port(), &options.shape);
     let is_exact = shape.cpus_per_task.is_some() && !shape.overcommit;
     if shape.whole && is_exact && client.cx.link.has(rules::IGNORED_WHOLE_REMARKED) {
         client.info("Ignoring --whole since -c/--cpus-per-task used");
     }
     let spec = Arc::new(step_spec(client, options, env));
-    let mut will = LastWill::new(&client.cx.link, Message::Job(run.id, JobMessage::StopWaiting(port.id())));
+    let mut will = LastWill::new(
+        &client.cx.link,
+        Message::Job(run.id, JobMessage::StopWaiting(port.id())),
+    );
     match create_step(client, &port, run, &spec).await {
         Ok(step) => {
             will.revoke();
@@ -48,7 +62,10 @@ fn step_spec(client: Client<'_>, options: Options, mut env: Env) -> StepSpec {
     let name = typed_name.unwrap_or_else(|| base_name(&options.operands[0]).into());
     env.set_default("SLURM_JOB_NAME", &name);
     env.describe_process(cx);
-    env.set("SRUN_DEBUG", 3 + i32::from(options.verbose) - i32::from(options.quiet));
+    env.set(
+        "SRUN_DEBUG",
+        3 + i32::from(options.verbose) - i32::from(options.quiet),
+    );
     if cx.link.has(rules::SRUN_REPLACES_SUBMIT_HOST) {
         env.describe_submission(cx);
     }
@@ -79,37 +96,80 @@ fn report(client: Client<'_>, job: JobId, shape: &Shape, refusal: &NotPlaced) ->
     }
     match refusal {
         NotPlaced::Invalid(error) => client.fail_with(error),
-        NotPlaced::Refused(error) => client.refused(format_args!("Unable to create step for job {job}"), error),
-        NotPlaced::Busy(_) => report(client, job, shape, &NotPlaced::Refused(SlurmError::NODES_BUSY)),
+        NotPlaced::Refused(error) => {
+            client.refused(format_args!("Unable to create step for job {job}"), error)
+        }
+        NotPlaced::Busy(_) => report(
+            client,
+            job,
+            shape,
+            &NotPlaced::Refused(SlurmError::NODES_BUSY),
+        ),
     }
 }
 
 /// The job's nodes that lack the feature of a step's `-C`. Slurm takes all of that for one feature's name.
-fn lacking_feature(client: Client<'_>, run: &Run, options: &Options) -> Result<Vec<NodeId>, SlurmError> {
-    let Some(feature) = options.constraint.as_ref().filter(|&own| Some(own) != run.terms.constraint.as_ref()) else {
+fn lacking_feature(
+    client: Client<'_>,
+    run: &Run,
+    options: &Options,
+) -> Result<Vec<NodeId>, SlurmError> {
+    let Some(feature) = options
+        .constraint
+        .as_ref()
+        .filter(|&own| Some(own) != run.terms.constraint.as_ref())
+    else {
         return Ok(Vec::new());
     };
     let records = client.cx.link.records();
-    let is_known = records.nodes.iter().any(|node| node.features.contains(feature));
+    let is_known = records
+        .nodes
+        .iter()
+        .any(|node| node.features.contains(feature));
     if !is_known && client.cx.link.has(rules::UNKNOWN_STEP_FEATURE_REFUSED) {
         return Err(SlurmError::BAD_FEATURE);
     }
-    Ok(run.nodes.iter().copied().filter(|&node| !records.node(node).features.contains(feature)).collect())
+    Ok(run
+        .nodes
+        .iter()
+        .copied()
+        .filter(|&node| !records.node(node).features.contains(feature))
+        .collect())
 }
 
 /// Asks for the step until the job has room for it.
-async fn create_step(client: Client<'_>, port: &Port, run: &Run, spec: &Arc<StepSpec>) -> Outcome<Arc<Step>> {
+async fn create_step(
+    client: Client<'_>,
+    port: &Port,
+    run: &Run,
+    spec: &Arc<StepSpec>,
+) -> Outcome<Arc<Step>> {
     let (link, job) = (&client.cx.link, run.id.job);
     let refused = |error| report(client, job, &spec.options.shape, &NotPlaced::Refused(error));
-    let patience = link.config().settings.timers.slurmctld_timeout.as_secs().clamp(60, 300);
+    let patience = link
+        .config()
+        .settings
+        .timers
+        .slurmctld_timeout
+        .as_secs()
+        .clamp(60, 300);
     let patience = Duration::from_secs(patience + u64::from(client.cx.pid % 10));
     let immediate = spec.options.immediate;
     let deadline = immediate.map(|span| link.now() + span);
     let mut waits = 0;
     loop {
-        link.to_job(run.id, JobMessage::CreateStep { client: port.id(), spec: spec.clone(), work: None });
-        let mut timer =
-            deadline.map_or_else(|| link.pause(patience), |end| link.sleep_until(end.min(link.now() + patience)));
+        link.to_job(
+            run.id,
+            JobMessage::CreateStep {
+                client: port.id(),
+                spec: spec.clone(),
+                work: None,
+            },
+        );
+        let mut timer = deadline.map_or_else(
+            || link.pause(patience),
+            |end| link.sleep_until(end.min(link.now() + patience)),
+        );
         let woken = loop {
             match client.listen(port, Some(&mut timer)).await {
                 Heard::Message(ClientMessage::StepCreated(step)) => {
@@ -128,21 +188,40 @@ async fn create_step(client: Client<'_>, port: &Port, run: &Run, spec: &Arc<Step
                 Heard::Timeout => break false,
                 Heard::Message(_) | Heard::Signal(Signal::CONT) => {}
                 Heard::Signal(signal) => {
-                    client.info(format_args!("Cancelled pending job step with signal {}", signal.0));
+                    client.info(format_args!(
+                        "Cancelled pending job step with signal {}",
+                        signal.0
+                    ));
                     return Err(refused(SlurmError::ALREADY_DONE));
                 }
             }
         };
-        let is_suspended = link.records().jobs.get(job).is_some_and(|job| job.state == JobState::Suspended);
-        let obstacle = if is_suspended { DISABLED } else { SlurmError::NODES_BUSY };
-        if immediate == Some(Duration::from_secs(1)) || deadline.is_some_and(|end| link.now() >= end) {
+        let is_suspended = link
+            .records()
+            .jobs
+            .get(job)
+            .is_some_and(|job| job.state == JobState::Suspended);
+        let obstacle = if is_suspended {
+            DISABLED
+        } else {
+            SlurmError::NODES_BUSY
+        };
+        if immediate == Some(Duration::from_secs(1))
+            || deadline.is_some_and(|end| link.now() >= end)
+        {
             return Err(refused(obstacle));
         }
         let explained = link.has(rules::STEP_RETRIES_EXPLAINED);
         if !(woken && link.has(rules::STEP_WAKES_SILENTLY)) && (waits == 0 || explained) {
             let how = if waits == 0 { "temporarily" } else { "still" };
-            let why = if explained { format!(" ({})", obstacle.reason) } else { String::new() };
-            client.info(format_args!("Job {job} step creation {how} disabled, retrying{why}"));
+            let why = if explained {
+                format!(" ({})", obstacle.reason)
+            } else {
+                String::new()
+            };
+            client.info(format_args!(
+                "Job {job} step creation {how} disabled, retrying{why}"
+            ));
         }
         waits += 1;
     }

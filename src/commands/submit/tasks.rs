@@ -71,15 +71,32 @@ struct Watch<'a> {
 }
 
 /// Launches a step and sees it to its end.
-pub(super) async fn run(client: Client<'_>, port: &Port, step: &Arc<Step>, options: &Options) -> Ended {
+pub(super) async fn run(
+    client: Client<'_>,
+    port: &Port,
+    step: &Arc<Step>,
+    options: &Options,
+) -> Ended {
     let link = &client.cx.link;
-    let mut will = LastWill::new(link, cancellation(step.run.id.job, Some(step.id), client.cx.user.uid));
+    let mut will = LastWill::new(
+        link,
+        cancellation(step.run.id.job, Some(step.id), client.cx.user.uid),
+    );
     let mut watch = Watch::new(client, step, options);
     binding_report::print(client, step, options);
     link.launch(step);
     while !watch.is_over() {
-        let next = watch.deadlines.iter().map(|(&deadline, &due)| (due, deadline)).min();
-        match (client.listen(port, next.map(|(due, _)| link.sleep_until(due))).await, next) {
+        let next = watch
+            .deadlines
+            .iter()
+            .map(|(&deadline, &due)| (due, deadline))
+            .min();
+        match (
+            client
+                .listen(port, next.map(|(due, _)| link.sleep_until(due)))
+                .await,
+            next,
+        ) {
             (Heard::Message(message), _) => watch.on_message(message),
             (Heard::Signal(signal), _) => watch.on_signal(signal),
             (Heard::Timeout, Some((_, deadline))) => watch.on_deadline(deadline),
@@ -119,7 +136,8 @@ impl<'a> Watch<'a> {
         if self.deadlines.contains_key(&Deadline::OwnSignal) {
             return false;
         }
-        self.left_ledger || (self.running.is_empty() && !self.client.cx.link.has(rules::SRUN_AWAITS_LEDGER))
+        self.left_ledger
+            || (self.running.is_empty() && !self.client.cx.link.has(rules::SRUN_AWAITS_LEDGER))
     }
 
     fn finish(mut self) -> Ended {
@@ -128,13 +146,23 @@ impl<'a> Watch<'a> {
             self.exit = Exit::Code(1);
         }
         if self.saw_killing && !self.aborted {
-            self.client.info(format_args!("Force Terminated {}", self.name().replace("step:", "job step ")));
+            self.client.info(format_args!(
+                "Force Terminated {}",
+                self.name().replace("step:", "job step ")
+            ));
         }
-        Ended { exit: self.exit, status: self.status.unwrap_or(self.exit.shell_status()) }
+        Ended {
+            exit: self.exit,
+            status: self.status.unwrap_or(self.exit.shell_status()),
+        }
     }
 
     fn name(&self) -> String {
-        let label = if self.client.cx.link.has(rules::SRUN_WRITES_STEP_ID) { "StepId=" } else { "step:" };
+        let label = if self.client.cx.link.has(rules::SRUN_WRITES_STEP_ID) {
+            "StepId="
+        } else {
+            "step:"
+        };
         format!("{label}{}.{}", self.step.run.id.job, self.step.id)
     }
 
@@ -143,20 +171,34 @@ impl<'a> Watch<'a> {
     }
 
     fn schedule(&mut self, deadline: Deadline, span: Duration) {
-        self.deadlines.entry(deadline).or_insert(self.client.cx.link.now() + span);
+        self.deadlines
+            .entry(deadline)
+            .or_insert(self.client.cx.link.now() + span);
     }
 
     fn on_message(&mut self, message: ClientMessage) {
         match message {
-            ClientMessage::TasksEnded { node, ranks, exit, out_of_memory } => {
-                self.saw_killing |= matches!(exit, Exit::Signal(Signal::TERM | Signal::KILL)) && !out_of_memory;
+            ClientMessage::TasksEnded {
+                node,
+                ranks,
+                exit,
+                out_of_memory,
+            } => {
+                self.saw_killing |=
+                    matches!(exit, Exit::Signal(Signal::TERM | Signal::KILL)) && !out_of_memory;
                 self.on_tasks_ended(node, ranks, exit, out_of_memory);
             }
             ClientMessage::LaunchFailed { node, error } => self.on_launch_failed(node, &error),
             ClientMessage::StepAborted(Cause::NodeFailure(node)) if self.survives_without(node) => {
-                self.client.error(format_args!("Node failure on {}", self.host(node)));
+                self.client
+                    .error(format_args!("Node failure on {}", self.host(node)));
                 self.on_tasks_ended(node, None, Exit::Signal(Signal::KILL), false);
-                self.status = self.client.cx.link.has(rules::NODE_FAILURE_EXITS_ONE).then_some(1);
+                self.status = self
+                    .client
+                    .cx
+                    .link
+                    .has(rules::NODE_FAILURE_EXITS_ONE)
+                    .then_some(1);
             }
             ClientMessage::StepAborted(cause) if !self.aborted => self.on_aborted(cause),
             ClientMessage::StepLeft(_) => self.left_ledger = true,
@@ -164,9 +206,20 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn on_tasks_ended(&mut self, node: NodeId, ranks: Option<Vec<u32>>, exit: Exit, out_of_memory: bool) {
-        let Some(running) = self.running.get_mut(&node) else { return };
-        let ranks = ranks.map_or_else(|| running.clone(), |ranks| running.intersection(&ranks.into_iter().collect()));
+    fn on_tasks_ended(
+        &mut self,
+        node: NodeId,
+        ranks: Option<Vec<u32>>,
+        exit: Exit,
+        out_of_memory: bool,
+    ) {
+        let Some(running) = self.running.get_mut(&node) else {
+            return;
+        };
+        let ranks = ranks.map_or_else(
+            || running.clone(),
+            |ranks| running.intersection(&ranks.into_iter().collect()),
+        );
         running.remove_all(&ranks);
         if running.is_empty() {
             self.running.remove(&node);
@@ -184,22 +237,41 @@ impl<'a> Watch<'a> {
         if out_of_memory {
             self.status = Some(1);
         }
-        match self.unreported.iter_mut().find(|failure| (failure.node, failure.exit) == (node, exit)) {
+        match self
+            .unreported
+            .iter_mut()
+            .find(|failure| (failure.node, failure.exit) == (node, exit))
+        {
             Some(failure) => failure.ranks.insert_all(&ranks),
-            None => self.unreported.push(Failure { node, exit, out_of_memory, ranks }),
+            None => self.unreported.push(Failure {
+                node,
+                exit,
+                out_of_memory,
+                ranks,
+            }),
         }
         self.schedule(Deadline::Report, GROUPING);
     }
 
     fn report_failures(&mut self) {
-        for Failure { node, exit, out_of_memory, ranks } in std::mem::take(&mut self.unreported) {
+        for Failure {
+            node,
+            exit,
+            out_of_memory,
+            ranks,
+        } in std::mem::take(&mut self.unreported)
+        {
             let what = match exit {
                 _ if out_of_memory => "Out Of Memory".into(),
                 Exit::Code(code) => format!("Exited with exit code {code}"),
                 Exit::Signal(_) if self.interrupted => continue,
                 Exit::Signal(signal) => signal.description(),
             };
-            self.client.error(format_args!("{}: {}: {what}", self.host(node), tasks(&ranks)));
+            self.client.error(format_args!(
+                "{}: {}: {what}",
+                self.host(node),
+                tasks(&ranks)
+            ));
         }
     }
 
@@ -209,10 +281,21 @@ impl<'a> Watch<'a> {
         }
         let (client, reason) = (self.client, &error.reason);
         client.details(error);
-        client.error(format_args!("Task launch for {} failed on node {}: {reason}", self.name(), self.host(node)));
-        let is_binding = self.step.layout.as_ref().is_some_and(|layout| layout.launch_error.is_some());
-        (self.exit, self.status) =
-            if is_binding { (Exit::Signal(Signal(64)), Some(BAD_BINDING)) } else { (Exit::Code(1), None) };
+        client.error(format_args!(
+            "Task launch for {} failed on node {}: {reason}",
+            self.name(),
+            self.host(node)
+        ));
+        let is_binding = self
+            .step
+            .layout
+            .as_ref()
+            .is_some_and(|layout| layout.launch_error.is_some());
+        (self.exit, self.status) = if is_binding {
+            (Exit::Signal(Signal(64)), Some(BAD_BINDING))
+        } else {
+            (Exit::Code(1), None)
+        };
         if !is_binding || self.running.is_empty() {
             client.error(format_args!("Application launch failed: {reason}"));
             client.info("Job step aborted");
@@ -229,17 +312,29 @@ impl<'a> Watch<'a> {
     fn on_aborted(&mut self, cause: Cause) {
         self.aborted = true;
         match cause {
-            Cause::NodeFailure(node) => self.client.error(format_args!("Node failure on {}", self.host(node))),
-            Cause::PrologFailure(node) => self.client.info(format_args!("Prolog failure on node {}", self.host(node))),
+            Cause::NodeFailure(node) => self
+                .client
+                .error(format_args!("Node failure on {}", self.host(node))),
+            Cause::PrologFailure(node) => self
+                .client
+                .info(format_args!("Prolog failure on node {}", self.host(node))),
             _ => {}
         }
         let patience = self.client.cx.config().settings.timers.kill_wait + Duration::from_secs(2);
         let seconds = patience.as_secs();
-        self.client.info(format_args!("Job step aborted: Waiting up to {seconds} seconds for job step to finish."));
+        self.client.info(format_args!(
+            "Job step aborted: Waiting up to {seconds} seconds for job step to finish."
+        ));
         self.schedule(Deadline::Abort, patience);
         let (cx, job) = (self.client.cx, self.step.run.id.job);
-        let runs_inside = cx.var("SLURMD_NODENAME").is_some() && cx.var("SLURM_JOB_ID") == Some(&job.to_string());
-        let job_goes_on = cx.link.records().jobs.get(job).is_some_and(|job| job.state.is_active());
+        let runs_inside =
+            cx.var("SLURMD_NODENAME").is_some() && cx.var("SLURM_JOB_ID") == Some(&job.to_string());
+        let job_goes_on = cx
+            .link
+            .records()
+            .jobs
+            .get(job)
+            .is_some_and(|job| job.state.is_active());
         if runs_inside && !job_goes_on && !self.told_to_end && cause != Cause::Finished {
             self.schedule(Deadline::OwnSignal, SIGNAL_DELAY);
         }
@@ -259,7 +354,8 @@ impl<'a> Watch<'a> {
             }
             Deadline::FirstExit if !self.running.is_empty() => {
                 let seconds = self.options.srun.max_wait.unwrap_or_default().as_secs();
-                self.client.info(format_args!("First task exited {seconds}s ago"));
+                self.client
+                    .info(format_args!("First task exited {seconds}s ago"));
                 self.print_status();
                 self.announce_termination();
                 self.client.cx.link.signal_step(self.step, Signal::KILL);
@@ -268,7 +364,8 @@ impl<'a> Watch<'a> {
             Deadline::FirstExit | Deadline::OwnSignal => {}
             Deadline::Abort => {
                 if !self.running.is_empty() {
-                    self.client.error("Timed out waiting for job step to complete");
+                    self.client
+                        .error("Timed out waiting for job step to complete");
                 }
                 self.left_ledger = true;
             }
@@ -278,14 +375,23 @@ impl<'a> Watch<'a> {
     fn announce_termination(&mut self) {
         self.terminating = true;
         let named = self.client.cx.link.has(rules::SRUN_NAMES_LAUNCH_PLUGIN);
-        let plugin = if named { "launch/slurm: _step_signal: " } else { "" };
-        self.client.info(format_args!("{plugin}Terminating {}", self.name()));
+        let plugin = if named {
+            "launch/slurm: _step_signal: "
+        } else {
+            ""
+        };
+        self.client
+            .info(format_args!("{plugin}Terminating {}", self.name()));
     }
 
     /// It goes through the controller, and so leaves the tasks of a job that is ending their `KillWait`.
     fn kill(&self) {
         let cx = self.client.cx;
-        cx.link.send(cancellation(self.step.run.id.job, Some(self.step.id), cx.user.uid));
+        cx.link.send(cancellation(
+            self.step.run.id.job,
+            Some(self.step.id),
+            cx.user.uid,
+        ));
     }
 
     fn on_signal(&mut self, signal: Signal) {
@@ -312,13 +418,18 @@ impl<'a> Watch<'a> {
 
     fn on_interrupt(&mut self) {
         let (link, srun) = (&self.client.cx.link, &self.options.srun);
-        let again = self.last_interrupt.replace(link.now()).is_some_and(|last| link.now() - last < SECOND_INTERRUPT);
+        let again = self
+            .last_interrupt
+            .replace(link.now())
+            .is_some_and(|last| link.now() - last < SECOND_INTERRUPT);
         let is_final = again || srun.quit_on_interrupt;
         if !is_final && !srun.disable_status {
-            self.client.info("interrupt (one more within 1 sec to abort)");
+            self.client
+                .info("interrupt (one more within 1 sec to abort)");
             return self.print_status();
         }
-        self.client.info(format_args!("sending Ctrl-C to {}", self.name()));
+        self.client
+            .info(format_args!("sending Ctrl-C to {}", self.name()));
         link.signal_step(self.step, Signal::INT);
         if is_final {
             self.interrupted = true;
@@ -329,10 +440,14 @@ impl<'a> Watch<'a> {
 
     fn print_status(&self) {
         let running = self.running.values().flat_map(Bits::iter).collect();
-        for (ranks, state) in [(&running, "running"), (&self.failed, "exited abnormally"), (&self.succeeded, "exited")]
-        {
+        for (ranks, state) in [
+            (&running, "running"),
+            (&self.failed, "exited abnormally"),
+            (&self.succeeded, "exited"),
+        ] {
             if !ranks.is_empty() {
-                self.client.info(format_args!("{} {}: {state}", self.name(), tasks(ranks)));
+                self.client
+                    .info(format_args!("{} {}: {state}", self.name(), tasks(ranks)));
             }
         }
     }
@@ -340,5 +455,8 @@ impl<'a> Watch<'a> {
 
 /// `task 3` or `tasks 0-1,4`.
 fn tasks(ranks: &Bits) -> String {
-    format!("{} {ranks}", if ranks.len() == 1 { "task" } else { "tasks" })
+    format!(
+        "{} {ranks}",
+        if ranks.len() == 1 { "task" } else { "tasks" }
+    )
 }

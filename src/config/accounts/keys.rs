@@ -35,7 +35,12 @@ pub struct Key {
 }
 
 const fn key(name: &'static str, aliases: &'static str, kind: Kind, on: &'static str) -> Key {
-    Key { name, aliases, kind, on }
+    Key {
+        name,
+        aliases,
+        kind,
+        on,
+    }
 }
 
 const KEYS: &[Key] = &[
@@ -59,17 +64,37 @@ const KEYS: &[Key] = &[
     key("MaxJobsPerAccount", "MaxJobsPA", Kind::Count, "q"),
     key("MaxJobsAccrue", "", Kind::Count, "AU"),
     key("MaxJobsAccruePerUser", "MaxJobsAccruePU", Kind::Count, "Q"),
-    key("MaxJobsAccruePerAccount", "MaxJobsAccruePA", Kind::Count, "Q"),
+    key(
+        "MaxJobsAccruePerAccount",
+        "MaxJobsAccruePA",
+        Kind::Count,
+        "Q",
+    ),
     key("MaxSubmitJobs", "", Kind::Count, "au"),
-    key("MaxSubmitJobsPerUser", "MaxSubmitJobsPU MaxSubmitPU", Kind::Count, "q"),
-    key("MaxSubmitJobsPerAccount", "MaxSubmitJobsPA MaxSubmitPA", Kind::Count, "q"),
+    key(
+        "MaxSubmitJobsPerUser",
+        "MaxSubmitJobsPU MaxSubmitPU",
+        Kind::Count,
+        "q",
+    ),
+    key(
+        "MaxSubmitJobsPerAccount",
+        "MaxSubmitJobsPA MaxSubmitPA",
+        Kind::Count,
+        "q",
+    ),
     key("MaxTRESPerJob", "", Kind::Tres, "qau"),
     key("MaxTRESPerUser", "MaxTRESPU", Kind::Tres, "q"),
     key("MaxTRESPerAccount", "MaxTRESPA", Kind::Tres, "q"),
     key("MaxTRESPerNode", "MaxTRESPN", Kind::Tres, "QAU"),
     key("MaxTRESMinsPerJob", "", Kind::Tres, "qau"),
     key("MaxTRESRunMinsPerUser", "MaxTRESRunMinsPU", Kind::Tres, "Q"),
-    key("MaxTRESRunMinsPerAccount", "MaxTRESRunMinsPA", Kind::Tres, "Q"),
+    key(
+        "MaxTRESRunMinsPerAccount",
+        "MaxTRESRunMinsPA",
+        Kind::Tres,
+        "Q",
+    ),
     key("MaxWall", "MaxWallDurationPerJob", Kind::Minutes, "qau"),
     key("MinPrioThreshold", "", Kind::Count, "QAU"),
     key("MinTRESPerJob", "", Kind::Tres, "q"),
@@ -114,19 +139,29 @@ fn letter(entity: Entity) -> char {
 }
 
 pub(super) fn unknown_option(term: &Term) -> SlurmError {
-    SlurmError::of(" Use keyword 'where' to modify condition").with_detail(format!(" Unknown option: {}", term.word))
+    SlurmError::of(" Use keyword 'where' to modify condition")
+        .with_detail(format!(" Unknown option: {}", term.word))
 }
 
 impl Key {
     /// The key that `word` abbreviates, and the one resource of it that is meant, if any.
     pub fn find(word: &str, entity: Option<Entity>) -> Option<(Self, Option<&'static str>)> {
-        let fits = |key: &&Key| entity.is_none_or(|entity| key.on.to_ascii_lowercase().contains(letter(entity)));
+        let fits = |key: &&Key| {
+            entity.is_none_or(|entity| key.on.to_ascii_lowercase().contains(letter(entity)))
+        };
         let named = |word: &str| {
-            let is_named = |key: &&Key| key.aliases.split(' ').chain([key.name]).any(|name| abbreviates(word, name, 1));
+            let is_named = |key: &&Key| {
+                key.aliases
+                    .split(' ')
+                    .chain([key.name])
+                    .any(|name| abbreviates(word, name, 1))
+            };
             KEYS.iter().filter(fits).find(is_named).copied()
         };
         named(word).map(|key| (key, None)).or_else(|| {
-            let (_, name, resource) = SINGLE_RESOURCES.iter().find(|(old, ..)| abbreviates(word, old, 4))?;
+            let (_, name, resource) = SINGLE_RESOURCES
+                .iter()
+                .find(|(old, ..)| abbreviates(word, old, 4))?;
             Some((named(name)?, Some(*resource)))
         })
     }
@@ -138,7 +173,10 @@ impl Key {
     /// What to call the part of this setting that dryrack does not act on.
     pub(super) fn unenforced(&self, entity: Entity, value: &str) -> Option<String> {
         if self.kind == Kind::Flags {
-            let others = value.split(',').filter(|flag| !ENFORCED_FLAGS.contains(flag)).join(",");
+            let others = value
+                .split(',')
+                .filter(|flag| !ENFORCED_FLAGS.contains(flag))
+                .join(",");
             return (!others.is_empty()).then(|| format!("Flags={others}"));
         }
         (!self.on.contains(letter(entity))).then(|| self.name.into())
@@ -150,24 +188,47 @@ impl Key {
         if value == "-1" || value.is_empty() {
             return Ok(String::new());
         }
-        let invalid = || SlurmError::new(format!("sacctmgr: error: Invalid value for {} ({value})", self.name));
+        let invalid = || {
+            SlurmError::new(format!(
+                "sacctmgr: error: Invalid value for {} ({value})",
+                self.name
+            ))
+        };
         let clock = |span: Option<Limit>| {
             let bad = || SlurmError::new(format!(" Bad {} time format: {}", self.name, term.word));
-            Ok(span.ok_or_else(bad)?.finite().map(|span| full_clock(span.as_secs())).unwrap_or_default())
+            Ok(span
+                .ok_or_else(bad)?
+                .finite()
+                .map(|span| full_clock(span.as_secs()))
+                .unwrap_or_default())
         };
         match self.kind {
-            Kind::Count => value.parse::<u32>().map(|count| count.to_string()).map_err(|_| invalid()),
-            Kind::Factor => value.parse::<f64>().map(|factor| format!("{factor:.6}")).map_err(|_| invalid()),
+            Kind::Count => value
+                .parse::<u32>()
+                .map(|count| count.to_string())
+                .map_err(|_| invalid()),
+            Kind::Factor => value
+                .parse::<f64>()
+                .map(|factor| format!("{factor:.6}"))
+                .map_err(|_| invalid()),
             Kind::Minutes => clock(Limit::parse(value).map(Limit::whole_minutes)),
             Kind::Seconds => clock(Limit::parse(value)),
             Kind::Tres => merge_tres(old, value).ok_or_else(invalid),
             Kind::Text if self.name == "AdminLevel" => Ok(admin_level(value).into()),
             Kind::Text => Ok(value.to_lowercase()),
             Kind::Mode => {
-                let modes = ["cluster", "off", "cancel", "requeue", "suspend", "gang", "within"];
+                let modes = [
+                    "cluster", "off", "cancel", "requeue", "suspend", "gang", "within",
+                ];
                 let known = term.names().all(|mode| modes.contains(&mode.as_str()));
                 let bad = || SlurmError::new(format!(" Bad Preempt Mode given: {}", term.word));
-                known.then(|| term.names().filter(|mode| mode != "cluster" && mode != "off").join(",")).ok_or_else(bad)
+                known
+                    .then(|| {
+                        term.names()
+                            .filter(|mode| mode != "cluster" && mode != "off")
+                            .join(",")
+                    })
+                    .ok_or_else(bad)
             }
             Kind::Flags => {
                 let flags: Vec<&str> = OTHER_FLAGS.split(' ').chain(ENFORCED_FLAGS).collect();
@@ -176,9 +237,12 @@ impl Key {
             Kind::QosList => merge_list(term, old, qos).map_err(|name| {
                 let mut error = unknown_option(term);
                 let valid = qos.join(",");
-                error
-                    .details
-                    .insert(0, format!("sacctmgr: error: You gave a bad qos '{name}'. Valid QOS's are {valid}"));
+                error.details.insert(
+                    0,
+                    format!(
+                        "sacctmgr: error: You gave a bad qos '{name}'. Valid QOS's are {valid}"
+                    ),
+                );
                 error
             }),
         }
@@ -196,10 +260,16 @@ fn admin_level(text: &str) -> &'static str {
 /// Applies `=`, `+=` or `-=` to a list. The error is the name that is not `known`.
 fn merge_list(term: &Term, old: &str, known: &[&str]) -> Result<String, String> {
     let relative = term.operator.is_some() || term.value.starts_with(['+', '-']);
-    let mut list: Vec<&str> = old.split(',').filter(|name| relative && !name.is_empty()).collect();
+    let mut list: Vec<&str> = old
+        .split(',')
+        .filter(|name| relative && !name.is_empty())
+        .collect();
     for word in term.names() {
         let bare = word.trim_start_matches(['+', '-']);
-        let name = *known.iter().find(|known| known.eq_ignore_ascii_case(bare)).ok_or(bare)?;
+        let name = *known
+            .iter()
+            .find(|known| known.eq_ignore_ascii_case(bare))
+            .ok_or(bare)?;
         list.retain(|kept| *kept != name);
         if term.operator != Some('-') && !word.starts_with('-') {
             list.push(name);
@@ -210,10 +280,16 @@ fn merge_list(term: &Term, old: &str, known: &[&str]) -> Result<String, String> 
 
 fn merge_tres(old: &str, new: &str) -> Option<String> {
     let mut amounts = BTreeMap::new();
-    for part in old.split(',').chain(new.split(',')).filter(|part| !part.is_empty()) {
+    for part in old
+        .split(',')
+        .chain(new.split(','))
+        .filter(|part| !part.is_empty())
+    {
         let (name, amount) = part.split_once('=')?;
         let name = name.to_ascii_lowercase();
-        if !(["cpu", "mem", "node", "billing", "energy"].contains(&name.as_str()) || name.contains('/')) {
+        if !(["cpu", "mem", "node", "billing", "energy"].contains(&name.as_str())
+            || name.contains('/'))
+        {
             return None;
         }
         let shown = match (name.as_str(), amount) {
@@ -228,11 +304,22 @@ fn merge_tres(old: &str, new: &str) -> Option<String> {
         };
         amounts.insert(name, shown);
     }
-    Some(amounts.into_iter().filter_map(|(name, amount)| Some(format!("{name}={}", amount?))).join(","))
+    Some(
+        amounts
+            .into_iter()
+            .filter_map(|(name, amount)| Some(format!("{name}={}", amount?)))
+            .join(","),
+    )
 }
 
 pub(super) fn list(settings: &Settings, key: &str) -> Vec<String> {
-    settings.get(key).iter().flat_map(|list| list.split(',')).filter(|name| !name.is_empty()).map(Into::into).collect()
+    settings
+        .get(key)
+        .iter()
+        .flat_map(|list| list.split(','))
+        .filter(|name| !name.is_empty())
+        .map(Into::into)
+        .collect()
 }
 
 fn count(settings: &Settings, key: &str) -> Option<u32> {
@@ -248,7 +335,10 @@ pub(super) fn read_limits(settings: &Settings) -> Limits {
     let tres = |key| -> Tres {
         let amount = |part: &String| {
             let (name, amount) = part.split_once('=')?;
-            Some((name.into(), amount.parse().ok().or_else(|| parse_megabytes(amount))?))
+            Some((
+                name.into(),
+                amount.parse().ok().or_else(|| parse_megabytes(amount))?,
+            ))
         };
         list(settings, key).iter().filter_map(amount).collect()
     };
@@ -271,12 +361,19 @@ pub(super) fn read_limits(settings: &Settings) -> Limits {
 
 pub(super) fn read_qos(name: String, settings: Settings) -> Qos {
     let has = |key, wanted: &str| list(&settings, key).iter().any(|own| own == wanted);
-    let modes = [("cancel", PreemptMode::Cancel), ("requeue", PreemptMode::Requeue), ("suspend", PreemptMode::Suspend)];
+    let modes = [
+        ("cancel", PreemptMode::Cancel),
+        ("requeue", PreemptMode::Requeue),
+        ("suspend", PreemptMode::Suspend),
+    ];
     Qos {
         name,
         priority: count(&settings, "Priority").unwrap_or(0),
         preempt: list(&settings, "Preempt"),
-        preempt_mode: modes.into_iter().find(|(name, _)| has("PreemptMode", name)).map(|(_, mode)| mode),
+        preempt_mode: modes
+            .into_iter()
+            .find(|(name, _)| has("PreemptMode", name))
+            .map(|(_, mode)| mode),
         preempt_exempt_time: span(&settings, "PreemptExemptTime"),
         grace_time: Duration::from_secs(count(&settings, "GraceTime").unwrap_or(0).into()),
         deny_on_limit: has("Flags", "DenyOnLimit"),

@@ -87,10 +87,24 @@ pub struct Association {
 
 impl Default for Accounts {
     fn default() -> Self {
-        let normal = Qos { name: "normal".into(), ..Qos::default() };
-        let settings = Settings::from([("QOS", "normal".into()), ("Description", "default root account".into())]);
-        let root = Account { name: "root".into(), settings };
-        let mut all = Self { qos: vec![normal], accounts: vec![root], associations: Vec::new(), warnings: Vec::new() };
+        let normal = Qos {
+            name: "normal".into(),
+            ..Qos::default()
+        };
+        let settings = Settings::from([
+            ("QOS", "normal".into()),
+            ("Description", "default root account".into()),
+        ]);
+        let root = Account {
+            name: "root".into(),
+            settings,
+        };
+        let mut all = Self {
+            qos: vec![normal],
+            accounts: vec![root],
+            associations: Vec::new(),
+            warnings: Vec::new(),
+        };
         all.enrol("root");
         all
     }
@@ -101,18 +115,32 @@ impl Accounts {
     pub fn from_commands(text: &str) -> Result<Self, InputError> {
         let mut accounts = Self::default();
         for (number, line) in (1..).zip(text.lines()) {
-            let mut words = shlex::split(line).ok_or_else(|| InputError::new("unclosed quote").at_line(number))?;
-            words.retain(|word| !matches!(word.as_str(), "sacctmgr" | "-i" | "--immediate" | "-Q" | "--quiet"));
+            let mut words = shlex::split(line)
+                .ok_or_else(|| InputError::new("unclosed quote").at_line(number))?;
+            words.retain(|word| {
+                !matches!(
+                    word.as_str(),
+                    "sacctmgr" | "-i" | "--immediate" | "-Q" | "--quiet"
+                )
+            });
             if words.is_empty() {
                 continue;
             }
             match accounts.apply(&words) {
-                Ok(notes) => accounts.warnings.extend(notes.lines().map(|note| format!("sacctmgr: {note}"))),
+                Ok(notes) => accounts
+                    .warnings
+                    .extend(notes.lines().map(|note| format!("sacctmgr: {note}"))),
                 Err(error) if change::is_harmless(&error) => {}
                 Err(error) => {
-                    let cause = error.details.first().map_or(&*error.reason, String::as_str).trim();
+                    let cause = error
+                        .details
+                        .first()
+                        .map_or(&*error.reason, String::as_str)
+                        .trim();
                     let fix = "write one command a line, such as `add qos high Priority=100`";
-                    return Err(InputError::new(format!("sacctmgr: {cause}")).at_line(number).with_fix(fix));
+                    return Err(InputError::new(format!("sacctmgr: {cause}"))
+                        .at_line(number)
+                        .with_fix(fix));
                 }
             }
         }
@@ -121,7 +149,13 @@ impl Accounts {
 
     /// Runs one `add`, `modify` or `delete`. The text has a line for each limit that is accepted but not enforced.
     pub fn apply(&mut self, words: &[String]) -> Result<String, SlurmError> {
-        let (changed, outcome) = self.preview(words, Voice { cluster: "cluster", release: Release::default() })?;
+        let (changed, outcome) = self.preview(
+            words,
+            Voice {
+                cluster: "cluster",
+                release: Release::default(),
+            },
+        )?;
         *self = changed;
         Ok(outcome.notes)
     }
@@ -131,33 +165,49 @@ impl Accounts {
         if self.association(user, None).is_none() {
             if self.account(user).is_none() {
                 let settings = Settings::from([("Parent", "root".into())]);
-                self.accounts.push(Account { name: user.into(), settings });
+                self.accounts.push(Account {
+                    name: user.into(),
+                    settings,
+                });
             }
             let (user, account) = (user.into(), user.into());
-            self.associations.push(Association { user, account, default: true, ..Association::default() });
+            self.associations.push(Association {
+                user,
+                account,
+                default: true,
+                ..Association::default()
+            });
             self.derive();
         }
     }
 
     pub fn qos(&self, name: &str) -> Option<&Qos> {
-        self.qos.iter().find(|qos| qos.name.eq_ignore_ascii_case(name))
+        self.qos
+            .iter()
+            .find(|qos| qos.name.eq_ignore_ascii_case(name))
     }
 
     pub fn account(&self, name: &str) -> Option<&Account> {
-        self.accounts.iter().find(|account| account.name.eq_ignore_ascii_case(name))
+        self.accounts
+            .iter()
+            .find(|account| account.name.eq_ignore_ascii_case(name))
     }
 
     /// The user's association with `account`, or else with their default one.
     pub fn association(&self, user: &str, account: Option<&str>) -> Option<&Association> {
         self.associations.iter().find(|association| {
             association.user == user
-                && account.map_or(association.default, |account| association.account.eq_ignore_ascii_case(account))
+                && account.map_or(association.default, |account| {
+                    association.account.eq_ignore_ascii_case(account)
+                })
         })
     }
 
     /// An account, and then its ancestors.
     pub fn lineage<'a>(&'a self, account: &str) -> impl Iterator<Item = &'a Account> + use<'a> {
-        std::iter::successors(self.account(account), |account| self.account(account.settings.get("Parent")?))
+        std::iter::successors(self.account(account), |account| {
+            self.account(account.settings.get("Parent")?)
+        })
     }
 
     /// `own`, with what is handed down from `account` and its ancestors.
@@ -174,10 +224,16 @@ impl Accounts {
     /// Brings the typed fields in line with the settings.
     fn derive(&mut self) {
         for qos in &mut self.qos {
-            *qos = keys::read_qos(std::mem::take(&mut qos.name), std::mem::take(&mut qos.settings));
+            *qos = keys::read_qos(
+                std::mem::take(&mut qos.name),
+                std::mem::take(&mut qos.settings),
+            );
         }
         for index in 0..self.associations.len() {
-            let settings = self.inherited(&self.associations[index].settings, &self.associations[index].account);
+            let settings = self.inherited(
+                &self.associations[index].settings,
+                &self.associations[index].account,
+            );
             let association = &mut self.associations[index];
             association.qos = keys::list(&settings, "QOS");
             association.default_qos = settings.get("DefaultQOS").cloned();
@@ -196,14 +252,28 @@ mod tests {
                     add user ann account=lab\nmodify user ann set qos-=b\nmodify qos a set UsageFactor=2";
         let accounts = Accounts::from_commands(text).unwrap();
         let ann = accounts.association("ann", None).unwrap();
-        assert_eq!((ann.qos.as_slice(), ann.limits.max_jobs_per_user), (&["a".to_owned()][..], Some(3)));
-        assert_eq!(accounts.qos("B").unwrap().limits.max_tres_per_user, [("cpu".into(), 4), ("mem".into(), 2048)]);
-        assert_eq!(accounts.warnings, ["sacctmgr: UsageFactor is accepted but not enforced by dryrack"]);
+        assert_eq!(
+            (ann.qos.as_slice(), ann.limits.max_jobs_per_user),
+            (&["a".to_owned()][..], Some(3))
+        );
+        assert_eq!(
+            accounts.qos("B").unwrap().limits.max_tres_per_user,
+            [("cpu".into(), 4), ("mem".into(), 2048)]
+        );
+        assert_eq!(
+            accounts.warnings,
+            ["sacctmgr: UsageFactor is accepted but not enforced by dryrack"]
+        );
     }
 
     #[test]
     fn a_bad_line_is_named() {
-        let error = Accounts::from_commands("add qos a\nadd qos b MaxWall=x").unwrap_err().to_string();
-        assert!(error.starts_with("line 2: sacctmgr: Bad MaxWall time format: MaxWall=x"), "{error}");
+        let error = Accounts::from_commands("add qos a\nadd qos b MaxWall=x")
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.starts_with("line 2: sacctmgr: Bad MaxWall time format: MaxWall=x"),
+            "{error}"
+        );
     }
 }

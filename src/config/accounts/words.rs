@@ -22,7 +22,10 @@ pub enum Entity {
 
 /// Whether `word` is at least `least` letters of `name`, in any case.
 pub fn abbreviates(word: &str, name: &str, least: usize) -> bool {
-    word.len() >= least && name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+    word.len() >= least
+        && name
+            .get(..word.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(word))
 }
 
 impl Verb {
@@ -37,7 +40,10 @@ impl Verb {
             ("show", 3, Self::Show),
             ("list", 3, Self::Show),
         ];
-        verbs.into_iter().find(|(name, least, _)| abbreviates(word, name, *least)).map(|(.., verb)| verb)
+        verbs
+            .into_iter()
+            .find(|(name, least, _)| abbreviates(word, name, *least))
+            .map(|(.., verb)| verb)
     }
 }
 
@@ -54,8 +60,11 @@ impl Entity {
         ];
         let others = "configuration coordinator events federation instances job problems reservations resource \
                       runawayjobs stats transactions wckeys";
-        let mut all = emulated.into_iter().chain(others.split(' ').map(|name| (name, 3, Self::Other(name))));
-        all.find(|(name, least, _)| abbreviates(word, name, *least)).map(|(.., entity)| entity)
+        let mut all = emulated
+            .into_iter()
+            .chain(others.split(' ').map(|name| (name, 3, Self::Other(name))));
+        all.find(|(name, least, _)| abbreviates(word, name, *least))
+            .map(|(.., entity)| entity)
     }
 }
 
@@ -72,11 +81,19 @@ impl<'a> Term<'a> {
     fn parse(word: &'a str) -> Self {
         let (key, value) = word.split_once('=').unwrap_or(("", word));
         let operator = key.chars().last().filter(|last| matches!(last, '+' | '-'));
-        Self { word, key: key.trim_end_matches(['+', '-']), operator, value: value.trim_matches(['"', '\'']) }
+        Self {
+            word,
+            key: key.trim_end_matches(['+', '-']),
+            operator,
+            value: value.trim_matches(['"', '\'']),
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = String> + use<'a> {
-        self.value.split(',').filter(|name| !name.is_empty()).map(str::to_lowercase)
+        self.value
+            .split(',')
+            .filter(|name| !name.is_empty())
+            .map(str::to_lowercase)
     }
 
     /// The kind of thing that it names, in a command about `subject`.
@@ -116,7 +133,11 @@ impl<'a> Clauses<'a> {
 
     /// The names of one kind among the conditions.
     pub fn names(&self, kind: Entity, subject: Entity) -> Vec<String> {
-        self.conditions.iter().filter(|term| term.entity(subject) == Some(kind)).flat_map(Term::names).collect()
+        self.conditions
+            .iter()
+            .filter(|term| term.entity(subject) == Some(kind))
+            .flat_map(Term::names)
+            .collect()
     }
 
     /// Whether the conditions let through the `kind` called `name`.

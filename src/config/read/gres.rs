@@ -18,7 +18,11 @@ const MAX_GRES: usize = 256;
 
 /// Each variable that can name a task's GPUs, with its flag and the `AutoDetect` values that imply it.
 const VARIABLES: [(&str, &str, &[&str]); 4] = [
-    ("CUDA_VISIBLE_DEVICES", "nvidia_gpu_env", &["nvml", "nvidia"]),
+    (
+        "CUDA_VISIBLE_DEVICES",
+        "nvidia_gpu_env",
+        &["nvml", "nvidia"],
+    ),
     ("ROCR_VISIBLE_DEVICES", "amd_gpu_env", &["rsmi"]),
     ("ZE_AFFINITY_MASK", "intel_gpu_env", &["oneapi"]),
     ("GPU_DEVICE_ORDINAL", "opencl_env", &[]),
@@ -30,24 +34,50 @@ pub fn of_node(entry: &Entry, survey: &mut Survey) -> Result<Vec<Gres>, InputErr
     let bare: String = entry.value.split(['(', ')']).step_by(2).collect();
     let mut all: Vec<Gres> = Vec::new();
     for item in bare.split(',').filter(|item| !item.is_empty()) {
-        let mut fields: Vec<&str> = item.split(':').filter(|field| *field != "no_consume").collect();
+        let mut fields: Vec<&str> = item
+            .split(':')
+            .filter(|field| *field != "no_consume")
+            .collect();
         if item.contains(":no_consume") {
-            survey.gap("node", entry, "jobs use up a no_consume resource like any other");
+            survey.gap(
+                "node",
+                entry,
+                "jobs use up a no_consume resource like any other",
+            );
         } else if matches!(fields.first(), Some(&("mps" | "shard"))) {
-            survey.gap("node", entry, "shares of a GPU are counted apart from the GPUs");
+            survey.gap(
+                "node",
+                entry,
+                "shares of a GPU are counted apart from the GPUs",
+            );
         }
-        let count = fields.last().filter(|_| fields.len() > 1).and_then(|last| amount(last));
+        let count = fields
+            .last()
+            .filter(|_| fields.len() > 1)
+            .and_then(|last| amount(last));
         fields.truncate(fields.len() - usize::from(count.is_some()));
         let ([name] | [name, _]) = fields[..] else {
             return Err(entry.invalid(format_args!("`{item}` is not name[:type][:count]")));
         };
-        let (model, count) = (fields.get(1).map(|model| model.to_string()), count.unwrap_or(1));
-        match all.iter_mut().find(|gres| gres.name == name && gres.model == model) {
+        let (model, count) = (
+            fields.get(1).map(|model| model.to_string()),
+            count.unwrap_or(1),
+        );
+        match all
+            .iter_mut()
+            .find(|gres| gres.name == name && gres.model == model)
+        {
             Some(same) => same.count = same.count.saturating_add(count),
-            None => all.push(Gres { name: name.into(), model, count }),
+            None => all.push(Gres {
+                name: name.into(),
+                model,
+                count,
+            }),
         }
         if all.len() > MAX_GRES || gpu_count(&all) > MAX_GPUS {
-            return Err(entry.invalid(format_args!("more than the limit of {MAX_GPUS} GPUs or {MAX_GRES} resources")));
+            return Err(entry.invalid(format_args!(
+                "more than the limit of {MAX_GPUS} GPUs or {MAX_GRES} resources"
+            )));
         }
     }
     all.retain(|gres| gres.count > 0);
@@ -55,13 +85,21 @@ pub fn of_node(entry: &Entry, survey: &mut Survey) -> Result<Vec<Gres>, InputErr
 }
 
 fn gpu_count(all: &[Gres]) -> u64 {
-    all.iter().filter(|gres| gres.name == "gpu").map(|gres| gres.count).fold(0, u64::saturating_add)
+    all.iter()
+        .filter(|gres| gres.name == "gpu")
+        .map(|gres| gres.count)
+        .fold(0, u64::saturating_add)
 }
 
 /// A number, perhaps with K, M, G, T or P for a power of 1024.
 fn amount(text: &str) -> Option<u64> {
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let power = ["", "k", "m", "g", "t", "p"].iter().position(|known| unit.eq_ignore_ascii_case(known))?;
+    let (digits, unit) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(text.len()),
+    );
+    let power = ["", "k", "m", "g", "t", "p"]
+        .iter()
+        .position(|known| unit.eq_ignore_ascii_case(known))?;
     digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
 }
 
@@ -95,7 +133,12 @@ impl Devices {
         survey: &mut Survey,
     ) -> Result<Self, InputError> {
         let group_of = vec![0; config.nodes.len()];
-        let mut devices = Self { records: Vec::new(), for_all: Vec::new(), groups: vec![(0, 0)], group_of };
+        let mut devices = Self {
+            records: Vec::new(),
+            for_all: Vec::new(),
+            groups: vec![(0, 0)],
+            group_of,
+        };
         for line in lines {
             let mut entries = Entries::default();
             entries.extend(survey.admit_all(&keys::GRES, &line.pairs, &line.place)?);
@@ -106,7 +149,11 @@ impl Devices {
                 continue;
             };
             let (mut successors, first_new) = (FxHashMap::default(), devices.groups.len());
-            for id in names.expand(&list.value, list)?.iter().filter_map(|name| config.node_id(name)) {
+            for id in names
+                .expand(&list.value, list)?
+                .iter()
+                .filter_map(|name| config.node_id(name))
+            {
                 let group = &mut devices.group_of[id.index()];
                 if *group < first_new {
                     *group = *successors.entry(*group).or_insert_with_key(|&earlier| {
@@ -125,15 +172,27 @@ impl Devices {
 
     /// In the order of the file.
     fn records(&self, group: usize) -> Vec<&Record> {
-        let chain = iter::successors(Some(group), |&group| Some(self.groups[group].0)).take_while(|&group| group != 0);
+        let chain = iter::successors(Some(group), |&group| Some(self.groups[group].0))
+            .take_while(|&group| group != 0);
         let own = chain.map(|group| self.groups[group].1);
-        self.for_all.iter().copied().chain(own).sorted_unstable().map(|index| &self.records[index]).collect()
+        self.for_all
+            .iter()
+            .copied()
+            .chain(own)
+            .sorted_unstable()
+            .map(|index| &self.records[index])
+            .collect()
     }
 
     /// A measure of what [`Devices::gpus`] will cost.
     pub fn work(&self, group: usize, kind: &NodeKind) -> usize {
-        let listed: usize = self.records(group).iter().map(|record| 1 + record.count).sum();
-        (listed + gpu_count(&kind.gres) as usize) * (16 + kind.gres.len() + kind.cores() as usize / 16)
+        let listed: usize = self
+            .records(group)
+            .iter()
+            .map(|record| 1 + record.count)
+            .sum();
+        (listed + gpu_count(&kind.gres) as usize)
+            * (16 + kind.gres.len() + kind.cores() as usize / 16)
     }
 
     /// The GPUs that `Gres=` promises: those of gres.conf, or else those that can be detected, or else plain ones.
@@ -156,21 +215,44 @@ impl Devices {
         let mut listed = listed(&records, kind, detect, survey);
         let is_listed = !listed.is_empty();
         let mut gpus = Vec::new();
-        for gres in kind.gres.iter().filter(|gres| gres.name == "gpu").sorted_by_key(|gres| gres.model.is_none()) {
+        for gres in kind
+            .gres
+            .iter()
+            .filter(|gres| gres.name == "gpu")
+            .sorted_by_key(|gres| gres.model.is_none())
+        {
             for _ in 0..gres.count {
                 let matches = |device: &GresDevice| match (&gres.model, &device.model) {
                     (Some(wanted), Some(model)) => wanted.eq_ignore_ascii_case(model),
                     (wanted, _) => wanted.is_none(),
                 };
-                let found = listed.iter().position(|(_, device)| matches(device)).map(|place| listed.remove(place));
+                let found = listed
+                    .iter()
+                    .position(|(_, device)| matches(device))
+                    .map(|place| listed.remove(place));
                 if found.is_none() && is_listed && detect.is_none() {
-                    survey.warn_at(head, "has GPUs that gres.conf does not list: Slurm would drain these nodes");
+                    survey.warn_at(
+                        head,
+                        "has GPUs that gres.conf does not list: Slurm would drain these nodes",
+                    );
                 }
                 let plain = || {
-                    (usize::MAX, GresDevice { variables: variables(None, detect, release), ..GresDevice::default() })
+                    (
+                        usize::MAX,
+                        GresDevice {
+                            variables: variables(None, detect, release),
+                            ..GresDevice::default()
+                        },
+                    )
                 };
                 let (place, device) = found.unwrap_or_else(plain);
-                gpus.push((place, GresDevice { model: gres.model.clone(), ..device }));
+                gpus.push((
+                    place,
+                    GresDevice {
+                        model: gres.model.clone(),
+                        ..device
+                    },
+                ));
             }
         }
         gpus.sort_by_key(|(place, _)| *place);
@@ -182,7 +264,11 @@ impl Devices {
     }
 }
 
-fn record(entries: &Entries, names: &mut Budget, survey: &mut Survey) -> Result<Record, InputError> {
+fn record(
+    entries: &Entries,
+    names: &mut Budget,
+    survey: &mut Survey,
+) -> Result<Record, InputError> {
     let detect = entries.get("AutoDetect").cloned();
     let mut record = Record {
         named: entries.has("NodeName"),
@@ -192,7 +278,10 @@ fn record(entries: &Entries, names: &mut Budget, survey: &mut Survey) -> Result<
         cores: None,
         variables: None,
     };
-    if !entries.get("Name").is_some_and(|name| name.value.eq_ignore_ascii_case("gpu")) {
+    if !entries
+        .get("Name")
+        .is_some_and(|name| name.value.eq_ignore_ascii_case("gpu"))
+    {
         return Ok(record);
     }
     let count = entries.read("Count", |entry| {
@@ -217,7 +306,11 @@ fn record(entries: &Entries, names: &mut Budget, survey: &mut Survey) -> Result<
     }
     if let Some(flags) = entries.get("Flags") {
         let has = |flag: &str| flags.words().any(|word| word.eq_ignore_ascii_case(flag));
-        let named: Vec<_> = VARIABLES.iter().filter(|(_, flag, _)| has(flag)).map(|(name, ..)| *name).collect();
+        let named: Vec<_> = VARIABLES
+            .iter()
+            .filter(|(_, flag, _)| has(flag))
+            .map(|(name, ..)| *name)
+            .collect();
         record.variables = (has("no_gpu_env") || !named.is_empty()).then_some(named);
         if has("explicit") {
             survey.gap("gres.conf", flags, "an exclusive job gets these too");
@@ -239,22 +332,38 @@ fn listed(
         flags = record.variables.as_deref().or(flags);
         let cores = record.cores.as_ref().map(|(cores, entry)| {
             if cores.last() >= Some(kind.cores()) {
-                survey
-                    .warn_at(entry, format_args!("goes past the node's {} cores: the rest is left out", kind.cores()));
+                survey.warn_at(
+                    entry,
+                    format_args!(
+                        "goes past the node's {} cores: the rest is left out",
+                        kind.cores()
+                    ),
+                );
             }
             cores.intersection(&Bits::below(kind.cores()))
         });
         let variables = variables(flags, detect, survey.release);
-        let device =
-            GresDevice { model: record.model.clone(), cores: cores.filter(|cores| !cores.is_empty()), variables };
+        let device = GresDevice {
+            model: record.model.clone(),
+            cores: cores.filter(|cores| !cores.is_empty()),
+            variables,
+        };
         devices.extend(iter::repeat_n(device, record.count));
     }
     devices.into_iter().enumerate().collect()
 }
 
-fn variables(flags: Option<&[&str]>, detect: Option<&Entry>, release: Release) -> Vec<&'static str> {
+fn variables(
+    flags: Option<&[&str]>,
+    detect: Option<&Entry>,
+    release: Release,
+) -> Vec<&'static str> {
     let detects = |values: &[&str]| {
-        detect.is_some_and(|entry| values.iter().any(|value| entry.value.eq_ignore_ascii_case(value)))
+        detect.is_some_and(|entry| {
+            values
+                .iter()
+                .any(|value| entry.value.eq_ignore_ascii_case(value))
+        })
     };
     let knows_vendor = VARIABLES.iter().any(|(_, _, values)| detects(values));
     let exists = |name: &str| match name {
@@ -267,16 +376,33 @@ fn variables(flags: Option<&[&str]>, detect: Option<&Entry>, release: Release) -
         Some(flags) => flags.contains(&name),
         None => !knows_vendor || detects(values),
     };
-    VARIABLES.iter().filter(|(name, _, values)| exists(name) && chosen(name, values)).map(|(name, ..)| *name).collect()
+    VARIABLES
+        .iter()
+        .filter(|(name, _, values)| exists(name) && chosen(name, values))
+        .map(|(name, ..)| *name)
+        .collect()
 }
 
 /// Gives GPUs without `Cores=` those that hwloc found for them.
-fn detect_cores(gpus: &mut [GresDevice], kind: &NodeKind, detect: Option<&Entry>, survey: &mut Survey) {
+fn detect_cores(
+    gpus: &mut [GresDevice],
+    kind: &NodeKind,
+    detect: Option<&Entry>,
+    survey: &mut Survey,
+) {
     let usable = Bits::below(kind.cores());
-    for (gpu, found) in gpus.iter_mut().zip(&kind.topology.gpus).filter(|(gpu, _)| gpu.cores.is_none()) {
+    for (gpu, found) in gpus
+        .iter_mut()
+        .zip(&kind.topology.gpus)
+        .filter(|(gpu, _)| gpu.cores.is_none())
+    {
         gpu.cores = Some(found.cores.intersection(&usable)).filter(|cores| !cores.is_empty());
     }
     if let Some(entry) = detect.filter(|_| gpus.iter().any(|gpu| gpu.cores.is_none())) {
-        survey.gap("gres.conf", entry, "without an hwloc.xml that lists them, GPUs are equally near to all cores");
+        survey.gap(
+            "gres.conf",
+            entry,
+            "without an hwloc.xml that lists them, GPUs are equally near to all cores",
+        );
     }
 }

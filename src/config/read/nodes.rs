@@ -42,18 +42,30 @@ pub fn read(
     survey: &mut Survey,
 ) -> Result<Specs, InputError> {
     let mut specs = Specs::default();
-    let mut defaults = (Node { weight: 1, ..Node::default() }, Spec::default());
+    let mut defaults = (
+        Node {
+            weight: 1,
+            ..Node::default()
+        },
+        Spec::default(),
+    );
     for Definition { head, entries } in lines {
         let (mut node, mut spec) = defaults.clone();
-        entries.iter().try_for_each(|entry| apply(entry, &mut node, &mut spec, survey))?;
+        entries
+            .iter()
+            .try_for_each(|entry| apply(entry, &mut node, &mut spec, survey))?;
         if head.value.eq_ignore_ascii_case("DEFAULT") {
             defaults = (node, spec);
             continue;
         }
         if head.value.is_empty() || head.value.contains('=') {
-            return Err(head.invalid("not a list of names").with_fix("write, for example, NodeName=n[1-4] CPUs=8"));
+            return Err(head
+                .invalid("not a list of names")
+                .with_fix("write, for example, NodeName=n[1-4] CPUs=8"));
         }
-        if config.nodes.len() + hostlist::count(&head.value).map_err(|error| head.invalid(error))? > MAX_NODES {
+        if config.nodes.len() + hostlist::count(&head.value).map_err(|error| head.invalid(error))?
+            > MAX_NODES
+        {
             return Err(head.invalid(format_args!("more than the limit of {MAX_NODES} nodes")));
         }
         let place = specs.entry(spec);
@@ -65,17 +77,31 @@ pub fn read(
     Ok(specs)
 }
 
-fn add(config: &mut Config, names: Vec<String>, like: &Node, head: &Entry) -> Result<(), InputError> {
+fn add(
+    config: &mut Config,
+    names: Vec<String>,
+    like: &Node,
+    head: &Entry,
+) -> Result<(), InputError> {
     config.nodes.reserve(names.len());
     config.ids.reserve(names.len());
     for name in names {
         if name.len() > MAX_NODE_NAME {
-            return Err(head.invalid(format_args!("a name is longer than the limit of {MAX_NODE_NAME} characters")));
+            return Err(head.invalid(format_args!(
+                "a name is longer than the limit of {MAX_NODE_NAME} characters"
+            )));
         }
-        if config.ids.insert(name.clone(), NodeId(config.nodes.len() as u32)).is_some() {
+        if config
+            .ids
+            .insert(name.clone(), NodeId(config.nodes.len() as u32))
+            .is_some()
+        {
             return Err(head.invalid(format_args!("node {name} is defined twice")));
         }
-        config.nodes.push(Node { name, ..like.clone() });
+        config.nodes.push(Node {
+            name,
+            ..like.clone()
+        });
     }
     Ok(())
 }
@@ -86,12 +112,21 @@ fn sort(config: &mut Config) {
     if !config.nodes.is_sorted_by(|a, b| order(a, b).is_le()) {
         config.nodes.sort_by(order);
         for (place, node) in (0..).zip(&config.nodes) {
-            config.ids.get_mut(&node.name).into_iter().for_each(|id| *id = NodeId(place));
+            config
+                .ids
+                .get_mut(&node.name)
+                .into_iter()
+                .for_each(|id| *id = NodeId(place));
         }
     }
 }
 
-fn apply(entry: &Entry, node: &mut Node, spec: &mut Spec, survey: &mut Survey) -> Result<(), InputError> {
+fn apply(
+    entry: &Entry,
+    node: &mut Node,
+    spec: &mut Spec,
+    survey: &mut Survey,
+) -> Result<(), InputError> {
     // Slurm reads a count of zero as one.
     let count = || Ok::<_, InputError>(Some(entry.short()?.max(1)));
     match entry.key {
@@ -108,7 +143,9 @@ fn apply(entry: &Entry, node: &mut Node, spec: &mut Spec, survey: &mut Survey) -
         "CpuSpecList" => spec.spec_cpus = Some(entry.value.as_str().into()),
         "Gres" => spec.gres = gres::of_node(entry, survey)?.into(),
         "Feature" | "Features" if entry.words().count() > MAX_FEATURES => {
-            return Err(entry.invalid(format_args!("more than the limit of {MAX_FEATURES} features")));
+            return Err(entry.invalid(format_args!(
+                "more than the limit of {MAX_FEATURES} features"
+            )));
         }
         "Feature" | "Features" => node.features = entry.list().into(),
         "Weight" => node.weight = entry.count()?,
@@ -122,7 +159,11 @@ fn apply(entry: &Entry, node: &mut Node, spec: &mut Spec, survey: &mut Survey) -
 pub fn state(entry: &Entry, survey: &mut Survey) -> Result<InitialState, InputError> {
     use InitialState::{Down, Drain, Future, Idle};
     if entry.value.eq_ignore_ascii_case("CLOUD") {
-        survey.gap("node", entry, &format!("{}, and start idle", keys::POWER_SAVING));
+        survey.gap(
+            "node",
+            entry,
+            &format!("{}, and start idle", keys::POWER_SAVING),
+        );
     }
     let states = [
         ("UNKNOWN", Idle),

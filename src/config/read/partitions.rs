@@ -17,9 +17,20 @@ struct Resolver<'a> {
     members: Budget,
 }
 
-pub fn read(conf: &Conf, config: &mut Config, names: &mut Budget, survey: &mut Survey) -> Result<(), InputError> {
+pub fn read(
+    conf: &Conf,
+    config: &mut Config,
+    names: &mut Budget,
+    survey: &mut Survey,
+) -> Result<(), InputError> {
     let excess = "partitions and node sets add up to more than the limit of 32 million nodes";
-    let resolver = &mut Resolver { names, members: Budget { left: MAX_MEMBERS, excess } };
+    let resolver = &mut Resolver {
+        names,
+        members: Budget {
+            left: MAX_MEMBERS,
+            excess,
+        },
+    };
     for line in &conf.node_sets {
         let nodes = node_set(line, config, resolver)?;
         config.node_sets.insert(line.head.value.clone(), nodes);
@@ -30,20 +41,32 @@ pub fn read(conf: &Conf, config: &mut Config, names: &mut Budget, survey: &mut S
     let mut defaults = Entries::default();
     for (count, line) in conf.partitions.iter().enumerate() {
         if count == MAX_PARTITIONS {
-            return Err(line.head.invalid(format_args!("more than the limit of {MAX_PARTITIONS} partitions")));
+            return Err(line.head.invalid(format_args!(
+                "more than the limit of {MAX_PARTITIONS} partitions"
+            )));
         }
         if line.head.value.eq_ignore_ascii_case("DEFAULT") {
             defaults.extend(line.entries.iter().cloned());
             continue;
         }
-        resolver.members.spend(defaults.iter().map(|entry| entry.value.len()).sum(), &line.head)?;
+        resolver.members.spend(
+            defaults.iter().map(|entry| entry.value.len()).sum(),
+            &line.head,
+        )?;
         let partition = partition(line, &defaults, config, resolver, survey)?;
-        if let Some(earlier) = config.partitions.iter().position(|other| other.name == partition.name) {
+        if let Some(earlier) = config
+            .partitions
+            .iter()
+            .position(|other| other.name == partition.name)
+        {
             survey.warn_at(&line.head, "is defined twice: the later line counts");
             config.partitions.remove(earlier);
         }
         if partition.default {
-            config.partitions.iter_mut().for_each(|other| other.default = false);
+            config
+                .partitions
+                .iter_mut()
+                .for_each(|other| other.default = false);
         }
         config.partitions.push(partition);
     }
@@ -61,11 +84,9 @@ impl Resolver<'_> {
             let before = nodes.len();
             if !config.add_named_set(item, &mut nodes) {
                 for name in self.names.expand(item, entry)? {
-                    nodes.push(
-                        config.node_id(&name).ok_or_else(|| {
-                            entry.invalid(format_args!("no NodeName or NodeSet line defines `{name}`"))
-                        })?,
-                    );
+                    nodes.push(config.node_id(&name).ok_or_else(|| {
+                        entry.invalid(format_args!("no NodeName or NodeSet line defines `{name}`"))
+                    })?);
                 }
             }
             self.members.spend(nodes.len() - before, entry)?;
@@ -76,7 +97,11 @@ impl Resolver<'_> {
     }
 }
 
-fn node_set(line: &Definition, config: &Config, resolver: &mut Resolver) -> Result<Vec<NodeId>, InputError> {
+fn node_set(
+    line: &Definition,
+    config: &Config,
+    resolver: &mut Resolver,
+) -> Result<Vec<NodeId>, InputError> {
     if config.node_id(&line.head.value).is_some() {
         return Err(line.head.invalid("a node has that name already"));
     }
@@ -85,8 +110,19 @@ fn node_set(line: &Definition, config: &Config, resolver: &mut Resolver) -> Resu
         if entry.key == "Nodes" {
             nodes.extend(resolver.nodes(entry, config)?);
         } else {
-            resolver.members.spend(config.nodes.iter().map(|node| 1 + node.features.len() / 8).sum(), entry)?;
-            nodes.extend(config.node_ids().filter(|&id| config.node(id).features.contains(&entry.value)));
+            resolver.members.spend(
+                config
+                    .nodes
+                    .iter()
+                    .map(|node| 1 + node.features.len() / 8)
+                    .sum(),
+                entry,
+            )?;
+            nodes.extend(
+                config
+                    .node_ids()
+                    .filter(|&id| config.node(id).features.contains(&entry.value)),
+            );
         }
     }
     Ok(nodes.into_iter().sorted().dedup().collect())
@@ -99,8 +135,15 @@ fn down_nodes(
     survey: &mut Survey,
 ) -> Result<(), InputError> {
     let value = |key: &str| line.entries.iter().rfind(|entry| entry.key == key);
-    let state = value("State").map(|entry| nodes::state(entry, survey)).transpose()?.unwrap_or(InitialState::Down);
-    let reason = Some(value("Reason").map_or("Set in slurm.conf", |entry| &entry.value).into());
+    let state = value("State")
+        .map(|entry| nodes::state(entry, survey))
+        .transpose()?
+        .unwrap_or(InitialState::Down);
+    let reason = Some(
+        value("Reason")
+            .map_or("Set in slurm.conf", |entry| &entry.value)
+            .into(),
+    );
     for id in resolver.nodes(&line.head, config)? {
         let node = &mut config.nodes[id.index()];
         (node.state, node.reason) = (state, reason.clone());
@@ -128,9 +171,15 @@ fn partition(
         match entry.key {
             "Nodes" => {
                 partition.nodes = resolver.nodes(entry, config)?;
-                let items = hostlist::items(&entry.value)
-                    .map(|item| if item.eq_ignore_ascii_case("ALL") { "ALL" } else { item });
-                let sets = items.filter(|item| *item == "ALL" || config.node_sets.contains_key(*item));
+                let items = hostlist::items(&entry.value).map(|item| {
+                    if item.eq_ignore_ascii_case("ALL") {
+                        "ALL"
+                    } else {
+                        item
+                    }
+                });
+                let sets =
+                    items.filter(|item| *item == "ALL" || config.node_sets.contains_key(*item));
                 partition.node_sets = sets.map(str::to_owned).collect();
             }
             "Exclusive" if !["no", "node"].contains(&entry.value.to_lowercase().as_str()) => {
@@ -140,12 +189,16 @@ fn partition(
         }
     }
     let settings = &config.settings;
-    if let (Some(Memory::PerNode(default)), Some(Memory::PerNode(most))) =
-        (partition.default_memory.or(settings.default_memory), partition.max_memory.or(settings.max_memory))
-        && default > most
+    if let (Some(Memory::PerNode(default)), Some(Memory::PerNode(most))) = (
+        partition.default_memory.or(settings.default_memory),
+        partition.max_memory.or(settings.max_memory),
+    ) && default > most
     {
         let excess = format!("has a DefMemPerNode of {default}, above MaxMemPerNode={most}");
-        survey.warn_at(&line.head, format_args!("{excess}: Slurm starts no job there that lacks --mem"));
+        survey.warn_at(
+            &line.head,
+            format_args!("{excess}: Slurm starts no job there that lacks --mem"),
+        );
     }
     Ok(partition)
 }

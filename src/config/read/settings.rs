@@ -11,8 +11,9 @@ use crate::release::rules;
 use crate::topology::SocketBy;
 
 const SECOND: Duration = Duration::from_secs(1);
-const LOG_LEVELS: [&str; 10] =
-    ["quiet", "fatal", "error", "info", "verbose", "debug", "debug2", "debug3", "debug4", "debug5"];
+const LOG_LEVELS: [&str; 10] = [
+    "quiet", "fatal", "error", "info", "verbose", "debug", "debug2", "debug3", "debug4", "debug5",
+];
 
 /// The cluster-wide settings that shape nodes.
 #[derive(Clone, Copy)]
@@ -32,7 +33,10 @@ struct Keys<'a> {
 
 impl Keys<'_> {
     fn words(&self, key: &str) -> &Entries {
-        self.lists.iter().find(|(name, _)| *name == key).map_or(&self.none, |(_, words)| words)
+        self.lists
+            .iter()
+            .find(|(name, _)| *name == key)
+            .map_or(&self.none, |(_, words)| words)
     }
 
     fn any(&self, key: &str, words: &[&str]) -> bool {
@@ -40,7 +44,8 @@ impl Keys<'_> {
     }
 
     fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>, InputError> {
-        self.conf.read(key, |entry| entry.choose(&entry.value, choices))
+        self.conf
+            .read(key, |entry| entry.choose(&entry.value, choices))
     }
 }
 
@@ -49,28 +54,39 @@ pub fn read(
     cgroup: Option<&Entries>,
     survey: &mut Survey,
 ) -> Result<(Settings, NodeOptions), InputError> {
-    let mut keys = Keys { conf, lists: Vec::new(), none: Entries::default() };
+    let mut keys = Keys {
+        conf,
+        lists: Vec::new(),
+        none: Entries::default(),
+    };
     for vocabulary in &keys::LISTS {
         if let Some(list) = conf.get(vocabulary.scope) {
-            keys.lists.push((vocabulary.scope, survey.admit_words(vocabulary, list)?));
+            keys.lists
+                .push((vocabulary.scope, survey.admit_words(vocabulary, list)?));
         }
     }
     let task = task(&keys)?;
     let contain = keys.any("PrologFlags", &["Contain", "X11", "RunInJob"]);
     let settings = Settings {
-        cluster_name: conf.text("ClusterName").map_or("dryrack".into(), |name| name.to_lowercase()),
+        cluster_name: conf
+            .text("ClusterName")
+            .map_or("dryrack".into(), |name| name.to_lowercase()),
         select: select(&keys, survey)?,
         timers: timers(&keys, survey)?,
         scheduler: scheduler(&keys, survey)?,
         priority: priority(&keys, survey)?,
         preempt: preempt(&keys, survey)?,
         enforce: enforce(&keys)?,
-        cgroup: cgroup.map(|entries| constraints(entries, task.cgroup)).transpose()?,
+        cgroup: cgroup
+            .map(|entries| constraints(entries, task.cgroup))
+            .transpose()?,
         task,
         default_memory: memory(conf, "DefMemPerNode", "DefMemPerCPU")?,
         max_memory: memory(conf, "MaxMemPerNode", "MaxMemPerCPU")?,
         job_defaults: JobDefaults {
-            cpus_per_gpu: conf.read("DefCpuPerGPU", Entry::short)?.filter(|&cpus| cpus > 0),
+            cpus_per_gpu: conf
+                .read("DefCpuPerGPU", Entry::short)?
+                .filter(|&cpus| cpus > 0),
             memory_per_gpu: conf.read("DefMemPerGPU", Entry::memory)?.flatten(),
         },
         gres_types: conf.list("GresTypes"),
@@ -80,7 +96,10 @@ pub fn read(
             .filter(|tres| tres.starts_with("gres/"))
             .collect(),
         licenses: conf.read("Licenses", licenses)?.unwrap_or_default(),
-        first_job_id: conf.read("FirstJobId", |entry| entry.number(0x03ff_ffff))?.unwrap_or(1).max(1) as u32,
+        first_job_id: conf
+            .read("FirstJobId", |entry| entry.number(0x03ff_ffff))?
+            .unwrap_or(1)
+            .max(1) as u32,
         max_job_count: conf.count_or("MaxJobCount", 10_000)?,
         max_array_size: conf.count_or("MaxArraySize", 1001)?.min(4_000_001),
         job_requeue: conf.count_or("JobRequeue", 1)? > 0,
@@ -101,15 +120,21 @@ pub fn read(
         salloc_default_command: conf.text("SallocDefaultCommand"),
         debug_flags: conf.list("DebugFlags"),
         slurmctld_debug: conf.get("SlurmctldDebug").map_or("info".into(), log_level),
-        written: conf.iter().map(|entry| (entry.key.into(), entry.value.clone())).collect(),
+        written: conf
+            .iter()
+            .map(|entry| (entry.key.into(), entry.value.clone()))
+            .collect(),
     };
     Ok((settings, node_options(&keys)))
 }
 
 fn node_options(keys: &Keys) -> NodeOptions {
-    let socket_by = [("l3cache_as_socket", SocketBy::L3), ("numa_node_as_socket", SocketBy::Numa)]
-        .into_iter()
-        .find_map(|(word, socket_by)| keys.any("SlurmdParameters", &[word]).then_some(socket_by));
+    let socket_by = [
+        ("l3cache_as_socket", SocketBy::L3),
+        ("numa_node_as_socket", SocketBy::Numa),
+    ]
+    .into_iter()
+    .find_map(|(word, socket_by)| keys.any("SlurmdParameters", &[word]).then_some(socket_by));
     NodeOptions {
         socket_by: socket_by.unwrap_or_default(),
         spec_cores_first: keys.any("SchedulerParameters", &["spec_cores_first"]),
@@ -118,21 +143,41 @@ fn node_options(keys: &Keys) -> NodeOptions {
 }
 
 fn log_level(entry: &Entry) -> String {
-    entry.value.parse().map_or(entry.value.to_lowercase(), |level: usize| LOG_LEVELS[level.min(9)].into())
+    entry
+        .value
+        .parse()
+        .map_or(entry.value.to_lowercase(), |level: usize| {
+            LOG_LEVELS[level.min(9)].into()
+        })
 }
 
 /// Of the two keys, the one for a node wins.
 fn memory(conf: &Entries, per_node: &str, per_cpu: &str) -> Result<Option<Memory>, InputError> {
-    let per_node = conf.read(per_node, Entry::memory)?.flatten().map(Memory::PerNode);
-    Ok(per_node.or(conf.read(per_cpu, Entry::memory)?.flatten().map(Memory::PerCpu)))
+    let per_node = conf
+        .read(per_node, Entry::memory)?
+        .flatten()
+        .map(Memory::PerNode);
+    Ok(per_node.or(conf
+        .read(per_cpu, Entry::memory)?
+        .flatten()
+        .map(Memory::PerCpu)))
 }
 
 fn licenses(entry: &Entry) -> Result<Vec<(String, u32)>, InputError> {
     let license = |word: &str| {
         let (name, count) = word.split_once([':', '*']).unwrap_or((word, "1"));
-        Ok((name.to_owned(), count.parse().map_err(|_| entry.invalid(format_args!("`{count}` is not a count")))?))
+        Ok((
+            name.to_owned(),
+            count
+                .parse()
+                .map_err(|_| entry.invalid(format_args!("`{count}` is not a count")))?,
+        ))
     };
-    entry.words().flat_map(|word| word.split(';')).map(license).collect()
+    entry
+        .words()
+        .flat_map(|word| word.split(';'))
+        .map(license)
+        .collect()
 }
 
 fn select(keys: &Keys, survey: &mut Survey) -> Result<Select, InputError> {
@@ -144,23 +189,54 @@ fn select(keys: &Keys, survey: &mut Survey) -> Result<Select, InputError> {
     ]
     .into_iter()
     .find_map(|(unit, words)| has(&words).then_some(unit));
-    let plugins = ["cons_tres", "cons_res", "linear", "cray", "cray_aries", "serial", "alps", "bluegene"];
+    let plugins = [
+        "cons_tres",
+        "cons_res",
+        "linear",
+        "cray",
+        "cray_aries",
+        "serial",
+        "alps",
+        "bluegene",
+    ];
     let plugin = keys.conf.read("SelectType", |entry| {
-        entry.choose(entry.value.rsplit('/').next().unwrap_or_default(), &plugins.map(|name| (name, name)))
+        entry.choose(
+            entry.value.rsplit('/').next().unwrap_or_default(),
+            &plugins.map(|name| (name, name)),
+        )
     })?;
     // `select/linear` refuses to start with a unit, so such a file means the other default.
     let shares_by_default = survey.release.has(rules::CONS_TRES_BY_DEFAULT) || unit.is_some();
-    let name = plugin.unwrap_or(if shares_by_default { "cons_tres" } else { "linear" });
+    let name = plugin.unwrap_or(if shares_by_default {
+        "cons_tres"
+    } else {
+        "linear"
+    });
     let (plugin, cray) = (format!("select/{name}"), name.starts_with("cray"));
     let whole_nodes = match name {
         "cons_tres" | "cons_res" | "serial" => false,
         _ => !(cray && has(&["other_cons_res", "other_cons_tres"])),
     };
-    if let (Some(entry), Some(why)) = (keys.conf.get("SelectType"), survey.release.lacks_setting(&plugin)) {
-        let sharing = if whole_nodes { "jobs get whole nodes" } else { "jobs share nodes" };
-        survey.warn_at(entry, format!("is {why}: {sharing}, by the rules of {}", survey.release));
+    if let (Some(entry), Some(why)) = (
+        keys.conf.get("SelectType"),
+        survey.release.lacks_setting(&plugin),
+    ) {
+        let sharing = if whole_nodes {
+            "jobs get whole nodes"
+        } else {
+            "jobs share nodes"
+        };
+        survey.warn_at(
+            entry,
+            format!("is {why}: {sharing}, by the rules of {}", survey.release),
+        );
     }
-    let counts_memory = has(&["CR_Memory", "CR_CPU_Memory", "CR_Core_Memory", "CR_Socket_Memory"]);
+    let counts_memory = has(&[
+        "CR_Memory",
+        "CR_CPU_Memory",
+        "CR_Core_Memory",
+        "CR_Socket_Memory",
+    ]);
     Ok(Select {
         plugin,
         whole_nodes,
@@ -175,13 +251,19 @@ fn select(keys: &Keys, survey: &mut Survey) -> Result<Select, InputError> {
 }
 
 fn task(keys: &Keys) -> Result<Task, InputError> {
-    let levels =
-        [("None", Level::None), ("Threads", Level::Threads), ("Cores", Level::Cores), ("Sockets", Level::Sockets)];
+    let levels = [
+        ("None", Level::None),
+        ("Threads", Level::Threads),
+        ("Cores", Level::Cores),
+        ("Sockets", Level::Sockets),
+    ];
     let words = keys.words("TaskPluginParam");
     Ok(Task {
         affinity: keys.any("TaskPlugin", &["affinity"]),
         cgroup: keys.any("TaskPlugin", &["cgroup"]),
-        level: levels.into_iter().find_map(|(word, level)| words.has(word).then_some(level)),
+        level: levels
+            .into_iter()
+            .find_map(|(word, level)| words.has(word).then_some(level)),
         autobind: words.read("Autobind", |entry| entry.choose(&entry.value, &levels))?,
         verbose: words.has("Verbose"),
     })
@@ -190,7 +272,11 @@ fn task(keys: &Keys) -> Result<Task, InputError> {
 /// Only `task/cgroup` constrains anything.
 fn constraints(entries: &Entries, active: bool) -> Result<Cgroup, InputError> {
     let percent = |entry: &Entry| {
-        let number = entry.value.parse().ok().filter(|percent| (0.0..=1e6).contains(percent));
+        let number = entry
+            .value
+            .parse()
+            .ok()
+            .filter(|percent| (0.0..=1e6).contains(percent));
         number.ok_or_else(|| entry.invalid("not a percentage, such as 100 or 101.5"))
     };
     Ok(Cgroup {
@@ -204,9 +290,18 @@ fn constraints(entries: &Entries, active: bool) -> Result<Cgroup, InputError> {
 fn timers(keys: &Keys, survey: &Survey) -> Result<Timers, InputError> {
     let conf = keys.conf;
     let message_timeout = conf.seconds_or("MessageTimeout", 10)?.max(SECOND);
-    let follows = survey.release.has(rules::UNKILLABLE_TIMEOUT_FOLLOWS_MESSAGE_TIMEOUT);
-    let unkillable = if follows { (5 * message_timeout.as_secs()).max(60) } else { 60 };
-    let credential_life = keys.words("AuthInfo").seconds_or("cred_expire", 120)?.as_secs();
+    let follows = survey
+        .release
+        .has(rules::UNKILLABLE_TIMEOUT_FOLLOWS_MESSAGE_TIMEOUT);
+    let unkillable = if follows {
+        (5 * message_timeout.as_secs()).max(60)
+    } else {
+        60
+    };
+    let credential_life = keys
+        .words("AuthInfo")
+        .seconds_or("cred_expire", 120)?
+        .as_secs();
     Ok(Timers {
         kill_wait: conf.seconds_or("KillWait", 30)?,
         unkillable_step_timeout: conf.seconds_or("UnkillableStepTimeout", unkillable)?,
@@ -215,8 +310,13 @@ fn timers(keys: &Keys, survey: &Survey) -> Result<Timers, InputError> {
         slurmctld_timeout: conf.seconds_or("SlurmctldTimeout", 120)?,
         complete_wait: conf.seconds_or("CompleteWait", 0)?,
         min_job_age: conf.seconds_or("MinJobAge", 300)?,
-        over_time_limit: conf.read("OverTimeLimit", Entry::limit)?.unwrap_or(Limit::Finite(Duration::ZERO)),
-        requeue_delay: keys.words("SchedulerParameters").seconds_or("requeue_delay", credential_life)? + SECOND,
+        over_time_limit: conf
+            .read("OverTimeLimit", Entry::limit)?
+            .unwrap_or(Limit::Finite(Duration::ZERO)),
+        requeue_delay: keys
+            .words("SchedulerParameters")
+            .seconds_or("requeue_delay", credential_life)?
+            + SECOND,
     })
 }
 
@@ -228,7 +328,9 @@ fn scheduler(keys: &Keys, survey: &mut Survey) -> Result<Scheduler, InputError> 
         ("backfill", Policy::Backfill),
         ("builtin", Policy::Fifo),
     ];
-    let is_outside = |entry: &&Entry| ["sched/hold", "sched/wiki", "sched/wiki2"].contains(&entry.value.as_str());
+    let is_outside = |entry: &&Entry| {
+        ["sched/hold", "sched/wiki", "sched/wiki2"].contains(&entry.value.as_str())
+    };
     let policy = match keys.conf.get("SchedulerType").filter(is_outside) {
         Some(entry) => {
             survey.gap("cluster", entry, "jobs start in the order of the queue");
@@ -238,13 +340,27 @@ fn scheduler(keys: &Keys, survey: &mut Survey) -> Result<Scheduler, InputError> 
     };
     let turned_off = |word| words.get(word).filter(|entry| entry.is_unlimited());
     if let Some(entry) = turned_off("sched_interval") {
-        survey.gap("SchedulerParameters", entry, "submissions and ends still start the main scheduler");
+        survey.gap(
+            "SchedulerParameters",
+            entry,
+            "submissions and ends still start the main scheduler",
+        );
     }
     // Slurm reads these loosely, and falls back on the default where it finds nothing that it can use.
     let mut number = |word: &str, least: u32, default: u32| {
-        let Some(entry) = words.get(word).filter(|entry| !entry.is_unlimited()) else { return default };
-        let digits = entry.value.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
-        let number = digits.parse().ok().filter(|&number| number >= least).unwrap_or(default);
+        let Some(entry) = words.get(word).filter(|entry| !entry.is_unlimited()) else {
+            return default;
+        };
+        let digits = entry
+            .value
+            .split(|c: char| !c.is_ascii_digit())
+            .next()
+            .unwrap_or_default();
+        let number = digits
+            .parse()
+            .ok()
+            .filter(|&number| number >= least)
+            .unwrap_or(default);
         if number.to_string() != entry.value {
             survey.warn_at(entry, format_args!("counts as {number}"));
         }
@@ -252,7 +368,11 @@ fn scheduler(keys: &Keys, survey: &mut Survey) -> Result<Scheduler, InputError> 
     };
     let old_depth = number("max_job_bf", 1, 500);
     Ok(Scheduler {
-        policy: if turned_off("bf_interval").is_some() { Policy::Fifo } else { policy },
+        policy: if turned_off("bf_interval").is_some() {
+            Policy::Fifo
+        } else {
+            policy
+        },
         batch_sched_delay: SECOND * number("batch_sched_delay", 0, 3),
         sched_interval: SECOND * number("sched_interval", 0, 60).max(1),
         default_queue_depth: number("default_queue_depth", 0, 100),
@@ -266,7 +386,10 @@ fn scheduler(keys: &Keys, survey: &mut Survey) -> Result<Scheduler, InputError> 
         kill_invalid_depend: words.has("kill_invalid_depend")
             || keys.any("DependencyParameters", &["kill_invalid_depend"]),
         nohold_on_prolog_fail: words.has("nohold_on_prolog_fail"),
-        time_slice: keys.conf.seconds_or("SchedulerTimeSlice", 30)?.max(5 * SECOND),
+        time_slice: keys
+            .conf
+            .seconds_or("SchedulerTimeSlice", 30)?
+            .max(5 * SECOND),
         step_retry_count: number("step_retry_count", 1, 8),
         step_retry_time: SECOND * number("step_retry_time", 1, 60),
     })
@@ -274,10 +397,18 @@ fn scheduler(keys: &Keys, survey: &mut Survey) -> Result<Scheduler, InputError> 
 
 fn priority(keys: &Keys, survey: &Survey) -> Result<Priority, InputError> {
     let conf = keys.conf;
-    let plugins = [("priority/basic", false), ("priority/multifactor", true), ("priority/multifactor2", true)];
+    let plugins = [
+        ("priority/basic", false),
+        ("priority/multifactor", true),
+        ("priority/multifactor2", true),
+    ];
     let minutes = |key, default: u64| -> Result<Duration, InputError> {
-        let written = conf.read(key, Entry::limit)?.and_then(|limit| limit.whole_minutes().finite());
-        Ok(written.filter(|span| !span.is_zero()).unwrap_or(Duration::from_secs(60 * default)))
+        let written = conf
+            .read(key, Entry::limit)?
+            .and_then(|limit| limit.whole_minutes().finite());
+        Ok(written
+            .filter(|span| !span.is_zero())
+            .unwrap_or(Duration::from_secs(60 * default)))
     };
     Ok(Priority {
         multifactor: keys
@@ -302,21 +433,44 @@ fn preempt(keys: &Keys, survey: &mut Survey) -> Result<Preempt, InputError> {
     ];
     let by = keys.choice("PreemptType", &plugins)?.unwrap_or_default();
     let written = keys.conf.get("PreemptMode");
-    let has = |word: &str| written.is_some_and(|entry| entry.words().any(|other| other.eq_ignore_ascii_case(word)));
-    let (mode, gang) = (written.map(PreemptMode::read).transpose()?.flatten().unwrap_or_default(), has("GANG"));
+    let has = |word: &str| {
+        written.is_some_and(|entry| entry.words().any(|other| other.eq_ignore_ascii_case(word)))
+    };
+    let (mode, gang) = (
+        written
+            .map(PreemptMode::read)
+            .transpose()?
+            .flatten()
+            .unwrap_or_default(),
+        has("GANG"),
+    );
     if let Some(entry) = written {
         if has("WITHIN") || has("PRIORITY") || has("CHECKPOINT") {
-            survey.gap("cluster", entry, "WITHIN, PRIORITY and CHECKPOINT change nothing");
+            survey.gap(
+                "cluster",
+                entry,
+                "WITHIN, PRIORITY and CHECKPOINT change nothing",
+            );
         }
         if mode == PreemptMode::Suspend && !gang {
-            survey.warn_at(entry, "lacks GANG, without which slurmctld refuses to start");
+            survey.warn_at(
+                entry,
+                "lacks GANG, without which slurmctld refuses to start",
+            );
         } else if mode != PreemptMode::Off && by == PreemptType::None {
-            survey.warn_at(entry, "lacks a PreemptType, without which slurmctld refuses to start");
+            survey.warn_at(
+                entry,
+                "lacks a PreemptType, without which slurmctld refuses to start",
+            );
         }
     }
-    let has_option =
-        |old: &str, new: &str| keys.any("SchedulerParameters", &[old]) || keys.any("PreemptParameters", &[new]);
-    let exempt_time = keys.conf.read("PreemptExemptTime", Entry::limit)?.and_then(Limit::finite);
+    let has_option = |old: &str, new: &str| {
+        keys.any("SchedulerParameters", &[old]) || keys.any("PreemptParameters", &[new])
+    };
+    let exempt_time = keys
+        .conf
+        .read("PreemptExemptTime", Entry::limit)?
+        .and_then(Limit::finite);
     Ok(Preempt {
         by,
         mode,
@@ -345,6 +499,8 @@ fn enforce(keys: &Keys) -> Result<Enforce, InputError> {
         associations: limits || qos || has(&["associations", "wckeys", "1"]),
         limits,
         qos,
-        partition_limits: keys.choice("EnforcePartLimits", &choices)?.unwrap_or_default(),
+        partition_limits: keys
+            .choice("EnforcePartLimits", &choices)?
+            .unwrap_or_default(),
     })
 }

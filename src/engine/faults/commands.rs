@@ -7,8 +7,14 @@ use crate::protocol::{ClientMessage, ControllerMessage, Envelope, Message, Reque
 use crate::records::ClientId;
 
 /// The client of a request, its command's name and the request. Generated work has no command, and is spared.
-fn request_in<'a>(envelope: &'a Envelope, link: &Link) -> Option<(ClientId, &'static str, &'a Request)> {
-    let Message::Controller(ControllerMessage::Request(Some(client), request)) = &envelope.message else { return None };
+fn request_in<'a>(
+    envelope: &'a Envelope,
+    link: &Link,
+) -> Option<(ClientId, &'static str, &'a Request)> {
+    let Message::Controller(ControllerMessage::Request(Some(client), request)) = &envelope.message
+    else {
+        return None;
+    };
     Some((*client, link.command_of(*client)?, request))
 }
 
@@ -17,21 +23,41 @@ fn is_batch_job(request: &Request) -> bool {
 }
 
 pub(super) fn intercept(mut envelope: Envelope, link: &Link) -> Option<Envelope> {
-    let Some((client, command, request)) = request_in(&envelope, link) else { return Some(envelope) };
-    let meet = |kind| link.meet(kind, Subject { command: Some(command), ..Subject::default() });
+    let Some((client, command, request)) = request_in(&envelope, link) else {
+        return Some(envelope);
+    };
+    let meet = |kind| {
+        link.meet(
+            kind,
+            Subject {
+                command: Some(command),
+                ..Subject::default()
+            },
+        )
+    };
     // `srun` and `salloc` repeat the release of their job until it gets through.
     if !matches!(request, Request::Complete { .. })
         && let Some(hit) = meet(Kind::FailingCommands)
     {
-        let error = hit.fault.settings.error.clone().map_or(SlurmError::TIMED_OUT, SlurmError::new);
+        let error = hit
+            .fault
+            .settings
+            .error
+            .clone()
+            .map_or(SlurmError::TIMED_OUT, SlurmError::new);
         link.to_client(client, ClientMessage::Reply(Err(error).into()));
         return None;
     }
     if is_batch_job(request) && meet(Kind::LostReply).is_some() {
         forget_client(&mut envelope);
-        link.send_after(link.config().settings.timers.message_timeout, timed_out(client));
+        link.send_after(
+            link.config().settings.timers.message_timeout,
+            timed_out(client),
+        );
     }
-    let Some(slow) = meet(Kind::SlowCommands) else { return Some(envelope) };
+    let Some(slow) = meet(Kind::SlowCommands) else {
+        return Some(envelope);
+    };
     link.postpone(link.now() + slow.delay(), envelope);
     None
 }
@@ -42,9 +68,13 @@ pub(super) fn await_controller(envelope: Envelope, link: &Link) -> Option<Envelo
     if asker.is_some_and(|(_, command)| matches!(command, "sacct" | "sacctmgr")) {
         return Some(envelope);
     }
-    let Some(pause) = link.meet(Kind::PauseController, Subject::default()) else { return Some(envelope) };
+    let Some(pause) = link.meet(Kind::PauseController, Subject::default()) else {
+        return Some(envelope);
+    };
     if let Some((client, _)) = asker {
-        link.later(link.config().settings.timers.message_timeout, move |link| give_up(client, pause.id, link));
+        link.later(link.config().settings.timers.message_timeout, move |link| {
+            give_up(client, pause.id, link)
+        });
     }
     link.park(pause.id, envelope);
     None
@@ -54,11 +84,18 @@ pub(super) fn await_controller(envelope: Envelope, link: &Link) -> Option<Envelo
 /// nobody is left to take.
 fn give_up(client: ClientId, pause: FaultId, link: &Link) {
     let mut faults = link.faults();
-    let Some(parked) = faults.get(pause).map(|pause| &mut pause.parked) else { return };
-    let is_its = |envelope: &Envelope| request_in(envelope, link).is_some_and(|(asker, ..)| asker == client);
-    let Some(place) = parked.iter().rposition(is_its) else { return };
+    let Some(parked) = faults.get(pause).map(|pause| &mut pause.parked) else {
+        return;
+    };
+    let is_its =
+        |envelope: &Envelope| request_in(envelope, link).is_some_and(|(asker, ..)| asker == client);
+    let Some(place) = parked.iter().rposition(is_its) else {
+        return;
+    };
     match request_in(&parked[place], link) {
-        Some((.., request @ Request::Submit(_))) if !is_batch_job(request) => drop(parked.remove(place)),
+        Some((.., request @ Request::Submit(_))) if !is_batch_job(request) => {
+            drop(parked.remove(place))
+        }
         _ => forget_client(&mut parked[place]),
     }
     link.send(timed_out(client));
@@ -71,5 +108,8 @@ fn forget_client(envelope: &mut Envelope) {
 }
 
 fn timed_out(client: ClientId) -> Message {
-    Message::Client(client, ClientMessage::Reply(Err(SlurmError::TIMED_OUT).into()))
+    Message::Client(
+        client,
+        ClientMessage::Reply(Err(SlurmError::TIMED_OUT).into()),
+    )
 }

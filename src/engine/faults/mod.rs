@@ -19,7 +19,8 @@ use crate::base::{InputError, NodeId, User};
 use crate::protocol::event::{Event, NodeEvent};
 use crate::protocol::fault::{Active, Fault, FaultId, Heal, Kind, Scope};
 use crate::protocol::{
-    Address, Admin, ControllerMessage, Envelope, Health, Machine, Message, NodeAction, NodeMessage, Request,
+    Address, Admin, ControllerMessage, Envelope, Health, Machine, Message, NodeAction, NodeMessage,
+    Request,
 };
 use crate::records::Run;
 
@@ -72,9 +73,16 @@ impl Link {
             faults.due.retain(|fault| !is_meant(fault));
         }
         let forestalled = waiting - faults.armed.len() - faults.due.len();
-        let is_there = |active: &Active| only.as_ref().is_none_or(|only| only.iter().any(|&it| active.covers(it)));
-        let meant: Vec<_> =
-            faults.active.iter().filter(|it| is_meant(&it.fault) && is_there(it)).map(|it| it.id).collect();
+        let is_there = |active: &Active| {
+            only.as_ref()
+                .is_none_or(|only| only.iter().any(|&it| active.covers(it)))
+        };
+        let meant: Vec<_> = faults
+            .active
+            .iter()
+            .filter(|it| is_meant(&it.fault) && is_there(it))
+            .map(|it| it.id)
+            .collect();
         drop(faults);
         meant.iter().for_each(|&id| self.end(id, only.as_deref()));
         if heal.resume {
@@ -101,7 +109,11 @@ impl Link {
         }
         self.faults().due.push(fault.clone());
         self.later(fault.settings.after.unwrap_or_default().0, move |link| {
-            let place = link.faults().due.iter().position(|due| Arc::ptr_eq(due, &fault));
+            let place = link
+                .faults()
+                .due
+                .iter()
+                .position(|due| Arc::ptr_eq(due, &fault));
             if let Some(place) = place {
                 link.faults().due.remove(place);
                 link.begin(fault, cause.as_deref());
@@ -112,12 +124,20 @@ impl Link {
     fn begin(&self, fault: Arc<Fault>, cause: Option<&Run>) {
         let (kind, scope) = (fault.kind, fault.kind.scope());
         let mut dice = self.dice_for(&fault);
-        let nodes = kind.takes("nodes").then(|| self.choose_nodes(&fault, cause, &mut dice));
-        let victims = (scope == Scope::Tasks).then(|| tasks::choose(&fault, nodes.as_deref(), cause, &mut dice, self));
-        let nodes = victims.as_ref().map(|victims| tasks::nodes_of(victims)).or(nodes);
+        let nodes = kind
+            .takes("nodes")
+            .then(|| self.choose_nodes(&fault, cause, &mut dice));
+        let victims = (scope == Scope::Tasks)
+            .then(|| tasks::choose(&fault, nodes.as_deref(), cause, &mut dice, self));
+        let nodes = victims
+            .as_ref()
+            .map(|victims| tasks::nodes_of(victims))
+            .or(nodes);
         if nodes.as_ref().is_some_and(Vec::is_empty) {
             if fault.settings.probability.is_none() {
-                self.emit(Event::Warning(format!("the fault `{fault}` found nothing to act on")));
+                self.emit(Event::Warning(format!(
+                    "the fault `{fault}` found nothing to act on"
+                )));
             }
             return;
         }
@@ -127,9 +147,20 @@ impl Link {
         let id = FaultId(faults.begun);
         faults.active.push(Active {
             id,
-            nodes: nodes.as_ref().map(|nodes| nodes.iter().map(|node| node.0).collect()),
-            jobs: fault.settings.job.as_ref().filter(|_| follows_jobs).map(|name| triggers::jobs_called(name, self)),
-            chance: fault.settings.probability.filter(|_| scope != Scope::Nodes).map(|chance| (chance, dice)),
+            nodes: nodes
+                .as_ref()
+                .map(|nodes| nodes.iter().map(|node| node.0).collect()),
+            jobs: fault
+                .settings
+                .job
+                .as_ref()
+                .filter(|_| follows_jobs)
+                .map(|name| triggers::jobs_called(name, self)),
+            chance: fault
+                .settings
+                .probability
+                .filter(|_| scope != Scope::Nodes)
+                .map(|chance| (chance, dice)),
             fault: fault.clone(),
             strikes: 0,
             parked: Vec::new(),
@@ -140,13 +171,20 @@ impl Link {
         drop(faults);
         let nodes = nodes.unwrap_or_default();
         nodes.iter().for_each(|&node| self.afflict(&fault, node));
-        self.emit(NodeEvent::FaultBegan { id, fault: fault.clone(), nodes });
+        self.emit(NodeEvent::FaultBegan {
+            id,
+            fault: fault.clone(),
+            nodes,
+        });
         self.report_strikes();
         if let Some(victims) = victims {
             tasks::kill(&fault, &victims, self);
             self.end(id, None);
-        } else if let Some(span) =
-            fault.settings.duration.map(Into::into).or((kind == Kind::Reboot).then_some(BOOT_TIME))
+        } else if let Some(span) = fault
+            .settings
+            .duration
+            .map(Into::into)
+            .or((kind == Kind::Reboot).then_some(BOOT_TIME))
         {
             self.expire(id, span);
         }
@@ -154,8 +192,17 @@ impl Link {
 
     /// A fault's draws follow from what it is and when it begins, so that removing another leaves them alone.
     fn dice_for(&self, fault: &Fault) -> Stream {
-        let twins = self.faults().active.iter().filter(|active| *active.fault == *fault).count() as u64;
-        random::stream(self.seed(), &fault.to_string(), self.now().micros() as u64 ^ twins.reverse_bits())
+        let twins = self
+            .faults()
+            .active
+            .iter()
+            .filter(|active| *active.fault == *fault)
+            .count() as u64;
+        random::stream(
+            self.seed(),
+            &fault.to_string(),
+            self.now().micros() as u64 ^ twins.reverse_bits(),
+        )
     }
 
     fn choose_nodes(&self, fault: &Fault, cause: Option<&Run>, dice: &mut Stream) -> Vec<NodeId> {
@@ -170,7 +217,9 @@ impl Link {
             }
             _ => {}
         }
-        let share = settings.percent.map(|percent| (percent * nodes.len() as f64 / 100.0).ceil() as usize);
+        let share = settings
+            .percent
+            .map(|percent| (percent * nodes.len() as f64 / 100.0).ceil() as usize);
         if let Some(count) = settings.count.map(|count| count as usize).or(share) {
             nodes.shuffle(dice);
             nodes.truncate(count);
@@ -185,11 +234,17 @@ impl Link {
     fn afflict(&self, fault: &Fault, node: NodeId) {
         match fault.kind {
             Kind::NodeDown => {
-                let reason = fault.settings.reason.clone().unwrap_or_else(|| "injected fault".into());
+                let reason = fault
+                    .settings
+                    .reason
+                    .clone()
+                    .unwrap_or_else(|| "injected fault".into());
                 self.update_node(node, NodeAction::Down, Some(reason));
             }
             Kind::Reboot => self.to_node(node, NodeMessage::Machine(Machine::Crash)),
-            Kind::LostGpu => self.to_node(node, NodeMessage::Machine(Machine::LoseGpu(fault.gpu()))),
+            Kind::LostGpu => {
+                self.to_node(node, NodeMessage::Machine(Machine::LoseGpu(fault.gpu())))
+            }
             _ => {}
         }
         if self.faults().threatens(node) {
@@ -198,14 +253,22 @@ impl Link {
     }
 
     fn relieve(&self, fault: &Fault, node: NodeId) {
-        let same = |other: &Active| other.fault.kind == fault.kind && other.fault.gpu() == fault.gpu();
-        if self.faults().active.iter().any(|other| same(other) && other.covers(node)) {
+        let same =
+            |other: &Active| other.fault.kind == fault.kind && other.fault.gpu() == fault.gpu();
+        if self
+            .faults()
+            .active
+            .iter()
+            .any(|other| same(other) && other.covers(node))
+        {
             return;
         }
         match fault.kind {
             Kind::NodeDown => self.update_node(node, NodeAction::Resume, None),
             Kind::Reboot => self.to_node(node, NodeMessage::Machine(Machine::Boot)),
-            Kind::LostGpu => self.to_node(node, NodeMessage::Machine(Machine::RegainGpu(fault.gpu()))),
+            Kind::LostGpu => {
+                self.to_node(node, NodeMessage::Machine(Machine::RegainGpu(fault.gpu())))
+            }
             _ => {}
         }
     }
@@ -216,7 +279,12 @@ impl Link {
 
     /// What an operator's `scontrol update` asks for.
     fn update_node(&self, node: NodeId, state: NodeAction, reason: Option<String>) {
-        let update = Admin::Nodes { nodes: vec![node], state: Some(state), reason, changes: Vec::new() };
+        let update = Admin::Nodes {
+            nodes: vec![node],
+            state: Some(state),
+            reason,
+            changes: Vec::new(),
+        };
         let request = Request::Admin(Arc::new(User::new("root", 0)), Box::new(update));
         self.to_controller(ControllerMessage::Request(None, request));
     }
@@ -224,7 +292,10 @@ impl Link {
     fn resume(&self, only: Option<Vec<NodeId>>) {
         let records = self.records();
         let nodes = only.unwrap_or_else(|| self.config().node_ids().collect());
-        for node in nodes.into_iter().filter(|&node| records.node(node).down || records.node(node).drain) {
+        for node in nodes
+            .into_iter()
+            .filter(|&node| records.node(node).down || records.node(node).drain)
+        {
             self.update_node(node, NodeAction::Resume, None);
         }
     }
@@ -234,8 +305,18 @@ impl Link {
         let (link, due) = (self.clone(), self.now() + span);
         self.spawn(async move {
             let healed = std::future::poll_fn(|context| {
-                link.park(id, Envelope { from: Address::Outside, message: Message::Wake(context.waker().clone()) });
-                if link.faults().get(id).is_some() { Poll::Pending } else { Poll::Ready(()) }
+                link.park(
+                    id,
+                    Envelope {
+                        from: Address::Outside,
+                        message: Message::Wake(context.waker().clone()),
+                    },
+                );
+                if link.faults().get(id).is_some() {
+                    Poll::Pending
+                } else {
+                    Poll::Ready(())
+                }
             });
             link.sleep_until(due).or(healed).await;
             link.end(id, None);
@@ -247,7 +328,12 @@ impl Link {
         self.report_strikes();
         let mut faults = self.faults();
         let Some(active) = faults.get(id) else { return };
-        let mut nodes: Vec<_> = active.nodes.iter().flat_map(|nodes| nodes.iter()).map(NodeId).collect();
+        let mut nodes: Vec<_> = active
+            .nodes
+            .iter()
+            .flat_map(|nodes| nodes.iter())
+            .map(NodeId)
+            .collect();
         nodes.retain(|node| only.is_none_or(|only| only.binary_search(node).is_ok()));
         let wholly = active.nodes.as_mut().is_none_or(|left| {
             nodes.iter().for_each(|node| left.remove(node.0));
@@ -256,8 +342,15 @@ impl Link {
         let (fault, parked) = (active.fault.clone(), std::mem::take(&mut active.parked));
         faults.active.retain(|active| active.id != id || !wholly);
         drop(faults);
-        parked.into_iter().for_each(|envelope| network::release(envelope, self));
+        parked
+            .into_iter()
+            .for_each(|envelope| network::release(envelope, self));
         nodes.iter().for_each(|&node| self.relieve(&fault, node));
-        self.emit(NodeEvent::FaultHealed { id, kind: fault.kind, nodes, wholly });
+        self.emit(NodeEvent::FaultHealed {
+            id,
+            kind: fault.kind,
+            nodes,
+            wholly,
+        });
     }
 }

@@ -23,7 +23,11 @@ fn run_is_called(Name(wanted): &Name, run: &Run) -> bool {
 /// The jobs of that id or name that have started. [`watch`] adds later ones.
 pub(super) fn jobs_called(wanted: &Name, link: &Link) -> FxHashSet<JobId> {
     let records = link.records();
-    let jobs = records.jobs.select(|job| job.run.as_ref().is_some_and(|run| run_is_called(wanted, run)));
+    let jobs = records.jobs.select(|job| {
+        job.run
+            .as_ref()
+            .is_some_and(|run| run_is_called(wanted, run))
+    });
     jobs.into_iter().map(|job| job.id).collect()
 }
 
@@ -43,10 +47,17 @@ pub(super) fn watch(message: &Message, link: &Link) {
         Message::Controller(ControllerMessage::StepStarted(step)) => {
             fire(Trigger::StepStart, &step.run, Some(step.id), link);
         }
-        Message::Job(id, JobMessage::Ending(_)) | Message::Node(_, NodeMessage::Terminate { run: id, .. }) => {
-            let run = link.records().jobs.get(id.job).and_then(|job| job.run.clone());
+        Message::Job(id, JobMessage::Ending(_))
+        | Message::Node(_, NodeMessage::Terminate { run: id, .. }) => {
+            let run = link
+                .records()
+                .jobs
+                .get(id.job)
+                .and_then(|job| job.run.clone());
             let is_now = |run: &Arc<Run>| run.id == *id;
-            run.filter(is_now).into_iter().for_each(|run| fire(Trigger::JobEnd, &run, None, link));
+            run.filter(is_now)
+                .into_iter()
+                .for_each(|run| fire(Trigger::JobEnd, &run, None, link));
         }
         _ => {}
     }
@@ -55,12 +66,19 @@ pub(super) fn watch(message: &Message, link: &Link) {
 fn fire(trigger: Trigger, run: &Arc<Run>, step: Option<StepId>, link: &Link) {
     let is_due = |fault: &mut Arc<Fault>| {
         let settings = &fault.settings;
-        let is_its_step =
-            |step| settings.step_id().map_or(matches!(step, StepId::Numbered(_)), |wanted| wanted == step);
+        let is_its_step = |step| {
+            settings
+                .step_id()
+                .map_or(matches!(step, StepId::Numbered(_)), |wanted| wanted == step)
+        };
         settings.when == Some(trigger)
-            && settings.job.as_ref().is_none_or(|wanted| run_is_called(wanted, run))
+            && settings
+                .job
+                .as_ref()
+                .is_none_or(|wanted| run_is_called(wanted, run))
             && step.is_none_or(is_its_step)
     };
     let due: Vec<_> = link.faults().armed.extract_if(.., is_due).collect();
-    due.into_iter().for_each(|fault| link.set_off(fault, Some(run.clone())));
+    due.into_iter()
+        .for_each(|fault| link.set_off(fault, Some(run.clone())));
 }

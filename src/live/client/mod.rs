@@ -26,7 +26,9 @@ use tasks::Tasks;
 
 const CAUGHT: [Signal; 9] = {
     use Signal::*;
-    [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGCONT]
+    [
+        SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGCONT,
+    ]
 };
 /// How often a background `srun` looks whether it has been given the terminal, in milliseconds.
 const FOREGROUND_POLL: u16 = 200;
@@ -41,8 +43,18 @@ pub struct Ending {
 pub fn slurm_command(name: &str) -> u8 {
     process::set_ignored(libc::SIGPIPE, false);
     let args = std::env::args_os().skip(1).map(os::text).collect();
-    let folder = process::executed_path().and_then(Folder::of_command).map_or_else(Folder::current, Ok);
-    match folder.and_then(|folder| call(&folder, Call::Slurm { name: name.into(), args })) {
+    let folder = process::executed_path()
+        .and_then(Folder::of_command)
+        .map_or_else(Folder::current, Ok);
+    match folder.and_then(|folder| {
+        call(
+            &folder,
+            Call::Slurm {
+                name: name.into(),
+                args,
+            },
+        )
+    }) {
         Ok(ending) => ending.status,
         Err(error) => {
             let _ = writeln!(stderr(), "{name}: error: {error}");
@@ -55,19 +67,42 @@ pub fn call(folder: &Folder, call: Call) -> Result<Ending, InputError> {
     let server = Wire::with_files(connect(folder)?);
     let mask = umask(Mode::empty());
     umask(mask);
-    let cwd =
-        std::env::current_dir().map_err(|error| InputError::new(format!("getcwd failed: {}", strerror(&error))))?;
+    let cwd = std::env::current_dir()
+        .map_err(|error| InputError::new(format!("getcwd failed: {}", strerror(&error))))?;
     let hostname = os::text(nix::unistd::gethostname().unwrap_or_default());
     let (limits, window) = (process::Limits::current(), terminal::window());
-    let hello = Hello { call, env: os::env(), cwd: os::text(cwd), hostname, umask: mask.bits(), limits, window };
+    let hello = Hello {
+        call,
+        env: os::env(),
+        cwd: os::text(cwd),
+        hostname,
+        umask: mask.bits(),
+        limits,
+        window,
+    };
     server.send(&hello, &[]);
-    let signals = SignalFd::with_flags(&SigSet::all(), SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)
-        .map_err(|errno| InputError::new(format!("cannot watch for signals: {errno}")))?;
-    Client { server, signals, tasks: Tasks::default(), child: None, answer: serde_json::Value::Null }.run()
+    let signals = SignalFd::with_flags(
+        &SigSet::all(),
+        SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC,
+    )
+    .map_err(|errno| InputError::new(format!("cannot watch for signals: {errno}")))?;
+    Client {
+        server,
+        signals,
+        tasks: Tasks::default(),
+        child: None,
+        answer: serde_json::Value::Null,
+    }
+    .run()
 }
 
 fn connect(folder: &Folder) -> Result<UnixStream, InputError> {
-    let refused = |why: &str| InputError::new(format!("the dryrack cluster in {} {why}", folder.path().display()));
+    let refused = |why: &str| {
+        InputError::new(format!(
+            "the dryrack cluster in {} {why}",
+            folder.path().display()
+        ))
+    };
     match UnixStream::connect(folder.socket()) {
         // The environment that follows is for nobody else's server.
         Ok(socket)
@@ -76,9 +111,8 @@ fn connect(folder: &Folder) -> Result<UnixStream, InputError> {
         {
             Ok(socket)
         }
-        Err(error) if error.kind() != io::ErrorKind::PermissionDenied => {
-            Err(refused("is not up").with_fix("start one with `dryrack up`, or run the command under `dryrack exec`"))
-        }
+        Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Err(refused("is not up")
+            .with_fix("start one with `dryrack up`, or run the command under `dryrack exec`")),
         _ => Err(refused("belongs to another user")),
     }
 }
@@ -104,8 +138,18 @@ impl Client {
                     self.tasks.relay_output();
                 }
                 match message {
-                    ToClient::Exit(status) => return Ok(Ending { status, answer: self.answer }),
-                    ToClient::Refusal { cause, fix } => return Err(InputError { fix, ..InputError::new(cause) }),
+                    ToClient::Exit(status) => {
+                        return Ok(Ending {
+                            status,
+                            answer: self.answer,
+                        });
+                    }
+                    ToClient::Refusal { cause, fix } => {
+                        return Err(InputError {
+                            fix,
+                            ..InputError::new(cause)
+                        });
+                    }
                     message => self.obey(message, &bytes),
                 }
             }
@@ -148,26 +192,47 @@ impl Client {
     fn obey(&mut self, message: ToClient, bytes: &[u8]) {
         match message {
             ToClient::Write(descriptor) if self.tasks.is_raw() => {
-                write(descriptor, &bytes.split(|&byte| byte == b'\n').collect_vec().join(&b"\r\n"[..]));
+                write(
+                    descriptor,
+                    &bytes
+                        .split(|&byte| byte == b'\n')
+                        .collect_vec()
+                        .join(&b"\r\n"[..]),
+                );
             }
             ToClient::Write(descriptor) => write(descriptor, bytes),
             ToClient::Read(path) => match read(path.as_deref()) {
                 Ok(bytes) => self.server.send(&FromClient::Read(Ok(())), &bytes),
-                Err(error) => self.server.send(&FromClient::Read(Err(failure(&error))), &[]),
+                Err(error) => self
+                    .server
+                    .send(&FromClient::Read(Err(failure(&error))), &[]),
             },
             ToClient::RunChild(child) => match start_child(&child) {
                 Ok(child) => self.child = Some(child),
-                Err(error) => self.server.send(&FromClient::ChildEnded(Err(failure(&error))), &[]),
+                Err(error) => self
+                    .server
+                    .send(&FromClient::ChildEnded(Err(failure(&error))), &[]),
             },
-            ToClient::SignalChild(signal) if signal == libc::SIGKILL as u8 => process::kill_descendants_once(),
+            ToClient::SignalChild(signal) if signal == libc::SIGKILL as u8 => {
+                process::kill_descendants_once()
+            }
             ToClient::SignalChild(signal) => {
-                self.child.iter().for_each(|child| process::kill(child.id() as i32, signal.into()));
+                self.child
+                    .iter()
+                    .for_each(|child| process::kill(child.id() as i32, signal.into()));
             }
             ToClient::CatchSignals => block(CAUGHT),
             ToClient::Answer(answer) => self.answer = answer,
-            ToClient::Attach { nodes, reads_input, pty } => {
+            ToClient::Attach {
+                nodes,
+                reads_input,
+                pty,
+            } => {
                 block([Signal::SIGWINCH]);
-                self.server.take_file().into_iter().for_each(|file| self.tasks.attach(file, nodes, reads_input, pty));
+                self.server
+                    .take_file()
+                    .into_iter()
+                    .for_each(|file| self.tasks.attach(file, nodes, reads_input, pty));
             }
             ToClient::Exit(_) | ToClient::Refusal { .. } => {}
         }
@@ -180,7 +245,10 @@ impl Client {
                 libc::SIGCHLD => {
                     if let Some(Ok(Some(status))) = self.child.as_mut().map(Child::try_wait) {
                         self.child = None;
-                        self.server.send(&FromClient::ChildEnded(Ok(WaitStatus(status.into_raw()))), &[]);
+                        self.server.send(
+                            &FromClient::ChildEnded(Ok(WaitStatus(status.into_raw()))),
+                            &[],
+                        );
                     }
                 }
                 signal => {
@@ -207,7 +275,11 @@ fn failure(error: &io::Error) -> Failure {
 /// Output that cannot be written is dropped, as Slurm's commands drop it.
 fn write(descriptor: Descriptor, mut bytes: &[u8]) {
     let (out, err) = (stdout(), stderr());
-    let file = if descriptor == Descriptor::Out { out.as_fd() } else { err.as_fd() };
+    let file = if descriptor == Descriptor::Out {
+        out.as_fd()
+    } else {
+        err.as_fd()
+    };
     while !bytes.is_empty() {
         match nix::unistd::write(file, bytes) {
             Ok(count) => bytes = &bytes[count..],
@@ -222,11 +294,17 @@ fn write(descriptor: Descriptor, mut bytes: &[u8]) {
 }
 
 fn read(path: Option<&str>) -> io::Result<Vec<u8>> {
-    let file =
-        path.map_or_else(|| stdin().as_fd().try_clone_to_owned().map(File::from), |path| File::open(os::string(path)));
+    let file = path.map_or_else(
+        || stdin().as_fd().try_clone_to_owned().map(File::from),
+        |path| File::open(os::string(path)),
+    );
     let mut bytes = Vec::new();
     file?.take(MAX_PART as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > MAX_PART { Err(Errno::EFBIG.into()) } else { Ok(bytes) }
+    if bytes.len() > MAX_PART {
+        Err(Errno::EFBIG.into())
+    } else {
+        Ok(bytes)
+    }
 }
 
 fn start_child(child: &commands::Child) -> io::Result<Child> {
@@ -234,9 +312,16 @@ fn start_child(child: &commands::Child) -> io::Result<Child> {
     block([Signal::SIGCHLD]);
     process::set_ignored(libc::SIGCHLD, false);
     nix::sys::prctl::set_child_subreaper(true)?;
-    let variables = child.env.iter().map(|(name, value)| (os::string(name), os::string(value)));
+    let variables = child
+        .env
+        .iter()
+        .map(|(name, value)| (os::string(name), os::string(value)));
     let mut command = process::child(os::string(&child.program));
-    command.arg0(os::string(name)).args(arguments.iter().map(|word| os::string(word))).env_clear().envs(variables);
+    command
+        .arg0(os::string(name))
+        .args(arguments.iter().map(|word| os::string(word)))
+        .env_clear()
+        .envs(variables);
     if let Some(cwd) = &child.cwd {
         command.current_dir(os::string(cwd));
     }

@@ -33,7 +33,10 @@ impl Tasks {
             process::allow_many_files();
         }
         self.missing = self.missing.saturating_sub(1);
-        self.stepds.push(Stepd { wire: Wire::new(socket), reads_input });
+        self.stepds.push(Stepd {
+            wire: Wire::new(socket),
+            reads_input,
+        });
         if pty && self.raw.is_none() {
             self.raw = terminal::Raw::enter();
         }
@@ -44,7 +47,11 @@ impl Tasks {
     }
 
     pub fn wants_input(&self) -> bool {
-        let mut readers = self.stepds.iter().filter(|stepd| stepd.reads_input).peekable();
+        let mut readers = self
+            .stepds
+            .iter()
+            .filter(|stepd| stepd.reads_input)
+            .peekable();
         self.missing == 0
             && !self.input_ended
             && readers.peek().is_some()
@@ -52,11 +59,15 @@ impl Tasks {
     }
 
     pub fn watch<'a>(&'a self, watch: &mut Watch<'a>) {
-        self.stepds.iter().for_each(|stepd| watch.wire(&stepd.wire, true));
+        self.stepds
+            .iter()
+            .for_each(|stepd| watch.wire(&stepd.wire, true));
     }
 
     pub fn resize(&mut self) {
-        terminal::window().into_iter().for_each(|window| self.send(&Typed::Resize(window), &[]));
+        terminal::window()
+            .into_iter()
+            .for_each(|window| self.send(&Typed::Resize(window), &[]));
     }
 
     pub fn relay_input(&mut self, ready: &[RawFd]) {
@@ -75,12 +86,19 @@ impl Tasks {
     /// Prints all that the tasks have sent so far.
     pub fn relay_output(&mut self) {
         for stepd in &mut self.stepds {
-            stepd.wire.arrived(ALL_SENT).into_iter().for_each(|(descriptor, bytes)| super::write(descriptor, &bytes));
+            stepd
+                .wire
+                .arrived(ALL_SENT)
+                .into_iter()
+                .for_each(|(descriptor, bytes)| super::write(descriptor, &bytes));
         }
         self.stepds.retain(|stepd| !stepd.wire.is_closed());
     }
 
     fn send(&mut self, typed: &Typed, bytes: &[u8]) {
-        self.stepds.iter_mut().filter(|stepd| stepd.reads_input).for_each(|stepd| stepd.wire.queue(typed, bytes));
+        self.stepds
+            .iter_mut()
+            .filter(|stepd| stepd.reads_input)
+            .for_each(|stepd| stepd.wire.queue(typed, bytes));
     }
 }

@@ -20,29 +20,52 @@ const SC_NPROCESSORS_ONLN: c_int = 84;
 const O_WRONLY_CREAT: c_int = 0o101;
 
 unsafe fn open_proc(thread: c_int, name: &[u8]) -> Option<File> {
-    File::open(Text::of(&[b"/proc/"]).number(thread as usize).push(name).as_ptr(), 0)
+    File::open(
+        Text::of(&[b"/proc/"])
+            .number(thread as usize)
+            .push(name)
+            .as_ptr(),
+        0,
+    )
 }
 
 /// Tells a thread from an earlier one with the same id.
 unsafe fn start_time(thread: c_int) -> Option<Text> {
     open_proc(thread, b"/stat")?.find(b'\n', |line| {
-        Some(Text::of(&[line.rsplit(|&byte| byte == b')').next()?.split(|&byte| byte == b' ').nth(20)?, b" "]))
+        Some(Text::of(&[
+            line.rsplit(|&byte| byte == b')')
+                .next()?
+                .split(|&byte| byte == b' ')
+                .nth(20)?,
+            b" ",
+        ]))
     })
 }
 
 unsafe fn open_change(thread: c_int, flags: c_int) -> Option<File> {
-    File::open(place::path(b"/affinity/").number(thread as usize).as_ptr(), flags)
+    File::open(
+        place::path(b"/affinity/").number(thread as usize).as_ptr(),
+        flags,
+    )
 }
 
 unsafe fn changed(thread: c_int) -> Option<Mask> {
-    open_change(thread, 0)?.find(b'\n', |line| line.strip_prefix(start_time(thread)?.bytes()).map(Mask::from_hex))
+    open_change(thread, 0)?.find(b'\n', |line| {
+        line.strip_prefix(start_time(thread)?.bytes())
+            .map(Mask::from_hex)
+    })
 }
 
 /// The calling thread's mask.
 pub unsafe fn current(task: &Task) -> Mask {
     let errno = *c::__errno_location();
-    let mask =
-        [id_of(c::pthread_self()), c::getpid(), place::here().first_pid].into_iter().find_map(|thread| changed(thread));
+    let mask = [
+        id_of(c::pthread_self()),
+        c::getpid(),
+        place::here().first_pid,
+    ]
+    .into_iter()
+    .find_map(|thread| changed(thread));
     *c::__errno_location() = errno;
     mask.unwrap_or(task.cpus)
 }
@@ -52,7 +75,8 @@ pub unsafe fn of(thread: c_int) -> Option<(Mask, Mask)> {
     if thread == 0 || thread == id_of(c::pthread_self()) {
         return place::task().map(|task| (current(task), task.node_cpus));
     }
-    let task = open_proc(thread, b"/environ")?.find(0, |entry| Task::parse(entry.strip_prefix(place::TASK)?))?;
+    let task = open_proc(thread, b"/environ")?
+        .find(0, |entry| Task::parse(entry.strip_prefix(place::TASK)?))?;
     Some((changed(thread).unwrap_or(task.cpus), task.node_cpus))
 }
 
@@ -73,7 +97,11 @@ unsafe fn set(thread: c_int, size: usize, theirs: *const u8) -> Option<c_int> {
     if mask == Mask::EMPTY {
         return Some(c::fail(c::EINVAL));
     }
-    let thread = if thread == 0 { id_of(c::pthread_self()) } else { thread };
+    let thread = if thread == 0 {
+        id_of(c::pthread_self())
+    } else {
+        thread
+    };
     let mut line = start_time(thread)?;
     mask.write_hex(node.width(), b"", &mut line);
     open_change(thread, O_WRONLY_CREAT)?.write(line.push(b"\n").bytes());
@@ -104,7 +132,11 @@ struct Bound {
 }
 
 unsafe extern "C" fn start_bound(bound: Any) -> Any {
-    let Bound { routine, argument, mask } = bound.cast::<Bound>().read();
+    let Bound {
+        routine,
+        argument,
+        mask,
+    } = bound.cast::<Bound>().read();
     c::free(bound);
     set(0, mask.0.len(), mask.0.as_ptr());
     routine(argument)

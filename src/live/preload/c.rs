@@ -54,7 +54,11 @@ pub unsafe fn fail(errno: c_int) -> c_int {
 
 /// Empty for a null pointer.
 pub unsafe fn bytes<'a>(text: Str) -> &'a [u8] {
-    if text.is_null() { &[] } else { core::ffi::CStr::from_ptr(text).to_bytes() }
+    if text.is_null() {
+        &[]
+    } else {
+        core::ffi::CStr::from_ptr(text).to_bytes()
+    }
 }
 
 /// An open file, reached without this library's own replacements.
@@ -71,7 +75,11 @@ impl File {
     }
 
     /// Calls `visit` on each record until it has an answer. Overlong records are cut short.
-    pub unsafe fn find<T>(&self, separator: u8, mut visit: impl FnMut(&[u8]) -> Option<T>) -> Option<T> {
+    pub unsafe fn find<T>(
+        &self,
+        separator: u8,
+        mut visit: impl FnMut(&[u8]) -> Option<T>,
+    ) -> Option<T> {
         let (mut buffer, mut record) = ([0; 2048], crate::text::Text::new());
         while let count @ 1.. = read(self.0, buffer.as_mut_ptr(), buffer.len()) {
             for &byte in buffer.iter().take(count as usize) {

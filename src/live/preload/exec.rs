@@ -16,22 +16,40 @@ const ON_STACK: usize = 1024;
 
 /// The cluster's own command of the same name as `path`, if it has one.
 unsafe fn command(path: &[u8]) -> Option<Text> {
-    let name = path.rsplit(|&byte| byte == b'/').next().filter(|name| name.starts_with(b"s"))?;
+    let name = path
+        .rsplit(|&byte| byte == b'/')
+        .next()
+        .filter(|name| name.starts_with(b"s"))?;
     let mut ours = place::path(b"/bin/");
-    let exists = real!(faccessat: fn(c_int, Str, c_int, c_int) -> c_int)(c::AT_FDCWD, ours.push(name).as_ptr(), 0, 0);
+    let exists = real!(faccessat: fn(c_int, Str, c_int, c_int) -> c_int)(
+        c::AT_FDCWD,
+        ours.push(name).as_ptr(),
+        0,
+        0,
+    );
     (exists == 0).then_some(ours)
 }
 
 /// Shells look before they execute, so the commands must seem to be in `/usr/bin`, which every `PATH` has.
 unsafe fn look<T>(path: Str, at: impl FnOnce(Str) -> T) -> T {
     match c::bytes(path).strip_prefix(b"/usr/bin/") {
-        Some(name) if !name.contains(&b'/') => at(command(name).as_ref().map_or(path, Text::as_ptr)),
+        Some(name) if !name.contains(&b'/') => {
+            at(command(name).as_ref().map_or(path, Text::as_ptr))
+        }
         _ => at(path),
     }
 }
 
 unsafe fn entries(list: List) -> impl Iterator<Item = Str> + Clone {
-    (0..).map(move |place| if list.is_null() { null() } else { *list.add(place) }).take_while(|entry| !entry.is_null())
+    (0..)
+        .map(move |place| {
+            if list.is_null() {
+                null()
+            } else {
+                *list.add(place)
+            }
+        })
+        .take_while(|entry| !entry.is_null())
 }
 
 fn holds(text: &[u8], part: &[u8]) -> bool {
@@ -48,14 +66,20 @@ unsafe fn launch(path: Str, env: List, start: impl FnOnce(Str, List) -> c_int) -
         return start(path, env);
     }
     let separator: &[u8] = if preloaded.is_empty() { b"" } else { b":" };
-    let preload = (!has_library).then(|| Text::of(&[PRELOAD, preloaded, separator, library.bytes()]));
+    let preload =
+        (!has_library).then(|| Text::of(&[PRELOAD, preloaded, separator, library.bytes()]));
     let conf = Some(Text::of(&[CONF, place::path(b"/slurm.conf").bytes()]));
     // MPI launchers copy their own environment to other nodes, so what it says of the node is not to be trusted.
     let task = place::task().filter(|_| value(LOGIN).is_none());
     let task = task.map(|task| task.variable(&crate::affinity::current(task)));
     let ours = [(PRELOAD, &preload), (CONF, &conf), (TASK, &task)];
-    let is_replaced = |entry| ours.iter().any(|(name, text)| text.is_some() && c::bytes(entry).starts_with(name));
-    let added = ours.iter().filter_map(|(_, text)| text.as_ref().map(Text::as_ptr));
+    let is_replaced = |entry| {
+        ours.iter()
+            .any(|(name, text)| text.is_some() && c::bytes(entry).starts_with(name))
+    };
+    let added = ours
+        .iter()
+        .filter_map(|(_, text)| text.as_ref().map(Text::as_ptr));
     let all = entries(env)
         .filter(|&entry| !is_replaced(entry) && !c::bytes(entry).starts_with(LOGIN))
         .chain(added)
@@ -68,8 +92,12 @@ unsafe fn launch(path: Str, env: List, start: impl FnOnce(Str, List) -> c_int) -
     if list.is_null() {
         return c::fail(c::E2BIG);
     }
-    all.enumerate().for_each(|(place, entry)| list.add(place).write(entry));
-    let result = start(command(c::bytes(path)).as_ref().map_or(path, Text::as_ptr), list);
+    all.enumerate()
+        .for_each(|(place, entry)| list.add(place).write(entry));
+    let result = start(
+        command(c::bytes(path)).as_ref().map_or(path, Text::as_ptr),
+        list,
+    );
     heap.into_iter().for_each(|heap| c::free(heap));
     result
 }

@@ -7,7 +7,12 @@ use crate::{affinity, place};
 
 /// The thread whose status a path names, with 0 for the caller.
 fn thread_of(path: &[u8]) -> Option<c_int> {
-    match path.strip_prefix(b"/proc/")?.strip_suffix(b"/status")?.rsplit(|&byte| byte == b'/').next()? {
+    match path
+        .strip_prefix(b"/proc/")?
+        .strip_suffix(b"/status")?
+        .rsplit(|&byte| byte == b'/')
+        .next()?
+    {
         b"self" | b"thread-self" => Some(0),
         digits => core::str::from_utf8(digits).ok()?.parse().ok(),
     }
@@ -17,7 +22,10 @@ fn thread_of(path: &[u8]) -> Option<c_int> {
 #[inline(never)]
 unsafe fn copy(path: Str, thread: c_int) -> Option<c_int> {
     let (mask, node) = affinity::of(thread)?;
-    let (original, copy) = (File::open(path, 0)?, File(c::memfd_create(c"status".as_ptr(), 0)));
+    let (original, copy) = (
+        File::open(path, 0)?,
+        File(c::memfd_create(c"status".as_ptr(), 0)),
+    );
     original.find(b'\n', |line| {
         let mut text = Text::new();
         if line.starts_with(b"Cpus_allowed:") {
@@ -40,8 +48,18 @@ unsafe fn rewound(file: File) -> Option<c_int> {
 /// The server keeps these files as lines of `PATH CONTENT`, for each kind of node.
 #[inline(never)]
 unsafe fn topology(name: &[u8]) -> Option<c_int> {
-    let table = File::open(place::path(b"/topology/").push(place::task()?.kind.bytes()).as_ptr(), 0)?;
-    let content = table.find(b'\n', |line| Some(Text::of(&[line.strip_prefix(name)?.strip_prefix(b" ")?, b"\n"])))?;
+    let table = File::open(
+        place::path(b"/topology/")
+            .push(place::task()?.kind.bytes())
+            .as_ptr(),
+        0,
+    )?;
+    let content = table.find(b'\n', |line| {
+        Some(Text::of(&[
+            line.strip_prefix(name)?.strip_prefix(b" ")?,
+            b"\n",
+        ]))
+    })?;
     let copy = File(c::memfd_create(c"topology".as_ptr(), 0));
     copy.write(content.bytes());
     rewound(copy)

@@ -14,7 +14,8 @@ impl Mask {
     pub fn from_hex(digits: &[u8]) -> Self {
         let mut mask = Self::EMPTY;
         for (place, &digit) in digits.iter().rev().take(2 * BYTES).enumerate() {
-            mask.0[place / 2] |= (char::from(digit).to_digit(16).unwrap_or(0) as u8) << (place % 2 * 4);
+            mask.0[place / 2] |=
+                (char::from(digit).to_digit(16).unwrap_or(0) as u8) << (place % 2 * 4);
         }
         mask
     }
@@ -32,7 +33,9 @@ impl Mask {
     }
 
     fn has(&self, cpu: usize) -> bool {
-        self.0.get(cpu / 8).is_some_and(|byte| byte >> (cpu % 8) & 1 == 1)
+        self.0
+            .get(cpu / 8)
+            .is_some_and(|byte| byte >> (cpu % 8) & 1 == 1)
     }
 
     pub fn cpus(&self) -> impl DoubleEndedIterator<Item = usize> {
@@ -47,7 +50,9 @@ impl Mask {
     /// Writes `width` bits, with `separator` between groups of 32.
     pub fn write_hex(&self, width: usize, separator: &[u8], text: &mut Text) {
         for place in (0..width.div_ceil(4)).rev() {
-            text.push(&[b"0123456789abcdef"[usize::from(self.0[place / 2] >> (place % 2 * 4) & 0xF)]]);
+            text.push(&[
+                b"0123456789abcdef"[usize::from(self.0[place / 2] >> (place % 2 * 4) & 0xF)]
+            ]);
             if place > 0 && place % 8 == 0 {
                 text.push(separator);
             }

@@ -17,7 +17,11 @@ pub struct AddressInfo {
 
 unsafe fn is_node(name: Str) -> bool {
     let name = c::bytes(name);
-    let is_listed = |nodes: File| nodes.find(b'\n', |node| (node == name).then_some(())).is_some();
+    let is_listed = |nodes: File| {
+        nodes
+            .find(b'\n', |node| (node == name).then_some(()))
+            .is_some()
+    };
     !name.is_empty() && File::open(place::path(b"/nodes").as_ptr(), 0).is_some_and(is_listed)
 }
 

@@ -20,8 +20,16 @@ pub struct Task {
 impl Task {
     pub fn parse(value: &[u8]) -> Option<Self> {
         let mut fields = value.splitn(4, |&byte| byte == b':');
-        let (cpus, node_cpus) = (Mask::from_hex(fields.next()?), Mask::from_hex(fields.next()?));
-        Some(Self { cpus, node_cpus, kind: Text::of(&[fields.next()?]), host: Text::of(&[fields.next()?]) })
+        let (cpus, node_cpus) = (
+            Mask::from_hex(fields.next()?),
+            Mask::from_hex(fields.next()?),
+        );
+        Some(Self {
+            cpus,
+            node_cpus,
+            kind: Text::of(&[fields.next()?]),
+            host: Text::of(&[fields.next()?]),
+        })
     }
 
     /// The whole variable, for a child with these CPUs.
@@ -31,7 +39,9 @@ impl Task {
             mask.write_hex(mask.width(), b"", &mut text);
             text.push(b":");
         }
-        text.push(self.kind.bytes()).push(b":").push(self.host.bytes());
+        text.push(self.kind.bytes())
+            .push(b":")
+            .push(self.host.bytes());
         text
     }
 }
@@ -44,7 +54,11 @@ pub struct Place {
     pub first_pid: c_int,
 }
 
-static mut STORAGE: Place = Place { folder: Text::new(), task: None, first_pid: 0 };
+static mut STORAGE: Place = Place {
+    folder: Text::new(),
+    task: None,
+    first_pid: 0,
+};
 static PLACE: AtomicPtr<Place> = AtomicPtr::new(core::ptr::null_mut());
 
 /// Reads the environment before the program can change it.
@@ -62,10 +76,15 @@ pub unsafe fn here() -> &'static Place {
     if let Some(place) = PLACE.load(Ordering::Acquire).as_ref() {
         return place;
     }
-    let mut info = c::DlInfo { file: core::ptr::null(), rest: [0; 3] };
+    let mut info = c::DlInfo {
+        file: core::ptr::null(),
+        rest: [0; 3],
+    };
     c::dladdr((&raw const PLACE).cast(), &mut info);
     let place = &raw mut STORAGE;
-    (*place).folder = Text::of(&[c::bytes(info.file).strip_suffix(LIBRARY).unwrap_or_default()]);
+    (*place).folder = Text::of(&[c::bytes(info.file)
+        .strip_suffix(LIBRARY)
+        .unwrap_or_default()]);
     (*place).task = Task::parse(c::bytes(c::getenv(c"DRYRACK_TASK".as_ptr())));
     (*place).first_pid = c::getpid();
     PLACE.store(place, Ordering::Release);

@@ -12,7 +12,10 @@ pub struct Text {
 
 impl Text {
     pub const fn new() -> Self {
-        Self { bytes: [0; CAPACITY], length: 0 }
+        Self {
+            bytes: [0; CAPACITY],
+            length: 0,
+        }
     }
 
     pub fn of(parts: &[&[u8]]) -> Self {

@@ -21,7 +21,12 @@ pub struct Clock {
 impl Clock {
     /// `behind` is how long ago time zero was.
     pub fn new(speed: f64, behind: Duration) -> Self {
-        Self { speed, behind, last: Instant::now(), held: false }
+        Self {
+            speed,
+            behind,
+            last: Instant::now(),
+            held: false,
+        }
     }
 
     /// Jumps ahead, and returns the time that the engine will then have reached.
@@ -31,7 +36,11 @@ impl Clock {
     }
 
     fn rate(&self) -> f64 {
-        if self.held { self.speed.min(1.0) } else { self.speed }
+        if self.held {
+            self.speed.min(1.0)
+        } else {
+            self.speed
+        }
     }
 
     /// Moves the engine towards the present. `awaited` says until when a process is expected to answer.
@@ -56,9 +65,16 @@ impl Clock {
     /// When there is next something to do, if no request comes first.
     pub fn deadline(&mut self, engine: &Engine, awaited: Option<Instant>) -> Instant {
         self.held = awaited.is_some();
-        let ahead = engine.next_due().map_or(Duration::MAX, |due| due - engine.now());
-        let ahead = if self.held { ahead } else { ahead.saturating_sub(self.behind) };
-        let wait = Duration::try_from_secs_f64(ahead.as_secs_f64() / self.rate()).unwrap_or(Duration::MAX);
+        let ahead = engine
+            .next_due()
+            .map_or(Duration::MAX, |due| due - engine.now());
+        let ahead = if self.held {
+            ahead
+        } else {
+            ahead.saturating_sub(self.behind)
+        };
+        let wait =
+            Duration::try_from_secs_f64(ahead.as_secs_f64() / self.rate()).unwrap_or(Duration::MAX);
         let due = self.last + wait.min(LONGEST_WAIT);
         awaited.map_or(due, |awaited| awaited.min(due))
     }

@@ -54,16 +54,23 @@ impl Server {
 }
 
 fn reply(session: &Session, answer: Result<Value, InputError>) {
-    session
-        .tell(answer.map_or_else(|error| ToClient::Refusal { cause: error.cause, fix: error.fix }, ToClient::Answer));
+    session.tell(answer.map_or_else(
+        |error| ToClient::Refusal {
+            cause: error.cause,
+            fix: error.fix,
+        },
+        ToClient::Answer,
+    ));
     session.tell(ToClient::Exit(0));
 }
 
 fn faults(link: &Link) -> Value {
     let faults = link.faults();
     let describe = |active: &Active| {
-        let nodes =
-            active.nodes.as_ref().map(|nodes| link.config().hostlist(&nodes.iter().map(NodeId).collect::<Vec<_>>()));
+        let nodes = active.nodes.as_ref().map(|nodes| {
+            link.config()
+                .hostlist(&nodes.iter().map(NodeId).collect::<Vec<_>>())
+        });
         json!({"id": active.id, "fault": active.fault, "nodes": nodes, "strikes": active.strikes})
     };
     json!({"active": faults.active.iter().map(describe).collect::<Value>(), "armed": faults.armed})
@@ -71,7 +78,11 @@ fn faults(link: &Link) -> Value {
 
 fn why(link: &Link, subjects: &[String]) -> Result<Value, InputError> {
     let (records, now) = (link.records(), link.now());
-    let mut found = if subjects.is_empty() { why::stuck(&records, now) } else { Vec::new() };
+    let mut found = if subjects.is_empty() {
+        why::stuck(&records, now)
+    } else {
+        Vec::new()
+    };
     for subject in subjects {
         found.extend(why::explain(&records, now, subject)?);
     }

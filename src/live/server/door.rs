@@ -31,7 +31,13 @@ struct Door {
 }
 
 pub(super) fn open(listener: UnixListener, inputs: Sender<Input>) -> io::Result<()> {
-    Arc::new(Door { listener, inputs, last_id: AtomicU64::new(0), waiting: AtomicUsize::new(0) }).add_thread()
+    Arc::new(Door {
+        listener,
+        inputs,
+        last_id: AtomicU64::new(0),
+        waiting: AtomicUsize::new(0),
+    })
+    .add_thread()
 }
 
 impl Door {
@@ -46,12 +52,17 @@ impl Door {
         loop {
             let accepted = self.listener.accept();
             let was_last = self.waiting.fetch_sub(1, Relaxed) == 1;
-            match accepted
-                .and_then(|(socket, _)| if was_last { self.add_thread().map(|()| socket) } else { Ok(socket) })
-            {
+            match accepted.and_then(|(socket, _)| {
+                if was_last {
+                    self.add_thread().map(|()| socket)
+                } else {
+                    Ok(socket)
+                }
+            }) {
                 Ok(socket) => {
                     let id = StreamsId(self.last_id.fetch_add(1, Relaxed) + 1);
-                    let clients = Arc::strong_count(&self).saturating_sub(self.waiting.load(Relaxed));
+                    let clients =
+                        Arc::strong_count(&self).saturating_sub(self.waiting.load(Relaxed));
                     let _ = attend(id, socket, clients > MAX_CLIENTS, &self.inputs);
                 }
                 Err(error) => {
@@ -59,14 +70,23 @@ impl Door {
                     std::thread::sleep(Duration::from_millis(50));
                 }
             }
-            if self.waiting.fetch_update(Relaxed, Relaxed, wait_again).is_err() {
+            if self
+                .waiting
+                .fetch_update(Relaxed, Relaxed, wait_again)
+                .is_err()
+            {
                 return;
             }
         }
     }
 }
 
-fn attend(id: StreamsId, socket: UnixStream, is_full: bool, inputs: &Sender<Input>) -> io::Result<()> {
+fn attend(
+    id: StreamsId,
+    socket: UnixStream,
+    is_full: bool,
+    inputs: &Sender<Input>,
+) -> io::Result<()> {
     let caller = getsockopt(&socket, sockopt::PeerCredentials)?;
     let mut wire = Wire::new(socket);
     let refusal = match caller.uid() == Uid::effective().as_raw() {
@@ -78,10 +98,17 @@ fn attend(id: StreamsId, socket: UnixStream, is_full: bool, inputs: &Sender<Inpu
         return Ok(());
     }
     wire.socket().set_read_timeout(Some(GREETING))?;
-    let Some((hello, _)) = wire.receive() else { return Ok(()) };
+    let Some((hello, _)) = wire.receive() else {
+        return Ok(());
+    };
     wire.socket().set_read_timeout(None)?;
     // Sending fails only when the server is stopping.
-    let _ = inputs.send(Input::Arrived { id, hello, pid: caller.pid() as u32, peer: Peer::new(wire.socket())? });
+    let _ = inputs.send(Input::Arrived {
+        id,
+        hello,
+        pid: caller.pid() as u32,
+        peer: Peer::new(wire.socket())?,
+    });
     while let Some((message, bytes)) = wire.receive() {
         let _ = inputs.send(Input::Said(id, message, bytes));
     }

@@ -22,7 +22,9 @@ pub struct Signals(SignalFd);
 impl Signals {
     /// Call it before any thread starts, so that all of them leave these signals to it.
     pub fn hold() -> io::Result<Self> {
-        let mut signals: SigSet = [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM].into_iter().collect();
+        let mut signals: SigSet = [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM]
+            .into_iter()
+            .collect();
         let under_nohup = process::set_ignored(libc::SIGHUP, true);
         if !under_nohup {
             process::set_ignored(libc::SIGHUP, false);
@@ -44,26 +46,47 @@ impl Server {
     }
 
     /// Starts a command under the cluster, which stops with the command's status when that ends.
-    pub fn stop_after(&self, program: &OsString, arguments: &[OsString], signals: Signals) -> io::Result<()> {
+    pub fn stop_after(
+        &self,
+        program: &OsString,
+        arguments: &[OsString],
+        signals: Signals,
+    ) -> io::Result<()> {
         let (env, mut command) = (os::env(), process::child(program));
         if env.contains_key("SLURM_JOB_ID") {
-            env.keys().filter(|name| Folder::is_of_a_job(name)).for_each(|name| _ = command.env_remove(name));
+            env.keys()
+                .filter(|name| Folder::is_of_a_job(name))
+                .for_each(|name| _ = command.env_remove(name));
         }
         let variables = self.folder.variables(&env);
-        command.args(arguments).envs(variables.iter().map(|(name, value)| (name, os::string(value))));
+        command.args(arguments).envs(
+            variables
+                .iter()
+                .map(|(name, value)| (name, os::string(value))),
+        );
         process::set_ignored(libc::SIGCHLD, false);
         let mut child = command.spawn()?;
-        let (pid, inputs, more_inputs) = (child.id() as i32, self.sender.clone(), self.sender.clone());
+        let (pid, inputs, more_inputs) =
+            (child.id() as i32, self.sender.clone(), self.sender.clone());
         peer::spawn(move || {
-            let status = child.wait().map_or(1, |status| Exit::from(WaitStatus(status.into_raw())).shell_status());
+            let status = child.wait().map_or(1, |status| {
+                Exit::from(WaitStatus(status.into_raw())).shell_status()
+            });
             let _ = inputs.send(Input::Stop(status));
         })?;
         peer::spawn(move || {
             // The command gets the terminal's signals itself, and decides what Ctrl-C means.
-            let is_for_dryrack =
-                |info: &libc::signalfd_siginfo| info.ssi_code != libc::SI_KERNEL || info.ssi_signo == 1;
+            let is_for_dryrack = |info: &libc::signalfd_siginfo| {
+                info.ssi_code != libc::SI_KERNEL || info.ssi_signo == 1
+            };
             let signal = loop {
-                if let Some(info) = signals.0.read_signal().ok().flatten().filter(is_for_dryrack) {
+                if let Some(info) = signals
+                    .0
+                    .read_signal()
+                    .ok()
+                    .flatten()
+                    .filter(is_for_dryrack)
+                {
                     break info.ssi_signo as u8;
                 }
             };

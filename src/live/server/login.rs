@@ -25,8 +25,13 @@ impl Logins {
                 return LOST;
             }
         };
-        let job = env.get("SLURM_JOB_ID").and_then(|id| id.parse().ok()).filter(|_| cpus.is_some());
-        self.0.borrow_mut().extend(job.map(|job| (JobId(job), Rc::downgrade(&cx.host))));
+        let job = env
+            .get("SLURM_JOB_ID")
+            .and_then(|id| id.parse().ok())
+            .filter(|_| cpus.is_some());
+        self.0
+            .borrow_mut()
+            .extend(job.map(|job| (JobId(job), Rc::downgrade(&cx.host))));
         cx.config()
             .node_id(&node)
             .into_iter()
@@ -34,19 +39,42 @@ impl Logins {
         // Or the preloaded library would keep the shell on the caller's node.
         env.insert("DRYRACK_LOGIN".into(), String::new());
         let shell = cx.var("SHELL").unwrap_or("/bin/sh").to_owned();
-        let argv = if command.is_empty() { vec![shell] } else { vec![shell, "-c".into(), command.join(" ")] };
-        match cx.host.run_child(Child { program: argv[0].clone(), argv, env, cwd: None }).await {
+        let argv = if command.is_empty() {
+            vec![shell]
+        } else {
+            vec![shell, "-c".into(), command.join(" ")]
+        };
+        match cx
+            .host
+            .run_child(Child {
+                program: argv[0].clone(),
+                argv,
+                env,
+                cwd: None,
+            })
+            .await
+        {
             Ok(Exit::Code(code)) => return code,
-            Ok(Exit::Signal(_)) => cx.error(&format!("Connection to {node} closed by remote host.")),
-            Err(error) => cx.error(&format!("ssh: cannot start the shell: {}", strerror(&error))),
+            Ok(Exit::Signal(_)) => {
+                cx.error(&format!("Connection to {node} closed by remote host."))
+            }
+            Err(error) => cx.error(&format!(
+                "ssh: cannot start the shell: {}",
+                strerror(&error)
+            )),
         }
         LOST
     }
 
     pub fn end_with_their_jobs(&self, records: &Records) {
         self.0.borrow_mut().retain(|(job, host)| {
-            let Some(host) = host.upgrade() else { return false };
-            let goes_on = records.jobs.get(*job).is_some_and(|job| job.state.is_active());
+            let Some(host) = host.upgrade() else {
+                return false;
+            };
+            let goes_on = records
+                .jobs
+                .get(*job)
+                .is_some_and(|job| job.state.is_active());
             if !goes_on {
                 host.signal_child(Signal::KILL);
             }

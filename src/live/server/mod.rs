@@ -85,7 +85,8 @@ pub struct Server {
 impl Server {
     /// Clients can connect once this returns, and are served by [`Server::run`].
     pub fn start(folder: Folder, config: Config, settings: &Settings) -> Result<Self, InputError> {
-        let failed = |error: io::Error| InputError::new(format!("cannot start the cluster: {error}"));
+        let failed =
+            |error: io::Error| InputError::new(format!("cannot start the cluster: {error}"));
         let keeper = Keeper::start(&folder).map_err(failed)?;
         let lock = folder.claim(&config)?;
         let (sender, inputs) = crossbeam_channel::bounded(MAX_INPUTS);
@@ -97,9 +98,17 @@ impl Server {
         let processes = Processes::new(folder.clone(), pool, sessions.clone(), settings.max_tasks);
         let processes = Rc::new(RefCell::new(processes));
         let now = Timestamp::now();
-        let clock = Clock::new(settings.speed, Duration::from_micros(now.subsec_microsecond() as u64));
+        let clock = Clock::new(
+            settings.speed,
+            Duration::from_micros(now.subsec_microsecond() as u64),
+        );
         let calendar = Calendar::new(now, TimeZone::system());
-        let setup = Setup { config: Arc::new(config), calendar, seed: settings.seed, accounting: true };
+        let setup = Setup {
+            config: Arc::new(config),
+            calendar,
+            seed: settings.seed,
+            accounting: true,
+        };
         Ok(Self {
             engine: Engine::new(setup, Box::new(WorkDriver::new(processes.clone()))),
             clock,
@@ -134,7 +143,9 @@ impl Server {
                 processes.borrow_mut().end_all();
                 return status;
             }
-            let input = self.inputs.recv_deadline(self.clock.deadline(&self.engine, awaited()));
+            let input = self
+                .inputs
+                .recv_deadline(self.clock.deadline(&self.engine, awaited()));
             self.clock.catch_up(&mut self.engine, awaited);
             input.into_iter().for_each(|input| self.handle(input));
         }
@@ -143,7 +154,12 @@ impl Server {
     fn handle(&mut self, input: Input) {
         let link = self.engine.link();
         match input {
-            Input::Arrived { id, hello, pid, peer } => self.serve(id, *hello, pid, peer),
+            Input::Arrived {
+                id,
+                hello,
+                pid,
+                peer,
+            } => self.serve(id, *hello, pid, peer),
             Input::Said(id, message, bytes) => {
                 if let Some(session) = self.sessions.borrow().get(&id) {
                     session.hear(message, bytes);
@@ -151,7 +167,10 @@ impl Server {
             }
             Input::Left(id) => {
                 self.sessions.borrow_mut().remove(&id);
-                self.commands.remove(&id).into_iter().for_each(|command| link.abort(command));
+                self.commands
+                    .remove(&id)
+                    .into_iter()
+                    .for_each(|command| link.abort(command));
             }
             Input::Reported(id, report) => self.processes.borrow_mut().hear(id, report, link),
             Input::Stop(status) => self.stopping = Some(status),
@@ -159,11 +178,28 @@ impl Server {
     }
 
     fn serve(&mut self, id: StreamsId, hello: Hello, pid: u32, peer: Peer) {
-        let Hello { call, env, cwd, hostname, umask, limits, window } = hello;
+        let Hello {
+            call,
+            env,
+            cwd,
+            hostname,
+            umask,
+            limits,
+            window,
+        } = hello;
         let session = Rc::new(Session::new(id, peer, window, limits));
         self.sessions.borrow_mut().insert(id, session.clone());
         let (link, user) = (self.engine.link().clone(), self.user.clone());
-        let cx = Context { link, host: session.clone(), env, cwd, user, hostname, pid, umask };
+        let cx = Context {
+            link,
+            host: session.clone(),
+            env,
+            cwd,
+            user,
+            hostname,
+            pid,
+            umask,
+        };
         let command = match call {
             Call::Slurm { name, args } => {
                 if name == "sbatch" {
@@ -171,9 +207,11 @@ impl Server {
                 }
                 commands::run(&name, args, cx)
             }
-            Call::Ssh { node, command } => {
-                self.logins.clone().ssh(cx, self.folder.clone(), node, command).boxed_local()
-            }
+            Call::Ssh { node, command } => self
+                .logins
+                .clone()
+                .ssh(cx, self.folder.clone(), node, command)
+                .boxed_local(),
             Call::Control(control) => return self.control(control, session),
         };
         let task = self.engine.link().spawn(async move {
@@ -194,7 +232,18 @@ impl Server {
 /// A container's user may have no name.
 fn real_user() -> User {
     let (uid, gid) = (Uid::effective(), Gid::effective());
-    let name = nix::unistd::User::from_uid(uid).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name);
-    let group = Group::from_gid(gid).ok().flatten().map_or_else(|| gid.to_string(), |group| group.name);
-    User { name, uid: uid.as_raw(), group, gid: gid.as_raw() }
+    let name = nix::unistd::User::from_uid(uid)
+        .ok()
+        .flatten()
+        .map_or_else(|| uid.to_string(), |user| user.name);
+    let group = Group::from_gid(gid)
+        .ok()
+        .flatten()
+        .map_or_else(|| gid.to_string(), |group| group.name);
+    User {
+        name,
+        uid: uid.as_raw(),
+        group,
+        gid: gid.as_raw(),
+    }
 }

@@ -21,7 +21,10 @@ const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
 type Parcel = (Vec<u8>, Option<OwnedFd>);
 
 pub fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    std::thread::Builder::new().stack_size(512 << 10).spawn(work).map(drop)
+    std::thread::Builder::new()
+        .stack_size(512 << 10)
+        .spawn(work)
+        .map(drop)
 }
 
 /// Dropping it closes the socket, after all that was sent.
@@ -34,7 +37,11 @@ pub struct Peer {
 
 impl Peer {
     pub fn new(socket: &UnixStream) -> io::Result<Self> {
-        Ok(Self { socket: Arc::new(socket.try_clone()?), parcels: OnceCell::new(), backlog: Arc::default() })
+        Ok(Self {
+            socket: Arc::new(socket.try_clone()?),
+            parcels: OnceCell::new(),
+            backlog: Arc::default(),
+        })
     }
 
     pub fn send(&self, message: &impl Serialize, bytes: &[u8]) {
@@ -64,7 +71,10 @@ impl Peer {
             }
         }
         let is_stalled = self.backlog.fetch_add(frame.len(), Relaxed) > MAX_BACKLOG;
-        let _ = self.parcels.get_or_init(|| self.start_sender()).send((frame, file));
+        let _ = self
+            .parcels
+            .get_or_init(|| self.start_sender())
+            .send((frame, file));
         if is_stalled {
             self.hang_up();
         }

@@ -36,7 +36,14 @@ pub(super) struct Pool {
 impl Pool {
     pub fn new(keeper: Keeper, inputs: Sender<Input>) -> Self {
         let (lent, clearing, idle) = Default::default();
-        Self { keeper, inputs, forked: 0, lent, clearing, idle }
+        Self {
+            keeper,
+            inputs,
+            forked: 0,
+            lent,
+            clearing,
+            idle,
+        }
     }
 
     pub fn lend(&mut self, key: StepKey) -> io::Result<Stepd> {
@@ -57,7 +64,10 @@ impl Pool {
     }
 
     pub fn note_cleared(&mut self, id: StepdId) {
-        let stepd = self.clearing.remove(&id).filter(|_| self.idle.len() < MAX_IDLE);
+        let stepd = self
+            .clearing
+            .remove(&id)
+            .filter(|_| self.idle.len() < MAX_IDLE);
         self.idle.extend(stepd);
     }
 
@@ -73,7 +83,11 @@ impl Pool {
 
     fn fork(&mut self) -> io::Result<Stepd> {
         self.forked += 1;
-        let (id, socket, inputs) = (StepdId(self.forked), self.keeper.fork()?, self.inputs.clone());
+        let (id, socket, inputs) = (
+            StepdId(self.forked),
+            self.keeper.fork()?,
+            self.inputs.clone(),
+        );
         let peer = Peer::new(&socket)?;
         peer::spawn(move || {
             let mut stepd = Wire::new(socket);

@@ -70,8 +70,20 @@ impl Driver for Rc<RefCell<Processes>> {
 
 impl Processes {
     pub fn new(folder: Folder, pool: Pool, sessions: Sessions, max_tasks: usize) -> Self {
-        let ((steps, awaited, emptied, limits), usual_limits) = (Default::default(), Limits::current());
-        Self { folder, pool, sessions, max_tasks, running: 0, steps, awaited, emptied, usual_limits, limits }
+        let ((steps, awaited, emptied, limits), usual_limits) =
+            (Default::default(), Limits::current());
+        Self {
+            folder,
+            pool,
+            sessions,
+            max_tasks,
+            running: 0,
+            steps,
+            awaited,
+            emptied,
+            usual_limits,
+            limits,
+        }
     }
 
     /// Until when some process is expected to answer.
@@ -101,7 +113,9 @@ impl Processes {
     pub fn hear(&mut self, id: StepdId, report: Option<FromStepd>, link: &Link) {
         let (ranks, exit, key) = match (report, self.pool.step_of(id)) {
             (Some(FromStepd::Cleared), _) => return self.pool.note_cleared(id),
-            (Some(FromStepd::TasksEnded { ranks, status }), Some(key)) => (ranks, status.into(), key),
+            (Some(FromStepd::TasksEnded { ranks, status }), Some(key)) => {
+                (ranks, status.into(), key)
+            }
             (Some(FromStepd::NotStarted(why)), Some(key)) => {
                 return link.emit(Event::Warning(format!("job {} failed: {why}", key.run.job)));
             }
@@ -109,35 +123,68 @@ impl Processes {
             (None, key) => {
                 // A stepd that was killed takes its tasks with it.
                 if let Some(key) = key.filter(|&key| self.discard(key, false) > 0) {
-                    link.to_step(key, StepMessage::TasksEnded { ranks: None, exit: Exit::Signal(Signal::KILL) });
+                    link.to_step(
+                        key,
+                        StepMessage::TasksEnded {
+                            ranks: None,
+                            exit: Exit::Signal(Signal::KILL),
+                        },
+                    );
                 }
                 return self.pool.note_gone(id);
             }
         };
-        let Some(step) = self.steps.get_mut(&key) else { return };
+        let Some(step) = self.steps.get_mut(&key) else {
+            return;
+        };
         step.running -= ranks.len();
         self.running -= ranks.len();
         if step.running == 0 {
             self.awaited.remove(&key);
         }
-        link.to_step(key, StepMessage::TasksEnded { ranks: Some(ranks), exit });
+        link.to_step(
+            key,
+            StepMessage::TasksEnded {
+                ranks: Some(ranks),
+                exit,
+            },
+        );
     }
 
     /// Returns how many tasks were still running.
     fn discard(&mut self, key: StepKey, spares_srun: bool) -> usize {
         self.awaited.remove(&key);
-        let Some(Step { stepd, running }) = self.steps.remove(&key) else { return 0 };
+        let Some(Step { stepd, running }) = self.steps.remove(&key) else {
+            return 0;
+        };
         self.pool.take_back(stepd, spares_srun);
         self.running -= running;
         running
     }
 
     fn signal(&mut self, key: StepKey, signal: Signal, reach: Reach) {
-        let Some(Step { stepd, running }) = self.steps.get(&key) else { return };
-        let rank = if let Reach::Rank(rank) = reach { Some(rank) } else { None };
-        stepd.peer.send(&ToStepd::Signal { signal: signal.0, rank, descendants: reach != Reach::Tasks }, &[]);
+        let Some(Step { stepd, running }) = self.steps.get(&key) else {
+            return;
+        };
+        let rank = if let Reach::Rank(rank) = reach {
+            Some(rank)
+        } else {
+            None
+        };
+        stepd.peer.send(
+            &ToStepd::Signal {
+                signal: signal.0,
+                rank,
+                descendants: reach != Reach::Tasks,
+            },
+            &[],
+        );
         if *running > 0 && signal.is_fatal() {
-            let span = if signal == Signal::KILL && rank.is_none() { DEATH } else { REACTION };
+            let span = if signal == Signal::KILL && rank.is_none() {
+                DEATH
+            } else {
+                REACTION
+            };
             self.awaited.insert(key, Instant::now() + span);
         }
     }
@@ -147,9 +194,15 @@ impl Processes {
             return;
         }
         let launches = TaskLaunch::of(payload, link);
-        let srun = payload.step.spec.as_ref().and_then(|spec| self.sessions.borrow().get(&spec.streams).cloned());
+        let srun = payload
+            .step
+            .spec
+            .as_ref()
+            .and_then(|spec| self.sessions.borrow().get(&spec.streams).cloned());
         let stderr = launches.first().map(|launch| launch.stderr.clone());
-        let Err(error) = self.launch(payload, launches, srun.as_deref(), link) else { return };
+        let Err(error) = self.launch(payload, launches, srun.as_deref(), link) else {
+            return;
+        };
         let message = format!("dryrack cannot start more tasks: {}", strerror(&error));
         let line = format!("error: {message}\n");
         match (srun, stderr) {
@@ -160,7 +213,13 @@ impl Processes {
             _ => {}
         }
         link.emit(Event::Warning(message));
-        link.to_step(payload.key(), StepMessage::TasksEnded { ranks: None, exit: Exit::Code(libc::EAGAIN as u8) });
+        link.to_step(
+            payload.key(),
+            StepMessage::TasksEnded {
+                ranks: None,
+                exit: Exit::Code(libc::EAGAIN as u8),
+            },
+        );
     }
 
     fn launch(
@@ -181,31 +240,66 @@ impl Processes {
         let streams = srun.map(|_| UnixStream::pair()).transpose()?;
         let stepd = self.pool.lend(key)?;
         if let Some((srun, (one, other))) = srun.zip(streams) {
-            let reads_input = launches.iter().any(|launch| matches!(launch.stdin, submit::Input::Client(_)));
+            let reads_input = launches
+                .iter()
+                .any(|launch| matches!(launch.stdin, submit::Input::Client(_)));
             let pty = srun.window.is_some() && launches.iter().any(|launch| launch.pty);
-            srun.peer.send_file(&ToClient::Attach { nodes: payload.step.node_count(), reads_input, pty }, one);
-            stepd.peer.send_file(&ToStepd::Attach { tasks: count }, other);
+            srun.peer.send_file(
+                &ToClient::Attach {
+                    nodes: payload.step.node_count(),
+                    reads_input,
+                    pty,
+                },
+                one,
+            );
+            stepd
+                .peer
+                .send_file(&ToStepd::Attach { tasks: count }, other);
         }
         for mut launch in launches {
-            self.folder.put_on_node(&mut launch.env, link.config(), key.node, Some(&launch.cpus));
-            let script = if let Program::Script { text, .. } = &launch.program { text.clone() } else { [].into() };
-            stepd.peer.send(&ToStepd::Start(Box::new(self.plan(payload, launch, srun, shares_files))), &script);
+            self.folder
+                .put_on_node(&mut launch.env, link.config(), key.node, Some(&launch.cpus));
+            let script = if let Program::Script { text, .. } = &launch.program {
+                text.clone()
+            } else {
+                [].into()
+            };
+            stepd.peer.send(
+                &ToStepd::Start(Box::new(self.plan(payload, launch, srun, shares_files))),
+                &script,
+            );
         }
         self.running += count;
-        self.steps.insert(key, Step { stepd, running: count });
+        self.steps.insert(
+            key,
+            Step {
+                stepd,
+                running: count,
+            },
+        );
         self.awaited.insert(key, Instant::now() + REACTION);
         Ok(())
     }
 
     /// Empties the files of a step on several nodes, since one stepd would wipe out what another's tasks had written.
     fn empty_shared_files(&mut self, payload: &Payload, launches: &[TaskLaunch]) -> bool {
-        let (step, nodes) = ((payload.step.run.id, payload.step.id), payload.step.node_count());
+        let (step, nodes) = (
+            (payload.step.run.id, payload.step.id),
+            payload.step.node_count(),
+        );
         if nodes == 1 {
             return false;
         }
         let (paths, started) = self.emptied.entry(step).or_default();
-        for sink in launches.iter().flat_map(|launch| [&launch.stdout, &launch.stderr]) {
-            if let Sink::File { path, append: false, .. } = sink
+        for sink in launches
+            .iter()
+            .flat_map(|launch| [&launch.stdout, &launch.stderr])
+        {
+            if let Sink::File {
+                path,
+                append: false,
+                ..
+            } = sink
                 && !path.starts_with("/dev/")
                 && paths.insert(path.clone())
             {
@@ -220,23 +314,48 @@ impl Processes {
         true
     }
 
-    fn plan(&self, payload: &Payload, launch: TaskLaunch, srun: Option<&Session>, shares_files: bool) -> TaskPlan {
+    fn plan(
+        &self,
+        payload: &Payload,
+        launch: TaskLaunch,
+        srun: Option<&Session>,
+        shares_files: bool,
+    ) -> TaskPlan {
         let run = &payload.step.run;
-        let limits = srun.map(|srun| &srun.limits).or(self.limits.get(&run.spec.submit_pid));
+        let limits = srun
+            .map(|srun| &srun.limits)
+            .or(self.limits.get(&run.spec.submit_pid));
         let target = |sink, descriptor| match sink {
             Sink::Client(_) => Target::Client(descriptor),
-            Sink::File { path, .. } if srun.is_some() && path == "/dev/stdout" => Target::Client(Descriptor::Out),
-            Sink::File { path, .. } if srun.is_some() && path == "/dev/stderr" => Target::Client(Descriptor::Err),
-            Sink::File { path, append, make_folders } => {
-                Target::File { path, truncate: !append && !shares_files, make_folders }
+            Sink::File { path, .. } if srun.is_some() && path == "/dev/stdout" => {
+                Target::Client(Descriptor::Out)
             }
-            Sink::Null => Target::File { path: NULL.into(), truncate: false, make_folders: false },
+            Sink::File { path, .. } if srun.is_some() && path == "/dev/stderr" => {
+                Target::Client(Descriptor::Err)
+            }
+            Sink::File {
+                path,
+                append,
+                make_folders,
+            } => Target::File {
+                path,
+                truncate: !append && !shares_files,
+                make_folders,
+            },
+            Sink::Null => Target::File {
+                path: NULL.into(),
+                truncate: false,
+                make_folders: false,
+            },
         };
         let is_script = matches!(launch.program, Program::Script { .. });
         let argv = match launch.program {
             Program::Command(argv) => argv,
             Program::Script { arguments, .. } => {
-                let path = self.folder.spool().join(format!("job{:05}.{}/slurm_script", run.id.job.0, run.id.restarts));
+                let path = self.folder.spool().join(format!(
+                    "job{:05}.{}/slurm_script",
+                    run.id.job.0, run.id.restarts
+                ));
                 [os::text(path)].into_iter().chain(arguments).collect()
             }
         };
@@ -265,5 +384,8 @@ impl Processes {
 
 /// Opens a file for appending without waiting, as one would for a named pipe.
 fn open_at_once(path: &str, flags: i32) -> io::Result<std::fs::File> {
-    OpenOptions::new().append(true).custom_flags(flags | libc::O_NONBLOCK).open(os::string(path))
+    OpenOptions::new()
+        .append(true)
+        .custom_flags(flags | libc::O_NONBLOCK)
+        .open(os::string(path))
 }

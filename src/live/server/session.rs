@@ -63,15 +63,25 @@ pub struct Session {
 
 impl Session {
     pub fn new(id: StreamsId, peer: Peer, window: Option<Window>, limits: Limits) -> Self {
-        Self { id, peer, window, limits, reads: Mailbox::new(), child_ends: Mailbox::new(), signals: Mailbox::new() }
+        Self {
+            id,
+            peer,
+            window,
+            limits,
+            reads: Mailbox::new(),
+            child_ends: Mailbox::new(),
+            signals: Mailbox::new(),
+        }
     }
 
     pub fn hear(&self, message: FromClient, bytes: Vec<u8>) {
         match message {
-            FromClient::Read(result) => self.reads.put(result.map(|()| bytes).map_err(io::Error::from_raw_os_error)),
-            FromClient::ChildEnded(end) => {
-                self.child_ends.put(end.map(Exit::from).map_err(io::Error::from_raw_os_error))
-            }
+            FromClient::Read(result) => self
+                .reads
+                .put(result.map(|()| bytes).map_err(io::Error::from_raw_os_error)),
+            FromClient::ChildEnded(end) => self
+                .child_ends
+                .put(end.map(Exit::from).map_err(io::Error::from_raw_os_error)),
             FromClient::Signal(number) => self.signals.put(Signal(number)),
         }
     }
@@ -83,7 +93,11 @@ impl Session {
 
 impl Host for Session {
     fn write(&self, stream: Stream, text: &str) {
-        let descriptor = if stream == Stream::Out { Descriptor::Out } else { Descriptor::Err };
+        let descriptor = if stream == Stream::Out {
+            Descriptor::Out
+        } else {
+            Descriptor::Err
+        };
         for part in os::bytes(text).chunks(crate::live::wire::CHUNK) {
             self.peer.send(&ToClient::Write(descriptor), part);
         }
@@ -101,7 +115,11 @@ impl Host for Session {
 
     fn find_program(&self, name: &str, path: &str, folder: &str) -> Option<String> {
         // Slurm's commands are found with any PATH, since the preloaded library redirects them.
-        if commands::is_command(name) { Some(name.into()) } else { search(name, path, folder) }
+        if commands::is_command(name) {
+            Some(name.into())
+        } else {
+            search(name, path, folder)
+        }
     }
 
     fn run_child(&self, child: Child) -> BoxedLocal<io::Result<Exit>> {
@@ -136,11 +154,22 @@ impl Host for Session {
 
 /// Only a name that says where it is must be executable to be found. Any other is sought along `path`, then in `folder`.
 fn search(name: &str, path: &str, folder: &str) -> Option<String> {
-    let absolute = |file: String| if file.starts_with('/') { file } else { format!("{folder}/{file}") };
+    let absolute = |file: String| {
+        if file.starts_with('/') {
+            file
+        } else {
+            format!("{folder}/{file}")
+        }
+    };
     let is_file = |file: &String| Path::new(&os::string(file)).is_file();
     if name.starts_with(['/', '.']) {
         return Some(absolute(name.into())).filter(|file| os::is_program(file));
     }
-    let folders = path.split(':').filter(|entry| !entry.is_empty()).chain([folder]);
-    folders.map(|entry| absolute(format!("{entry}/{name}"))).find(is_file)
+    let folders = path
+        .split(':')
+        .filter(|entry| !entry.is_empty())
+        .chain([folder]);
+    folders
+        .map(|entry| absolute(format!("{entry}/{name}")))
+        .find(is_file)
 }

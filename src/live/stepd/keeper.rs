@@ -29,10 +29,22 @@ impl Keeper {
     pub fn start(folder: &Folder) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         let mut command = Command::new(PROGRAM);
-        command.arg0(NAME).current_dir("/").stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
-        let keeper = Self { process: command.spawn()?, socket };
+        command
+            .arg0(NAME)
+            .current_dir("/")
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let keeper = Self {
+            process: command.spawn()?,
+            socket,
+        };
         if folder.is_temporary() {
-            wire::send(&keeper.socket, &wire::frame(&ToKeeper::Remove(os::text(folder.path())), &[]), None)?;
+            wire::send(
+                &keeper.socket,
+                &wire::frame(&ToKeeper::Remove(os::text(folder.path())), &[]),
+                None,
+            )?;
         }
         Ok(keeper)
     }
@@ -40,7 +52,11 @@ impl Keeper {
     /// Returns the socket of a new stepd, which is closed at once if none could be started.
     pub fn fork(&self) -> io::Result<UnixStream> {
         let (ours, theirs) = UnixStream::pair()?;
-        wire::send(&self.socket, &wire::frame(&ToKeeper::Fork, &[]), Some(theirs.into()))?;
+        wire::send(
+            &self.socket,
+            &wire::frame(&ToKeeper::Fork, &[]),
+            Some(theirs.into()),
+        )?;
         Ok(ours)
     }
 
@@ -74,7 +90,9 @@ pub fn keep() -> io::Result<()> {
             ToKeeper::Remove(path) => folder = Some(path),
             ToKeeper::Fork => {
                 // SAFETY: the keeper has one thread.
-                if let (Some(socket), Ok(ForkResult::Child)) = (server.take_file(), unsafe { fork() }) {
+                if let (Some(socket), Ok(ForkResult::Child)) =
+                    (server.take_file(), unsafe { fork() })
+                {
                     drop(server);
                     return super::serve(socket);
                 }
@@ -82,5 +100,7 @@ pub fn keep() -> io::Result<()> {
         }
     }
     process::kill_descendants();
-    folder.map_or(Ok(()), |folder| std::fs::remove_dir_all(os::string(&folder)))
+    folder.map_or(Ok(()), |folder| {
+        std::fs::remove_dir_all(os::string(&folder))
+    })
 }

@@ -53,8 +53,10 @@ fn serve(socket: OwnedFd) -> io::Result<()> {
     process::set_ignored(libc::SIGCHLD, false);
     process::allow_many_files();
     let mut server = Wire::with_files(socket);
-    let children =
-        SignalFd::with_flags(&SigSet::from(Signal::SIGCHLD), SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)?;
+    let children = SignalFd::with_flags(
+        &SigSet::from(Signal::SIGCHLD),
+        SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC,
+    )?;
     // One step after another, since a fork costs more than a short step does.
     while Stepd::new(&mut server, &children).run() && !server.is_closed() {
         server.send(&FromStepd::Cleared, &[]);
@@ -89,7 +91,9 @@ impl<'a> Stepd<'a> {
             self.report();
         }
         let is_clear = process::kill_descendants();
-        self.tasks.iter_mut().for_each(|task| task.drain(&mut self.srun));
+        self.tasks
+            .iter_mut()
+            .for_each(|task| task.drain(&mut self.srun));
         self.srun.iter_mut().for_each(Wire::flush);
         is_clear
     }
@@ -99,18 +103,26 @@ impl<'a> Stepd<'a> {
     }
 
     fn takes_input(&self) -> bool {
-        self.tasks.len() >= self.expected && self.tasks.iter().all(|task| task.input.unread() < MAX_UNREAD)
+        self.tasks.len() >= self.expected
+            && self
+                .tasks
+                .iter()
+                .all(|task| task.input.unread() < MAX_UNREAD)
     }
 
     fn wait(&self) -> Vec<RawFd> {
         let mut watch = Watch::default();
         watch.readable(self.server.socket());
         watch.readable(self.children);
-        self.srun.iter().for_each(|srun| watch.wire(srun, self.takes_input()));
+        self.srun
+            .iter()
+            .for_each(|srun| watch.wire(srun, self.takes_input()));
         for task in &self.tasks {
             task.input.watch(&mut watch);
             if self.backlog() < CHUNK {
-                task.outputs.iter().for_each(|output| output.watch(&mut watch));
+                task.outputs
+                    .iter()
+                    .for_each(|output| output.watch(&mut watch));
             }
         }
         watch.wait((!self.ended.is_empty()).then_some(LINGER.as_millis() as u16))
@@ -123,8 +135,16 @@ impl<'a> Stepd<'a> {
                     (self.srun, self.expected) = (self.server.take_file().map(Wire::new), tasks)
                 }
                 ToStepd::Start(plan) => self.start(&plan, &bytes),
-                ToStepd::Signal { signal, rank, descendants } => self.signal(signal.into(), rank, descendants),
-                ToStepd::Notice(line) => self.tasks.iter_mut().take(1).for_each(|task| task.say(&line, &mut self.srun)),
+                ToStepd::Signal {
+                    signal,
+                    rank,
+                    descendants,
+                } => self.signal(signal.into(), rank, descendants),
+                ToStepd::Notice(line) => self
+                    .tasks
+                    .iter_mut()
+                    .take(1)
+                    .for_each(|task| task.say(&line, &mut self.srun)),
                 ToStepd::Clear { spares_srun } => {
                     self.is_over = true;
                     if spares_srun {
@@ -140,10 +160,19 @@ impl<'a> Stepd<'a> {
         if let Err(error) = self.launcher.spawn(&mut task, plan, script, &mut self.srun) {
             let why = strerror(&error);
             match &mut self.srun {
-                Some(srun) => srun.queue(&Descriptor::Err, format!("srun: error: {why}\n").as_bytes()),
+                Some(srun) => {
+                    srun.queue(&Descriptor::Err, format!("srun: error: {why}\n").as_bytes())
+                }
                 None => self.server.send(&FromStepd::NotStarted(why), &[]),
             }
-            self.note_end(plan.rank, if plan.is_script { SCRIPT_NOT_STARTED } else { TASK_NOT_STARTED });
+            self.note_end(
+                plan.rank,
+                if plan.is_script {
+                    SCRIPT_NOT_STARTED
+                } else {
+                    TASK_NOT_STARTED
+                },
+            );
         }
         self.tasks.push(task);
     }
@@ -151,17 +180,25 @@ impl<'a> Stepd<'a> {
     fn signal(&mut self, signal: i32, rank: Option<u32>, descendants: bool) {
         self.terminated |= signal == libc::SIGTERM && descendants;
         self.killed |= signal == libc::SIGKILL;
-        let tasks =
-            self.tasks.iter().filter(|task| rank.is_none_or(|rank| rank == task.rank)).filter_map(|task| task.pid);
+        let tasks = self
+            .tasks
+            .iter()
+            .filter(|task| rank.is_none_or(|rank| rank == task.rank))
+            .filter_map(|task| task.pid);
         if !descendants {
             return tasks.for_each(|pid| process::kill(pid, signal));
         }
         let this = std::process::id() as i32;
         let family = process::descendants(rank.and(tasks.clone().next()).unwrap_or(this));
-        let family = family.iter().filter(|_| rank.is_none() || tasks.clone().next().is_some());
+        let family = family
+            .iter()
+            .filter(|_| rank.is_none() || tasks.clone().next().is_some());
         // Whole groups, so that a process which is forked meanwhile is reached too.
         let groups = tasks.clone().chain(family.map(|process| process.group));
-        groups.filter(|&group| group != this && group > 1).unique().for_each(|group| process::kill(-group, signal));
+        groups
+            .filter(|&group| group != this && group > 1)
+            .unique()
+            .for_each(|group| process::kill(-group, signal));
     }
 
     fn relay(&mut self, ready: &[RawFd]) {
@@ -180,7 +217,11 @@ impl<'a> Stepd<'a> {
         }
         for task in &mut self.tasks {
             task.input.flush();
-            for output in task.outputs.iter_mut().filter(|output| output.is_among(ready)) {
+            for output in task
+                .outputs
+                .iter_mut()
+                .filter(|output| output.is_among(ready))
+            {
                 output.pump(&mut self.srun);
             }
         }
@@ -208,7 +249,9 @@ impl<'a> Stepd<'a> {
     fn awaits_srun(&self) -> bool {
         self.terminated
             && self.first_end.elapsed() < LAST_WORDS
-            && process::descendants(std::process::id() as i32).iter().any(|process| process.is_srun)
+            && process::descendants(std::process::id() as i32)
+                .iter()
+                .any(|process| process.is_srun)
     }
 
     /// Kills all but the `srun`s, and waits a moment for those.
@@ -216,7 +259,9 @@ impl<'a> Stepd<'a> {
         let began = Instant::now();
         while process::reap().is_ok() && began.elapsed() < LAST_WORDS {
             let left = process::descendants(std::process::id() as i32);
-            left.iter().filter(|other| !other.is_srun).for_each(|other| process::kill(other.pid, libc::SIGKILL));
+            left.iter()
+                .filter(|other| !other.is_srun)
+                .for_each(|other| process::kill(other.pid, libc::SIGKILL));
             if !left.iter().any(|other| other.is_srun) {
                 return;
             }
@@ -232,7 +277,8 @@ impl<'a> Stepd<'a> {
         if is_due && (self.killed || (self.backlog() == 0 && !self.awaits_srun())) {
             for (status, mut ranks) in std::mem::take(&mut self.ended) {
                 ranks.sort_unstable();
-                self.server.send(&FromStepd::TasksEnded { ranks, status }, &[]);
+                self.server
+                    .send(&FromStepd::TasksEnded { ranks, status }, &[]);
             }
         }
     }

@@ -20,7 +20,11 @@ const PID_VARIABLE: &str = "SLURM_TASK_PID";
 const STACK: usize = 64 << 10;
 
 /// Starts the program, and returns its pid. One that cannot be executed gets a complaint, and exits with `errno`.
-pub fn start(plan: &TaskPlan, streams: &[OwnedFd; 3], mut complain: impl FnMut(&str)) -> io::Result<i32> {
+pub fn start(
+    plan: &TaskPlan,
+    streams: &[OwnedFd; 3],
+    mut complain: impl FnMut(&str),
+) -> io::Result<i32> {
     let mut env = plan.env.clone();
     // The child inherits the folder, and relative paths in PATH and TMPDIR mean what they will to it.
     enter_folder(&plan.cwd, &mut complain)?;
@@ -28,7 +32,9 @@ pub fn start(plan: &TaskPlan, streams: &[OwnedFd; 3], mut complain: impl FnMut(&
     let program = locate(plan);
     let started = spawn(plan, &program, env, streams);
     if let Ok((_, Some(errno))) = started {
-        let culprit = interpreter(&program).filter(|_| errno == Errno::ENOENT).unwrap_or(program);
+        let culprit = interpreter(&program)
+            .filter(|_| errno == Errno::ENOENT)
+            .unwrap_or(program);
         complain(&format!("execve(): {culprit}: {}", strerror(&errno.into())));
     }
     let _ = std::env::set_current_dir("/");
@@ -38,7 +44,10 @@ pub fn start(plan: &TaskPlan, streams: &[OwnedFd; 3], mut complain: impl FnMut(&
 fn enter_folder(cwd: &str, complain: &mut impl FnMut(&str)) -> io::Result<()> {
     std::env::set_current_dir(os::string(cwd)).or_else(|error| {
         // Slurm tries twice.
-        let line = format!("couldn't chdir to `{cwd}': {}: going to /tmp instead", strerror(&error));
+        let line = format!(
+            "couldn't chdir to `{cwd}': {}: going to /tmp instead",
+            strerror(&error)
+        );
         complain(&line);
         complain(&line);
         std::env::set_current_dir("/tmp")
@@ -46,24 +55,41 @@ fn enter_folder(cwd: &str, complain: &mut impl FnMut(&str)) -> io::Result<()> {
 }
 
 fn make_tmpdir(env: &mut Env, complain: &mut impl FnMut(&str)) {
-    if let Some(folder) = env.get_mut("TMPDIR").filter(|folder| !Path::new(&os::string(folder)).exists())
+    if let Some(folder) = env
+        .get_mut("TMPDIR")
+        .filter(|folder| !Path::new(&os::string(folder)).exists())
         && let Err(error) = fs::DirBuilder::new().mode(0o700).create(os::string(folder))
     {
-        complain(&format!("Unable to create TMPDIR [{folder}]: {}", strerror(&error)));
+        complain(&format!(
+            "Unable to create TMPDIR [{folder}]: {}",
+            strerror(&error)
+        ));
         complain("Setting TMPDIR to /tmp");
         *folder = "/tmp".into();
     }
 }
 
 /// As `vfork` does, since copying the stepd costs as much as a short task. Also says why the child failed, if it did.
-fn spawn(plan: &TaskPlan, program: &str, mut env: Env, streams: &[OwnedFd; 3]) -> nix::Result<(Pid, Option<Errno>)> {
+fn spawn(
+    plan: &TaskPlan,
+    program: &str,
+    mut env: Env,
+    streams: &[OwnedFd; 3],
+) -> nix::Result<(Pid, Option<Errno>)> {
     let c_string = |text: &str| CString::new(os::bytes(text)).unwrap_or_default();
     let pointers = |strings: &[CString]| -> Vec<*const c_char> {
-        strings.iter().map(|string| string.as_ptr()).chain([std::ptr::null(); 2]).collect()
+        strings
+            .iter()
+            .map(|string| string.as_ptr())
+            .chain([std::ptr::null(); 2])
+            .collect()
     };
     let wants_pid = env.remove(PID_VARIABLE).is_some();
     let argv: Vec<_> = plan.argv.iter().map(|word| c_string(word)).collect();
-    let env: Vec<_> = env.iter().map(|(name, value)| c_string(&format!("{name}={value}"))).collect();
+    let env: Vec<_> = env
+        .iter()
+        .map(|(name, value)| c_string(&format!("{name}={value}")))
+        .collect();
     let (program, argv_list, mut env_list) = (c_string(program), pointers(&argv), pointers(&env));
     let mut failure = None;
     let child = Box::new(|| {
@@ -88,7 +114,9 @@ fn spawn(plan: &TaskPlan, program: &str, mut env: Env, streams: &[OwnedFd; 3]) -
 /// Runs in the stepd's memory, so it must not allocate.
 fn become_task(plan: &TaskPlan, [stdin, stdout, stderr]: &[OwnedFd; 3]) -> nix::Result<()> {
     nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
-    unistd::dup2_stdin(stdin).and(unistd::dup2_stdout(stdout)).and(unistd::dup2_stderr(stderr))?;
+    unistd::dup2_stdin(stdin)
+        .and(unistd::dup2_stdout(stdout))
+        .and(unistd::dup2_stderr(stderr))?;
     match plan.pty {
         Some(_) => terminal::take_control()?,
         None => unistd::setpgid(Pid::this(), Pid::this())?,
@@ -100,9 +128,19 @@ fn become_task(plan: &TaskPlan, [stdin, stdout, stderr]: &[OwnedFd; 3]) -> nix::
 /// A script that is there and yet is not found lacks its interpreter.
 fn interpreter(script: &str) -> Option<String> {
     let mut start = Vec::new();
-    File::open(os::string(script)).ok()?.take(256).read_to_end(&mut start).ok()?;
-    let line = start.strip_prefix(b"#!")?.split(|&byte| byte == b'\n').next()?;
-    Some(format!("bad interpreter({})", String::from_utf8_lossy(line)))
+    File::open(os::string(script))
+        .ok()?
+        .take(256)
+        .read_to_end(&mut start)
+        .ok()?;
+    let line = start
+        .strip_prefix(b"#!")?
+        .split(|&byte| byte == b'\n')
+        .next()?;
+    Some(format!(
+        "bad interpreter({})",
+        String::from_utf8_lossy(line)
+    ))
 }
 
 /// Slurm looks along `PATH`, for which it has no default, and then in the working directory.
@@ -111,7 +149,13 @@ fn locate(plan: &TaskPlan) -> String {
     if name.starts_with('.') && name.contains('/') {
         return format!("{}/{name}", plan.cwd);
     }
-    let folders = plan.env.get("PATH").into_iter().flat_map(|path| path.split(':'));
-    let mut candidates = folders.filter(|_| !name.contains('/')).map(|folder| format!("{folder}/{name}"));
+    let folders = plan
+        .env
+        .get("PATH")
+        .into_iter()
+        .flat_map(|path| path.split(':'));
+    let mut candidates = folders
+        .filter(|_| !name.contains('/'))
+        .map(|folder| format!("{folder}/{name}"));
     candidates.find(|path| os::is_program(path)).unwrap_or(name)
 }

@@ -30,7 +30,10 @@ pub struct Input {
 
 impl Input {
     pub fn to(pipe: File) -> Self {
-        Self { pipe: Some(pipe), ..Self::default() }
+        Self {
+            pipe: Some(pipe),
+            ..Self::default()
+        }
     }
 
     pub fn unread(&self) -> usize {
@@ -46,11 +49,16 @@ impl Input {
     }
 
     pub fn resize(&self, window: Window) {
-        self.pipe.iter().for_each(|terminal| terminal::resize(terminal, window));
+        self.pipe
+            .iter()
+            .for_each(|terminal| terminal::resize(terminal, window));
     }
 
     pub fn watch<'a>(&'a self, watch: &mut Watch<'a>) {
-        self.pipe.iter().filter(|_| !self.unread.is_empty()).for_each(|pipe| watch.writable(pipe));
+        self.pipe
+            .iter()
+            .filter(|_| !self.unread.is_empty())
+            .for_each(|pipe| watch.writable(pipe));
     }
 
     pub fn flush(&mut self) {
@@ -83,7 +91,13 @@ pub struct Output {
 
 impl Output {
     pub fn new(destination: Destination, label: Option<String>, unbuffered: bool) -> Self {
-        Self { pipe: None, destination, label, unbuffered, unfinished_line: Vec::new() }
+        Self {
+            pipe: None,
+            destination,
+            label,
+            unbuffered,
+            unfinished_line: Vec::new(),
+        }
     }
 
     /// The task's end of the stream.
@@ -101,7 +115,9 @@ impl Output {
     }
 
     pub fn is_among(&self, files: &[RawFd]) -> bool {
-        self.pipe.as_ref().is_some_and(|pipe| files.contains(&pipe.as_raw_fd()))
+        self.pipe
+            .as_ref()
+            .is_some_and(|pipe| files.contains(&pipe.as_raw_fd()))
     }
 
     /// Passes on one read's worth, in whole lines. False if there was nothing.
@@ -117,7 +133,10 @@ impl Output {
         }
         let mut text = std::mem::take(&mut self.unfinished_line);
         text.extend(&buffer[..count]);
-        let whole = text.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        let whole = text
+            .iter()
+            .rposition(|&byte| byte == b'\n')
+            .map_or(0, |end| end + 1);
         if count > 0 && !self.unbuffered && text.len() - whole < CHUNK {
             self.unfinished_line = text.split_off(whole);
         }
@@ -138,13 +157,18 @@ impl Output {
                 .split_inclusive(|&byte| byte == b'\n')
                 .flat_map(|line| line.chunks(LABELLED))
                 .map(|line| line.strip_suffix(b"\n").unwrap_or(line));
-            lines.flat_map(|line| [label.as_bytes(), line, b"\n"]).collect::<Vec<_>>().concat()
+            lines
+                .flat_map(|line| [label.as_bytes(), line, b"\n"])
+                .collect::<Vec<_>>()
+                .concat()
         });
         let text = labelled.as_deref().unwrap_or(text);
         match (&self.destination, srun) {
             // A full disk loses a task's output under Slurm too.
             (Destination::File(file), _) => _ = file.as_ref().write_all(text),
-            (Destination::Srun(descriptor), Some(srun)) if !text.is_empty() => srun.queue(descriptor, text),
+            (Destination::Srun(descriptor), Some(srun)) if !text.is_empty() => {
+                srun.queue(descriptor, text)
+            }
             _ => {}
         }
     }

@@ -31,18 +31,30 @@ pub struct Task {
 
 impl Task {
     pub fn new(plan: &TaskPlan) -> Self {
-        Self { rank: plan.rank, has_terminal: plan.pty.is_some(), ..Self::default() }
+        Self {
+            rank: plan.rank,
+            has_terminal: plan.pty.is_some(),
+            ..Self::default()
+        }
     }
 
     pub fn drain(&mut self, srun: &mut Option<Wire>) {
-        self.outputs.iter_mut().for_each(|output| output.drain(srun));
+        self.outputs
+            .iter_mut()
+            .for_each(|output| output.drain(srun));
     }
 
     /// Adds a line to the task's standard error.
     pub fn say(&mut self, line: &str, srun: &mut Option<Wire>) {
         self.drain(srun);
-        let line = os::bytes(&format!("{line}{}", if self.has_terminal { "\r\n" } else { "\n" }));
-        self.outputs.last().into_iter().for_each(|output| output.deliver(&line, srun));
+        let line = os::bytes(&format!(
+            "{line}{}",
+            if self.has_terminal { "\r\n" } else { "\n" }
+        ));
+        self.outputs
+            .last()
+            .into_iter()
+            .for_each(|output| output.deliver(&line, srun));
     }
 
     fn connect_terminal(&mut self, window: Window) -> io::Result<[OwnedFd; 3]> {
@@ -80,13 +92,15 @@ impl Launcher {
             self.write_script(Path::new(&plan.argv[0]), script)?;
         }
         if let Some(mask) = plan.umask {
-            self.umask.get_or_insert(umask(Mode::from_bits_truncate(mask)));
+            self.umask
+                .get_or_insert(umask(Mode::from_bits_truncate(mask)));
         }
         let streams = match plan.pty {
             Some(window) => task.connect_terminal(window)?,
             None => self.connect(task, plan)?,
         };
-        let complain = |message: &str| task.say(&format!("{}error: {message}", plan.notice_prefix), srun);
+        let complain =
+            |message: &str| task.say(&format!("{}error: {message}", plan.notice_prefix), srun);
         task.pid = Some(program::start(plan, &streams, complain)?);
         Ok(())
     }
@@ -94,17 +108,28 @@ impl Launcher {
     fn write_script(&mut self, path: &Path, script: &[u8]) -> io::Result<()> {
         self.spool = path.parent().map(Path::to_owned);
         self.spool.iter().try_for_each(fs::create_dir_all)?;
-        OpenOptions::new().write(true).create(true).truncate(true).mode(0o700).open(path)?.write_all(script)
+        OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o700)
+            .open(path)?
+            .write_all(script)
     }
 
     fn connect(&mut self, task: &mut Task, plan: &TaskPlan) -> io::Result<[OwnedFd; 3]> {
         let not_opened = |stream: &str, path: &str, error: io::Error| {
-            io::Error::other(format!("Could not open {stream} file {path}: {}", strerror(&error)))
+            io::Error::other(format!(
+                "Could not open {stream} file {path}: {}",
+                strerror(&error)
+            ))
         };
         let stdin = match &plan.stdin {
             Source::File(path) => {
                 let whole = Path::new(&os::string(&plan.cwd)).join(os::string(path));
-                File::open(whole).map_err(|error| not_opened("stdin", path, error))?.into()
+                File::open(whole)
+                    .map_err(|error| not_opened("stdin", path, error))?
+                    .into()
             }
             Source::Client => {
                 let (reader, writer) = io::pipe()?;
@@ -115,14 +140,22 @@ impl Launcher {
         let mut connect = |stream, target: &Target| {
             let destination = match target {
                 Target::Client(descriptor) => Destination::Srun(*descriptor),
-                Target::File { path, truncate, make_folders } => Destination::File(
-                    self.open(path, *truncate, *make_folders).map_err(|error| not_opened(stream, path, error))?,
+                Target::File {
+                    path,
+                    truncate,
+                    make_folders,
+                } => Destination::File(
+                    self.open(path, *truncate, *make_folders)
+                        .map_err(|error| not_opened(stream, path, error))?,
                 ),
             };
             let mut output = Output::new(destination, plan.label.clone(), plan.unbuffered);
             output.connect().inspect(|_| task.outputs.push(output))
         };
-        let (stdout, stderr) = (connect("stdout", &plan.stdout)?, connect("stderr", &plan.stderr)?);
+        let (stdout, stderr) = (
+            connect("stdout", &plan.stdout)?,
+            connect("stderr", &plan.stderr)?,
+        );
         Ok([stdin, stdout, stderr])
     }
 
@@ -131,9 +164,18 @@ impl Launcher {
             return Ok(file.clone());
         }
         let path = PathBuf::from(os::string(name));
-        path.parent().filter(|_| make_folders).into_iter().try_for_each(fs::create_dir_all)?;
+        path.parent()
+            .filter(|_| make_folders)
+            .into_iter()
+            .try_for_each(fs::create_dir_all)?;
         let flags = if truncate { libc::O_TRUNC } else { 0 };
-        let file = Rc::new(OpenOptions::new().append(true).create(true).custom_flags(flags).open(path)?);
+        let file = Rc::new(
+            OpenOptions::new()
+                .append(true)
+                .create(true)
+                .custom_flags(flags)
+                .open(path)?,
+        );
         self.files.insert(name.into(), file.clone());
         Ok(file)
     }
@@ -141,7 +183,9 @@ impl Launcher {
 
 impl Drop for Launcher {
     fn drop(&mut self) {
-        self.spool.iter().for_each(|folder| _ = fs::remove_dir_all(folder));
+        self.spool
+            .iter()
+            .for_each(|folder| _ = fs::remove_dir_all(folder));
         self.umask.into_iter().for_each(|mask| _ = umask(mask));
     }
 }

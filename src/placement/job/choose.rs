@@ -29,8 +29,14 @@ pub(super) struct Lack<'a> {
 
 impl<'a> Lack<'a> {
     pub fn of(demand: &'a Demand, nodes: u32) -> Self {
-        let for_gpus = demand.cpus_per_gpu.unwrap_or(0).saturating_mul(demand.gpus.total);
-        let grantable = demand.min_cpus.max(for_gpus).max(demand.gpu_floor().saturating_mul(nodes));
+        let for_gpus = demand
+            .cpus_per_gpu
+            .unwrap_or(0)
+            .saturating_mul(demand.gpus.total);
+        let grantable = demand
+            .min_cpus
+            .max(for_gpus)
+            .max(demand.gpu_floor().saturating_mul(nodes));
         Self {
             demand,
             cpus: demand.min_cpus.into(),
@@ -45,8 +51,11 @@ impl<'a> Lack<'a> {
         let demand = self.demand;
         let later = demand.min_nodes.saturating_sub(self.taken + 1);
         let most = self.grantable - i64::from(later) * i64::from(offer.reserve);
-        let for_gpus = Some(offer.gpu_cpus).filter(|&cpus| cpus > 0 && demand.release.has(rules::GPUS_FOLLOW_CPUS));
-        let floor = demand.min_cpus_per_node.max(for_gpus.unwrap_or_else(|| demand.gpu_floor()));
+        let for_gpus = Some(offer.gpu_cpus)
+            .filter(|&cpus| cpus > 0 && demand.release.has(rules::GPUS_FOLLOW_CPUS));
+        let floor = demand
+            .min_cpus_per_node
+            .max(for_gpus.unwrap_or_else(|| demand.gpu_floor()));
         (!demand.whole_nodes && i64::from(offer.cpus) > most).then(|| floor.max(most.max(0) as u32))
     }
 
@@ -88,9 +97,15 @@ impl Demand {
     /// The CPUs that `--cpus-per-gpu` asks of every node.
     pub(super) fn gpu_floor(&self) -> u32 {
         let gpus = &self.gpus;
-        let per_socket = gpus.per_socket.saturating_mul(self.shape.sockets_per_node.unwrap_or(1));
-        let per_task = gpus.per_task.saturating_mul(self.tasks_per_node.unwrap_or(1));
-        self.cpus_per_gpu.map_or(0, |each| each.saturating_mul(gpus.per_node.max(per_socket).max(per_task).max(1)))
+        let per_socket = gpus
+            .per_socket
+            .saturating_mul(self.shape.sockets_per_node.unwrap_or(1));
+        let per_task = gpus
+            .per_task
+            .saturating_mul(self.tasks_per_node.unwrap_or(1));
+        self.cpus_per_gpu.map_or(0, |each| {
+            each.saturating_mul(gpus.per_node.max(per_socket).max(per_task).max(1))
+        })
     }
 
     /// Whether it goes to the first node of the lowest weight that can hold it.
@@ -103,11 +118,17 @@ impl Demand {
     pub fn choose_in_order(&self, stretches: &[Stretch]) -> Option<Choice> {
         let picked = self.pick(stretches)?;
         if picked.is_sorted() {
-            return Some(Choice { nodes: picked, order: Vec::new() });
+            return Some(Choice {
+                nodes: picked,
+                order: Vec::new(),
+            });
         }
         let mut nodes = picked.clone();
         nodes.sort_unstable();
-        let order = picked.iter().map(|node| nodes.partition_point(|other| other < node) as u32).collect();
+        let order = picked
+            .iter()
+            .map(|node| nodes.partition_point(|other| other < node) as u32)
+            .collect();
         Some(Choice { nodes, order })
     }
 
@@ -121,7 +142,8 @@ impl Demand {
         if nodes < self.min_nodes || cpus < self.min_cpus.into() || gpus < self.gpus.total.into() {
             return None;
         }
-        Picker::pick(self, stretches).or_else(|| self.pick_from_larger(stretches, nodes - self.min_nodes))
+        Picker::pick(self, stretches)
+            .or_else(|| self.pick_from_larger(stretches, nodes - self.min_nodes))
     }
 
     /// Small nodes can use up a job's node count, so it is tried again without them, the smallest first.
@@ -129,14 +151,22 @@ impl Demand {
         if stretches.first()?.offer.tentative {
             return None;
         }
-        let size = |stretch: &Stretch| (!stretch.required).then_some(stretch.offer.cpus + stretch.offer.gpus);
+        let size = |stretch: &Stretch| {
+            (!stretch.required).then_some(stretch.offer.cpus + stretch.offer.gpus)
+        };
         let mut left = stretches.to_vec();
         while spare > 0 {
             let smallest = left.iter().filter_map(size).min()?;
-            for stretch in left.iter_mut().filter(|stretch| size(stretch) == Some(smallest)) {
+            for stretch in left
+                .iter_mut()
+                .filter(|stretch| size(stretch) == Some(smallest))
+            {
                 let dropped = spare.min(stretch.len);
-                (spare, stretch.len, stretch.first.0) =
-                    (spare - dropped, stretch.len - dropped, stretch.first.0 + dropped);
+                (spare, stretch.len, stretch.first.0) = (
+                    spare - dropped,
+                    stretch.len - dropped,
+                    stretch.first.0 + dropped,
+                );
             }
             left.retain(|stretch| stretch.len > 0);
             if let Some(picked) = Picker::pick(self, &left) {
@@ -149,7 +179,11 @@ impl Demand {
 
 impl<'a> Picker<'a> {
     fn pick(demand: &'a Demand, stretches: &'a [Stretch]) -> Option<Vec<NodeId>> {
-        let mut picker = Self { lack: Lack::of(demand, demand.wanted_nodes), stretches, picked: Vec::new() };
+        let mut picker = Self {
+            lack: Lack::of(demand, demand.wanted_nodes),
+            stretches,
+            picked: Vec::new(),
+        };
         for stretch in stretches.iter().filter(|stretch| stretch.required) {
             (0..stretch.len).for_each(|place| picker.take(stretch, place));
         }
@@ -157,13 +191,17 @@ impl<'a> Picker<'a> {
             // The required nodes are all that it gets.
         } else if demand.takes_first_fit() {
             let fitting = stretches.iter().filter(|stretch| picker.finishes(stretch));
-            fitting.min_by_key(|stretch| stretch.weight).into_iter().for_each(|stretch| picker.take(stretch, 0));
+            fitting
+                .min_by_key(|stretch| stretch.weight)
+                .into_iter()
+                .for_each(|stretch| picker.take(stretch, 0));
         } else if demand.least_loaded {
             picker.take_least_loaded();
         } else {
             picker.take_runs();
         }
-        (picker.lack.met_with(demand.min_nodes) && picker.lack.taken <= demand.max_nodes).then_some(picker.picked)
+        (picker.lack.met_with(demand.min_nodes) && picker.lack.taken <= demand.max_nodes)
+            .then_some(picker.picked)
     }
 
     fn is_over(&self) -> bool {
@@ -173,12 +211,14 @@ impl<'a> Picker<'a> {
 
     /// Whether one of these nodes has all the CPUs and GPUs that are still lacking.
     fn finishes(&self, stretch: &Stretch) -> bool {
-        i64::from(stretch.offer.cpus) >= self.lack.cpus && i64::from(stretch.offer.gpus) >= self.lack.gpus
+        i64::from(stretch.offer.cpus) >= self.lack.cpus
+            && i64::from(stretch.offer.gpus) >= self.lack.gpus
     }
 
     fn take(&mut self, stretch: &Stretch, place: u32) {
         let offer = &stretch.offer;
-        self.lack.take(self.lack.cut(offer).unwrap_or(offer.cpus), offer.gpus);
+        self.lack
+            .take(self.lack.cut(offer).unwrap_or(offer.cpus), offer.gpus);
         self.picked.push(NodeId(stretch.first.0 + place));
     }
 
@@ -186,7 +226,10 @@ impl<'a> Picker<'a> {
     fn take_while_needed(&mut self, stretch: &Stretch, places: impl Iterator<Item = u32>) {
         for place in places {
             let is_last = self.lack.taken + 1 == self.lack.demand.max_nodes;
-            if stretch.required || self.is_over() || (is_last && i64::from(stretch.offer.cpus) < self.lack.cpus) {
+            if stretch.required
+                || self.is_over()
+                || (is_last && i64::from(stretch.offer.cpus) < self.lack.cpus)
+            {
                 return;
             }
             self.take(stretch, place);
@@ -194,10 +237,13 @@ impl<'a> Picker<'a> {
     }
 
     fn take_least_loaded(&mut self) {
-        let idle_share = |offer: &Offer| (u64::from(offer.free_cpus) << 32) / u64::from(offer.total_cpus.max(1));
+        let idle_share =
+            |offer: &Offer| (u64::from(offer.free_cpus) << 32) / u64::from(offer.total_cpus.max(1));
         let mut order: Vec<&Stretch> = self.stretches.iter().collect();
         order.sort_by_key(|stretch| (weight(stretch), Reverse(idle_share(&stretch.offer))));
-        order.into_iter().for_each(|stretch| self.take_while_needed(stretch, 0..stretch.len));
+        order
+            .into_iter()
+            .for_each(|stretch| self.take_while_needed(stretch, 0..stretch.len));
     }
 
     fn runs(&self) -> Vec<Run> {
@@ -206,10 +252,19 @@ impl<'a> Picker<'a> {
         let mut next = None;
         for (index, stretch) in self.stretches.iter().enumerate() {
             let weight = weight(stretch);
-            let joins =
-                next == Some(stretch.first.0) && runs.last().is_some_and(|run| contiguous || run.weight == weight);
+            let joins = next == Some(stretch.first.0)
+                && runs
+                    .last()
+                    .is_some_and(|run| contiguous || run.weight == weight);
             if !joins {
-                runs.push(Run { stretches: index..index, weight, nodes: 0, cpus: 0, gpus: 0, anchor: None });
+                runs.push(Run {
+                    stretches: index..index,
+                    weight,
+                    nodes: 0,
+                    cpus: 0,
+                    gpus: 0,
+                    anchor: None,
+                });
             }
             next = Some(stretch.first.0 + stretch.len);
             let Some(run) = runs.last_mut() else { continue };
@@ -227,7 +282,9 @@ impl<'a> Picker<'a> {
 
     fn suffices(&self, run: &Run) -> bool {
         let lack = &self.lack;
-        run.cpus >= lack.cpus && run.gpus >= lack.gpus && lack.taken + run.nodes >= lack.demand.min_nodes
+        run.cpus >= lack.cpus
+            && run.gpus >= lack.gpus
+            && lack.taken + run.nodes >= lack.demand.min_nodes
     }
 
     /// Takes the run with a required node, else the smallest that is enough, else the largest, and so on.
@@ -235,15 +292,22 @@ impl<'a> Picker<'a> {
         let mut runs = self.runs();
         let anchors = runs.iter().filter(|run| run.anchor.is_some()).count();
         if self.lack.demand.shape.contiguous {
-            runs.retain(|run| self.suffices(run) && (anchors == 0 || (anchors == 1 && run.anchor.is_some())));
-            runs.iter().min_by_key(|run| (run.weight, run.cpus)).into_iter().for_each(|run| self.take_run(run));
+            runs.retain(|run| {
+                self.suffices(run) && (anchors == 0 || (anchors == 1 && run.anchor.is_some()))
+            });
+            runs.iter()
+                .min_by_key(|run| (run.weight, run.cpus))
+                .into_iter()
+                .for_each(|run| self.take_run(run));
             return;
         }
         runs.retain(|run| run.nodes > 0);
         let class = |run: &Run| (run.anchor.is_none(), run.weight);
         let lightest = runs.iter().map(class).min();
-        if let Some(run) =
-            runs.iter().filter(|run| Some(class(run)) == lightest && self.suffices(run)).min_by_key(|run| run.cpus)
+        if let Some(run) = runs
+            .iter()
+            .filter(|run| Some(class(run)) == lightest && self.suffices(run))
+            .min_by_key(|run| run.cpus)
         {
             self.take_run(run);
             let taken = run.stretches.start;
@@ -257,9 +321,13 @@ impl<'a> Picker<'a> {
         let mut rest = runs.as_mut_slice();
         while let (false, Some(largest)) = (self.is_over(), rest.first()) {
             let in_reach = self.lack.taken + longest >= self.lack.demand.min_nodes;
-            let rivals =
-                rest.iter().take_while(|run| in_reach && class(run) == class(largest) && run.cpus >= self.lack.cpus);
-            let best = rivals.enumerate().filter(|(_, run)| self.suffices(run)).min_by_key(|(_, run)| run.cpus);
+            let rivals = rest.iter().take_while(|run| {
+                in_reach && class(run) == class(largest) && run.cpus >= self.lack.cpus
+            });
+            let best = rivals
+                .enumerate()
+                .filter(|(_, run)| self.suffices(run))
+                .min_by_key(|(_, run)| run.cpus);
             let best = best.map_or(0, |(place, _)| place);
             rest[..=best].rotate_right(1);
             self.take_run(&rest[0]);
@@ -271,8 +339,13 @@ impl<'a> Picker<'a> {
         let stretches = &self.stretches[run.stretches.clone()];
         if let Some(anchor) = run.anchor {
             let (below, above) = stretches.split_at(anchor - run.stretches.start);
-            above.iter().for_each(|stretch| self.take_while_needed(stretch, 0..stretch.len));
-            below.iter().rev().for_each(|stretch| self.take_while_needed(stretch, (0..stretch.len).rev()));
+            above
+                .iter()
+                .for_each(|stretch| self.take_while_needed(stretch, 0..stretch.len));
+            below
+                .iter()
+                .rev()
+                .for_each(|stretch| self.take_while_needed(stretch, (0..stretch.len).rev()));
             return;
         }
         let needs_one = self.lack.taken + 1 >= self.lack.demand.wanted_nodes;
@@ -282,7 +355,9 @@ impl<'a> Picker<'a> {
             .min_by_key(|stretch| stretch.offer.cpus)
         {
             Some(stretch) => self.take(stretch, 0),
-            None => stretches.iter().for_each(|stretch| self.take_while_needed(stretch, 0..stretch.len)),
+            None => stretches
+                .iter()
+                .for_each(|stretch| self.take_while_needed(stretch, 0..stretch.len)),
         }
     }
 }

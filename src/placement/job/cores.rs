@@ -25,7 +25,11 @@ impl<D: Iterator<Item = u32>> Taking<D> {
     fn take(&mut self, socket: usize) -> u32 {
         let drawn = self.draws.next().unwrap_or(self.per_core);
         self.taken[socket] += 1;
-        self.missing = if self.missing < self.per_core { 0 } else { self.missing - drawn };
+        self.missing = if self.missing < self.per_core {
+            0
+        } else {
+            self.missing - drawn
+        };
         drawn
     }
 
@@ -35,7 +39,8 @@ impl<D: Iterator<Item = u32>> Taking<D> {
             let open = (0..self.offered.len()).filter(|&socket| self.can_take(socket));
             let fitting = open.clone().filter(|&socket| self.offered[socket] >= cores);
             let socket = fitting.min_by_key(|&socket| self.offered[socket]);
-            let socket = socket.or_else(|| open.min_by_key(|&socket| Reverse(self.offered[socket])))?;
+            let socket =
+                socket.or_else(|| open.min_by_key(|&socket| Reverse(self.offered[socket])))?;
             while self.can_take(socket) {
                 self.take(socket);
             }
@@ -60,7 +65,11 @@ impl<D: Iterator<Item = u32>> Taking<D> {
             let mut room = self.offered[socket] * self.per_core / cpus_per_task * cpus_per_task;
             while room > 0 && self.can_take(socket) {
                 let drawn = self.take(socket);
-                room = if room < self.per_core { 0 } else { room - drawn };
+                room = if room < self.per_core {
+                    0
+                } else {
+                    room - drawn
+                };
             }
         }
     }
@@ -87,11 +96,20 @@ impl Demand {
         let kind = part.kind;
         let raised = Some(self.min_cpus_per_node).filter(|&cpus| cpus > self.least_tasks_cpus());
         let floor = part.fit.offer.gpu_cpus.max(raised.unwrap_or(0));
-        let cpus = part.tasks.saturating_mul(self.cpus_per_task).max(floor).min(part.grant);
+        let cpus = part
+            .tasks
+            .saturating_mul(self.cpus_per_task)
+            .max(floor)
+            .min(part.grant);
         let offered = count_by_socket(kind, &part.fit.cores);
         let taken = PerSocket::from_elem(0, offered.len());
-        let mut taking =
-            Taking { offered, taken, missing: cpus, per_core: self.cpus_per_core(kind), draws: self.draws(kind) };
+        let mut taking = Taking {
+            offered,
+            taken,
+            missing: cpus,
+            per_core: self.cpus_per_core(kind),
+            draws: self.draws(kind),
+        };
         let mut exhausted = Vec::new();
         if self.packed {
             // Slurm settles for the cores that there are.
@@ -110,9 +128,18 @@ impl Demand {
         let mut cores = lowest_by_socket(kind, &part.fit.cores, &taking.taken);
         if self.unit == Unit::Socket {
             let whole = |socket: usize| taking.taken[socket] > 0 && !exhausted.contains(&socket);
-            cores.extend(part.free.cores.iter().filter(|core| whole((core / kind.cores_per_socket) as usize)));
+            cores.extend(
+                part.free
+                    .cores
+                    .iter()
+                    .filter(|core| whole((core / kind.cores_per_socket) as usize)),
+            );
         }
-        part.share.cpus = if self.unit == Unit::Cpu { cpus } else { cores.len() * kind.cpus_per_core() };
+        part.share.cpus = if self.unit == Unit::Cpu {
+            cpus
+        } else {
+            cores.len() * kind.cpus_per_core()
+        };
         part.share.held.cores = cores;
         Some(())
     }

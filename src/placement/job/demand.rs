@@ -56,9 +56,14 @@ impl Demand {
         let core_spec = shape.core_spec;
         let has_gpus = !counts.gpus.is_empty();
         let defaults = [partition.job_defaults, settings.job_defaults];
-        let memory_per_gpu = defaults.iter().find_map(|defaults| defaults.memory_per_gpu).filter(|_| has_gpus);
-        let default_memory =
-            memory_per_gpu.map(Memory::PerGpu).or(partition.default_memory).or(settings.default_memory);
+        let memory_per_gpu = defaults
+            .iter()
+            .find_map(|defaults| defaults.memory_per_gpu)
+            .filter(|_| has_gpus);
+        let default_memory = memory_per_gpu
+            .map(Memory::PerGpu)
+            .or(partition.default_memory)
+            .or(settings.default_memory);
         let default_cpus = defaults.iter().find_map(|defaults| defaults.cpus_per_gpu);
         let mut demand = Self {
             shape: shape.clone(),
@@ -82,7 +87,8 @@ impl Demand {
             core_spec,
             max_cpus_per_node: partition.max_cpus_per_node,
             least_loaded: select.least_loaded || partition.least_loaded,
-            packed: select.unit == Unit::Cpu || shape.distribution.in_order(select.block_by_default),
+            packed: select.unit == Unit::Cpu
+                || shape.distribution.in_order(select.block_by_default),
             tracks_memory: select.tracks_memory,
             one_task_per_core: select.one_task_per_core,
             unit: select.unit,
@@ -92,17 +98,26 @@ impl Demand {
         demand.count_nodes(&counts, partition)?;
         demand.count_cpus();
         if let Some(limit) = partition.max_memory.or(settings.max_memory) {
-            let sizes = partition.nodes.iter().map(|&node| config.kind(node).usable_memory_mb());
+            let sizes = partition
+                .nodes
+                .iter()
+                .map(|&node| config.kind(node).usable_memory_mb());
             demand.limit_memory(limit, || sizes.min().unwrap_or(0));
         }
         let gpus = &demand.gpus;
-        let per_node = gpus.per_node.max(gpus.per_socket.saturating_mul(shape.sockets_per_node.unwrap_or(1)));
+        let per_node = gpus.per_node.max(
+            gpus.per_socket
+                .saturating_mul(shape.sockets_per_node.unwrap_or(1)),
+        );
         demand.min_gpus = gpus.total.max(per_node.saturating_mul(demand.min_nodes));
         Ok(demand)
     }
 
     fn count_nodes(&mut self, counts: &JobCounts, partition: &Partition) -> Result<(), SlurmError> {
-        let by_tasks = self.tasks.zip(self.tasks_per_node).map_or(1, |(tasks, each)| tasks.div_ceil(each));
+        let by_tasks = self
+            .tasks
+            .zip(self.tasks_per_node)
+            .map_or(1, |(tasks, each)| tasks.div_ceil(each));
         let named = self.shape.named_nodes();
         self.min_nodes = counts.min_nodes.unwrap_or(by_tasks.max(named)).max(1);
         self.max_nodes = counts
@@ -117,21 +132,35 @@ impl Demand {
         if self.max_nodes >= partition.min_nodes {
             self.min_nodes = self.min_nodes.max(partition.min_nodes);
         }
-        let greedy = counts.max_nodes.is_some() && !self.shape.use_min_nodes && self.gpus.total == 0;
-        self.max_nodes = self.max_nodes.min(partition.max_nodes.unwrap_or(u32::MAX)).max(self.min_nodes);
-        self.wanted_nodes = if greedy { self.max_nodes } else { self.min_nodes };
+        let greedy =
+            counts.max_nodes.is_some() && !self.shape.use_min_nodes && self.gpus.total == 0;
+        self.max_nodes = self
+            .max_nodes
+            .min(partition.max_nodes.unwrap_or(u32::MAX))
+            .max(self.min_nodes);
+        self.wanted_nodes = if greedy {
+            self.max_nodes
+        } else {
+            self.min_nodes
+        };
         Ok(())
     }
 
     pub(super) fn count_cpus(&mut self) {
         let (shape, each) = (&self.shape, self.cpus_per_task);
-        let tasks_per_node = self.tasks_per_node.filter(|_| !shape.overcommit).unwrap_or(1);
-        self.min_cpus_per_node = tasks_per_node.saturating_mul(each).max(shape.min_cpus_per_node.unwrap_or(1));
+        let tasks_per_node = self
+            .tasks_per_node
+            .filter(|_| !shape.overcommit)
+            .unwrap_or(1);
+        self.min_cpus_per_node = tasks_per_node
+            .saturating_mul(each)
+            .max(shape.min_cpus_per_node.unwrap_or(1));
         let cpus_of = |tasks: Option<u32>| tasks.unwrap_or(self.min_nodes).saturating_mul(each);
         let (asked, implied) = (cpus_of(shape.tasks), cpus_of(self.tasks));
         let raised = shape.tasks_per_gpu.is_none()
             || self.release.has(rules::TASKS_PER_GPU_RAISES_GOAL)
-            || (self.release.has(rules::TASKS_PER_GPU_RAISES_SHORT_GOAL) && Some(asked) < self.tasks);
+            || (self.release.has(rules::TASKS_PER_GPU_RAISES_SHORT_GOAL)
+                && Some(asked) < self.tasks);
         self.min_cpus = match (shape.overcommit, raised) {
             (true, _) => self.min_nodes,
             (false, true) => asked.max(implied),
@@ -140,7 +169,11 @@ impl Demand {
     }
 
     pub fn attempts(&self) -> &'static [Attempt] {
-        if self.gpus.is_empty() { &[Attempt::Anywhere] } else { &[Attempt::NearGpus, Attempt::Anywhere] }
+        if self.gpus.is_empty() {
+            &[Attempt::Anywhere]
+        } else {
+            &[Attempt::NearGpus, Attempt::Anywhere]
+        }
     }
 
     /// Adds the variable for its memory, with the defaults.
@@ -155,23 +188,44 @@ impl Demand {
 
     /// Adds the counts that the controller works out. `env` must hold the job's number of nodes.
     pub fn export_counts(&self, env: &mut Env) {
-        let is_stale =
-            matches!(self.memory, Some(Memory::PerNode(_))) && self.release.has(rules::WIDENED_TASKS_BREAK_SRUN);
-        if let (Some(tres), Some(asked), false) =
-            (env.get_mut("SLURM_TRES_PER_TASK"), self.shape.cpus_per_task, is_stale)
-        {
-            *tres = tres.replacen(&format!("cpu={asked}"), &format!("cpu={}", self.cpus_per_task), 1);
+        let is_stale = matches!(self.memory, Some(Memory::PerNode(_)))
+            && self.release.has(rules::WIDENED_TASKS_BREAK_SRUN);
+        if let (Some(tres), Some(asked), false) = (
+            env.get_mut("SLURM_TRES_PER_TASK"),
+            self.shape.cpus_per_task,
+            is_stale,
+        ) {
+            *tres = tres.replacen(
+                &format!("cpu={asked}"),
+                &format!("cpu={}", self.cpus_per_task),
+                1,
+            );
         }
-        let nodes = env.get("SLURM_JOB_NUM_NODES").and_then(|nodes| nodes.parse::<u32>().ok());
-        let tasks = self.tasks.or(self.tasks_per_node.zip(nodes).map(|(each, nodes)| each.saturating_mul(nodes)));
-        let tasks = tasks.into_iter().flat_map(|tasks| ["SLURM_NTASKS", "SLURM_NPROCS"].map(|name| (name, tasks)));
-        let cpus = self.shape.cpus_per_task.map(|_| ("SLURM_CPUS_PER_TASK", self.cpus_per_task));
-        env.extend(tasks.chain(cpus).map(|(name, value)| (name.into(), value.to_string())));
+        let nodes = env
+            .get("SLURM_JOB_NUM_NODES")
+            .and_then(|nodes| nodes.parse::<u32>().ok());
+        let tasks = self.tasks.or(self
+            .tasks_per_node
+            .zip(nodes)
+            .map(|(each, nodes)| each.saturating_mul(nodes)));
+        let tasks = tasks
+            .into_iter()
+            .flat_map(|tasks| ["SLURM_NTASKS", "SLURM_NPROCS"].map(|name| (name, tasks)));
+        let cpus = self
+            .shape
+            .cpus_per_task
+            .map(|_| ("SLURM_CPUS_PER_TASK", self.cpus_per_task));
+        env.extend(
+            tasks
+                .chain(cpus)
+                .map(|(name, value)| (name.into(), value.to_string())),
+        );
     }
 
     /// What a core is worth to the job: its CPUs, or the thread limit if that is less.
     pub(super) fn core_worth(&self, kind: &NodeKind) -> u32 {
-        kind.cpus_per_core().min(self.shape.threads_per_core.unwrap_or(u32::MAX))
+        kind.cpus_per_core()
+            .min(self.shape.threads_per_core.unwrap_or(u32::MAX))
     }
 
     /// How many CPUs the job draws from each core.
@@ -179,18 +233,31 @@ impl Demand {
         if self.one_task_per_core && self.cpus_per_gpu.is_some() {
             return self.core_worth(kind);
         }
-        self.core_worth(kind).min(self.core_limit.map_or(u32::MAX, |limit| limit.saturating_mul(self.cpus_per_task)))
+        self.core_worth(kind).min(
+            self.core_limit
+                .map_or(u32::MAX, |limit| limit.saturating_mul(self.cpus_per_task)),
+        )
     }
 
     /// What each core in turn counts for. A task that has its cores to itself draws nothing from the rest of its last.
     pub(super) fn draws(&self, kind: &NodeKind) -> impl Iterator<Item = u32> + Clone + use<> {
         let (each, per_core) = (self.cpus_per_task, self.cpus_per_core(kind));
-        let span = if self.core_limit == Some(1) && each > per_core { each } else { per_core };
-        (0..span).step_by(per_core as usize).map(move |drawn| per_core.min(span - drawn)).cycle()
+        let span = if self.core_limit == Some(1) && each > per_core {
+            each
+        } else {
+            per_core
+        };
+        (0..span)
+            .step_by(per_core as usize)
+            .map(move |drawn| per_core.min(span - drawn))
+            .cycle()
     }
 
     /// The CPUs that go with each GPU, by the job's own word.
     pub(super) fn gpu_price(&self) -> Option<u32> {
-        self.cpus_per_gpu.or(self.shape.tasks_per_gpu.map(|tasks| tasks.saturating_mul(self.cpus_per_task)))
+        self.cpus_per_gpu.or(self
+            .shape
+            .tasks_per_gpu
+            .map(|tasks| tasks.saturating_mul(self.cpus_per_task)))
     }
 }

@@ -17,8 +17,17 @@ struct Pool {
 
 impl Pool {
     fn of(part: &Part) -> Self {
-        let left = part.fit.gpus.iter().map(|gpu| (gpu, socket_of_gpu(part.kind, gpu))).collect();
-        Self { left, taken: Bits::new(), cores: count_by_socket(part.kind, &part.share.held.cores) }
+        let left = part
+            .fit
+            .gpus
+            .iter()
+            .map(|gpu| (gpu, socket_of_gpu(part.kind, gpu)))
+            .collect();
+        Self {
+            left,
+            taken: Bits::new(),
+            cores: count_by_socket(part.kind, &part.share.held.cores),
+        }
     }
 
     /// Takes the lowest GPUs of a socket until the job has `goal`.
@@ -36,7 +45,10 @@ impl Pool {
     fn round(&mut self, goal: u32, count: impl Fn(usize, u32) -> u32) {
         for socket in 0..self.cores.len() {
             let more = count(socket, self.cores[socket]);
-            self.fill_from(Some(socket), goal.min(self.taken.len().saturating_add(more)));
+            self.fill_from(
+                Some(socket),
+                goal.min(self.taken.len().saturating_add(more)),
+            );
         }
     }
 
@@ -68,11 +80,17 @@ impl Demand {
         } else if gpus.per_socket > 0 {
             pools.iter_mut().for_each(|pool| self.take_per_socket(pool));
         } else if gpus.per_task > 0 {
-            pools.iter_mut().zip(&*parts).for_each(|(pool, part)| self.take_per_task(pool, part));
+            pools
+                .iter_mut()
+                .zip(&*parts)
+                .for_each(|(pool, part)| self.take_per_task(pool, part));
         } else {
             self.take_total(&mut pools, parts)?;
         }
-        parts.iter_mut().zip(pools).for_each(|(part, pool)| part.share.held.gpus = pool.taken);
+        parts
+            .iter_mut()
+            .zip(pools)
+            .for_each(|(part, pool)| part.share.held.gpus = pool.taken);
         Some(())
     }
 
@@ -92,7 +110,12 @@ impl Demand {
         let mut missing = self.shape.sockets_per_node.unwrap_or(1) as usize;
         missing = missing.saturating_sub(pool.cores.iter().filter(|&&cores| cores > 0).count());
         for socket in 0..pool.cores.len() {
-            let has_enough = pool.left.iter().filter(|(_, home)| *home == Some(socket)).count() as u32 >= each;
+            let has_enough = pool
+                .left
+                .iter()
+                .filter(|(_, home)| *home == Some(socket))
+                .count() as u32
+                >= each;
             if missing > 0 && pool.cores[socket] == 0 && has_enough {
                 (missing, pool.cores[socket]) = (missing - 1, 1);
             }
@@ -103,15 +126,19 @@ impl Demand {
     }
 
     fn take_per_task(&self, pool: &mut Pool, part: &Part) {
-        let (each, tasks) = (self.gpus.per_task, self.tasks_per_node.unwrap_or(part.tasks));
+        let (each, tasks) = (
+            self.gpus.per_task,
+            self.tasks_per_node.unwrap_or(part.tasks),
+        );
         let per_socket = self.tasks_per_socket.unwrap_or(u32::MAX);
         let (goal, cpus_per_core) = (tasks.saturating_mul(each), part.kind.cpus_per_core());
         if self.release.has(rules::GPUS_FOLLOW_CPUS) {
             let held = (part.share.cpus / part.tasks).max(1);
-            let tasks_on = |cores: u32| match self.core_limit.unwrap_or(self.core_worth(part.kind) / held) {
-                0 => cores.div_ceil((held / cpus_per_core).max(1)),
-                per_core => cores * per_core,
-            };
+            let tasks_on =
+                |cores: u32| match self.core_limit.unwrap_or(self.core_worth(part.kind) / held) {
+                    0 => cores.div_ceil((held / cpus_per_core).max(1)),
+                    per_core => cores * per_core,
+                };
             pool.round(goal, |_, cores| tasks_on(cores).min(per_socket) * each);
         } else {
             let mut counted = 0;
@@ -129,9 +156,19 @@ impl Demand {
     fn take_total(&self, pools: &mut [Pool], parts: &[Part]) -> Option<()> {
         let follows_cpus = self.release.has(rules::GPUS_FOLLOW_CPUS);
         let mut missing = self.gpus.total;
-        for ((pool, part), later) in pools.iter_mut().zip(parts).zip((0..parts.len() as u32).rev()) {
-            let worth = if follows_cpus { self.core_worth(part.kind) } else { part.kind.cpus_per_core() };
-            let affordable = self.gpu_price().map_or(u32::MAX, |price| part.share.held.cores.len() * worth / price);
+        for ((pool, part), later) in pools
+            .iter_mut()
+            .zip(parts)
+            .zip((0..parts.len() as u32).rev())
+        {
+            let worth = if follows_cpus {
+                self.core_worth(part.kind)
+            } else {
+                part.kind.cpus_per_core()
+            };
+            let affordable = self.gpu_price().map_or(u32::MAX, |price| {
+                part.share.held.cores.len() * worth / price
+            });
             let mut goal = missing.saturating_sub(later).min(affordable);
             if follows_cpus {
                 goal = goal.min(part.brings).max(1);

@@ -12,19 +12,34 @@ impl Demand {
     /// `--mem=0` counts as the smallest node's memory.
     pub(super) fn limit_memory(&mut self, limit: Memory, smallest_node: impl FnOnce() -> u64) {
         let is_all = self.shape.memory == Some(Memory::PerNode(0));
-        match (if is_all { Some(Memory::PerNode(smallest_node())) } else { self.memory }, limit) {
+        match (
+            if is_all {
+                Some(Memory::PerNode(smallest_node()))
+            } else {
+                self.memory
+            },
+            limit,
+        ) {
             (_, Memory::PerCpu(0) | Memory::PerNode(0)) => {}
             (Some(Memory::PerCpu(asked)), Memory::PerCpu(most)) if asked > most => {
                 let (times, each_node) = (ratio(asked, most), self.min_cpus_per_node);
                 self.memory = Some(Memory::PerCpu(asked.div_ceil(times.into())));
                 self.cpus_per_task = self.cpus_per_task.saturating_mul(times);
                 self.count_cpus();
-                self.min_cpus_per_node = if self.tasks.is_some() { each_node } else { self.cpus_per_task };
+                self.min_cpus_per_node = if self.tasks.is_some() {
+                    each_node
+                } else {
+                    self.cpus_per_task
+                };
             }
-            (Some(Memory::PerNode(asked)), Memory::PerCpu(most)) if ratio(asked, most) > self.min_cpus_per_node => {
+            (Some(Memory::PerNode(asked)), Memory::PerCpu(most))
+                if ratio(asked, most) > self.min_cpus_per_node =>
+            {
                 self.widen_tasks(ratio(asked, most));
             }
-            (Some(Memory::PerNode(asked)), Memory::PerNode(most)) => self.over_memory_limit = asked > most,
+            (Some(Memory::PerNode(asked)), Memory::PerNode(most)) => {
+                self.over_memory_limit = asked > most
+            }
             (Some(Memory::PerCpu(asked)), Memory::PerNode(most)) => {
                 self.over_memory_limit = asked.saturating_mul(self.min_cpus_per_node.into()) > most;
             }
@@ -45,7 +60,9 @@ impl Demand {
         }
         if widens_all {
             self.min_cpus_per_node = self.cpus_per_task.saturating_mul(tasks) / nodes;
-            self.min_cpus = self.min_cpus.max(self.min_cpus_per_node.saturating_mul(self.min_nodes));
+            self.min_cpus = self
+                .min_cpus
+                .max(self.min_cpus_per_node.saturating_mul(self.min_nodes));
         }
     }
 }

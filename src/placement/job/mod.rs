@@ -39,14 +39,22 @@ impl Resources {
             gres.clear();
         }
         let gpus = Bits::below(kind.gpus.len() as u32);
-        Self { cores: kind.usable_cores(), memory_mb: kind.usable_memory_mb(), gpus, gres }
+        Self {
+            cores: kind.usable_cores(),
+            memory_mb: kind.usable_memory_mb(),
+            gpus,
+            gres,
+        }
     }
 
     /// Takes away all of `held` but its cores, which is what a suspended job keeps.
     pub fn remove_all_but_cores(&mut self, held: &Self) {
         self.memory_mb = self.memory_mb.saturating_sub(held.memory_mb);
         self.gpus.remove_all(&held.gpus);
-        self.gres.iter_mut().zip(&held.gres).for_each(|(free, held)| *free = free.saturating_sub(*held));
+        self.gres
+            .iter_mut()
+            .zip(&held.gres)
+            .for_each(|(free, held)| *free = free.saturating_sub(*held));
     }
 
     pub fn remove(&mut self, held: &Self) {

@@ -41,34 +41,63 @@ impl Demand {
             first_attempt,
             cores: count_by_socket(kind, &fit.cores),
             cpus: fit.offer.cpus,
-            worth: if follows_cpus { self.core_worth(kind) } else { kind.cpus_per_core() },
+            worth: if follows_cpus {
+                self.core_worth(kind)
+            } else {
+                kind.cpus_per_core()
+            },
             homes: Vec::new(),
             least_tasks,
             most_tasks,
-            price: self.gpu_price().or_else(|| self.estimated_price().filter(|_| first_attempt && follows_cpus)),
+            price: self.gpu_price().or_else(|| {
+                self.estimated_price()
+                    .filter(|_| first_attempt && follows_cpus)
+            }),
         };
-        let sockets: Vec<_> = fit.gpus.iter().map(|gpu| socket_of_gpu(kind, gpu)).collect();
-        let near = sockets.iter().filter(|socket| socket.is_none_or(|socket| node.cores[socket] > 0)).count() as u32;
+        let sockets: Vec<_> = fit
+            .gpus
+            .iter()
+            .map(|gpu| socket_of_gpu(kind, gpu))
+            .collect();
+        let near = sockets
+            .iter()
+            .filter(|socket| socket.is_none_or(|socket| node.cores[socket] > 0))
+            .count() as u32;
         let target = node.gpu_target();
         let found = node.find_homes(&sockets, target);
         let counted = node.limit_tasks(found, target)?;
         let kept = node.keep_cores(counted)?;
 
         let affordable = node.price.map_or(u32::MAX, |price| node.cpus / price);
-        let gpus = fit.gpus.len().min(affordable).min(if follows_cpus { node.usable_gpus(counted) } else { u32::MAX });
+        let gpus = fit.gpus.len().min(affordable).min(if follows_cpus {
+            node.usable_gpus(counted)
+        } else {
+            u32::MAX
+        });
         if gpus < self.gpus.per_node.max(self.gpus.per_task) {
             return None;
         }
-        let binds_cores = (self.shape.enforce_binding && self.release.has(rules::NARROWING_FOLLOWS_REQUEST))
+        let binds_cores = (self.shape.enforce_binding
+            && self.release.has(rules::NARROWING_FOLLOWS_REQUEST))
             || (follows_cpus && self.cpus_per_gpu.is_some());
         let least_cores = if binds_cores { kept } else { 0 };
         if self.cpus_per_gpu.is_none() && (self.cpus_per_task > 1 || !self.one_task_per_core) {
-            let for_gpus = if follows_cpus { least_cores * node.worth } else { 0 };
-            node.cpus = node.cpus.min(node.most_tasks.saturating_mul(self.cpus_per_task).max(for_gpus));
+            let for_gpus = if follows_cpus {
+                least_cores * node.worth
+            } else {
+                0
+            };
+            node.cpus = node.cpus.min(
+                node.most_tasks
+                    .saturating_mul(self.cpus_per_task)
+                    .max(for_gpus),
+            );
         }
         fit.cores = lowest_by_socket(kind, &fit.cores, &node.cores);
         fit.max_tasks = Some(node.most_tasks).filter(|_| follows_cpus);
-        let asked = [self.gpus.per_node, self.gpus.total].into_iter().find(|&count| count > 0 && !self.whole_nodes);
+        let asked = [self.gpus.per_node, self.gpus.total]
+            .into_iter()
+            .find(|&count| count > 0 && !self.whole_nodes);
         fit.offer.near_gpus = near.min(asked.unwrap_or(u32::MAX));
         fit.offer.gpu_cpus = least_cores * self.cpus_per_core(kind);
         (fit.offer.cpus, fit.offer.gpus, fit.offer.tentative) = (node.cpus, gpus, first_attempt);
@@ -86,24 +115,46 @@ impl Demand {
             (tasks, tasks * kind.usable_cores().len())
         } else {
             match (self.tasks, self.shape.tasks_per_gpu) {
-                (Some(tasks), Some(each)) if has(rules::GPUS_FOLLOW_CPUS) && !fixed_nodes => (each, tasks),
+                (Some(tasks), Some(each)) if has(rules::GPUS_FOLLOW_CPUS) && !fixed_nodes => {
+                    (each, tasks)
+                }
                 (Some(tasks), Some(_)) => (tasks / self.min_nodes, tasks / self.min_nodes),
-                (Some(tasks), None) if self.shape.nodes.is_some_and(|(_, most)| most == 1) => (tasks, tasks),
-                (Some(tasks), None) if tasks == 1 || (fixed_nodes && tasks == self.min_nodes) => (1, 1),
+                (Some(tasks), None) if self.shape.nodes.is_some_and(|(_, most)| most == 1) => {
+                    (tasks, tasks)
+                }
+                (Some(tasks), None) if tasks == 1 || (fixed_nodes && tasks == self.min_nodes) => {
+                    (1, 1)
+                }
                 _ => (1, u32::MAX),
             }
         };
-        let fitting = if self.shape.overcommit { most.min(1 << 16) } else { cpus / self.cpus_per_task };
-        let most = if has(rules::NARROWING_FOLLOWS_REQUEST) { most.min(fitting) } else { fitting };
-        let most = most.min(self.tasks.filter(|_| has(rules::NARROWING_STOPS_AT_TASKS)).unwrap_or(u32::MAX));
+        let fitting = if self.shape.overcommit {
+            most.min(1 << 16)
+        } else {
+            cpus / self.cpus_per_task
+        };
+        let most = if has(rules::NARROWING_FOLLOWS_REQUEST) {
+            most.min(fitting)
+        } else {
+            fitting
+        };
+        let most = most.min(
+            self.tasks
+                .filter(|_| has(rules::NARROWING_STOPS_AT_TASKS))
+                .unwrap_or(u32::MAX),
+        );
         (fitting >= least).then_some((least.max(1), most))
     }
 
     /// The CPUs for each GPU of a job whose tasks and GPUs divide evenly.
     fn estimated_price(&self) -> Option<u32> {
-        let (tasks, gpus) = (self.tasks?, Some(self.gpus.total).filter(|&total| total > 0)?);
+        let (tasks, gpus) = (
+            self.tasks?,
+            Some(self.gpus.total).filter(|&total| total > 0)?,
+        );
         let cpus = tasks.saturating_mul(self.cpus_per_task);
-        ((tasks.is_multiple_of(gpus) || gpus.is_multiple_of(tasks)) && cpus.is_multiple_of(gpus)).then(|| cpus / gpus)
+        ((tasks.is_multiple_of(gpus) || gpus.is_multiple_of(tasks)) && cpus.is_multiple_of(gpus))
+            .then(|| cpus / gpus)
     }
 }
 
@@ -140,8 +191,8 @@ impl Narrowing<'_> {
         if gpus.per_node > 0 {
             return Some(gpus.per_node);
         }
-        let heeded =
-            self.has(rules::NARROWING_FOLLOWS_REQUEST) && (!demand.whole_nodes || demand.cpus_per_gpu.is_some());
+        let heeded = self.has(rules::NARROWING_FOLLOWS_REQUEST)
+            && (!demand.whole_nodes || demand.cpus_per_gpu.is_some());
         let mut target = Some(gpus.total).filter(|&total| total > 0 && heeded)?;
         if self.has(rules::GPUS_FOLLOW_CPUS) {
             target = target.saturating_sub(demand.min_nodes - 1).max(1);
@@ -156,10 +207,16 @@ impl Narrowing<'_> {
     fn find_homes(&mut self, gpu_sockets: &[Option<usize>], target: Option<u32>) -> u32 {
         let gpus_on = |socket| gpu_sockets.iter().filter(|&&home| home == socket).count() as u32;
         let (anywhere, follows_cpus) = (gpus_on(None), self.has(rules::GPUS_FOLLOW_CPUS));
-        let least_cores = self.least_tasks.saturating_mul(self.demand.cpus_per_task).div_ceil(self.worth);
+        let least_cores = self
+            .least_tasks
+            .saturating_mul(self.demand.cpus_per_task)
+            .div_ceil(self.worth);
         let (mut found, mut enough) = (anywhere, false);
         for socket in (0..self.cores.len()).sorted_by_key(|&socket| Reverse(self.cores[socket])) {
-            let affordable = self.price.filter(|_| self.strict()).map(|price| self.cores[socket] * self.worth / price);
+            let affordable = self
+                .price
+                .filter(|_| self.strict())
+                .map(|price| self.cores[socket] * self.worth / price);
             let gpus = gpus_on(Some(socket)).min(affordable.unwrap_or(u32::MAX));
             if self.first_attempt && anywhere + gpus < self.demand.gpus.per_socket.max(1) {
                 self.drop_cores(socket, self.total_cores().saturating_sub(least_cores));
@@ -189,14 +246,24 @@ impl Narrowing<'_> {
         }
         if let Some(price) = self.price.filter(|_| follows_cpus) {
             let covered = price.saturating_mul(counted);
-            let short = covered < demand.min_cpus_per_node.max(self.least_tasks.saturating_mul(demand.cpus_per_task));
-            self.most_tasks =
-                if short { self.least_tasks } else { self.most_tasks.min(covered / demand.cpus_per_task) };
+            let short = covered
+                < demand
+                    .min_cpus_per_node
+                    .max(self.least_tasks.saturating_mul(demand.cpus_per_task));
+            self.most_tasks = if short {
+                self.least_tasks
+            } else {
+                self.most_tasks.min(covered / demand.cpus_per_task)
+            };
         }
         if let Some(served) = counted.checked_div(demand.gpus.per_task) {
             self.most_tasks = self.most_tasks.min(served);
         }
-        if let Some(each) = demand.shape.tasks_per_gpu.filter(|_| self.has(rules::NARROWING_STOPS_AT_TASKS)) {
+        if let Some(each) = demand
+            .shape
+            .tasks_per_gpu
+            .filter(|_| self.has(rules::NARROWING_STOPS_AT_TASKS))
+        {
             self.most_tasks = counted.min(self.most_tasks / each) * each;
         }
         self.most_tasks -= self.most_tasks % self.least_tasks;
@@ -216,17 +283,26 @@ impl Narrowing<'_> {
 
     /// Drops all but the cores that the tasks and GPUs need, and returns how many those are.
     fn keep_cores(&mut self, counted: u32) -> Option<u32> {
-        let others: Vec<usize> = (0..self.cores.len()).filter(|socket| !self.homes.contains(socket)).collect();
+        let others: Vec<usize> = (0..self.cores.len())
+            .filter(|socket| !self.homes.contains(socket))
+            .collect();
         if self.strict() {
-            others.iter().for_each(|&socket| self.drop_cores(socket, u32::MAX));
+            others
+                .iter()
+                .for_each(|&socket| self.drop_cores(socket, u32::MAX));
         }
         let needed = self.needed_cores(counted)?;
         if self.demand.unit == Unit::Socket && self.has(rules::GPUS_FOLLOW_CPUS) {
             return Some(needed);
         }
-        others.iter().for_each(|&socket| self.drop_cores(socket, self.total_cores() - needed));
+        others
+            .iter()
+            .for_each(|&socket| self.drop_cores(socket, self.total_cores() - needed));
         while self.total_cores() > needed {
-            let fullest = *self.homes.iter().min_by_key(|&&socket| Reverse(self.cores[socket]))?;
+            let fullest = *self
+                .homes
+                .iter()
+                .min_by_key(|&&socket| Reverse(self.cores[socket]))?;
             self.drop_cores(fullest, 1);
         }
         Some(needed)
@@ -234,9 +310,16 @@ impl Narrowing<'_> {
 
     fn needed_cores(&mut self, counted: u32) -> Option<u32> {
         let (demand, worth) = (self.demand, self.demand.core_worth(self.kind));
-        let whole_cores = demand.core_limit == Some(1) && self.has(rules::NARROWING_COUNTS_WHOLE_CORES);
-        let mut each = if whole_cores { demand.cpus_per_task.next_multiple_of(worth) } else { demand.cpus_per_task };
-        if self.most_tasks > self.total_cores() * worth / each && self.has(rules::NARROWING_FORGETS_CPUS_PER_TASK) {
+        let whole_cores =
+            demand.core_limit == Some(1) && self.has(rules::NARROWING_COUNTS_WHOLE_CORES);
+        let mut each = if whole_cores {
+            demand.cpus_per_task.next_multiple_of(worth)
+        } else {
+            demand.cpus_per_task
+        };
+        if self.most_tasks > self.total_cores() * worth / each
+            && self.has(rules::NARROWING_FORGETS_CPUS_PER_TASK)
+        {
             (self.most_tasks, each) = (Some(self.most_tasks - 1).filter(|&tasks| tasks > 0)?, 1);
         }
         self.most_tasks = self.most_tasks.min(self.total_cores() * worth / each);
@@ -253,9 +336,16 @@ impl Narrowing<'_> {
                 gpus.per_socket * self.homes.len() as u32,
                 gpus.per_task.saturating_mul(self.most_tasks),
             ];
-            let unspecified =
-                if self.has(rules::NARROWING_STOPS_AT_TASKS) { self.usable_gpus(counted) } else { counted };
-            let cpus = counts.into_iter().find(|&count| count > 0).unwrap_or(unspecified).saturating_mul(price);
+            let unspecified = if self.has(rules::NARROWING_STOPS_AT_TASKS) {
+                self.usable_gpus(counted)
+            } else {
+                counted
+            };
+            let cpus = counts
+                .into_iter()
+                .find(|&count| count > 0)
+                .unwrap_or(unspecified)
+                .saturating_mul(price);
             needed = needed.max(cpus.div_ceil(self.worth));
         }
         if demand.shape.enforce_binding && self.has(rules::NARROWING_FOLLOWS_REQUEST) {

@@ -29,17 +29,29 @@ impl Demand {
         let mut parts: Vec<Part> = Vec::with_capacity(nodes.len());
         for &(kind, free) in nodes {
             let fit = match parts.last() {
-                Some(last) if std::ptr::eq(last.kind, kind) && last.free == free => last.fit.clone(),
+                Some(last) if std::ptr::eq(last.kind, kind) && last.free == free => {
+                    last.fit.clone()
+                }
                 _ => self.fit(kind, free, attempt)?,
             };
-            parts.push(Part { kind, free, fit, grant: 0, brings: 0, tasks: 0, share: Share::default() });
+            parts.push(Part {
+                kind,
+                free,
+                fit,
+                grant: 0,
+                brings: 0,
+                tasks: 0,
+                share: Share::default(),
+            });
         }
         self.grant(&mut parts, order)?;
         if self.whole_nodes {
             parts.iter_mut().for_each(|part| self.take_whole(part));
         } else {
             self.deal_tasks(&mut parts)?;
-            parts.iter_mut().try_for_each(|part| self.take_cores(part))?;
+            parts
+                .iter_mut()
+                .try_for_each(|part| self.take_cores(part))?;
             self.take_gpus(&mut parts)?;
         }
         parts.into_iter().map(|part| self.finish(part)).collect()
@@ -54,25 +66,40 @@ impl Demand {
             let offer = part.fit.offer;
             let cut = lack.cut(&offer);
             let mut cpus = cut.unwrap_or(offer.cpus);
-            let within =
-                cut.filter(|_| self.release.has(rules::TASKS_DEALT_WITHIN_GRANT)).unwrap_or(part.fit.wide_cpus);
+            let within = cut
+                .filter(|_| self.release.has(rules::TASKS_DEALT_WITHIN_GRANT))
+                .unwrap_or(part.fit.wide_cpus);
             part.grant = within.min(part.fit.cores.len() * part.kind.cpus_per_core());
-            part.brings = offer.gpus.min(self.cpus_per_gpu.map_or(u32::MAX, |each| cpus / each));
+            part.brings = offer
+                .gpus
+                .min(self.cpus_per_gpu.map_or(u32::MAX, |each| cpus / each));
             if self.gpus.total > 0 && self.release.has(rules::GPUS_FOLLOW_CPUS) {
-                let room = if self.shape.overcommit { u32::MAX } else { cpus / self.cpus_per_task };
-                let tasks =
-                    tasks_left.saturating_sub(later).min(room).max(1).min(part.fit.max_tasks.unwrap_or(u32::MAX));
+                let room = if self.shape.overcommit {
+                    u32::MAX
+                } else {
+                    cpus / self.cpus_per_task
+                };
+                let tasks = tasks_left
+                    .saturating_sub(later)
+                    .min(room)
+                    .max(1)
+                    .min(part.fit.max_tasks.unwrap_or(u32::MAX));
                 tasks_left = tasks_left.saturating_sub(tasks);
                 part.fit.max_tasks = Some(tasks);
-                part.brings = part.brings.min(match (self.gpus.per_task, self.shape.tasks_per_gpu) {
-                    (0, None) => lack.gpus.max(0) as u32,
-                    (0, Some(each)) => tasks / each,
-                    (each, _) => tasks.saturating_mul(each),
-                });
+                part.brings =
+                    part.brings
+                        .min(match (self.gpus.per_task, self.shape.tasks_per_gpu) {
+                            (0, None) => lack.gpus.max(0) as u32,
+                            (0, Some(each)) => tasks / each,
+                            (each, _) => tasks.saturating_mul(each),
+                        });
                 part.brings = part.brings.max(self.gpus.per_node).max(1);
                 let for_gpus = self.cpus_per_gpu.map(|each| each * part.brings);
-                cpus = cpus
-                    .min(for_gpus.filter(|&cpus| cpus > tasks.saturating_mul(self.cpus_per_task)).unwrap_or(u32::MAX));
+                cpus = cpus.min(
+                    for_gpus
+                        .filter(|&cpus| cpus > tasks.saturating_mul(self.cpus_per_task))
+                        .unwrap_or(u32::MAX),
+                );
                 part.grant = part.grant.min(cpus);
             } else if let Some(each) = self.cpus_per_gpu.filter(|_| self.gpus.total > 0) {
                 cpus = part.brings * each;
@@ -84,27 +111,48 @@ impl Demand {
 
     /// How many tasks the job's CPUs are dealt out as.
     fn task_count(&self, nodes: u32) -> u32 {
-        if let Some(tasks) =
-            self.tasks.filter(|_| self.release.has(rules::TASKS_MUST_FIT) && self.shape.min_cpus_per_node.is_none())
-        {
-            return self.tasks_per_node.map_or(tasks, |each| each.saturating_mul(nodes));
+        if let Some(tasks) = self.tasks.filter(|_| {
+            self.release.has(rules::TASKS_MUST_FIT) && self.shape.min_cpus_per_node.is_none()
+        }) {
+            return self
+                .tasks_per_node
+                .map_or(tasks, |each| each.saturating_mul(nodes));
         }
         if let Some(each) = self.tasks_per_node.filter(|_| self.cpus_per_task > 1) {
             return each.saturating_mul(nodes);
         }
-        let for_gpus = self.cpus_per_gpu.filter(|_| !self.release.has(rules::TASKS_MUST_FIT)).unwrap_or(0);
-        let gpus = self.gpus.total.max((self.min_gpus / self.min_nodes).saturating_mul(nodes));
-        let by_gpus = self.shape.tasks_per_gpu.and(self.tasks).unwrap_or(0).max(for_gpus.saturating_mul(gpus));
-        (self.min_cpus.max(by_gpus).max(self.min_cpus_per_node.saturating_mul(nodes)) / self.cpus_per_task).max(1)
+        let for_gpus = self
+            .cpus_per_gpu
+            .filter(|_| !self.release.has(rules::TASKS_MUST_FIT))
+            .unwrap_or(0);
+        let gpus = self
+            .gpus
+            .total
+            .max((self.min_gpus / self.min_nodes).saturating_mul(nodes));
+        let by_gpus = self
+            .shape
+            .tasks_per_gpu
+            .and(self.tasks)
+            .unwrap_or(0)
+            .max(for_gpus.saturating_mul(gpus));
+        (self
+            .min_cpus
+            .max(by_gpus)
+            .max(self.min_cpus_per_node.saturating_mul(nodes))
+            / self.cpus_per_task)
+            .max(1)
     }
 
     fn has_room(&self, part: &Part, heed_gpus: bool) -> bool {
-        let served = part.brings.checked_div(self.gpus.per_task).or(part.fit.max_tasks.filter(|_| heed_gpus));
+        let served = part
+            .brings
+            .checked_div(self.gpus.per_task)
+            .or(part.fit.max_tasks.filter(|_| heed_gpus));
         (part.tasks + 1).saturating_mul(self.cpus_per_task) <= part.grant
             && served.is_none_or(|served| part.tasks < served)
-            && self
-                .tasks_per_node
-                .is_none_or(|most| part.tasks < most || self.shape.distribution.plane_size().is_some())
+            && self.tasks_per_node.is_none_or(|most| {
+                part.tasks < most || self.shape.distribution.plane_size().is_some()
+            })
     }
 
     fn deal_tasks(&self, parts: &mut [Part]) -> Option<()> {
@@ -113,7 +161,9 @@ impl Demand {
         if self.shape.overcommit && self.gpus.per_task == 0 {
             return Some(());
         }
-        let mut left = self.task_count(parts.len() as u32).saturating_sub(parts.len() as u32);
+        let mut left = self
+            .task_count(parts.len() as u32)
+            .saturating_sub(parts.len() as u32);
         let plane = self.shape.distribution.plane_size();
         let mut round = |size: &dyn Fn(&Part) -> u32, has_room: &dyn Fn(&Part) -> bool| {
             let before = left;
@@ -127,7 +177,9 @@ impl Demand {
             }
             (left < before, left)
         };
-        let second = |part: &Part| plane.map_or(u32::from(each < part.kind.cpus_per_core()), |size| size - 1);
+        let second = |part: &Part| {
+            plane.map_or(u32::from(each < part.kind.cpus_per_core()), |size| size - 1)
+        };
         let turn = |part: &Part| plane.unwrap_or((part.kind.cpus_per_core() / each).max(1));
         round(&second, &|part| self.has_room(part, true));
         while round(&turn, &|part| self.has_room(part, true)).0 {}
@@ -141,8 +193,15 @@ impl Demand {
     }
 
     fn take_whole(&self, part: &mut Part) {
-        part.share.held = Resources { cores: self.without_core_spec(part.kind, &part.free.cores), ..part.free.clone() };
-        let worth = if self.unit == Unit::Cpu { self.core_worth(part.kind) } else { part.kind.cpus_per_core() };
+        part.share.held = Resources {
+            cores: self.without_core_spec(part.kind, &part.free.cores),
+            ..part.free.clone()
+        };
+        let worth = if self.unit == Unit::Cpu {
+            self.core_worth(part.kind)
+        } else {
+            part.kind.cpus_per_core()
+        };
         part.share.cpus = part.share.held.cores.len() * worth;
     }
 

@@ -13,13 +13,19 @@ use crate::request::Order;
 fn in_order(kind: &NodeKind, cores: &Bits, order: Option<Order>, run: u32) -> Vec<u32> {
     let per_socket = kind.cores_per_socket;
     match order {
-        Some(Order::FullCyclic) => return cores.iter().sorted_by_key(|core| core % per_socket).collect(),
+        Some(Order::FullCyclic) => {
+            return cores
+                .iter()
+                .sorted_by_key(|core| core % per_socket)
+                .collect();
+        }
         Some(Order::Block) => return cores.iter().collect(),
         _ if run == 0 => return cores.iter().collect(),
         _ => {}
     }
-    let mut sockets: Vec<_> =
-        (0..kind.sockets).map(|socket| cores.iter().filter(move |core| core / per_socket == socket)).collect();
+    let mut sockets: Vec<_> = (0..kind.sockets)
+        .map(|socket| cores.iter().filter(move |core| core / per_socket == socket))
+        .collect();
     let (mut ordered, total) = (Vec::new(), cores.len() as usize);
     while ordered.len() < total {
         for socket in &mut sockets {
@@ -32,7 +38,13 @@ fn in_order(kind: &NodeKind, cores: &Bits, order: Option<Order>, run: u32) -> Ve
 
 impl Ask<'_> {
     /// `missing` is what is left of the step's total, and `later` how many nodes follow.
-    pub fn take_gpus(&self, node: &mut NodeLayout, used: &Hold, missing: u32, later: u32) -> Result<(), NotPlaced> {
+    pub fn take_gpus(
+        &self,
+        node: &mut NodeLayout,
+        used: &Hold,
+        missing: u32,
+        later: u32,
+    ) -> Result<(), NotPlaced> {
         let (gpus, tasks) = (&self.gpus, node.tasks.len() as u32);
         if gpus.is_empty() {
             return Ok(());
@@ -45,32 +57,60 @@ impl Ask<'_> {
             None if gpus.total == 0 => free.len(),
             None if later == 0 => missing,
             None if !self.in_ledger => missing.min(1),
-            None => missing.saturating_sub(later).min(free.len()).max(missing.min(1)),
+            None => missing
+                .saturating_sub(later)
+                .min(free.len())
+                .max(missing.min(1)),
         };
         if count > free.len() && gpus.per_task == 0 {
             return Err(NotPlaced::Refused(SlurmError::BAD_GRES));
         } else if count > free.len() && self.has(rules::TASKS_NEED_THEIR_GPUS) {
-            return Err(NotPlaced::Refused(SlurmError::of("Insufficient GRES available in allocation")));
+            return Err(NotPlaced::Refused(SlurmError::of(
+                "Insufficient GRES available in allocation",
+            )));
         }
-        let (kind, idle) =
-            (self.job.kind(node.job_node), self.job.shares[node.job_node as usize].held.cores.difference(&used.cores));
-        let far = |gpu: &u32| kind.gpus[*gpu as usize].cores.as_ref().is_some_and(|cores| !cores.intersects(&idle));
+        let (kind, idle) = (
+            self.job.kind(node.job_node),
+            self.job.shares[node.job_node as usize]
+                .held
+                .cores
+                .difference(&used.cores),
+        );
+        let far = |gpu: &u32| {
+            kind.gpus[*gpu as usize]
+                .cores
+                .as_ref()
+                .is_some_and(|cores| !cores.intersects(&idle))
+        };
         let follows = self.has(rules::STEP_CORES_FOLLOW_GPUS);
-        node.gpus = free.iter().sorted_by_key(|gpu| follows && far(gpu)).take(count as usize).collect();
+        node.gpus = free
+            .iter()
+            .sorted_by_key(|gpu| follows && far(gpu))
+            .take(count as usize)
+            .collect();
         Ok(())
     }
 
     /// The CPUs of each task on a node.
     pub fn cpus_per_task_on(&self, node: &NodeLayout) -> Option<u32> {
-        let for_gpus = self.cpus_per_gpu.map(|each| each * node.gpus.len()).filter(|&cpus| cpus > 0);
+        let for_gpus = self
+            .cpus_per_gpu
+            .map(|each| each * node.gpus.len())
+            .filter(|&cpus| cpus > 0);
         for_gpus.map(|cpus| (cpus / node.tasks.len() as u32).max(1))
     }
 
     /// The CPUs that an exact step asks for on a node.
     pub fn cpus_on(&self, node: &NodeLayout) -> u32 {
         let mut each = self.cpus_per_task_on(node).unwrap_or(self.cpus_per_task);
-        if let Some(limit) = self.shape.core_limit().filter(|_| self.has(rules::STEP_CORE_LIMIT)) {
-            let threads = self.any_thread_limit().unwrap_or(self.job.kind(node.job_node).cpus_per_core());
+        if let Some(limit) = self
+            .shape
+            .core_limit()
+            .filter(|_| self.has(rules::STEP_CORE_LIMIT))
+        {
+            let threads = self
+                .any_thread_limit()
+                .unwrap_or(self.job.kind(node.job_node).cpus_per_core());
             each = each.next_multiple_of((threads / limit).max(1));
         }
         let for_gpus = self.cpus_per_gpu.unwrap_or(0) * node.gpus.len();
@@ -79,7 +119,10 @@ impl Ask<'_> {
 
     fn gets_all_cores(&self) -> bool {
         let job = self.job;
-        let same_limit = self.shape.core_limit().is_none_or(|limit| Some(limit) == job.demand.shape.threads_per_core);
+        let same_limit = self
+            .shape
+            .core_limit()
+            .is_none_or(|limit| Some(limit) == job.demand.shape.threads_per_core);
         let needs_all = self.need == job.shares.iter().map(|share| share.cpus).sum::<u32>();
         (needs_all && (same_limit || !self.has(rules::STEP_CORE_LIMIT)))
             || (!self.exact && !self.has(rules::STEPS_WAIT_FOR_CPUS))
@@ -100,34 +143,68 @@ impl Ask<'_> {
     }
 
     pub fn take_cores(&self, node: &mut NodeLayout, used: &Hold) -> Result<(), NotPlaced> {
-        let (share, kind) = (&self.job.shares[node.job_node as usize], self.job.kind(node.job_node));
+        let (share, kind) = (
+            &self.job.shares[node.job_node as usize],
+            self.job.kind(node.job_node),
+        );
         let (held, tasks) = (&share.held.cores, node.tasks.len() as u32);
         if self.gets_all_cores() {
             node.cores = held.clone();
             return Ok(());
         }
-        let threads = if kind.cpus_per_core() == 1 { 1 } else { self.any_thread_limit().unwrap_or(kind.threads) };
+        let threads = if kind.cpus_per_core() == 1 {
+            1
+        } else {
+            self.any_thread_limit().unwrap_or(kind.threads)
+        };
         let from_cpus = self.has(rules::STEP_CORES_FROM_CPUS);
-        let most = if from_cpus { share.cpus.div_ceil(threads) } else { share.cpus };
+        let most = if from_cpus {
+            share.cpus.div_ceil(threads)
+        } else {
+            share.cpus
+        };
         let whole = !self.exact || tasks == kind.cores();
-        let wanted = if whole { most } else { self.cores_wanted(node, threads) };
+        let wanted = if whole {
+            most
+        } else {
+            self.cores_wanted(node, threads)
+        };
         let follows_gpus = self.has(rules::STEP_CORES_FOLLOW_GPUS);
         if wanted > most && follows_gpus && !(from_cpus && self.shape.overcommit) {
             return Err(NotPlaced::Refused(TOO_MANY_CPUS));
         }
-        let free = if whole { held.clone() } else { held.difference(&used.cores) };
-        let run = if from_cpus { wanted.div_ceil(tasks) } else { wanted / tasks };
+        let free = if whole {
+            held.clone()
+        } else {
+            held.difference(&used.cores)
+        };
+        let run = if from_cpus {
+            wanted.div_ceil(tasks)
+        } else {
+            wanted / tasks
+        };
         let recounts = (whole || !self.in_ledger) && self.has(rules::STEP_CORES_COUNTED_TWICE);
-        let order = if follows_gpus { self.shape.distribution.sockets } else { Some(Order::Block) };
+        let order = if follows_gpus {
+            self.shape.distribution.sockets
+        } else {
+            Some(Order::Block)
+        };
         let mut missing = wanted as usize;
         for round in self.rounds(node, held) {
-            let open =
-                if recounts { round.intersection(&free) } else { round.intersection(&free).difference(&node.cores) };
+            let open = if recounts {
+                round.intersection(&free)
+            } else {
+                round.intersection(&free).difference(&node.cores)
+            };
             if open.len() as usize <= missing {
                 missing -= open.len() as usize;
                 node.cores.insert_all(&open);
             } else {
-                node.cores.extend(in_order(kind, &open, order, run).into_iter().take(std::mem::take(&mut missing)));
+                node.cores.extend(
+                    in_order(kind, &open, order, run)
+                        .into_iter()
+                        .take(std::mem::take(&mut missing)),
+                );
             }
         }
         if self.in_ledger {
@@ -135,13 +212,20 @@ impl Ask<'_> {
         }
         if whole
             || missing == 0
-            || (self.has(rules::THREAD_LIMIT_CAPS_SUPPLY) && self.shape.overcommit && !node.cores.is_empty())
+            || (self.has(rules::THREAD_LIMIT_CAPS_SUPPLY)
+                && self.shape.overcommit
+                && !node.cores.is_empty())
         {
             return Ok(());
         } else if follows_gpus && !self.shape.overcommit {
             return Err(NotPlaced::Busy(Shortage::Cpus));
         }
-        node.cores.extend(held.difference(&node.cores).iter().take(missing).collect::<Vec<_>>());
+        node.cores.extend(
+            held.difference(&node.cores)
+                .iter()
+                .take(missing)
+                .collect::<Vec<_>>(),
+        );
         Ok(())
     }
 
@@ -153,12 +237,18 @@ impl Ask<'_> {
         }
         let (mut near_all, mut near_any) = (held.clone(), Bits::new());
         for gpu in node.gpus.iter() {
-            let near =
-                kind.gpus[gpu as usize].cores.as_ref().map_or_else(|| held.clone(), |cores| cores.intersection(held));
+            let near = kind.gpus[gpu as usize]
+                .cores
+                .as_ref()
+                .map_or_else(|| held.clone(), |cores| cores.intersection(held));
             near_all = near_all.intersection(&near);
             near_any.insert_all(&near);
         }
         let rest = (!self.job.demand.shape.enforce_binding).then(|| held.clone());
-        [near_all, near_any].into_iter().chain(rest).dedup().collect()
+        [near_all, near_any]
+            .into_iter()
+            .chain(rest)
+            .dedup()
+            .collect()
     }
 }

@@ -26,7 +26,13 @@ fn set(env: &mut Env, name: &str, value: impl Into<String>) {
 }
 
 /// Sets `PREFIX` and its three parts.
-fn set_binding(env: &mut Env, prefix: &str, verbose: bool, switches: &str, (kind, list): (&str, &str)) {
+fn set_binding(
+    env: &mut Env,
+    prefix: &str,
+    verbose: bool,
+    switches: &str,
+    (kind, list): (&str, &str),
+) {
     let verbosity = if verbose { "verbose" } else { "quiet" };
     set(env, prefix, format!("{verbosity},{switches}{kind}{list}"));
     for (part, value) in [("VERBOSE", verbosity), ("TYPE", kind), ("LIST", list)] {
@@ -35,8 +41,18 @@ fn set_binding(env: &mut Env, prefix: &str, verbose: bool, switches: &str, (kind
 }
 
 fn export_mem_bind(bind: &MemBind, env: &mut Env) {
-    let parts = bind.text.split_at(bind.text.find(':').map_or(bind.text.len(), |colon| colon + 1));
-    set_binding(env, "SLURM_MEM_BIND", bind.verbose, if bind.prefer { "prefer," } else { "" }, parts);
+    let parts = bind.text.split_at(
+        bind.text
+            .find(':')
+            .map_or(bind.text.len(), |colon| colon + 1),
+    );
+    set_binding(
+        env,
+        "SLURM_MEM_BIND",
+        bind.verbose,
+        if bind.prefer { "prefer," } else { "" },
+        parts,
+    );
     if bind.prefer {
         set(env, "SLURM_MEM_BIND_PREFER", "prefer");
     }
@@ -44,16 +60,30 @@ fn export_mem_bind(bind: &MemBind, env: &mut Env) {
 
 impl Allocation<'_> {
     /// Sets or removes a task's variables for binding, distribution and GPUs. `step` is `None` for the batch step.
-    pub fn export(&self, step: Option<&Shape>, node: &NodeLayout, task: &TaskLayout, env: &mut Env) {
+    pub fn export(
+        &self,
+        step: Option<&Shape>,
+        node: &NodeLayout,
+        task: &TaskLayout,
+        env: &mut Env,
+    ) {
         let step = step.filter(|step| !step.interactive);
         self.export_gpus(step.is_some(), node, task, env);
         let Some(step) = step else { return };
         self.export_distribution(step, node, env);
-        step.mem_bind.iter().for_each(|bind| export_mem_bind(bind, env));
+        step.mem_bind
+            .iter()
+            .for_each(|bind| export_mem_bind(bind, env));
         let task_plugin = &self.config.settings.task;
         if task_plugin.affinity {
             let (kind, list) = self.cpu_binding(step, node);
-            set_binding(env, "SLURM_CPU_BIND", step.cpu_bind.verbose || task_plugin.verbose, "", (kind, &list));
+            set_binding(
+                env,
+                "SLURM_CPU_BIND",
+                step.cpu_bind.verbose || task_plugin.verbose,
+                "",
+                (kind, &list),
+            );
         }
     }
 
@@ -61,7 +91,12 @@ impl Allocation<'_> {
     pub fn cpu_binding(&self, step: &Shape, node: &NodeLayout) -> (&'static str, String) {
         let kind = self.kind(node.job_node);
         let hex = |mask: &Bits| mask.hex(kind.cores() * kind.threads);
-        let short = |masks: &[Bits]| masks.iter().map(|mask| mask.hex(0)[2..].to_lowercase()).join(",");
+        let short = |masks: &[Bits]| {
+            masks
+                .iter()
+                .map(|mask| mask.hex(0)[2..].to_lowercase())
+                .join(",")
+        };
         match (node.binding, &step.cpu_bind.form) {
             (Binding::Unbound, _) => ("none", String::new()),
             (Binding::Explicit, Some(form)) => match form {
@@ -70,7 +105,10 @@ impl Allocation<'_> {
                 _ => (name_of(form), String::new()),
             },
             (Binding::Shared, _) => ("mask_cpu:", hex(&self.os_cpus(node.job_node, &node.cores))),
-            _ => ("mask_cpu:", node.tasks.iter().map(|task| hex(&task.cpus)).join(",")),
+            _ => (
+                "mask_cpu:",
+                node.tasks.iter().map(|task| hex(&task.cpus)).join(","),
+            ),
         }
     }
 
@@ -80,9 +118,15 @@ impl Allocation<'_> {
             if matches!(step.memory, Some(Memory::PerNode(0) | Memory::PerCpu(0))) {
                 return;
             }
-            let nodes = step.nodes.map_or(self.nodes.len() as u32, |(least, _)| least);
+            let nodes = step
+                .nodes
+                .map_or(self.nodes.len() as u32, |(least, _)| least);
             let one_each = node.tasks.len() == 1 && step.tasks.is_none_or(|tasks| tasks <= nodes);
-            distribution.nodes = Some(if one_each { NodeOrder::Cyclic } else { NodeOrder::Block });
+            distribution.nodes = Some(if one_each {
+                NodeOrder::Cyclic
+            } else {
+                NodeOrder::Block
+            });
         }
         set(env, "SLURM_DISTRIBUTION", distribution.to_string());
         if let Some(size) = distribution.plane_size() {
@@ -93,16 +137,25 @@ impl Allocation<'_> {
     fn export_gpus(&self, is_step: bool, node: &NodeLayout, task: &TaskLayout, env: &mut Env) {
         let kind = self.kind(node.job_node);
         let list = |gpus: &Bits| gpus.iter().join(",");
-        let names = kind.gpus.iter().flat_map(|gpu| gpu.variables.iter().copied()).unique();
+        let names = kind
+            .gpus
+            .iter()
+            .flat_map(|gpu| gpu.variables.iter().copied())
+            .unique();
         if node.gpus.is_empty() && !self.has(rules::STEP_WITHOUT_GPUS_SEES_NONE) {
             return;
         }
         let visible = self.visible_gpus(node, task).map(|gpus| list(&gpus));
         let has_gpus = !node.gpus.is_empty();
-        let count = (has_gpus && self.has(rules::GPUS_PER_TASK_BINDS)).then(|| node.gpus.len().to_string());
+        let count =
+            (has_gpus && self.has(rules::GPUS_PER_TASK_BINDS)).then(|| node.gpus.len().to_string());
         let own = [
             (
-                if is_step { "SLURM_STEP_GPUS" } else { "SLURM_JOB_GPUS" },
+                if is_step {
+                    "SLURM_STEP_GPUS"
+                } else {
+                    "SLURM_JOB_GPUS"
+                },
                 has_gpus.then(|| list(task.gpus.as_ref().unwrap_or(&node.gpus))),
             ),
             ("SLURM_GPUS_ON_NODE", count),

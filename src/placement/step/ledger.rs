@@ -18,8 +18,15 @@ pub(super) struct Ledger {
 
 impl Ledger {
     pub fn of(job: &Allocation<'_>, running: &[&Layout]) -> Self {
-        let mut ledger = Self { held: Vec::new(), occupied: Bits::new() };
-        for node in running.iter().filter(|layout| !layout.passive).flat_map(|layout| &layout.nodes) {
+        let mut ledger = Self {
+            held: Vec::new(),
+            occupied: Bits::new(),
+        };
+        for node in running
+            .iter()
+            .filter(|layout| !layout.passive)
+            .flat_map(|layout| &layout.nodes)
+        {
             ledger.occupied.insert(node.job_node);
             ledger.held.resize(job.nodes.len(), Hold::default());
             let (sum, hold) = (&mut ledger.held[node.job_node as usize], &node.holds);
@@ -28,13 +35,18 @@ impl Ledger {
             sum.cores.insert_all(&hold.cores);
             sum.gpus.insert_all(&hold.gpus);
             sum.gres.resize(sum.gres.len().max(hold.gres.len()), 0);
-            sum.gres.iter_mut().zip(&hold.gres).for_each(|(sum, held)| *sum += held);
+            sum.gres
+                .iter_mut()
+                .zip(&hold.gres)
+                .for_each(|(sum, held)| *sum += held);
         }
         ledger
     }
 
     pub fn held(&self, node: u32) -> Cow<'_, Hold> {
-        self.held.get(node as usize).map_or_else(Cow::default, Cow::Borrowed)
+        self.held
+            .get(node as usize)
+            .map_or_else(Cow::default, Cow::Borrowed)
     }
 }
 
@@ -49,11 +61,18 @@ pub(super) struct Supply {
 impl Ask<'_> {
     /// What the other steps hold on a node, as far as this step heeds it.
     pub fn in_the_way<'l>(&self, ledger: &'l Ledger, node: u32) -> Cow<'l, Hold> {
-        if self.in_ledger { ledger.held(node) } else { Cow::default() }
+        if self.in_ledger {
+            ledger.held(node)
+        } else {
+            Cow::default()
+        }
     }
 
     pub fn free_gpus(&self, node: u32, used: &Hold) -> Bits {
-        let free = self.job.shares[node as usize].held.gpus.difference(&used.gpus);
+        let free = self.job.shares[node as usize]
+            .held
+            .gpus
+            .difference(&used.gpus);
         gpus_of_models(self.job.kind(node), &free, &self.gpus.models)
     }
 
@@ -68,7 +87,9 @@ impl Ask<'_> {
 
     /// Whether the controller looks at memory or GRES for this step.
     pub fn asks_for_more_than_cpus(&self) -> bool {
-        self.memory.is_some() || !self.gpus.is_empty() || self.gres.iter().any(|gres| gres.count > 0)
+        self.memory.is_some()
+            || !self.gpus.is_empty()
+            || self.gres.iter().any(|gres| gres.count > 0)
     }
 
     pub fn free_cpus(&self, node: u32, used: &Hold) -> u32 {
@@ -76,8 +97,15 @@ impl Ask<'_> {
         if !self.waits_for_cpus {
             return held;
         }
-        let free = if self.exact || used.cpus == 0 { held.saturating_sub(used.cpus) } else { 0 };
-        match self.thread_limit.filter(|_| self.has(rules::THREAD_LIMIT_CAPS_SUPPLY)) {
+        let free = if self.exact || used.cpus == 0 {
+            held.saturating_sub(used.cpus)
+        } else {
+            0
+        };
+        match self
+            .thread_limit
+            .filter(|_| self.has(rules::THREAD_LIMIT_CAPS_SUPPLY))
+        {
             Some(threads) if threads != kind.threads => free / kind.threads * threads,
             _ => free,
         }
@@ -85,12 +113,19 @@ impl Ask<'_> {
 
     /// The CPUs that the node's free memory pays for.
     pub fn cpus_by_memory(&self, node: u32, used: &Hold) -> u32 {
-        let free = self.job.shares[node as usize].held.memory_mb.saturating_sub(used.memory_mb);
+        let free = self.job.shares[node as usize]
+            .held
+            .memory_mb
+            .saturating_sub(used.memory_mb);
         let least_gpus = self.gpus.per_node.max(self.gpus.per_task).max(1);
         match self.memory {
             Some(Memory::PerCpu(each)) => u32::try_from(free / each).unwrap_or(u32::MAX),
             Some(Memory::PerNode(asked)) if asked > free => 0,
-            Some(Memory::PerGpu(each)) if !self.gpus.is_empty() && each.saturating_mul(least_gpus.into()) > free => 0,
+            Some(Memory::PerGpu(each))
+                if !self.gpus.is_empty() && each.saturating_mul(least_gpus.into()) > free =>
+            {
+                0
+            }
             _ => u32::MAX,
         }
     }
@@ -98,7 +133,9 @@ impl Ask<'_> {
     /// When Slurm deals out tasks it heeds the memory that other steps hold, even for a step that overlaps them.
     pub fn cpus_by_held_memory(&self, node: u32, ledger: &Ledger) -> u32 {
         match self.memory {
-            Some(Memory::PerCpu(_)) if !self.in_ledger => self.cpus_by_memory(node, &ledger.held(node)),
+            Some(Memory::PerCpu(_)) if !self.in_ledger => {
+                self.cpus_by_memory(node, &ledger.held(node))
+            }
             _ => u32::MAX,
         }
     }
@@ -112,10 +149,21 @@ impl Ask<'_> {
         }
         let (gpus, free) = (&self.gpus, self.free_gpus(node, used).len());
         match (self.cpus_per_gpu, gpus.per_task) {
-            _ if free < gpus.per_node.max(gpus.per_socket).max(gpus.per_task).max(least_gpus).max(1) => 0,
+            _ if free
+                < gpus
+                    .per_node
+                    .max(gpus.per_socket)
+                    .max(gpus.per_task)
+                    .max(least_gpus)
+                    .max(1) =>
+            {
+                0
+            }
             (Some(each), _) => free * each,
             (None, 0) => u32::MAX,
-            (None, each) => free.div_ceil(each).saturating_mul(self.cpus_per_task.max(1)),
+            (None, each) => free
+                .div_ceil(each)
+                .saturating_mul(self.cpus_per_task.max(1)),
         }
     }
 
@@ -124,16 +172,29 @@ impl Ask<'_> {
         let (mut nodes_left, mut gpus_missing) = (self.max_nodes, self.gpus.total);
         let supply = |node: u32| {
             let used = self.in_the_way(ledger, node);
-            let cpus = if self.excluded.contains(&node) { 0 } else { self.free_cpus(node, &used) };
-            let mut supply =
-                Supply { cpus, shortage: (used.cpus > 0 && self.waits_for_cpus).then_some(Shortage::Cpus) };
+            let cpus = if self.excluded.contains(&node) {
+                0
+            } else {
+                self.free_cpus(node, &used)
+            };
+            let mut supply = Supply {
+                cpus,
+                shortage: (used.cpus > 0 && self.waits_for_cpus).then_some(Shortage::Cpus),
+            };
             if cpus == 0 || !self.asks_for_more_than_cpus() {
                 return supply;
             }
-            let by_gres = self.cpus_by_gres(node, &used, if nodes_left == 1 { gpus_missing } else { 0 });
-            for (cap, shortage) in [(self.cpus_by_memory(node, &used), Shortage::Memory), (by_gres, Shortage::Gres)] {
+            let by_gres =
+                self.cpus_by_gres(node, &used, if nodes_left == 1 { gpus_missing } else { 0 });
+            for (cap, shortage) in [
+                (self.cpus_by_memory(node, &used), Shortage::Memory),
+                (by_gres, Shortage::Gres),
+            ] {
                 if cap < supply.cpus {
-                    supply = Supply { cpus: cap, shortage: Some(shortage) };
+                    supply = Supply {
+                        cpus: cap,
+                        shortage: Some(shortage),
+                    };
                 }
             }
             if supply.cpus < self.cpus_per_task.max(1) {
@@ -152,7 +213,9 @@ impl Ask<'_> {
         let blocked = |node: u32| self.free_cpus(node, &self.in_the_way(ledger, node)) == 0;
         let size = self.job.nodes.len() as u32;
         if self.asks_for_more_than_cpus() {
-            if self.has(rules::BUSY_NAMED_NODE_REFUSED) && self.named.iter().any(|&node| blocked(node)) {
+            if self.has(rules::BUSY_NAMED_NODE_REFUSED)
+                && self.named.iter().any(|&node| blocked(node))
+            {
                 return NotPlaced::Refused(TOO_MUCH_MEMORY);
             }
             let open = (0..size).filter(|&node| !blocked(node)).count() as u32;
@@ -166,6 +229,10 @@ impl Ask<'_> {
             .map(|node| supplies[node as usize])
             .filter(|supply| supply.shortage.is_some())
             .min_by_key(|supply| supply.cpus);
-        NotPlaced::Busy(worst.and_then(|supply| supply.shortage).unwrap_or(Shortage::Cpus))
+        NotPlaced::Busy(
+            worst
+                .and_then(|supply| supply.shortage)
+                .unwrap_or(Shortage::Cpus),
+        )
     }
 }

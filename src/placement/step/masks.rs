@@ -12,11 +12,15 @@ const CANNOT_BIND: SlurmError = SlurmError::of("Unable to satisfy cpu bind reque
 const CANNOT_LAY_OUT: SlurmError = SlurmError::of("Unable to layout tasks on given cpus");
 
 fn threads_of(kind: &NodeKind, cores: impl Iterator<Item = u32>) -> Bits {
-    cores.flat_map(|core| core * kind.threads..(core + 1) * kind.threads).collect()
+    cores
+        .flat_map(|core| core * kind.threads..(core + 1) * kind.threads)
+        .collect()
 }
 
 fn to_os(kind: &NodeKind, cpus: &Bits) -> Bits {
-    cpus.iter().map(|cpu| kind.os_index.get(cpu as usize).copied().unwrap_or(cpu)).collect()
+    cpus.iter()
+        .map(|cpu| kind.os_index.get(cpu as usize).copied().unwrap_or(cpu))
+        .collect()
 }
 
 pub fn os_cpus_of_cores(kind: &NodeKind, cores: &Bits) -> Bits {
@@ -28,7 +32,12 @@ pub fn all_os_cpus(kind: &NodeKind) -> Bits {
 }
 
 fn cpus_of_ldoms(kind: &NodeKind, ldoms: &Bits) -> Bits {
-    kind.topology.pus.iter().filter(|pu| ldoms.contains(pu.numa)).map(|pu| pu.os_index).collect()
+    kind.topology
+        .pus
+        .iter()
+        .filter(|pu| ldoms.contains(pu.numa))
+        .map(|pu| pu.os_index)
+        .collect()
 }
 
 /// Hands out a step's threads to its tasks, in abstract numbers.
@@ -52,7 +61,10 @@ impl Dealer<'_> {
     /// Gives a thread to the task at hand, if it may have it. Returns whether that completes the task.
     fn offer(&mut self, cpu: u32) -> Option<bool> {
         let (handed, ended) = &mut self.cores[(cpu / self.kind.threads) as usize];
-        if !self.available.contains(cpu) || *handed >= self.thread_limit || *ended >= self.core_limit {
+        if !self.available.contains(cpu)
+            || *handed >= self.thread_limit
+            || *ended >= self.core_limit
+        {
             return None;
         }
         self.current.insert(cpu);
@@ -88,7 +100,11 @@ impl Dealer<'_> {
             let (mut ended, mut resume) = (vec![0; kind.sockets as usize], 0);
             for cpu in available.iter() {
                 let ended = &mut ended[(cpu / kind.threads / kind.cores_per_socket) as usize];
-                if cpu >= resume && *ended < tasks_per_socket && !dealer.is_done() && dealer.offer(cpu) == Some(true) {
+                if cpu >= resume
+                    && *ended < tasks_per_socket
+                    && !dealer.is_done()
+                    && dealer.offer(cpu) == Some(true)
+                {
                     (*ended, resume) = (*ended + 1, cpu + 1 + dealer.gap);
                 }
             }
@@ -97,11 +113,17 @@ impl Dealer<'_> {
 
     /// The socket changes after every task, or with `fcyclic` after every thread.
     fn by_socket(self, every_thread: bool) -> Option<Vec<Bits>> {
-        let (sockets, size) = (self.kind.sockets, self.kind.cores_per_socket * self.kind.threads);
+        let (sockets, size) = (
+            self.kind.sockets,
+            self.kind.cores_per_socket * self.kind.threads,
+        );
         let (mut reached, mut socket) = (vec![0; sockets as usize], 0);
         self.repeat(|dealer| {
             for _ in 0..sockets * size {
-                match (0..sockets).map(|turn| (socket + turn) % sockets).find(|&next| reached[next as usize] < size) {
+                match (0..sockets)
+                    .map(|turn| (socket + turn) % sockets)
+                    .find(|&next| reached[next as usize] < size)
+                {
                     _ if dealer.is_done() => break,
                     Some(next) => socket = next,
                     None => {
@@ -110,7 +132,9 @@ impl Dealer<'_> {
                     }
                 }
                 reached[socket as usize] += 1;
-                let Some(ended) = dealer.offer(socket * size + reached[socket as usize] - 1) else { continue };
+                let Some(ended) = dealer.offer(socket * size + reached[socket as usize] - 1) else {
+                    continue;
+                };
                 socket = (socket + u32::from(every_thread)) % sockets;
                 if ended {
                     reached[socket as usize] += dealer.gap;
@@ -139,18 +163,31 @@ impl Ask<'_> {
         let (binding, masks) = outcome.clone().unwrap_or((Binding::Shared, Vec::new()));
         // The kernel drops CPUs that do not exist or that a cgroup withholds, and refuses a mask that is left empty.
         let machine = all_os_cpus(kind);
-        let allowed = if self.job.constrains_cores() { available.intersection(&machine) } else { machine };
+        let allowed = if self.job.constrains_cores() {
+            available.intersection(&machine)
+        } else {
+            machine
+        };
         for (place, task) in node.tasks.iter_mut().enumerate() {
-            let mask = masks.get(place).unwrap_or(if binding == Binding::Unbound { &allowed } else { &available });
-            task.cpus =
-                Some(mask.intersection(&allowed)).filter(|cpus| !cpus.is_empty()).unwrap_or_else(|| allowed.clone());
+            let mask = masks.get(place).unwrap_or(if binding == Binding::Unbound {
+                &allowed
+            } else {
+                &available
+            });
+            task.cpus = Some(mask.intersection(&allowed))
+                .filter(|cpus| !cpus.is_empty())
+                .unwrap_or_else(|| allowed.clone());
         }
         node.binding = binding;
         outcome.map(drop)
     }
 
     /// The masks in OS numbers, or none if all tasks have the same.
-    fn masks(&self, node: &NodeLayout, available: &Bits) -> Result<(Binding, Vec<Bits>), SlurmError> {
+    fn masks(
+        &self,
+        node: &NodeLayout,
+        available: &Bits,
+    ) -> Result<(Binding, Vec<Bits>), SlurmError> {
         let (task, bind) = (&self.job.config.settings.task, &self.shape.cpu_bind);
         if !task.affinity {
             return Ok((Binding::Unbound, Vec::new()));
@@ -162,48 +199,84 @@ impl Ask<'_> {
         if by_default == Some(Level::None) || self.shape.external_launcher {
             return self.explicit(&CpuForm::None, node, available);
         }
-        let level = bind.level.or(by_default.and_then(level_of).map(|level| (level, LevelCause::TaskPluginParam)));
-        let level = level.or_else(|| self.matching_level(node).map(|level| (level, LevelCause::CountsMatch)));
-        let Some((level, cause)) =
-            level.or(task.autobind.and_then(level_of).map(|level| (level, LevelCause::Autobind)))
+        let level = bind.level.or(by_default
+            .and_then(level_of)
+            .map(|level| (level, LevelCause::TaskPluginParam)));
+        let level = level.or_else(|| {
+            self.matching_level(node)
+                .map(|level| (level, LevelCause::CountsMatch))
+        });
+        let Some((level, cause)) = level.or(task
+            .autobind
+            .and_then(level_of)
+            .map(|level| (level, LevelCause::Autobind)))
         else {
             return Ok((Binding::Shared, Vec::new()));
         };
         match self.hand_out(node, level) {
             Some(masks) => Ok((Binding::Level(level, cause), masks)),
-            None if self.shape.overcommit || !self.has(rules::BAD_BINDING_REFUSED) => Ok((Binding::Shared, Vec::new())),
+            None if self.shape.overcommit || !self.has(rules::BAD_BINDING_REFUSED) => {
+                Ok((Binding::Shared, Vec::new()))
+            }
             None => Err(CANNOT_LAY_OUT),
         }
     }
 
     fn threads_per_task(&self, node: &NodeLayout) -> u32 {
-        self.cpus_per_task_on(node).or(self.shape.cpus_per_task).unwrap_or(1)
+        self.cpus_per_task_on(node)
+            .or(self.shape.cpus_per_task)
+            .unwrap_or(1)
     }
 
     /// The level of which the step has just as many as its tasks have CPUs.
     fn matching_level(&self, node: &NodeLayout) -> Option<BindLevel> {
         let kind = self.job.kind(node.job_node);
-        let (cpus, cores) = ((node.tasks.len() as u32).saturating_mul(self.threads_per_task(node)), node.cores.len());
-        let whole_sockets = count_by_socket(kind, &node.cores).iter().all(|&count| count % kind.cores_per_socket == 0);
+        let (cpus, cores) = (
+            (node.tasks.len() as u32).saturating_mul(self.threads_per_task(node)),
+            node.cores.len(),
+        );
+        let whole_sockets = count_by_socket(kind, &node.cores)
+            .iter()
+            .all(|&count| count % kind.cores_per_socket == 0);
         let counts = [
-            (BindLevel::Sockets, if whole_sockets { cores / kind.cores_per_socket } else { 0 }),
+            (
+                BindLevel::Sockets,
+                if whole_sockets {
+                    cores / kind.cores_per_socket
+                } else {
+                    0
+                },
+            ),
             (BindLevel::Cores, cores),
             (BindLevel::Threads, cores * kind.threads),
         ];
-        counts.into_iter().find(|&(_, count)| count == cpus).map(|(level, _)| level)
+        counts
+            .into_iter()
+            .find(|&(_, count)| count == cpus)
+            .map(|(level, _)| level)
     }
 
     fn hand_out(&self, node: &NodeLayout, level: BindLevel) -> Option<Vec<Bits>> {
         let (kind, shape, demand) = (self.job.kind(node.job_node), self.shape, self.job.demand);
         let available = threads_of(kind, node.cores.iter());
         let (tasks, asked) = (node.tasks.len() as u32, self.threads_per_task(node));
-        let thread_limit = self.thread_limit.or((shape.cpu_bind.one_thread || kind.cpus_per_core() == 1).then_some(1));
-        if available.len() < tasks.max(thread_limit.map_or(0, |limit| asked.saturating_mul(kind.threads / limit))) {
+        let thread_limit = self
+            .thread_limit
+            .or((shape.cpu_bind.one_thread || kind.cpus_per_core() == 1).then_some(1));
+        if available.len()
+            < tasks.max(thread_limit.map_or(0, |limit| asked.saturating_mul(kind.threads / limit)))
+        {
             return None;
         }
         let cpus_per_task = asked.min(available.len() / tasks);
-        let core_limit = shape.tasks_per_core.or(demand.core_limit).unwrap_or(u32::MAX);
-        let rest_of_core = kind.threads.checked_sub(cpus_per_task).unwrap_or(cpus_per_task % kind.threads);
+        let core_limit = shape
+            .tasks_per_core
+            .or(demand.core_limit)
+            .unwrap_or(u32::MAX);
+        let rest_of_core = kind
+            .threads
+            .checked_sub(cpus_per_task)
+            .unwrap_or(cpus_per_task % kind.threads);
         let dealer = Dealer {
             kind,
             available: &available,
@@ -211,18 +284,35 @@ impl Ask<'_> {
             cpus_per_task,
             thread_limit: thread_limit.unwrap_or(u32::MAX),
             core_limit,
-            gap: if level == BindLevel::Cores || core_limit == 1 { rest_of_core } else { 0 },
+            gap: if level == BindLevel::Cores || core_limit == 1 {
+                rest_of_core
+            } else {
+                0
+            },
             cores: vec![(0, 0); kind.cores() as usize],
             masks: Vec::new(),
             current: Bits::new(),
             drawn: 0,
         };
-        let handed = if shape.distribution.in_order(self.job.config.settings.select.block_by_default) {
-            dealer.in_order(shape.tasks_per_socket.or(demand.tasks_per_socket).unwrap_or(u32::MAX))
+        let handed = if shape
+            .distribution
+            .in_order(self.job.config.settings.select.block_by_default)
+        {
+            dealer.in_order(
+                shape
+                    .tasks_per_socket
+                    .or(demand.tasks_per_socket)
+                    .unwrap_or(u32::MAX),
+            )
         } else {
             dealer.by_socket(shape.distribution.sockets == Some(Order::FullCyclic))
         };
-        Some(handed?.iter().map(|threads| widen(kind, threads, level, &available)).collect())
+        Some(
+            handed?
+                .iter()
+                .map(|threads| widen(kind, threads, level, &available))
+                .collect(),
+        )
     }
 
     fn explicit(
@@ -239,30 +329,61 @@ impl Ask<'_> {
             false => shared.clone(),
         };
         // Any number beyond the node's CPUs is as wrong as the first.
-        let beyond = kind.os_index.iter().max().map_or(0, |last| last + 1).max(kind.cores() * kind.threads);
+        let beyond = kind
+            .os_index
+            .iter()
+            .max()
+            .map_or(0, |last| last + 1)
+            .max(kind.cores() * kind.threads);
         let one = |number: &u32| Bits::from_iter([beyond.min(*number)]);
-        let ldoms = kind.topology.pus.iter().map(|pu| pu.numa + 1).max().unwrap_or(1);
+        let ldoms = kind
+            .topology
+            .pus
+            .iter()
+            .map(|pu| pu.numa + 1)
+            .max()
+            .unwrap_or(1);
         let mut entries: Vec<Bits> = match form {
-            CpuForm::None => return if whole_node { Ok((Binding::Unbound, Vec::new())) } else { shared },
-            CpuForm::Map(_) | CpuForm::Mask(_) if !whole_node && !self.has(rules::EXPLICIT_BINDING_ON_PART_OF_NODE) => {
+            CpuForm::None => {
+                return if whole_node {
+                    Ok((Binding::Unbound, Vec::new()))
+                } else {
+                    shared
+                };
+            }
+            CpuForm::Map(_) | CpuForm::Mask(_)
+                if !whole_node && !self.has(rules::EXPLICIT_BINDING_ON_PART_OF_NODE) =>
+            {
                 return shared;
             }
             CpuForm::Map(cpus) => cpus.iter().map(one).collect(),
-            CpuForm::Mask(masks) => {
-                masks.iter().map(|mask| if mask.is_empty() { available } else { mask }).cloned().collect()
-            }
+            CpuForm::Mask(masks) => masks
+                .iter()
+                .map(|mask| if mask.is_empty() { available } else { mask })
+                .cloned()
+                .collect(),
             _ if !whole_node => {
                 return refused(format!(
                     "Entire node must be allocated for {}",
                     super::export::name_of(form).trim_end_matches(':')
                 ));
             }
-            CpuForm::Rank => (0..tasks as u32).map(|task| one(&(task % (kind.cores() * kind.threads)))).collect(),
-            CpuForm::RankLdom => (0..ldoms).map(|ldom| cpus_of_ldoms(kind, &one(&ldom))).collect(),
-            CpuForm::MapLdom(ids) => ids.iter().map(|id| cpus_of_ldoms(kind, &one(&(id % ldoms)))).collect(),
-            CpuForm::MaskLdom(masks) => masks.iter().map(|mask| cpus_of_ldoms(kind, mask)).collect(),
+            CpuForm::Rank => (0..tasks as u32)
+                .map(|task| one(&(task % (kind.cores() * kind.threads))))
+                .collect(),
+            CpuForm::RankLdom => (0..ldoms)
+                .map(|ldom| cpus_of_ldoms(kind, &one(&ldom)))
+                .collect(),
+            CpuForm::MapLdom(ids) => ids
+                .iter()
+                .map(|id| cpus_of_ldoms(kind, &one(&(id % ldoms))))
+                .collect(),
+            CpuForm::MaskLdom(masks) => {
+                masks.iter().map(|mask| cpus_of_ldoms(kind, mask)).collect()
+            }
         };
-        if matches!(form, CpuForm::Map(_) | CpuForm::Mask(_)) && entries.iter().any(|entry| !entry.is_subset(available))
+        if matches!(form, CpuForm::Map(_) | CpuForm::Mask(_))
+            && entries.iter().any(|entry| !entry.is_subset(available))
         {
             if self.has(rules::BAD_BINDING_REFUSED) || matches!(form, CpuForm::Map(_)) {
                 let allocated = available.hex(kind.cores() * kind.threads);
@@ -271,10 +392,17 @@ impl Ask<'_> {
                 ));
             }
             for entry in &mut entries {
-                *entry = if entry.intersects(available) { entry.intersection(available) } else { available.clone() };
+                *entry = if entry.intersects(available) {
+                    entry.intersection(available)
+                } else {
+                    available.clone()
+                };
             }
         }
-        Ok((Binding::Explicit, entries.into_iter().cycle().take(tasks).collect()))
+        Ok((
+            Binding::Explicit,
+            entries.into_iter().cycle().take(tasks).collect(),
+        ))
     }
 }
 
@@ -283,14 +411,27 @@ fn widen(kind: &NodeKind, threads: &Bits, level: BindLevel, available: &Bits) ->
     let socket_of = |cpu: u32| cpu / kind.threads / kind.cores_per_socket;
     match level {
         BindLevel::Threads => to_os(kind, threads),
-        BindLevel::Cores => to_os(kind, &threads_of(kind, threads.iter().map(|cpu| cpu / kind.threads))),
+        BindLevel::Cores => to_os(
+            kind,
+            &threads_of(kind, threads.iter().map(|cpu| cpu / kind.threads)),
+        ),
         BindLevel::Sockets => {
             let sockets: Bits = threads.iter().map(socket_of).collect();
-            to_os(kind, &available.iter().filter(|&cpu| sockets.contains(socket_of(cpu))).collect())
+            to_os(
+                kind,
+                &available
+                    .iter()
+                    .filter(|&cpu| sockets.contains(socket_of(cpu)))
+                    .collect(),
+            )
         }
         BindLevel::Ldoms => {
             let cpus = to_os(kind, threads);
-            let pus = kind.topology.pus.iter().filter(|pu| cpus.contains(pu.os_index));
+            let pus = kind
+                .topology
+                .pus
+                .iter()
+                .filter(|pu| cpus.contains(pu.os_index));
             cpus_of_ldoms(kind, &pus.map(|pu| pu.numa).collect())
         }
     }

@@ -118,7 +118,9 @@ impl NotPlaced {
     /// Whether a step that overlaps others was refused for the memory that they hold.
     pub fn is_for_overlapped_memory(&self, step: &Shape, config: &Config) -> bool {
         let overlaps = step.overlap && config.release.has(rules::OVERLAP_SHARES_MEMORY);
-        overlaps && matches!(step.memory, Some(Memory::PerCpu(_))) && *self == Self::Refused(TOO_MUCH_MEMORY)
+        overlaps
+            && matches!(step.memory, Some(Memory::PerCpu(_)))
+            && *self == Self::Refused(TOO_MUCH_MEMORY)
     }
 }
 
@@ -137,9 +139,17 @@ impl<'a> Allocation<'a> {
     }
 
     /// The same, given the [`Layout::next_node`] of the job's last step.
-    pub fn place_from(&self, step: &Shape, running: &[&Layout], next_node: u32) -> Result<Layout, NotPlaced> {
+    pub fn place_from(
+        &self,
+        step: &Shape,
+        running: &[&Layout],
+        next_node: u32,
+    ) -> Result<Layout, NotPlaced> {
         if step.interactive {
-            return Ok(Layout { next_node, ..self.batch_layout() });
+            return Ok(Layout {
+                next_node,
+                ..self.batch_layout()
+            });
         }
         let ask = Ask::new(*self, step)?;
         let ledger = Ledger::of(self, running);
@@ -155,7 +165,10 @@ impl<'a> Allocation<'a> {
             match done.last().filter(|last| self.is_like(last, &rest[0])) {
                 Some(last) => copy_binding(last, &mut rest[0]),
                 None => {
-                    layout.launch_error = layout.launch_error.take().or(ask.bind_cpus(&mut rest[0]).err());
+                    layout.launch_error = layout
+                        .launch_error
+                        .take()
+                        .or(ask.bind_cpus(&mut rest[0]).err());
                     ask.bind_gpus(&mut rest[0]);
                 }
             }
@@ -169,7 +182,11 @@ impl<'a> Allocation<'a> {
         let confined = self.config.settings.task.affinity || self.constrains_cores();
         let task = TaskLayout {
             rank: 0,
-            cpus: if confined { masks::os_cpus_of_cores(kind, &share.held.cores) } else { masks::all_os_cpus(kind) },
+            cpus: if confined {
+                masks::os_cpus_of_cores(kind, &share.held.cores)
+            } else {
+                masks::all_os_cpus(kind)
+            },
             gpus: Some(share.held.gpus.clone()).filter(|gpus| !gpus.is_empty()),
         };
         let node = NodeLayout {
@@ -178,15 +195,29 @@ impl<'a> Allocation<'a> {
             cpus_on_node: self.reported_cpus(share),
             memory_mb: share.held.memory_mb,
             gpus: share.held.gpus.clone(),
-            binding: if confined { Binding::Shared } else { Binding::Unbound },
+            binding: if confined {
+                Binding::Shared
+            } else {
+                Binding::Unbound
+            },
             ..NodeLayout::default()
         };
-        Layout { nodes: vec![node], tasks: 1, cpus: share.cpus, passive: true, ..Layout::default() }
+        Layout {
+            nodes: vec![node],
+            tasks: 1,
+            cpus: share.cpus,
+            passive: true,
+            ..Layout::default()
+        }
     }
 
     /// How many CPUs the job's variables say that it has on a node.
     pub fn reported_cpus(&self, share: &Share) -> u32 {
-        if self.has(rules::THREAD_LIMIT_SHAPES_LAYOUT) { share.visible_cpus } else { share.cpus }
+        if self.has(rules::THREAD_LIMIT_SHAPES_LAYOUT) {
+            share.visible_cpus
+        } else {
+            share.cpus
+        }
     }
 
     /// `SLURM_TASKS_PER_NODE` of the job.
@@ -194,10 +225,17 @@ impl<'a> Allocation<'a> {
         let demand = self.demand;
         let fitting = |share: &Share| (share.visible_cpus / demand.cpus_per_task).max(1);
         let rooms: Vec<u32> = self.shares.iter().map(fitting).collect();
-        let per_node = demand.tasks_per_node.map(|each| each.saturating_mul(rooms.len() as u32));
-        let tasks = demand.tasks.or(per_node).unwrap_or_else(|| rooms.iter().sum());
+        let per_node = demand
+            .tasks_per_node
+            .map(|each| each.saturating_mul(rooms.len() as u32));
+        let tasks = demand
+            .tasks
+            .or(per_node)
+            .unwrap_or_else(|| rooms.iter().sum());
         let mut distribution = demand.shape.distribution;
-        distribution.pack.get_or_insert(self.config.settings.select.pack_nodes);
+        distribution
+            .pack
+            .get_or_insert(self.config.settings.select.pack_nodes);
         ranks::count_tasks(tasks, &rooms, distribution)
     }
 
@@ -217,12 +255,20 @@ impl<'a> Allocation<'a> {
 
     fn constrains_cores(&self) -> bool {
         let settings = &self.config.settings;
-        settings.task.cgroup && settings.cgroup.as_ref().is_some_and(|cgroup| cgroup.constrain_cores)
+        settings.task.cgroup
+            && settings
+                .cgroup
+                .as_ref()
+                .is_some_and(|cgroup| cgroup.constrain_cores)
     }
 
     fn constrains_devices(&self) -> bool {
         let settings = &self.config.settings;
-        settings.task.cgroup && settings.cgroup.as_ref().is_some_and(|cgroup| cgroup.constrain_devices)
+        settings.task.cgroup
+            && settings
+                .cgroup
+                .as_ref()
+                .is_some_and(|cgroup| cgroup.constrain_devices)
     }
 
     /// The numbers under which a task finds its GPUs. `ConstrainDevices` hides the others, and so counts from 0.
@@ -231,20 +277,34 @@ impl<'a> Allocation<'a> {
         if !self.constrains_devices() {
             return Some(gpus.clone());
         }
-        let shown = if self.has(rules::GPUS_PER_TASK_BINDS) || node.gpus.is_empty() { gpus } else { &node.gpus };
-        Some((0..).zip(shown.iter()).filter(|&(_, gpu)| gpus.contains(gpu)).map(|(number, _)| number).collect())
+        let shown = if self.has(rules::GPUS_PER_TASK_BINDS) || node.gpus.is_empty() {
+            gpus
+        } else {
+            &node.gpus
+        };
+        Some(
+            (0..)
+                .zip(shown.iter())
+                .filter(|&(_, gpu)| gpus.contains(gpu))
+                .map(|(number, _)| number)
+                .collect(),
+        )
     }
 
     /// Whether two nodes of a step bind their tasks alike.
     fn is_like(&self, one: &NodeLayout, other: &NodeLayout) -> bool {
         std::ptr::eq(self.kind(one.job_node), self.kind(other.job_node))
-            && (one.tasks.len(), &one.cores, &one.gpus) == (other.tasks.len(), &other.cores, &other.gpus)
+            && (one.tasks.len(), &one.cores, &one.gpus)
+                == (other.tasks.len(), &other.cores, &other.gpus)
     }
 }
 
 fn copy_binding(from: &NodeLayout, to: &mut NodeLayout) {
     to.binding = from.binding;
     for (from, to) in from.tasks.iter().zip(&mut to.tasks) {
-        *to = TaskLayout { rank: to.rank, ..from.clone() };
+        *to = TaskLayout {
+            rank: to.rank,
+            ..from.clone()
+        };
     }
 }

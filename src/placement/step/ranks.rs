@@ -33,7 +33,11 @@ pub fn count_tasks(tasks: u32, rooms: &[u32], distribution: Distribution) -> Vec
         let extra = (tasks - dealt).div_ceil(rooms.len() as u32);
         return match extra {
             0 => counts,
-            _ => count_tasks(tasks, &rooms.iter().map(|room| room + extra).collect::<Vec<_>>(), distribution),
+            _ => count_tasks(
+                tasks,
+                &rooms.iter().map(|room| room + extra).collect::<Vec<_>>(),
+                distribution,
+            ),
         };
     }
     // Whole rounds at once, since an overcommitted job may have billions of tasks.
@@ -53,7 +57,10 @@ pub fn number(counts: &[u32], distribution: Distribution) -> Vec<Vec<u32>> {
         Some(NodeOrder::Plane(size)) => size,
         _ => u32::MAX,
     };
-    let mut ranks: Vec<Vec<u32>> = counts.iter().map(|&count| Vec::with_capacity(count as usize)).collect();
+    let mut ranks: Vec<Vec<u32>> = counts
+        .iter()
+        .map(|&count| Vec::with_capacity(count as usize))
+        .collect();
     let (mut next, total) = (0, counts.iter().sum());
     while next < total {
         for (ranks, count) in ranks.iter_mut().zip(counts) {

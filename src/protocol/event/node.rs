@@ -22,21 +22,11 @@ pub enum NodeEvent {
         error: Box<SlurmError>,
     },
     /// An error that a step's daemon writes to its node's log and to the step's standard error.
-    Notice {
-        key: StepKey,
-        text: String,
-    },
+    Notice { key: StepKey, text: String },
     /// A task has died of a signal, without Slurm having told it to end.
-    TaskKilled {
-        key: StepKey,
-        rank: u32,
-        signal: u8,
-    },
+    TaskKilled { key: StepKey, rank: u32, signal: u8 },
     /// The step is over on that node.
-    StepDone {
-        key: StepKey,
-        exit: Exit,
-    },
+    StepDone { key: StepKey, exit: Exit },
     /// It went down with its node.
     StepLost(StepKey),
     /// A step's daemon has stopped waiting for a process that survives SIGKILL, and the controller has heard so.
@@ -59,10 +49,7 @@ pub enum NodeEvent {
         nodes: Vec<NodeId>,
     },
     /// For the first time, it has changed what happened to a job, step, node, message or command.
-    FaultStruck {
-        id: FaultId,
-        kind: Kind,
-    },
+    FaultStruck { id: FaultId, kind: Kind },
     /// It is over on `nodes`, and with `wholly` on all of them.
     FaultHealed {
         id: FaultId,

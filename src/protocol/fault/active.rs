@@ -29,7 +29,12 @@ pub struct Subject {
 
 impl From<StepKey> for Subject {
     fn from(key: StepKey) -> Self {
-        Self { node: Some(key.node), job: Some(key.run.job), step: Some(key.step), ..Self::default() }
+        Self {
+            node: Some(key.node),
+            job: Some(key.run.job),
+            step: Some(key.step),
+            ..Self::default()
+        }
     }
 }
 
@@ -62,11 +67,16 @@ pub struct Active {
 
 impl Active {
     pub fn covers(&self, node: NodeId) -> bool {
-        self.nodes.as_ref().is_some_and(|nodes| nodes.contains(node.0))
+        self.nodes
+            .as_ref()
+            .is_some_and(|nodes| nodes.contains(node.0))
     }
 
     fn is_spent(&self) -> bool {
-        self.fault.settings.times.is_some_and(|times| self.strikes >= times)
+        self.fault
+            .settings
+            .times
+            .is_some_and(|times| self.strikes >= times)
     }
 
     fn selects(&self, subject: &Subject) -> bool {
@@ -76,7 +86,10 @@ impl Active {
             wanted => wanted.is_none() || wanted == subject.step,
         };
         step && (self.nodes.is_none() || subject.node.is_some_and(|node| self.covers(node)))
-            && self.jobs.as_ref().is_none_or(|jobs| subject.job.is_some_and(|job| jobs.contains(&job)))
+            && self
+                .jobs
+                .as_ref()
+                .is_none_or(|jobs| subject.job.is_some_and(|job| jobs.contains(&job)))
             && (settings.message.is_none() || settings.message == subject.message)
             && (settings.command.is_none() || settings.command.as_deref() == subject.command)
     }
@@ -84,7 +97,10 @@ impl Active {
     fn meets(&mut self, subject: &Subject) -> bool {
         !self.is_spent()
             && self.selects(subject)
-            && self.chance.as_mut().is_none_or(|(chance, dice)| dice.random_bool(*chance))
+            && self
+                .chance
+                .as_mut()
+                .is_none_or(|(chance, dice)| dice.random_bool(*chance))
     }
 }
 
@@ -109,21 +125,39 @@ impl Faults {
 
     /// How far `sacct` trails the controller.
     pub fn accounting_lag(&mut self) -> Duration {
-        self.meet(Kind::AccountingLag, &Subject::default()).map_or(Duration::ZERO, |hit| hit.delay())
+        self.meet(Kind::AccountingLag, &Subject::default())
+            .map_or(Duration::ZERO, |hit| hit.delay())
     }
 
     /// How long `PrologSlurmctld` takes for a job.
     pub fn controller_prolog_delay(&mut self, run: &Run) -> Duration {
-        let subject = Subject { job: Some(run.id.job), ..Subject::default() };
-        self.meet(Kind::SlowControllerProlog, &subject).map_or(Duration::ZERO, |hit| hit.delay())
+        let subject = Subject {
+            job: Some(run.id.job),
+            ..Subject::default()
+        };
+        self.meet(Kind::SlowControllerProlog, &subject)
+            .map_or(Duration::ZERO, |hit| hit.delay())
     }
 
     /// How long a step stays in its job's ledger after its tasks have ended.
     pub fn ledger_delay(&mut self, step: &Step) -> Duration {
         let is_on_its_nodes = |active: &Active| step.nodes().find(|&node| active.covers(node));
-        let node = self.active.iter().filter(|it| it.fault.kind == Kind::LingeringStep).find_map(is_on_its_nodes);
-        let hit = node
-            .and_then(|node| self.meet(Kind::LingeringStep, &StepKey { run: step.run.id, step: step.id, node }.into()));
+        let node = self
+            .active
+            .iter()
+            .filter(|it| it.fault.kind == Kind::LingeringStep)
+            .find_map(is_on_its_nodes);
+        let hit = node.and_then(|node| {
+            self.meet(
+                Kind::LingeringStep,
+                &StepKey {
+                    run: step.run.id,
+                    step: step.id,
+                    node,
+                }
+                .into(),
+            )
+        });
         hit.map_or(Duration::ZERO, |hit| hit.delay())
     }
 
@@ -138,7 +172,10 @@ impl Faults {
                 Kind::SilentNode | Kind::CutOff | Kind::Reboot => true,
                 Kind::DropMessages | Kind::DelayMessages => {
                     active.jobs.is_none()
-                        && matches!(active.fault.settings.message, None | Some(Rpc::Ping | Rpc::Registration))
+                        && matches!(
+                            active.fault.settings.message,
+                            None | Some(Rpc::Ping | Rpc::Registration)
+                        )
                 }
                 _ => false,
             };
@@ -148,9 +185,15 @@ impl Faults {
 
     /// Of several faults that apply, the oldest strikes.
     fn meet(&mut self, kind: Kind, subject: &Subject) -> Option<Hit> {
-        let mut of_kind = self.active.iter_mut().filter(|active| active.fault.kind == kind);
+        let mut of_kind = self
+            .active
+            .iter_mut()
+            .filter(|active| active.fault.kind == kind);
         let active = of_kind.find_map(|active| active.meets(subject).then_some(active))?;
-        let hit = Hit { id: active.id, fault: active.fault.clone() };
+        let hit = Hit {
+            id: active.id,
+            fault: active.fault.clone(),
+        };
         self.strike(hit.id);
         Some(hit)
     }
@@ -178,7 +221,10 @@ impl Outbox {
     }
 
     pub fn report_strikes(&self) {
-        self.faults().news.drain(..).for_each(|(id, kind)| self.emit(NodeEvent::FaultStruck { id, kind }));
+        self.faults()
+            .news
+            .drain(..)
+            .for_each(|(id, kind)| self.emit(NodeEvent::FaultStruck { id, kind }));
     }
 
     /// Holds a message back until that fault is healed, on any of its nodes.

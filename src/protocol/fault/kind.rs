@@ -122,7 +122,12 @@ impl Kind {
             Scope::Jobs | Scope::Commands => &["probability", "times", "for"],
             Scope::Cluster => &["for"],
         };
-        self.entry().3.iter().chain(selectors).chain(&["job", "when", "after"]).copied()
+        self.entry()
+            .3
+            .iter()
+            .chain(selectors)
+            .chain(&["job", "when", "after"])
+            .copied()
     }
 
     pub fn takes(self, setting: &str) -> bool {
@@ -167,6 +172,10 @@ pub enum Rpc {
 impl Rpc {
     /// The message with which a step reports its end.
     pub fn completing(step: crate::base::StepId) -> Self {
-        if step == crate::base::StepId::Batch { Self::BatchComplete } else { Self::StepComplete }
+        if step == crate::base::StepId::Batch {
+            Self::BatchComplete
+        } else {
+            Self::StepComplete
+        }
     }
 }

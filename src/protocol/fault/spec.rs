@@ -16,7 +16,9 @@ use crate::base::{InputError, NodeId, Signal, StepId};
 use crate::config::Config;
 
 /// The commands that talk to the controller or to accounting.
-const COMMANDS: [&str; 9] = ["sbatch", "srun", "salloc", "squeue", "sinfo", "sacct", "scontrol", "scancel", "sacctmgr"];
+const COMMANDS: [&str; 9] = [
+    "sbatch", "srun", "salloc", "squeue", "sinfo", "sacct", "scontrol", "scancel", "sacctmgr",
+];
 
 /// `{slow_extern: {nodes: n1, delay: 5m}}`, or a kind's name alone.
 #[derive(Clone, Debug, PartialEq)]
@@ -93,7 +95,10 @@ impl Settings {
     }
 
     pub fn fatal_signal(&self) -> Option<Signal> {
-        self.signal.as_ref().map_or(Some(Signal::KILL), |name| Signal::parse(&name.0)).filter(|it| it.is_fatal())
+        self.signal
+            .as_ref()
+            .map_or(Some(Signal::KILL), |name| Signal::parse(&name.0))
+            .filter(|it| it.is_fatal())
     }
 
     pub fn selects_nodes(&self) -> bool {
@@ -102,18 +107,38 @@ impl Settings {
 
     /// What is wrong with a value, whatever the kind.
     fn flaw(&self) -> Option<&'static str> {
-        let outside = |value: Option<f64>, most: f64| value.is_some_and(|value| !(0.0..=most).contains(&value));
+        let outside = |value: Option<f64>, most: f64| {
+            value.is_some_and(|value| !(0.0..=most).contains(&value))
+        };
         let unfit = |text: &String| text.trim().is_empty() || text.contains(char::is_control);
         [
-            (self.count.is_some() && self.percent.is_some(), "give `count` or `percent`, not both"),
+            (
+                self.count.is_some() && self.percent.is_some(),
+                "give `count` or `percent`, not both",
+            ),
             (self.count == Some(0), "`count` must be at least 1"),
             (self.times == Some(0), "`times` must be at least 1"),
             (self.exit == Some(0), "`exit` must be from 1 to 255"),
-            (outside(self.percent, 100.0), "`percent` must be from 0 to 100"),
-            (outside(self.probability, 1.0), "`probability` must be from 0 to 1"),
-            (self.step.is_some() && self.step_id().is_none(), "`step` must be batch, extern, interactive or a number"),
-            (self.fatal_signal().is_none(), "`signal` must be one that ends a process, such as KILL or SEGV"),
-            (self.reason.iter().chain(&self.error).any(unfit), "`reason` and `error` must be one line of text"),
+            (
+                outside(self.percent, 100.0),
+                "`percent` must be from 0 to 100",
+            ),
+            (
+                outside(self.probability, 1.0),
+                "`probability` must be from 0 to 1",
+            ),
+            (
+                self.step.is_some() && self.step_id().is_none(),
+                "`step` must be batch, extern, interactive or a number",
+            ),
+            (
+                self.fatal_signal().is_none(),
+                "`signal` must be one that ends a process, such as KILL or SEGV",
+            ),
+            (
+                self.reason.iter().chain(&self.error).any(unfit),
+                "`reason` and `error` must be one line of text",
+            ),
         ]
         .into_iter()
         .find_map(|(found, flaw)| found.then_some(flaw))
@@ -121,44 +146,72 @@ impl Settings {
 }
 
 fn given(settings: &impl Serialize) -> Map<String, Value> {
-    let Ok(Value::Object(mut all)) = serde_json::to_value(settings) else { return Map::new() };
+    let Ok(Value::Object(mut all)) = serde_json::to_value(settings) else {
+        return Map::new();
+    };
     all.retain(|_, value| !value.is_null() && *value != false);
     all
 }
 
 impl Fault {
     pub fn new(kind: Kind, settings: Settings) -> Result<Self, InputError> {
-        let fault = Self { kind, settings: Box::new(settings) };
+        let fault = Self {
+            kind,
+            settings: Box::new(settings),
+        };
         fault.check_settings().map(|()| fault)
     }
 
     fn check_settings(&self) -> Result<(), InputError> {
         let Self { kind, settings } = self;
-        let refuse = |cause: &str, fix: &str| Err(InputError::new(format!("`{kind}` {cause}")).with_fix(fix));
+        let refuse = |cause: &str, fix: &str| {
+            Err(InputError::new(format!("`{kind}` {cause}")).with_fix(fix))
+        };
         if let Some(extra) = settings.given().keys().find(|key| !kind.takes(key)) {
-            return refuse(&format!("has no setting `{extra}`"), &format!("it takes {}", kind.settings().join(", ")));
+            return refuse(
+                &format!("has no setting `{extra}`"),
+                &format!("it takes {}", kind.settings().join(", ")),
+            );
         }
         if let Some(flaw) = settings.flaw() {
             return Err(InputError::new(flaw));
         }
-        if let Some(command) = settings.command.as_deref().filter(|command| !COMMANDS.contains(command)) {
+        if let Some(command) = settings
+            .command
+            .as_deref()
+            .filter(|command| !COMMANDS.contains(command))
+        {
             return Err(InputError::unknown("command", command, COMMANDS));
         }
         let follows_job = settings.job.is_some() || settings.when.is_some();
         match (kind.scope(), kind) {
-            _ if kind.takes("delay") && settings.delay.is_none() => refuse("needs a `delay`", "add, say, `delay: 5m`"),
-            (Scope::Nodes, _) if !(settings.selects_nodes() || follows_job || settings.probability.is_some()) => {
-                refuse("needs to know which nodes", "give `nodes`, `count`, `percent` or `job`; `nodes: ALL` is all")
+            _ if kind.takes("delay") && settings.delay.is_none() => {
+                refuse("needs a `delay`", "add, say, `delay: 5m`")
             }
-            (Scope::Commands | Scope::Cluster, _) if settings.job.is_some() && settings.when.is_none() => {
-                refuse("meets no job, so `job` only serves `when`", "add `when: job_start`, or remove `job`")
+            (Scope::Nodes, _)
+                if !(settings.selects_nodes() || follows_job || settings.probability.is_some()) =>
+            {
+                refuse(
+                    "needs to know which nodes",
+                    "give `nodes`, `count`, `percent` or `job`; `nodes: ALL` is all",
+                )
             }
-            (_, Kind::DuplicateMessages) if settings.message == Some(Rpc::Launch) => {
-                refuse("cannot repeat a launch, whose credential serves once", "name another `message`")
+            (Scope::Commands | Scope::Cluster, _)
+                if settings.job.is_some() && settings.when.is_none() =>
+            {
+                refuse(
+                    "meets no job, so `job` only serves `when`",
+                    "add `when: job_start`, or remove `job`",
+                )
             }
-            _ if settings.step_id() == Some(StepId::Extern) && *kind != Kind::Unkillable => {
-                refuse("acts on tasks, and the extern step has none", "use `slow_extern` or `hung_extern`")
-            }
+            (_, Kind::DuplicateMessages) if settings.message == Some(Rpc::Launch) => refuse(
+                "cannot repeat a launch, whose credential serves once",
+                "name another `message`",
+            ),
+            _ if settings.step_id() == Some(StepId::Extern) && *kind != Kind::Unkillable => refuse(
+                "acts on tasks, and the extern step has none",
+                "use `slow_extern` or `hung_extern`",
+            ),
             _ => Ok(()),
         }
     }
@@ -167,22 +220,35 @@ impl Fault {
     pub fn check(&self, config: &Config) -> Result<(), InputError> {
         let nodes = self.candidates(config)?;
         let refuse = |cause: String, fix: &str| Err(InputError::new(cause).with_fix(fix));
-        let needs_extern =
-            matches!(self.kind, Kind::SlowExtern | Kind::HungExtern) || self.settings.step_id() == Some(StepId::Extern);
+        let needs_extern = matches!(self.kind, Kind::SlowExtern | Kind::HungExtern)
+            || self.settings.step_id() == Some(StepId::Extern);
         match self.settings.count {
             _ if needs_extern && !config.settings.contain => {
-                let cause = format!("`{}` needs an extern step, and this cluster's jobs have none", self.kind);
+                let cause = format!(
+                    "`{}` needs an extern step, and this cluster's jobs have none",
+                    self.kind
+                );
                 refuse(cause, "add PrologFlags=Contain to slurm.conf")
             }
-            _ if self.kind == Kind::SlowControllerProlog && config.settings.prolog_slurmctld.is_none() => {
-                refuse("this cluster's controller has no prolog".into(), "add PrologSlurmctld=PATH to slurm.conf")
+            _ if self.kind == Kind::SlowControllerProlog
+                && config.settings.prolog_slurmctld.is_none() =>
+            {
+                refuse(
+                    "this cluster's controller has no prolog".into(),
+                    "add PrologSlurmctld=PATH to slurm.conf",
+                )
             }
-            _ if self.kind == Kind::LostGpu && nodes.is_empty() => {
-                refuse(format!("none of those nodes has a GPU {}", self.gpu()), "GPUs count from 0")
-            }
-            Some(count) if count as usize > nodes.len() => {
-                refuse(format!("`count` is {count}, but there are only {} such nodes", nodes.len()), "lower it")
-            }
+            _ if self.kind == Kind::LostGpu && nodes.is_empty() => refuse(
+                format!("none of those nodes has a GPU {}", self.gpu()),
+                "GPUs count from 0",
+            ),
+            Some(count) if count as usize > nodes.len() => refuse(
+                format!(
+                    "`count` is {count}, but there are only {} such nodes",
+                    nodes.len()
+                ),
+                "lower it",
+            ),
             _ => Ok(()),
         }
     }
@@ -202,11 +268,17 @@ impl Fault {
 }
 
 fn resolve(list: &str, config: &Config) -> Result<Vec<NodeId>, InputError> {
-    let mut nodes = config.resolve(list).filter(|nodes| !nodes.is_empty()).ok_or_else(|| {
-        let all = config.hostlist(&config.node_ids().collect_vec());
-        InputError::new(format!("`{}` is not a list of this cluster's nodes", list.escape_debug()))
+    let mut nodes = config
+        .resolve(list)
+        .filter(|nodes| !nodes.is_empty())
+        .ok_or_else(|| {
+            let all = config.hostlist(&config.node_ids().collect_vec());
+            InputError::new(format!(
+                "`{}` is not a list of this cluster's nodes",
+                list.escape_debug()
+            ))
             .with_fix(format!("its nodes are {all:.200}"))
-    })?;
+        })?;
     nodes.sort_unstable();
     nodes.dedup();
     Ok(nodes)
@@ -238,11 +310,17 @@ impl Heal {
 
     /// The nodes to which it is limited.
     pub fn only(&self, config: &Config) -> Result<Option<Vec<NodeId>>, InputError> {
-        self.nodes.as_deref().map(|list| resolve(list, config)).transpose()
+        self.nodes
+            .as_deref()
+            .map(|list| resolve(list, config))
+            .transpose()
     }
 
     fn parts(&self) -> (&'static str, Map<String, Value>) {
-        let settings = HealSettings { nodes: self.nodes.clone(), resume: self.resume };
+        let settings = HealSettings {
+            nodes: self.nodes.clone(),
+            resume: self.resume,
+        };
         (self.kind.map_or("all", Kind::name), given(&settings))
     }
 }
@@ -264,7 +342,10 @@ impl Named for Fault {
     }
 
     fn build(kind: Option<Kind>, settings: Settings) -> Result<Self, InputError> {
-        Self::new(kind.ok_or_else(|| InputError::new("a fault needs a kind"))?, settings)
+        Self::new(
+            kind.ok_or_else(|| InputError::new("a fault needs a kind"))?,
+            settings,
+        )
     }
 }
 
@@ -275,12 +356,20 @@ impl Named for Heal {
         std::iter::once("all").chain(Kind::names())
     }
 
-    fn build(kind: Option<Kind>, HealSettings { nodes, resume }: HealSettings) -> Result<Self, InputError> {
+    fn build(
+        kind: Option<Kind>,
+        HealSettings { nodes, resume }: HealSettings,
+    ) -> Result<Self, InputError> {
         match kind {
             Some(kind) if nodes.is_some() && !kind.takes("nodes") => {
-                Err(InputError::new(format!("`{kind}` is not on any node")).with_fix("remove `nodes`"))
+                Err(InputError::new(format!("`{kind}` is not on any node"))
+                    .with_fix("remove `nodes`"))
             }
-            _ => Ok(Self { kind, nodes, resume }),
+            _ => Ok(Self {
+                kind,
+                nodes,
+                resume,
+            }),
         }
     }
 }
@@ -291,7 +380,9 @@ struct Reader<T>(PhantomData<T>);
 impl<T: Named> Reader<T> {
     fn kind<E: de::Error>(name: &str) -> Result<Option<Kind>, E> {
         let known = T::names().any(|known| known == name);
-        known.then(|| Kind::named(name)).ok_or_else(|| E::custom(InputError::unknown("fault", name, T::names())))
+        known
+            .then(|| Kind::named(name))
+            .ok_or_else(|| E::custom(InputError::unknown("fault", name, T::names())))
     }
 }
 
@@ -299,7 +390,9 @@ impl<'de, T: Named> Visitor<'de> for Reader<T> {
     type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a kind of fault, alone or with its settings, such as {silent_node: {nodes: n1}}")
+        f.write_str(
+            "a kind of fault, alone or with its settings, such as {silent_node: {nodes: n1}}",
+        )
     }
 
     fn visit_str<E: de::Error>(self, name: &str) -> Result<T, E> {
@@ -307,7 +400,9 @@ impl<'de, T: Named> Visitor<'de> for Reader<T> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<T, A::Error> {
-        let name: String = map.next_key()?.ok_or_else(|| de::Error::invalid_length(0, &self))?;
+        let name: String = map
+            .next_key()?
+            .ok_or_else(|| de::Error::invalid_length(0, &self))?;
         let kind = Self::kind(&name)?;
         let settings = map.next_value::<Option<T::Settings>>()?.unwrap_or_default();
         if let Some(second) = map.next_key::<String>()? {
@@ -355,8 +450,15 @@ impl<'de> Deserialize<'de> for Name {
     }
 }
 
-fn write<S: Serializer>((name, settings): (&str, Map<String, Value>), serializer: S) -> Result<S::Ok, S::Error> {
-    if settings.is_empty() { serializer.serialize_str(name) } else { serializer.collect_map([(name, settings)]) }
+fn write<S: Serializer>(
+    (name, settings): (&str, Map<String, Value>),
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    if settings.is_empty() {
+        serializer.serialize_str(name)
+    } else {
+        serializer.collect_map([(name, settings)])
+    }
 }
 
 impl Serialize for Fault {
@@ -373,10 +475,12 @@ impl Serialize for Heal {
 
 fn show((name, settings): (&str, Map<String, Value>), f: &mut fmt::Formatter<'_>) -> fmt::Result {
     f.write_str(name)?;
-    settings.iter().try_for_each(|(key, value)| match value.as_str() {
-        Some(text) if !text.contains(' ') => write!(f, " {key}={text}"),
-        _ => write!(f, " {key}={value}"),
-    })
+    settings
+        .iter()
+        .try_for_each(|(key, value)| match value.as_str() {
+            Some(text) if !text.contains(' ') => write!(f, " {key}={text}"),
+            _ => write!(f, " {key}={value}"),
+        })
 }
 
 /// `slow_extern nodes=n1 delay=5m`.

@@ -18,7 +18,12 @@ const MARK_BYTES: usize = 700_000;
 const FAULT_BYTES: usize = 300_000;
 
 /// Ways of losing node time. The script knows the first three by their places.
-pub const LOSSES: [&str; 4] = ["COMPLETING", "not responding", "down or drained", "work of jobs whose node failed"];
+pub const LOSSES: [&str; 4] = [
+    "COMPLETING",
+    "not responding",
+    "down or drained",
+    "work of jobs whose node failed",
+];
 
 #[derive(Clone, Copy, Default)]
 struct Node {
@@ -36,7 +41,9 @@ struct Node {
 impl Node {
     /// Its place in [`LOSSES`].
     fn loss(&self) -> Option<usize> {
-        [self.completing > 0, self.silent, self.down].into_iter().rposition(|is| is)
+        [self.completing > 0, self.silent, self.down]
+            .into_iter()
+            .rposition(|is| is)
     }
 }
 
@@ -69,8 +76,14 @@ pub struct Health {
 
 impl Health {
     pub fn new(config: &Config) -> Self {
-        let node = |node: &crate::config::Node| Node { down: node.state != InitialState::Idle, ..Node::default() };
-        Self { nodes: config.nodes.iter().map(node).collect(), ..Self::default() }
+        let node = |node: &crate::config::Node| Node {
+            down: node.state != InitialState::Idle,
+            ..Node::default()
+        };
+        Self {
+            nodes: config.nodes.iter().map(node).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn observe(&mut self, time: Time, event: &Event) {
@@ -79,42 +92,71 @@ impl Health {
                 let Some(run) = &ending.run else { return };
                 if ending.state == JobState::NodeFail {
                     let work = (time - run.start).saturating_mul(run.nodes.len() as u32);
-                    self.lose(3, work, run.nodes.iter().any(|node| self.nodes[node.index()].faulty));
+                    self.lose(
+                        3,
+                        work,
+                        run.nodes.iter().any(|node| self.nodes[node.index()].faulty),
+                    );
                 }
                 for &node in &run.nodes {
-                    self.change(time, node, |node| (node.completing, node.job) = (node.completing + 1, run.id.job));
+                    self.change(time, node, |node| {
+                        (node.completing, node.job) = (node.completing + 1, run.id.job)
+                    });
                 }
             }
             Event::Job(JobEvent::NodeFreed { node, .. }) => {
-                self.change(time, *node, |node| node.completing = node.completing.saturating_sub(1));
+                self.change(time, *node, |node| {
+                    node.completing = node.completing.saturating_sub(1)
+                });
             }
-            Event::Job(JobEvent::NodeChanged { node, change, .. }) => self.change(time, *node, |node| match change {
-                NodeChange::Drained | NodeChange::Down => node.down = true,
-                NodeChange::Resumed => node.down = false,
-                NodeChange::NotResponding => node.silent = true,
-                NodeChange::Responding => node.silent = false,
-                _ => {}
-            }),
+            Event::Job(JobEvent::NodeChanged { node, change, .. }) => {
+                self.change(time, *node, |node| match change {
+                    NodeChange::Drained | NodeChange::Down => node.down = true,
+                    NodeChange::Resumed => node.down = false,
+                    NodeChange::NotResponding => node.silent = true,
+                    NodeChange::Responding => node.silent = false,
+                    _ => {}
+                })
+            }
             Event::Node(NodeEvent::FaultBegan { id, fault, nodes }) => {
                 for id in self.reach(fault.kind, nodes) {
                     let node = &mut self.nodes[id.index()];
                     (node.faults, node.faulty) = (node.faults + 1, true);
                 }
-                self.in_force.insert(*id, InForce { fault: fault.clone(), nodes: nodes.clone(), since: time });
+                self.in_force.insert(
+                    *id,
+                    InForce {
+                        fault: fault.clone(),
+                        nodes: nodes.clone(),
+                        since: time,
+                    },
+                );
             }
-            Event::Node(NodeEvent::FaultHealed { id, nodes, wholly, .. }) => self.heal(time, *id, nodes, *wholly),
+            Event::Node(NodeEvent::FaultHealed {
+                id, nodes, wholly, ..
+            }) => self.heal(time, *id, nodes, *wholly),
             _ => {}
         }
     }
 
     /// A paused controller holds up every node.
     fn reach(&self, kind: Kind, nodes: &[NodeId]) -> Vec<NodeId> {
-        if kind == Kind::PauseController { (0..self.nodes.len() as u32).map(NodeId).collect() } else { nodes.to_vec() }
+        if kind == Kind::PauseController {
+            (0..self.nodes.len() as u32).map(NodeId).collect()
+        } else {
+            nodes.to_vec()
+        }
     }
 
     fn heal(&mut self, time: Time, id: FaultId, nodes: &[NodeId], wholly: bool) {
-        let Some(mut in_force) = self.in_force.swap_remove(&id) else { return };
-        let mut healed = if wholly { std::mem::take(&mut in_force.nodes) } else { nodes.to_vec() };
+        let Some(mut in_force) = self.in_force.swap_remove(&id) else {
+            return;
+        };
+        let mut healed = if wholly {
+            std::mem::take(&mut in_force.nodes)
+        } else {
+            nodes.to_vec()
+        };
         healed.sort_unstable();
         for id in self.reach(in_force.fault.kind, &healed) {
             let node = &mut self.nodes[id.index()];
@@ -126,10 +168,17 @@ impl Health {
         if self.faults.len() < MAX_FAULTS {
             let text = in_force.fault.to_string().chars().take(200).collect();
             let start = millis(in_force.since);
-            self.faults.push((text, start, millis(time) - start, stretches(healed.iter().copied())));
+            self.faults.push((
+                text,
+                start,
+                millis(time) - start,
+                stretches(healed.iter().copied()),
+            ));
         }
         if !wholly {
-            in_force.nodes.retain(|node| healed.binary_search(node).is_err());
+            in_force
+                .nodes
+                .retain(|node| healed.binary_search(node).is_err());
             self.in_force.insert(id, in_force);
         }
     }
@@ -141,26 +190,40 @@ impl Health {
         if node.loss() == before.loss() {
             return;
         }
-        (node.since, node.faulty) =
-            (time, node.faults > 0 || before.faulty && before.loss().and(node.loss()).is_some());
-        let Some(loss) = before.loss().filter(|_| time > before.since) else { return };
+        (node.since, node.faulty) = (
+            time,
+            node.faults > 0 || before.faulty && before.loss().and(node.loss()).is_some(),
+        );
+        let Some(loss) = before.loss().filter(|_| time > before.since) else {
+            return;
+        };
         self.lose(loss, time - before.since, before.faulty);
         self.mark_count += 1;
         if self.marks.len() < MAX_MARKS {
-            self.marks.push((id.0, millis(before.since), millis(time) - millis(before.since), loss, before.job));
+            self.marks.push((
+                id.0,
+                millis(before.since),
+                millis(time) - millis(before.since),
+                loss,
+                before.job,
+            ));
         }
     }
 
     fn lose(&mut self, loss: usize, span: Duration, to_fault: bool) {
         let lost = &mut self.lost[loss];
         lost.all = lost.all.saturating_add(span);
-        lost.to_faults = lost.to_faults.saturating_add(if to_fault { span } else { Duration::ZERO });
+        lost.to_faults =
+            lost.to_faults
+                .saturating_add(if to_fault { span } else { Duration::ZERO });
     }
 
     /// Closes what is still open.
     pub fn finish(&mut self, end: Time) {
         for id in (0..self.nodes.len() as u32).map(NodeId) {
-            self.change(end, id, |node| (node.completing, node.silent, node.down) = (0, false, false));
+            self.change(end, id, |node| {
+                (node.completing, node.silent, node.down) = (0, false, false)
+            });
         }
         while let Some((&id, _)) = self.in_force.last() {
             self.heal(end, id, &[], true);
@@ -173,8 +236,16 @@ impl Health {
     /// Returns what had to be left out, in words.
     pub fn write(&self, data: &mut Data) -> impl Iterator<Item = String> + use<> {
         let counts = [
-            (data.put_rows("marks", MARK_BYTES, &self.marks), self.mark_count, "spells in which a node was held up"),
-            (data.put_rows("faults", FAULT_BYTES, &self.faults), self.fault_count, "faults"),
+            (
+                data.put_rows("marks", MARK_BYTES, &self.marks),
+                self.mark_count,
+                "spells in which a node was held up",
+            ),
+            (
+                data.put_rows("faults", FAULT_BYTES, &self.faults),
+                self.fault_count,
+                "faults",
+            ),
         ];
         counts
             .into_iter()

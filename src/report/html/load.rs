@@ -47,11 +47,16 @@ impl Load {
     pub fn observe(&mut self, time: Time, event: &Event) {
         let Event::Job(event) = event else { return };
         let (cpus, queue) = match event {
-            JobEvent::Submitted { tasks, .. } | JobEvent::Revived { tasks, .. } => (0, i64::from(*tasks)),
+            JobEvent::Submitted { tasks, .. } | JobEvent::Revived { tasks, .. } => {
+                (0, i64::from(*tasks))
+            }
             JobEvent::TasksCancelled { tasks, .. } => (0, -i64::from(*tasks)),
             JobEvent::Started { run, submit, .. } => {
                 let wait = (time - *submit).as_secs_f64();
-                let class = WAIT_CLASSES.iter().take_while(|(below, _)| wait >= *below).count();
+                let class = WAIT_CLASSES
+                    .iter()
+                    .take_while(|(below, _)| wait >= *below)
+                    .count();
                 self.waits[class] += u64::from(run.id.restarts == 0);
                 self.running.insert(run.id, (run.cpus().into(), false));
                 (run.cpus().into(), -1)
@@ -60,7 +65,11 @@ impl Load {
             JobEvent::Resumed { run, .. } => (self.suspend(*run, false), 0),
             JobEvent::Ended(ending) => {
                 let freed = self.suspend(ending.id, true);
-                let pending = if self.running.remove(&ending.id).is_some() { 0 } else { ending.tasks };
+                let pending = if self.running.remove(&ending.id).is_some() {
+                    0
+                } else {
+                    ending.tasks
+                };
                 (freed, i64::from(ending.requeued) - i64::from(pending))
             }
             _ => return,
@@ -72,7 +81,9 @@ impl Load {
 
     /// Returns the change in CPUs that are in use.
     fn suspend(&mut self, run: RunId, suspended: bool) -> i64 {
-        let Some((cpus, was)) = self.running.get_mut(&run) else { return 0 };
+        let Some((cpus, was)) = self.running.get_mut(&run) else {
+            return 0;
+        };
         *cpus * (i64::from(std::mem::replace(was, suspended)) - i64::from(suspended))
     }
 
@@ -81,7 +92,11 @@ impl Load {
         if span <= 0 {
             return;
         }
-        if self.points.last().is_none_or(|last| self.latest.millis - last.millis >= self.spacing) {
+        if self
+            .points
+            .last()
+            .is_none_or(|last| self.latest.millis - last.millis >= self.spacing)
+        {
             self.points.push(self.latest);
         }
         self.deepest_queue = self.deepest_queue.max(self.queue);
@@ -90,7 +105,8 @@ impl Load {
         self.latest.queue += self.queue as f64 * span as f64;
         if self.points.len() == MAX_POINTS {
             self.spacing = 2 * self.latest.millis / MAX_POINTS as i64 + 1;
-            self.points.dedup_by(|later, kept| later.millis - kept.millis < self.spacing);
+            self.points
+                .dedup_by(|later, kept| later.millis - kept.millis < self.spacing);
         }
     }
 
@@ -104,7 +120,11 @@ impl Load {
         let ends = self.points.iter().skip(1).chain([&self.latest]);
         let rows = self.points.iter().zip(ends).map(|(from, to)| {
             let mean = |sum: f64| (sum / (to.millis - from.millis) as f64 * 10.0).round() / 10.0;
-            (from.millis, mean(to.cpus - from.cpus), mean(to.queue - from.queue))
+            (
+                from.millis,
+                mean(to.cpus - from.cpus),
+                mean(to.queue - from.queue),
+            )
         });
         data.put_rows("series", SERIES_BYTES, rows);
     }

@@ -30,7 +30,13 @@ pub struct Report {
 
 impl Report {
     pub fn new(config: Arc<Config>, calendar: Calendar) -> Self {
-        Self { health: Health::new(&config), runs: Runs::default(), load: Load::default(), config, calendar }
+        Self {
+            health: Health::new(&config),
+            runs: Runs::default(),
+            load: Load::default(),
+            config,
+            calendar,
+        }
     }
 
     /// The page, for a run that ended at `end`.
@@ -78,10 +84,23 @@ impl Data {
     }
 
     /// Returns how many of the rows fit.
-    fn put_rows<T: Serialize>(&mut self, key: &str, bytes: usize, rows: impl IntoIterator<Item = T>) -> usize {
+    fn put_rows<T: Serialize>(
+        &mut self,
+        key: &str,
+        bytes: usize,
+        rows: impl IntoIterator<Item = T>,
+    ) -> usize {
         let mut left = bytes;
-        let fits = |row: &String| left.checked_sub(row.len() + 1).map(|rest| left = rest).is_some();
-        let rows: Vec<String> = rows.into_iter().map(|row| escaped(&row)).take_while(fits).collect();
+        let fits = |row: &String| {
+            left.checked_sub(row.len() + 1)
+                .map(|rest| left = rest)
+                .is_some()
+        };
+        let rows: Vec<String> = rows
+            .into_iter()
+            .map(|row| escaped(&row))
+            .take_while(fits)
+            .collect();
         self.json += &format!("\"{key}\":[{}],", rows.join(","));
         rows.len()
     }
@@ -93,5 +112,7 @@ impl Data {
 
 /// JSON that cannot end the element that holds it.
 fn escaped(value: &impl Serialize) -> String {
-    serde_json::to_string(value).unwrap_or_default().replace('<', "\\u003c")
+    serde_json::to_string(value)
+        .unwrap_or_default()
+        .replace('<', "\\u003c")
 }

@@ -16,12 +16,15 @@ use crate::report::run::Outcome;
 const NODE_BYTES: usize = 200_000;
 const MAX_NOTES: usize = 30;
 /// The page may run its own script and nothing else, and may fetch nothing.
-const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
+const POLICY: &str =
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
 
 pub fn render(report: &mut Report, title: &str, end: Time, outcome: &Outcome) -> String {
     let (data, left_out) = data(report, end);
     let (verdict, class) = match outcome {
-        Outcome { interrupted: true, .. } => ("interrupted", "failed"),
+        Outcome {
+            interrupted: true, ..
+        } => ("interrupted", "failed"),
         Outcome { passed: true, .. } => ("passed", "passed"),
         _ => ("failed", "failed"),
     };
@@ -70,7 +73,11 @@ fn data(report: &mut Report, end: Time) -> (String, Vec<String>) {
     let names = hostlist::fold(config.nodes.iter().map(|node| &node.name));
     data.put_rows("hosts", NODE_BYTES, hostlist::items(&names));
     report.load.write(&mut data);
-    let left_out = report.runs.write(&mut data, end).chain(report.health.write(&mut data)).collect();
+    let left_out = report
+        .runs
+        .write(&mut data, end)
+        .chain(report.health.write(&mut data))
+        .collect();
     (data.finish(), left_out)
 }
 
@@ -79,13 +86,27 @@ fn hours(span: Duration) -> String {
 }
 
 fn figures(report: &Report, end: Time, outcome: &Outcome) -> Markup {
-    let lost = report.health.lost.iter().map(|lost| lost.to_faults).fold(Duration::ZERO, Duration::saturating_add);
+    let lost = report
+        .health
+        .lost
+        .iter()
+        .map(|lost| lost.to_faults)
+        .fold(Duration::ZERO, Duration::saturating_add);
     let figures = [
         ("nodes", report.config.nodes.len().to_string()),
         ("jobs", outcome.summary.jobs.to_string()),
         ("emulated time", short_clock(end.secs_since(Time::ZERO))),
-        ("of CPUs in use", format!("{:.1}%", 100.0 * report.load.mean_cpus() / report.config.total_cpus() as f64)),
-        ("mean wait", short_clock(outcome.summary.mean_wait_seconds.round() as u64)),
+        (
+            "of CPUs in use",
+            format!(
+                "{:.1}%",
+                100.0 * report.load.mean_cpus() / report.config.total_cpus() as f64
+            ),
+        ),
+        (
+            "mean wait",
+            short_clock(outcome.summary.mean_wait_seconds.round() as u64),
+        ),
         ("deepest queue", report.load.deepest_queue.to_string()),
         ("node-hours lost to faults", hours(lost)),
     ];
@@ -93,7 +114,10 @@ fn figures(report: &Report, end: Time, outcome: &Outcome) -> Markup {
 }
 
 fn notes(kind: &str, notes: impl Iterator<Item = String>) -> Markup {
-    let notes: Vec<String> = notes.take(MAX_NOTES).map(|note| note.chars().take(600).collect()).collect();
+    let notes: Vec<String> = notes
+        .take(MAX_NOTES)
+        .map(|note| note.chars().take(600).collect())
+        .collect();
     html! { @if !notes.is_empty() { ul class=(kind) { @for note in notes { li { (note) } } } } }
 }
 
@@ -122,7 +146,12 @@ fn timeline(left_out: &[String]) -> Markup {
 
 /// A table of counts, each with a bar.
 fn counts(title: &str, rows: &[(&str, u64)]) -> Markup {
-    let most = rows.iter().map(|(_, count)| *count).max().unwrap_or(0).max(1);
+    let most = rows
+        .iter()
+        .map(|(_, count)| *count)
+        .max()
+        .unwrap_or(0)
+        .max(1);
     html! {
         section {
             h2 { (title) }
@@ -136,13 +165,25 @@ fn counts(title: &str, rows: &[(&str, u64)]) -> Markup {
 fn states(outcome: &Outcome) -> Markup {
     counts(
         "Final states",
-        &outcome.summary.states.iter().map(|(state, count)| (state.name(), *count)).collect::<Vec<_>>(),
+        &outcome
+            .summary
+            .states
+            .iter()
+            .map(|(state, count)| (state.name(), *count))
+            .collect::<Vec<_>>(),
     )
 }
 
 fn waits(report: &Report) -> Markup {
-    let rows: Vec<(&str, u64)> = WAIT_CLASSES.iter().map(|(_, name)| *name).zip(report.load.waits).collect();
-    let used = rows.iter().rposition(|(_, count)| *count > 0).map_or(0, |last| last + 1);
+    let rows: Vec<(&str, u64)> = WAIT_CLASSES
+        .iter()
+        .map(|(_, name)| *name)
+        .zip(report.load.waits)
+        .collect();
+    let used = rows
+        .iter()
+        .rposition(|(_, count)| *count > 0)
+        .map_or(0, |last| last + 1);
     counts("Waits before the first start", &rows[..used])
 }
 

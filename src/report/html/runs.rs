@@ -70,45 +70,78 @@ impl Runs {
         match event {
             Event::Job(JobEvent::Started { run, submit, .. }) => self.start_run(run, *submit),
             Event::Job(JobEvent::Suspended { run, .. }) if self.suspensions.len() < MAX_STEPS => {
-                let Some(&place) = self.open_runs.get(run) else { return };
+                let Some(&place) = self.open_runs.get(run) else {
+                    return;
+                };
                 self.open_suspensions.insert(*run, self.suspensions.len());
                 self.suspensions.push((place, now, None));
             }
             Event::Job(JobEvent::Resumed { run, .. }) => self.resume(*run, now),
             Event::Job(JobEvent::Ended(ending)) => {
-                let Some(place) = self.open_runs.remove(&ending.id) else { return };
+                let Some(place) = self.open_runs.remove(&ending.id) else {
+                    return;
+                };
                 self.runs[place].bar.end = Some((now, self.text(ending.state.name())));
                 self.resume(ending.id, now);
             }
-            Event::Step(StepEvent::Started(step)) if !matches!(step.id, StepId::Batch | StepId::Extern) => {
+            Event::Step(StepEvent::Started(step))
+                if !matches!(step.id, StepId::Batch | StepId::Extern) =>
+            {
                 self.start_step(step, now, config);
             }
-            Event::Step(StepEvent::Ended { run, step, state, .. })
-            | Event::Job(JobEvent::StepRecorded { run, step, state, .. }) => {
-                let Some(place) = self.open_steps.remove(&(*run, *step)) else { return };
-                self.steps[place].bar.end = Some((now, self.text(escaped(state).trim_matches('"'))));
+            Event::Step(StepEvent::Ended {
+                run, step, state, ..
+            })
+            | Event::Job(JobEvent::StepRecorded {
+                run, step, state, ..
+            }) => {
+                let Some(place) = self.open_steps.remove(&(*run, *step)) else {
+                    return;
+                };
+                self.steps[place].bar.end =
+                    Some((now, self.text(escaped(state).trim_matches('"'))));
             }
             _ => {}
         }
     }
 
     fn text(&mut self, text: &str) -> usize {
-        let text = text.char_indices().nth(100).map_or(text, |(end, _)| &text[..end]);
-        self.texts.get_index_of(text).unwrap_or_else(|| self.texts.insert_full(text.to_owned()).0)
+        let text = text
+            .char_indices()
+            .nth(100)
+            .map_or(text, |(end, _)| &text[..end]);
+        self.texts
+            .get_index_of(text)
+            .unwrap_or_else(|| self.texts.insert_full(text.to_owned()).0)
     }
 
     fn bar(&mut self, name: &str, start: i64, nodes: Vec<u32>) -> Bar {
         self.stretches += nodes.len();
-        Bar { name: self.text(name), start, end: None, nodes }
+        Bar {
+            name: self.text(name),
+            start,
+            end: None,
+            nodes,
+        }
     }
 
     fn start_run(&mut self, run: &Arc<Run>, submit: Time) {
         self.run_count += 1;
         if self.runs.len() < MAX_RUNS && self.stretches < MAX_STRETCHES {
-            let bar = self.bar(&run.spec.name, millis(run.start), stretches(run.nodes.iter().copied()));
+            let bar = self.bar(
+                &run.spec.name,
+                millis(run.start),
+                stretches(run.nodes.iter().copied()),
+            );
             let owner = self.text(&format!("{} in {}", run.spec.user.name, run.partition_name));
             self.open_runs.insert(run.id, self.runs.len());
-            self.runs.push(RunBar { id: run.id, bar, owner, submit: millis(submit), cpus: run.cpus() });
+            self.runs.push(RunBar {
+                id: run.id,
+                bar,
+                owner,
+                submit: millis(submit),
+                cpus: run.cpus(),
+            });
         }
     }
 
@@ -121,12 +154,27 @@ impl Runs {
     fn start_step(&mut self, step: &Step, now: i64, config: &Config) {
         self.step_count += 1;
         let has_room = self.steps.len() < MAX_STEPS && self.stretches < MAX_STRETCHES;
-        let Some(&run) = self.open_runs.get(&step.run.id).filter(|_| has_room) else { return };
+        let Some(&run) = self.open_runs.get(&step.run.id).filter(|_| has_room) else {
+            return;
+        };
         // No nodes stands for all of the job's.
-        let nodes = if step.node_count() == step.run.nodes.len() { Vec::new() } else { stretches(step.nodes()) };
-        let (bar, picture) = (self.bar(&step.name(), now, nodes), self.picture(step, config));
-        self.open_steps.insert((step.run.id, step.id), self.steps.len());
-        self.steps.push(StepBar { run, id: step.id, bar, picture });
+        let nodes = if step.node_count() == step.run.nodes.len() {
+            Vec::new()
+        } else {
+            stretches(step.nodes())
+        };
+        let (bar, picture) = (
+            self.bar(&step.name(), now, nodes),
+            self.picture(step, config),
+        );
+        self.open_steps
+            .insert((step.run.id, step.id), self.steps.len());
+        self.steps.push(StepBar {
+            run,
+            id: step.id,
+            bar,
+            picture,
+        });
     }
 
     /// The place of the picture of a step's first node. Steps that are bound alike share one.
@@ -138,13 +186,23 @@ impl Runs {
             cpus: task.cpus.clone(),
             gpus: task.gpus.clone().unwrap_or_default(),
         });
-        let key = (config.node(node).kind, ranks.collect::<Vec<_>>(), share.held.cores.clone());
+        let key = (
+            config.node(node).kind,
+            ranks.collect::<Vec<_>>(),
+            share.held.cores.clone(),
+        );
         if self.picture_bytes < PICTURE_BYTES && !self.pictures.contains_key(&key) {
             let kind = config.kind(node);
-            let cpus = (0..).zip(&kind.os_index).filter(|(cpu, _)| key.2.contains(cpu / kind.threads));
+            let cpus = (0..)
+                .zip(&kind.os_index)
+                .filter(|(cpu, _)| key.2.contains(cpu / kind.threads));
             let allocated = cpus.map(|(_, &os_index)| os_index).collect();
-            let svg =
-                draw::svg(&[Picture { title: "The step's first node".into(), kind, ranks: key.1.clone(), allocated }]);
+            let svg = draw::svg(&[Picture {
+                title: "The step's first node".into(),
+                kind,
+                ranks: key.1.clone(),
+                allocated,
+            }]);
             self.picture_bytes += svg.len();
             return Some(self.pictures.insert_full(key, svg).0);
         }
@@ -154,26 +212,62 @@ impl Runs {
     /// Returns what had to be left out, in words. The script names the columns.
     pub fn write(&mut self, data: &mut Data, end: Time) -> impl Iterator<Item = String> + use<> {
         let (end, running) = (millis(end), self.text("RUNNING"));
-        let close = |bar: &Bar| bar.end.map_or((end - bar.start, running), |(end, state)| (end - bar.start, state));
-        let runs = self.runs.iter().map(|RunBar { id, bar, owner, submit, cpus }| {
-            let (length, state) = close(bar);
-            (id.job, id.restarts, bar.name, owner, bar.start, length, bar.start - submit, state, cpus, &bar.nodes)
-        });
+        let close = |bar: &Bar| {
+            bar.end.map_or((end - bar.start, running), |(end, state)| {
+                (end - bar.start, state)
+            })
+        };
+        let runs = self.runs.iter().map(
+            |RunBar {
+                 id,
+                 bar,
+                 owner,
+                 submit,
+                 cpus,
+             }| {
+                let (length, state) = close(bar);
+                (
+                    id.job,
+                    id.restarts,
+                    bar.name,
+                    owner,
+                    bar.start,
+                    length,
+                    bar.start - submit,
+                    state,
+                    cpus,
+                    &bar.nodes,
+                )
+            },
+        );
         let runs = data.put_rows("runs", RUN_BYTES, runs);
-        let steps = self.steps.iter().filter(|step| step.run < runs).map(|StepBar { run, id, bar, picture }| {
-            let (length, state) = close(bar);
-            (run, id, bar.name, bar.start, length, state, picture, &bar.nodes)
-        });
+        let steps = self.steps.iter().filter(|step| step.run < runs).map(
+            |StepBar {
+                 run,
+                 id,
+                 bar,
+                 picture,
+             }| {
+                let (length, state) = close(bar);
+                (
+                    run, id, bar.name, bar.start, length, state, picture, &bar.nodes,
+                )
+            },
+        );
         let steps = data.put_rows("steps", STEP_BYTES, steps);
-        let suspensions =
-            self.suspensions.iter().map(|&(run, start, until)| (run, start, until.unwrap_or(end) - start));
+        let suspensions = self
+            .suspensions
+            .iter()
+            .map(|&(run, start, until)| (run, start, until.unwrap_or(end) - start));
         let suspensions = data.put_rows("suspensions", TEXT_BYTES / 3, suspensions);
         let texts = data.put_rows("texts", TEXT_BYTES, &self.texts);
         // With other brackets and quotes an SVG needs no escapes. Users' text in it has only entities.
-        let pictures = self
-            .pictures
-            .values()
-            .map(|svg| svg.replace('\'', "&#39;").replace('"', "'").replace('`', "&#96;").replace('<', "`"));
+        let pictures = self.pictures.values().map(|svg| {
+            svg.replace('\'', "&#39;")
+                .replace('"', "'")
+                .replace('`', "&#96;")
+                .replace('<', "`")
+        });
         data.put_rows("pictures", PICTURE_BYTES, pictures);
         let counts = [
             (runs, self.run_count, "runs of jobs"),

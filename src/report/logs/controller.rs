@@ -15,7 +15,11 @@ const SLOW_COMPLETION: u64 = 60;
 impl Logs {
     /// `JobId=J`, or `JobId=A_I(J)` for a task of an array.
     pub(super) fn job(&self, run: RunId) -> impl fmt::Display + use<> {
-        let array = self.runs.get(&run).and_then(|run| run.array).filter(|_| !self.has(rules::LOGS_BARE_JOB_IDS));
+        let array = self
+            .runs
+            .get(&run)
+            .and_then(|run| run.array)
+            .filter(|_| !self.has(rules::LOGS_BARE_JOB_IDS));
         Lazy(move |f: &mut fmt::Formatter<'_>| match array {
             Some(array) => write!(f, "JobId={}_{}({})", array.id, array.index, run.job),
             None => write!(f, "JobId={}", run.job),
@@ -24,17 +28,36 @@ impl Logs {
 
     /// The same in the lines that the oldest releases word as `job J`.
     pub(super) fn job_or_bare(&self, run: RunId) -> String {
-        if self.has(rules::LOGS_BARE_JOB_IDS) { format!("job {}", run.job) } else { self.job(run).to_string() }
+        if self.has(rules::LOGS_BARE_JOB_IDS) {
+            format!("job {}", run.job)
+        } else {
+            self.job(run).to_string()
+        }
     }
 
     pub(super) fn on_job_event(&mut self, event: &JobEvent) {
         match *event {
-            JobEvent::Submitted { job, ref spec, priority, .. } if spec.script.is_some() => {
+            JobEvent::Submitted {
+                job,
+                ref spec,
+                priority,
+                ..
+            } if spec.script.is_some() => {
                 let job = self.with_sluid("JobId=", RunId { job, restarts: 0 });
-                log!(self, "_slurm_rpc_submit_batch_job: {job} InitPrio={priority} usec=0");
+                log!(
+                    self,
+                    "_slurm_rpc_submit_batch_job: {job} InitPrio={priority} usec=0"
+                );
             }
-            JobEvent::Refused { ref spec, ref error } => {
-                let call = if spec.script.is_some() { "submit_batch_job" } else { "allocate_resources" };
+            JobEvent::Refused {
+                ref spec,
+                ref error,
+            } => {
+                let call = if spec.script.is_some() {
+                    "submit_batch_job"
+                } else {
+                    "allocate_resources"
+                };
                 log!(self, "_slurm_rpc_{call}: {error}");
             }
             JobEvent::Started { ref run, .. } => {
@@ -43,12 +66,21 @@ impl Logs {
             }
             JobEvent::Configured { run } => {
                 let job = self.job(run);
-                log!(self, "prolog_running_decr: Configuration for {job} is complete");
+                log!(
+                    self,
+                    "prolog_running_decr: Configuration for {job} is complete"
+                );
             }
-            JobEvent::Suspended { run, by_gang: false } => {
+            JobEvent::Suspended {
+                run,
+                by_gang: false,
+            } => {
                 log!(self, "_slurm_rpc_suspend(suspend) for {} usec=0", run.job)
             }
-            JobEvent::Resumed { run, by_gang: false } => {
+            JobEvent::Resumed {
+                run,
+                by_gang: false,
+            } => {
                 log!(self, "_slurm_rpc_suspend(resume) for {} usec=0", run.job)
             }
             JobEvent::KillRequested { job, uid, .. } => self.on_kill(job, uid),
@@ -56,13 +88,23 @@ impl Logs {
             JobEvent::Cleaned { run, seconds } => {
                 if seconds > SLOW_COMPLETION {
                     let job = self.job_or_bare(run);
-                    log!(self, "cleanup_completing: {job} completion process took {seconds} seconds");
+                    log!(
+                        self,
+                        "cleanup_completing: {job} completion process took {seconds} seconds"
+                    );
                 }
                 self.runs.remove(&run);
             }
-            JobEvent::Resent { run, ref nodes, logged: true } => {
+            JobEvent::Resent {
+                run,
+                ref nodes,
+                logged: true,
+            } => {
                 let (job, nodes) = (self.job(run), self.config.hostlist(nodes));
-                log!(self, "Resending TERMINATE_JOB request {job} Nodelist={nodes}");
+                log!(
+                    self,
+                    "Resending TERMINATE_JOB request {job} Nodelist={nodes}"
+                );
             }
             JobEvent::LateStep { run, step } => self.on_late_step(run, step),
             JobEvent::PrologFailed { run, node } => {
@@ -75,41 +117,88 @@ impl Logs {
             }
             JobEvent::EpilogFailed { run, node } => {
                 let (job, node) = (self.job(run), &self.config.node(node).name);
-                log!(self, "error: job_epilog_complete: {job} epilog error on {node}, draining the node");
-                log!(self, "error: _slurm_rpc_epilog_complete: epilog error {job} Node={node} Err=Job epilog failed");
+                log!(
+                    self,
+                    "error: job_epilog_complete: {job} epilog error on {node}, draining the node"
+                );
+                log!(
+                    self,
+                    "error: _slurm_rpc_epilog_complete: epilog error {job} Node={node} Err=Job epilog failed"
+                );
                 self.sink.trail();
             }
-            JobEvent::NodeChanged { node, change, ref reason, by_hand } => {
+            JobEvent::NodeChanged {
+                node,
+                change,
+                ref reason,
+                by_hand,
+            } => {
                 self.on_node_change(node, change, reason.as_deref(), by_hand);
             }
-            JobEvent::MemoryUnderAllocated { run, node, memory_mb } => {
+            JobEvent::MemoryUnderAllocated {
+                run,
+                node,
+                memory_mb,
+            } => {
                 let (job, node) = (self.job_or_bare(run), &self.config.node(node).name);
-                log!(self, "error: select/cons_res: node {node} memory is under-allocated (0-{memory_mb}) for {job}");
+                log!(
+                    self,
+                    "error: select/cons_res: node {node} memory is under-allocated (0-{memory_mb}) for {job}"
+                );
             }
-            JobEvent::DebugChanged { ref level, ref flags } => self.on_debug_change(level, flags),
+            JobEvent::DebugChanged {
+                ref level,
+                ref flags,
+            } => self.on_debug_change(level, flags),
             _ => {}
         }
     }
 
     fn on_start(&mut self, run: &Run) {
-        let (job, nodes, partition) = (self.job(run.id), self.config.hostlist(&run.nodes), &run.partition_name);
+        let (job, nodes, partition) = (
+            self.job(run.id),
+            self.config.hostlist(&run.nodes),
+            &run.partition_name,
+        );
         if run.spec.script.is_none() {
-            let granted = if run.scheduler == Scheduler::Submit { nodes.as_str() } else { "(null)" };
-            log!(self, "sched: _slurm_rpc_allocate_resources {job} NodeList={granted} usec=0");
+            let granted = if run.scheduler == Scheduler::Submit {
+                nodes.as_str()
+            } else {
+                "(null)"
+            };
+            log!(
+                self,
+                "sched: _slurm_rpc_allocate_resources {job} NodeList={granted} usec=0"
+            );
         }
         match run.scheduler {
             Scheduler::Backfill => {
-                let who = if self.has(rules::LOGS_NAME_PLUGINS) { "sched/backfill: _start_job" } else { "backfill" };
+                let who = if self.has(rules::LOGS_NAME_PLUGINS) {
+                    "sched/backfill: _start_job"
+                } else {
+                    "backfill"
+                };
                 log!(self, "{who}: Started {job} in {partition} on {nodes}");
             }
             Scheduler::Submit if run.spec.script.is_none() => {}
-            _ => log!(self, "sched: Allocate {job} NodeList={nodes} #CPUs={} Partition={partition}", run.cpus()),
+            _ => log!(
+                self,
+                "sched: Allocate {job} NodeList={nodes} #CPUs={} Partition={partition}",
+                run.cpus()
+            ),
         }
     }
 
     fn on_kill(&mut self, job: JobId, uid: u32) {
-        let label = if self.has(rules::LOGS_BARE_JOB_IDS) { "job " } else { "JobId=" };
-        log!(self, "_slurm_rpc_kill_job: REQUEST_KILL_JOB {label}{job} uid {uid}");
+        let label = if self.has(rules::LOGS_BARE_JOB_IDS) {
+            "job "
+        } else {
+            "JobId="
+        };
+        log!(
+            self,
+            "_slurm_rpc_kill_job: REQUEST_KILL_JOB {label}{job} uid {uid}"
+        );
     }
 
     fn on_end(&mut self, ending: &Ending) {
@@ -119,7 +208,9 @@ impl Logs {
             Cause::Finished => {
                 match ending.exit {
                     Exit::Code(code) => log!(self, "_job_complete: {job} WEXITSTATUS {code}"),
-                    Exit::Signal(signal) => log!(self, "_job_complete: {job} WTERMSIG {}", signal.0),
+                    Exit::Signal(signal) => {
+                        log!(self, "_job_complete: {job} WTERMSIG {}", signal.0)
+                    }
                 }
                 log!(self, "_job_complete: {job} done");
             }
@@ -127,9 +218,17 @@ impl Logs {
             Cause::Preempted if ending.requeued => log!(self, "preempted {job} has been requeued"),
             Cause::Preempted => log!(self, "preempted {job} has been killed"),
             Cause::NodeFailure(node) if ending.requeued => {
-                log!(self, "requeue job {job} due to failure of node {}", self.config.node(node).name);
+                log!(
+                    self,
+                    "requeue job {job} due to failure of node {}",
+                    self.config.node(node).name
+                );
             }
-            Cause::NodeFailure(node) => log!(self, "Killing {job} on failed node {}", self.config.node(node).name),
+            Cause::NodeFailure(node) => log!(
+                self,
+                "Killing {job} on failed node {}",
+                self.config.node(node).name
+            ),
             _ => {}
         }
         if ending.requeued {
@@ -145,12 +244,25 @@ impl Logs {
             StepId::Interactive => u32::MAX - 5,
             StepId::Numbered(number) => number,
         };
-        let hint = if self.has(rules::LOGS_DONE_WITH_STEP) { "; this step may have already completed" } else { "" };
+        let hint = if self.has(rules::LOGS_DONE_WITH_STEP) {
+            "; this step may have already completed"
+        } else {
+            ""
+        };
         let job = self.job(run);
-        log!(self, "step_partial_comp: {job} StepID={number} invalid{hint}");
+        log!(
+            self,
+            "step_partial_comp: {job} StepID={number} invalid{hint}"
+        );
     }
 
-    fn on_node_change(&mut self, node: NodeId, change: NodeChange, reason: Option<&str>, by_hand: bool) {
+    fn on_node_change(
+        &mut self,
+        node: NodeId,
+        change: NodeChange,
+        reason: Option<&str>,
+        by_hand: bool,
+    ) {
         let node = &self.config.node(node).name;
         let state = match change {
             NodeChange::NotResponding => return log!(self, "error: Nodes {node} not responding"),
@@ -165,7 +277,9 @@ impl Logs {
         }
         match change {
             _ if by_hand => {
-                reason.into_iter().for_each(|reason| log!(self, "update_node: node {node} reason set to: {reason}"));
+                reason.into_iter().for_each(|reason| {
+                    log!(self, "update_node: node {node} reason set to: {reason}")
+                });
                 log!(self, "update_node: node {node} state set to {state}");
             }
             NodeChange::Down if reason == Some("Not responding") => {
@@ -175,7 +289,11 @@ impl Logs {
             NodeChange::Resumed => log!(self, "node {node} returned to service"),
             _ => log!(self, "drain_nodes: node {node} state set to DRAIN"),
         }
-        if change == NodeChange::Down { self.sink.trail() } else { self.sink.end_trail() }
+        if change == NodeChange::Down {
+            self.sink.trail()
+        } else {
+            self.sink.end_trail()
+        }
     }
 }
 
@@ -184,7 +302,9 @@ pub(super) fn is_consequence(event: &Event) -> bool {
     use JobEvent::{Cleaned, Ended, Held, NodeChanged, NodeFreed, Shrunk, StepRecorded};
     match event {
         Event::Job(Ended(ending)) => matches!(ending.cause, Cause::NodeFailure(_)),
-        Event::Job(NodeChanged { .. } | NodeFreed { .. } | Cleaned { .. } | StepRecorded { .. }) => true,
+        Event::Job(
+            NodeChanged { .. } | NodeFreed { .. } | Cleaned { .. } | StepRecorded { .. },
+        ) => true,
         Event::Job(Shrunk { .. } | Held { .. }) => true,
         _ => false,
     }

@@ -41,13 +41,23 @@ pub struct Logs {
 
 impl Logs {
     pub fn new(config: Arc<Config>, calendar: Calendar) -> Self {
-        let debug = steps::Debug::new(&config.settings.slurmctld_debug, &config.settings.debug_flags);
-        Self { sink: Sink::new(config.clone(), calendar), config, runs: FxHashMap::default(), debug }
+        let debug = steps::Debug::new(
+            &config.settings.slurmctld_debug,
+            &config.settings.debug_flags,
+        );
+        Self {
+            sink: Sink::new(config.clone(), calendar),
+            config,
+            runs: FxHashMap::default(),
+            debug,
+        }
     }
 
     /// Counts the lines that contain each of these texts.
     pub fn counting(mut self, texts: impl IntoIterator<Item = String>) -> Self {
-        self.sink.counts.extend(texts.into_iter().map(|text| (text, 0)));
+        self.sink
+            .counts
+            .extend(texts.into_iter().map(|text| (text, 0)));
         self
     }
 
@@ -73,7 +83,9 @@ impl Logs {
 
     /// `JobId=J SLUID=ID` where the release has such ids, and else the older words before the job's id.
     fn with_sluid(&self, before: &'static str, run: RunId) -> impl fmt::Display + use<> {
-        let sluid = self.has(rules::LOGS_SLUIDS).then(|| sluid(self.sink.calendar(), run));
+        let sluid = self
+            .has(rules::LOGS_SLUIDS)
+            .then(|| sluid(self.sink.calendar(), run));
         Lazy(move |f: &mut fmt::Formatter<'_>| match &sluid {
             Some(sluid) => write!(f, "JobId={} SLUID={sluid}", run.job),
             None => write!(f, "{before}{}", run.job),
@@ -82,11 +94,25 @@ impl Logs {
 }
 
 /// An id of the real form, whose time field counts a millisecond for each job since the controller's start.
-fn sluid(calendar: &Calendar, RunId { job: JobId(job), restarts }: RunId) -> String {
+fn sluid(
+    calendar: &Calendar,
+    RunId {
+        job: JobId(job),
+        restarts,
+    }: RunId,
+) -> String {
     const DIGITS: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
-    let millis = (calendar.unix(Time::ZERO) as u64).wrapping_mul(1000).wrapping_add(job.into());
+    let millis = (calendar.unix(Time::ZERO) as u64)
+        .wrapping_mul(1000)
+        .wrapping_add(job.into());
     let id = 1 << 52 | (millis & ((1 << 42) - 1)) << 10 | u64::from(restarts & 0x3FF);
-    std::iter::once('s').chain((0..13).rev().map(|digit| DIGITS[(id >> (5 * digit) & 31) as usize].into())).collect()
+    std::iter::once('s')
+        .chain(
+            (0..13)
+                .rev()
+                .map(|digit| DIGITS[(id >> (5 * digit) & 31) as usize].into()),
+        )
+        .collect()
 }
 
 struct Lazy<F>(F);

@@ -83,10 +83,16 @@ impl Sink {
         if self.line.contains(['\n', '\r']) {
             self.line = self.line.replace(['\n', '\r'], " ");
         }
-        self.counts.iter_mut().for_each(|(text, count)| *count += u64::from(self.line.contains(text.as_str())));
+        self.counts
+            .iter_mut()
+            .for_each(|(text, count)| *count += u64::from(self.line.contains(text.as_str())));
         if self.keeps {
             let log = self.pending.entry(node).or_default();
-            let last = log.split_off(log.len().saturating_sub(if node.is_none() { self.trailing } else { 0 }));
+            let last = log.split_off(log.len().saturating_sub(if node.is_none() {
+                self.trailing
+            } else {
+                0
+            }));
             log.extend([&self.line, "\n", &last]);
             self.pending_bytes += self.line.len();
         }
@@ -107,7 +113,8 @@ impl Sink {
         for (node, text) in pending {
             let path = self.path(folder, node);
             let file = OpenOptions::new().create(true).append(true).open(&path);
-            file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| cannot_write(&path, &error))?;
+            file.and_then(|mut file| file.write_all(text.as_bytes()))
+                .map_err(|error| cannot_write(&path, &error))?;
         }
         self.failure.take().map_or(Ok(()), Err)
     }
@@ -115,16 +122,23 @@ impl Sink {
     /// Empties the logs that an earlier run left, since a node with nothing to say writes none.
     fn clear(&self, folder: &Path) -> Result<(), InputError> {
         fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))?;
-        let old = self.config.node_ids().map(|node| self.path(folder, Some(node))).filter(|path| path.exists());
-        old.chain([self.path(folder, None)]).try_for_each(|path| OutputFile::create(&path)?.finish())
+        let old = self
+            .config
+            .node_ids()
+            .map(|node| self.path(folder, Some(node)))
+            .filter(|path| path.exists());
+        old.chain([self.path(folder, None)])
+            .try_for_each(|path| OutputFile::create(&path)?.finish())
     }
 
     fn path(&self, folder: &Path, node: Option<NodeId>) -> PathBuf {
-        folder.join(match node.map(|node| self.config.node(node).name.as_str()) {
-            None => "slurmctld.log".into(),
-            Some("slurmctld") => "slurmctld.node.log".into(),
-            Some(name) => format!("{}.log", name.replace('/', "_")),
-        })
+        folder.join(
+            match node.map(|node| self.config.node(node).name.as_str()) {
+                None => "slurmctld.log".into(),
+                Some("slurmctld") => "slurmctld.node.log".into(),
+                Some(name) => format!("{}.log", name.replace('/', "_")),
+            },
+        )
     }
 }
 

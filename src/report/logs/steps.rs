@@ -6,8 +6,9 @@ use crate::protocol::event::StepEvent;
 use crate::records::Step;
 use crate::release::rules;
 
-const LEVELS: [&str; 10] =
-    ["quiet", "fatal", "error", "info", "verbose", "debug", "debug2", "debug3", "debug4", "debug5"];
+const LEVELS: [&str; 10] = [
+    "quiet", "fatal", "error", "info", "verbose", "debug", "debug2", "debug3", "debug4", "debug5",
+];
 const INFO: usize = 3;
 const VERBOSE: usize = 4;
 const DEBUG2: usize = 6;
@@ -20,8 +21,16 @@ pub(super) struct Debug {
 
 impl Debug {
     pub fn new(level: &str, flags: &[String]) -> Self {
-        let named = LEVELS.iter().position(|name| name.eq_ignore_ascii_case(level));
-        Self { level: named.or(level.parse().ok()).unwrap_or(INFO).min(LEVELS.len() - 1), flags: flags.into() }
+        let named = LEVELS
+            .iter()
+            .position(|name| name.eq_ignore_ascii_case(level));
+        Self {
+            level: named
+                .or(level.parse().ok())
+                .unwrap_or(INFO)
+                .min(LEVELS.len() - 1),
+            flags: flags.into(),
+        }
     }
 }
 
@@ -32,12 +41,24 @@ impl Logs {
             log!(self, "Set debug level to '{}'", LEVELS[self.debug.level]);
         }
         if old.flags != flags {
-            log!(self, "Set DebugFlags to {}", if flags.is_empty() { "none".into() } else { flags.join(",") });
+            log!(
+                self,
+                "Set DebugFlags to {}",
+                if flags.is_empty() {
+                    "none".into()
+                } else {
+                    flags.join(",")
+                }
+            );
         }
     }
 
     pub(super) fn on_step_event(&mut self, event: &StepEvent) {
-        let is_flagged = self.debug.flags.iter().any(|flag| flag.eq_ignore_ascii_case("steps"));
+        let is_flagged = self
+            .debug
+            .flags
+            .iter()
+            .any(|flag| flag.eq_ignore_ascii_case("steps"));
         if !is_flagged || (self.has(rules::LOGS_FLAGS_WHEN_VERBOSE) && self.debug.level < VERBOSE) {
             return;
         }
@@ -52,9 +73,16 @@ impl Logs {
     /// Logs the request, and gives the words with which its answer begins.
     fn on_request(&mut self, run: RunId) -> &'static str {
         if let Some(run) = self.runs.get(&run).filter(|_| self.debug.level >= DEBUG2) {
-            log!(self, "debug2: Processing RPC: REQUEST_JOB_STEP_CREATE from UID={}", run.spec.user.uid);
+            log!(
+                self,
+                "debug2: Processing RPC: REQUEST_JOB_STEP_CREATE from UID={}",
+                run.spec.user.uid
+            );
         }
-        match (self.has(rules::LOGS_STEP_MANAGER), self.has(rules::LOGS_FLAGS_WHEN_VERBOSE)) {
+        match (
+            self.has(rules::LOGS_STEP_MANAGER),
+            self.has(rules::LOGS_FLAGS_WHEN_VERBOSE),
+        ) {
             (true, _) => "STEPS: step_create_from_msg",
             (_, true) => "STEPS: _slurm_rpc_job_step_create",
             _ => "_slurm_rpc_job_step_create",
@@ -68,9 +96,16 @@ impl Logs {
 
     fn on_creation(&mut self, step: &Step) {
         let (run, id) = (step.run.id, step.id);
-        let (who, job, nodes) =
-            (self.on_request(run), self.job(run), self.config.hostlist(&step.nodes().collect::<Vec<_>>()));
-        let sched = if self.has(rules::LOGS_FLAGS_WHEN_VERBOSE) { "" } else { "sched: " };
+        let (who, job, nodes) = (
+            self.on_request(run),
+            self.job(run),
+            self.config.hostlist(&step.nodes().collect::<Vec<_>>()),
+        );
+        let sched = if self.has(rules::LOGS_FLAGS_WHEN_VERBOSE) {
+            ""
+        } else {
+            "sched: "
+        };
         if self.has(rules::LOGS_BARE_JOB_IDS) {
             log!(self, "{sched}{who}: StepId={}.{id} {nodes} usec=0", run.job);
         } else {

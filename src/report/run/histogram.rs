@@ -53,7 +53,10 @@ impl Histogram {
                 seen += count;
                 seen * 100 >= self.count * percent
             };
-            self.bins.iter().find(reaches).map_or(0.0, |(_, largest)| *largest)
+            self.bins
+                .iter()
+                .find(reaches)
+                .map_or(0.0, |(_, largest)| *largest)
         });
         Percentiles { p50, p90, p99, max }
     }

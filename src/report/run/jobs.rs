@@ -29,19 +29,53 @@ impl Writer {
 }
 
 fn row(end: Time, ending: &Ending) -> impl serde::Serialize {
-    let (Ending { id, array, spec, submit, .. }, run) = (ending, ending.run.as_deref());
-    let partition = run.map(|run| &*run.partition_name).or(spec.options.partition.as_deref());
-    let account = run.map(|run| run.terms.account.as_str()).or(spec.options.account.as_deref());
-    let texts = [Some(spec.name.as_str()), Some(&spec.user.name), partition, account].map(|text| text.map(inert));
+    let (
+        Ending {
+            id,
+            array,
+            spec,
+            submit,
+            ..
+        },
+        run,
+    ) = (ending, ending.run.as_deref());
+    let partition = run
+        .map(|run| &*run.partition_name)
+        .or(spec.options.partition.as_deref());
+    let account = run
+        .map(|run| run.terms.account.as_str())
+        .or(spec.options.account.as_deref());
+    let texts = [
+        Some(spec.name.as_str()),
+        Some(&spec.user.name),
+        partition,
+        account,
+    ]
+    .map(|text| text.map(inert));
     let status = ending.exit.wait_status();
     let start = run.map(|run| run.start);
     (
-        (id.job, id.restarts, array.map(|array| array.id), array.and_then(|array| array.index)),
+        (
+            id.job,
+            id.restarts,
+            array.map(|array| array.id),
+            array.and_then(|array| array.index),
+        ),
         texts,
-        (ending.state, status >> 8, status & 0xFF, run.map(|run| run.nodes.len()), run.map(|run| run.cpus())),
+        (
+            ending.state,
+            status >> 8,
+            status & 0xFF,
+            run.map(|run| run.nodes.len()),
+            run.map(|run| run.cpus()),
+        ),
         (submit, start, end),
-        (start.map(|start| (start - *submit).as_secs_f64()), start.map(|start| (end - start).as_secs_f64())),
-        run.and_then(|run| run.time_limit.finite()).map(|limit| limit.as_secs()),
+        (
+            start.map(|start| (start - *submit).as_secs_f64()),
+            start.map(|start| (end - start).as_secs_f64()),
+        ),
+        run.and_then(|run| run.time_limit.finite())
+            .map(|limit| limit.as_secs()),
         start.map(|start| (bounded_slowdown(*submit, start, end) * 1e4).round() / 1e4),
         run.map(|run| run.scheduler == Scheduler::Backfill),
     )
@@ -49,6 +83,11 @@ fn row(end: Time, ending: &Ending) -> impl serde::Serialize {
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 fn inert(text: &str) -> Cow<'_, str> {
-    let is_live = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(char::is_control);
-    if is_live { format!("'{text}").into() } else { text.into() }
+    let is_live =
+        text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(char::is_control);
+    if is_live {
+        format!("'{text}").into()
+    } else {
+        text.into()
+    }
 }

@@ -6,7 +6,8 @@ use super::{Failure, Outcome};
 
 /// XML has no way to write most control characters.
 fn legal(text: &str) -> String {
-    let is_illegal = |c: char| (c.is_control() && !"\t\n".contains(c)) || "\u{FFFE}\u{FFFF}".contains(c);
+    let is_illegal =
+        |c: char| (c.is_control() && !"\t\n".contains(c)) || "\u{FFFE}\u{FFFF}".contains(c);
     text.replace(is_illegal, "\u{FFFD}")
 }
 
@@ -14,17 +15,30 @@ impl Outcome {
     /// A test case for each expectation, one for the invariants, and one for the run itself.
     pub fn junit(&self, suite: &str) -> String {
         let failures = |is_meant: fn(&Failure) -> bool| -> Vec<String> {
-            self.failures.iter().filter(|failure| is_meant(failure)).map(Failure::to_string).collect()
+            self.failures
+                .iter()
+                .filter(|failure| is_meant(failure))
+                .map(Failure::to_string)
+                .collect()
         };
         let mut of_run = failures(|failure| matches!(failure, Failure::Request { .. }));
         of_run.extend(self.interrupted.then(|| "the run was interrupted".into()));
         let expectations = self.expectations.iter().map(|verdict| {
-            let failure = (!verdict.passed).then(|| Failure::Expectation(verdict.clone()).to_string());
+            let failure =
+                (!verdict.passed).then(|| Failure::Expectation(verdict.clone()).to_string());
             (verdict.title(), Vec::from_iter(failure))
         });
         let invariants = failures(|failure| matches!(failure, Failure::Invariant { .. }));
-        let cases: Vec<_> = expectations.chain([("invariants".into(), invariants), ("run".into(), of_run)]).collect();
-        let (suite, failed) = (legal(suite), cases.iter().filter(|(_, failures)| !failures.is_empty()).count());
+        let cases: Vec<_> = expectations
+            .chain([("invariants".into(), invariants), ("run".into(), of_run)])
+            .collect();
+        let (suite, failed) = (
+            legal(suite),
+            cases
+                .iter()
+                .filter(|(_, failures)| !failures.is_empty())
+                .count(),
+        );
         let xml = html! {
             testsuites tests=(cases.len()) failures=(failed) {
                 testsuite name=(suite) tests=(cases.len()) failures=(failed) errors="0" {
@@ -40,6 +54,9 @@ impl Outcome {
                 }
             }
         };
-        format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n", xml.into_string())
+        format!(
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n",
+            xml.into_string()
+        )
     }
 }

@@ -95,23 +95,48 @@ fn indented(text: &str, first_margin: &str, most: usize) -> String {
     if let more @ 1.. = text.lines().count() - lines.len() {
         lines.push(format!("({} more)", counted(more as u64, "line")));
     }
-    format!("{first_margin}{}", lines.join(&format!("\n{:1$}", "", first_margin.len())))
+    format!(
+        "{first_margin}{}",
+        lines.join(&format!("\n{:1$}", "", first_margin.len()))
+    )
 }
 
 fn visible(line: &str) -> String {
-    line.chars().map(|c| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c }).collect()
+    line.chars()
+        .map(|c| {
+            if c.is_control() && c != '\t' {
+                char::REPLACEMENT_CHARACTER
+            } else {
+                c
+            }
+        })
+        .collect()
 }
 
 impl Verdict {
     pub fn title(&self) -> String {
-        self.line.map_or_else(|| self.what.clone(), |line| format!("line {line}: {}", self.what))
+        self.line.map_or_else(
+            || self.what.clone(),
+            |line| format!("line {line}: {}", self.what),
+        )
     }
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let side = |margin, text: &str| indented(if text.is_empty() { "(nothing)" } else { text }, margin, 1000);
-        write!(f, "{}\n{}", side("  wanted: ", &self.wanted), side("  got:    ", &self.got))
+        let side = |margin, text: &str| {
+            indented(
+                if text.is_empty() { "(nothing)" } else { text },
+                margin,
+                1000,
+            )
+        };
+        write!(
+            f,
+            "{}\n{}",
+            side("  wanted: ", &self.wanted),
+            side("  got:    ", &self.got)
+        )
     }
 }
 
@@ -119,10 +144,20 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Expectation(verdict) => {
-                write!(f, "at {}, {}", since_start(verdict.at), visible(&verdict.title()))?;
-                verdict.mismatch.iter().try_for_each(|mismatch| write!(f, "\n{mismatch}"))
+                write!(
+                    f,
+                    "at {}, {}",
+                    since_start(verdict.at),
+                    visible(&verdict.title())
+                )?;
+                verdict
+                    .mismatch
+                    .iter()
+                    .try_for_each(|mismatch| write!(f, "\n{mismatch}"))
             }
-            Self::Invariant { at, name, detail } => write!(f, "at {}, invariant {name}: {detail}", since_start(*at)),
+            Self::Invariant { at, name, detail } => {
+                write!(f, "at {}, invariant {name}: {detail}", since_start(*at))
+            }
             Self::Request { detail } => f.write_str(detail),
         }
     }
@@ -134,35 +169,63 @@ impl Outcome {
         let margin = |at| format!("{:>10}  ", since_start(at));
         let blank = format!("{:12}  ", "");
         let typed = self.transcript.iter().map(|typed| {
-            let mut text = indented(typed.run.trim_end(), &format!("{}$ ", margin(typed.at)), SHOWN_LINES) + "\n";
+            let mut text = indented(
+                typed.run.trim_end(),
+                &format!("{}$ ", margin(typed.at)),
+                SHOWN_LINES,
+            ) + "\n";
             let ending = match typed.status {
                 Some(0) => String::new(),
                 Some(status) => format!("(exit status {status})"),
                 None => "(still waiting when the run ended)".into(),
             };
-            for part in [typed.output.trim_end(), &ending].into_iter().filter(|part| !part.is_empty()) {
+            for part in [typed.output.trim_end(), &ending]
+                .into_iter()
+                .filter(|part| !part.is_empty())
+            {
                 text += &(indented(part, &blank[2..], SHOWN_LINES) + "\n");
             }
             ((typed.at, typed.line), text)
         });
         let checked = self.expectations.iter().map(|verdict| {
-            let (style, word) = if verdict.passed { (GOOD, "ok") } else { (BAD, "FAILED") };
+            let (style, word) = if verdict.passed {
+                (GOOD, "ok")
+            } else {
+                (BAD, "FAILED")
+            };
             (
                 (verdict.at, verdict.line),
-                format!("{}{style}{word}{style:#} {}\n", margin(verdict.at), visible(&verdict.what)),
+                format!(
+                    "{}{style}{word}{style:#} {}\n",
+                    margin(verdict.at),
+                    visible(&verdict.what)
+                ),
             )
         });
         let mut entries: Vec<_> = typed.chain(checked).collect();
         entries.sort_by_key(|(place, _)| *place);
         let more = entries.len().saturating_sub(SHOWN_ENTRIES);
         let note = (more > 0).then(|| format!("{blank}({more} more: see --json)\n"));
-        entries.into_iter().take(SHOWN_ENTRIES).map(|(_, text)| text).chain(note).collect()
+        entries
+            .into_iter()
+            .take(SHOWN_ENTRIES)
+            .map(|(_, text)| text)
+            .chain(note)
+            .collect()
     }
 
     /// Each failure, and a last line that says how it went.
     pub fn conclusion(&self) -> String {
-        let failures: String = self.failures.iter().map(|failure| format!("{BAD}failed{BAD:#} {failure}\n")).collect();
-        let held = self.expectations.iter().filter(|verdict| verdict.passed).count();
+        let failures: String = self
+            .failures
+            .iter()
+            .map(|failure| format!("{BAD}failed{BAD:#} {failure}\n"))
+            .collect();
+        let held = self
+            .expectations
+            .iter()
+            .filter(|verdict| verdict.passed)
+            .count();
         let score = match self.expectations.len() as u64 {
             0 => String::new(),
             all => format!(": {held} of {} held", counted(all, "expectation")),

@@ -69,10 +69,18 @@ impl Statistics {
             JobEvent::Refused { .. } => self.counts.refused += 1,
             JobEvent::TasksCancelled { tasks, .. } => self.close(JobState::Cancelled, *tasks),
             JobEvent::Started { run, submit, .. } => self.start(time, run, *submit),
-            JobEvent::Suspended { run, .. } => self.change(time, *run, |active| active.is_suspended = true),
-            JobEvent::Resumed { run, .. } => self.change(time, *run, |active| active.is_suspended = false),
+            JobEvent::Suspended { run, .. } => {
+                self.change(time, *run, |active| active.is_suspended = true)
+            }
+            JobEvent::Resumed { run, .. } => {
+                self.change(time, *run, |active| active.is_suspended = false)
+            }
             JobEvent::Shrunk { run, node } => self.change(time, *run, |active| {
-                active.cpus -= active.run.share_on(*node).map_or(0, |share| share.cpus).min(active.cpus);
+                active.cpus -= active
+                    .run
+                    .share_on(*node)
+                    .map_or(0, |share| share.cpus)
+                    .min(active.cpus);
             }),
             JobEvent::Revived { state, tasks, .. } => self.reopen(*state, *tasks),
             JobEvent::Preempted { .. } => self.counts.preemptions += 1,
@@ -84,13 +92,19 @@ impl Statistics {
     fn start(&mut self, time: Time, run: &Arc<Run>, submit: Time) {
         self.waits.add((time - submit).as_secs_f64());
         self.backfilled += u64::from(run.scheduler == Scheduler::Backfill);
-        let active = Active { run: run.clone(), cpus: run.cpus(), is_suspended: false };
+        let active = Active {
+            run: run.clone(),
+            cpus: run.cpus(),
+            is_suspended: false,
+        };
         self.account(time, 0, active.busy_cpus());
         self.active.insert(run.id, active);
     }
 
     fn change(&mut self, time: Time, run: RunId, change: impl FnOnce(&mut Active)) {
-        let Some(active) = self.active.get_mut(&run) else { return };
+        let Some(active) = self.active.get_mut(&run) else {
+            return;
+        };
         let before = active.busy_cpus();
         change(active);
         let after = active.busy_cpus();
@@ -100,7 +114,8 @@ impl Statistics {
     fn end(&mut self, time: Time, ending: &Ending) {
         if let Some(active) = self.active.remove(&ending.id) {
             self.account(time, active.busy_cpus(), 0);
-            self.slowdowns.add(bounded_slowdown(ending.submit, active.run.start, time));
+            self.slowdowns
+                .add(bounded_slowdown(ending.submit, active.run.start, time));
         }
         if ending.requeued {
             self.counts.requeues += 1;
@@ -115,7 +130,9 @@ impl Statistics {
     }
 
     fn reopen(&mut self, state: JobState, jobs: u32) {
-        self.states.entry(state).and_modify(|count| *count = count.saturating_sub(jobs.into()));
+        self.states
+            .entry(state)
+            .and_modify(|count| *count = count.saturating_sub(jobs.into()));
         self.states.retain(|_, count| *count > 0);
         self.ended = self.ended.saturating_sub(jobs.into());
         self.counts.requeues += 1;
@@ -130,10 +147,19 @@ impl Statistics {
     pub fn summary(&self, engine: &Engine) -> Summary {
         let (records, traffic) = (engine.records(), engine.traffic());
         let config = &records.config;
-        let last = if self.active.is_empty() { self.last_change } else { engine.now() };
+        let last = if self.active.is_empty() {
+            self.last_change
+        } else {
+            engine.now()
+        };
         let seconds = (last - self.first_submit.unwrap_or(last)).as_secs_f64();
-        let cpu_seconds = self.cpu_seconds + self.busy_cpus as f64 * (last - self.last_change).as_secs_f64();
-        let cpus: u64 = config.nodes.iter().map(|node| u64::from(config.kinds[node.kind].usable_cpus())).sum();
+        let cpu_seconds =
+            self.cpu_seconds + self.busy_cpus as f64 * (last - self.last_change).as_secs_f64();
+        let cpus: u64 = config
+            .nodes
+            .iter()
+            .map(|node| u64::from(config.kinds[node.kind].usable_cpus()))
+            .sum();
         let ratio = |part: f64, whole: f64| if whole > 0.0 { part / whole } else { 0.0 };
         Summary {
             slurm: config.release,
@@ -159,8 +185,12 @@ impl Statistics {
     fn states_with_unfinished(&self, records: &Records) -> BTreeMap<JobState, u64> {
         let mut states = self.states.clone();
         for job in records.jobs.select(|job| !job.state.has_ended()) {
-            let array = records.arrays.get(&job.id).filter(|_| job.is_pending_array());
-            *states.entry(job.state).or_default() += array.map_or(1, |array| array.pending.len().into());
+            let array = records
+                .arrays
+                .get(&job.id)
+                .filter(|_| job.is_pending_array());
+            *states.entry(job.state).or_default() +=
+                array.map_or(1, |array| array.pending.len().into());
         }
         states
     }
@@ -168,6 +198,10 @@ impl Statistics {
 
 impl Active {
     fn busy_cpus(&self) -> u64 {
-        if self.is_suspended { 0 } else { self.cpus.into() }
+        if self.is_suspended {
+            0
+        } else {
+            self.cpus.into()
+        }
     }
 }

@@ -29,19 +29,30 @@ impl Writer {
     pub(super) fn spawn(
         mut file: OutputFile,
         wants: fn(&Event) -> bool,
-        write: impl FnOnce(&mut OutputFile, &mut dyn Iterator<Item = (Time, Event)>) -> io::Result<()> + Send + 'static,
+        write: impl FnOnce(&mut OutputFile, &mut dyn Iterator<Item = (Time, Event)>) -> io::Result<()>
+        + Send
+        + 'static,
     ) -> Self {
         let (sender, batches) = crossbeam_channel::bounded::<Batch>(BATCHES_IN_FLIGHT);
-        let thread = thread::spawn(move || match write(&mut file, &mut batches.into_iter().flatten()) {
-            Ok(()) => Ok(file),
-            Err(error) => Err(file.error(&error)),
-        });
-        Self { wants, batch: Vec::new(), thread: Some((sender, thread)) }
+        let thread =
+            thread::spawn(
+                move || match write(&mut file, &mut batches.into_iter().flatten()) {
+                    Ok(()) => Ok(file),
+                    Err(error) => Err(file.error(&error)),
+                },
+            );
+        Self {
+            wants,
+            batch: Vec::new(),
+            thread: Some((sender, thread)),
+        }
     }
 
     /// Whether the thread has given up, as on a full disk. [`Writer::finish`] says why.
     pub fn has_failed(&self) -> bool {
-        self.thread.as_ref().is_some_and(|(_, thread)| thread.is_finished())
+        self.thread
+            .as_ref()
+            .is_some_and(|(_, thread)| thread.is_finished())
     }
 
     /// Puts the file in its place. Without this, nothing is left of it.
@@ -53,14 +64,21 @@ impl Writer {
     fn flush(&mut self) {
         if let Some((sender, _)) = &self.thread {
             // The thread hangs up only on an error, which it returns.
-            let _ = sender.send(std::mem::replace(&mut self.batch, Vec::with_capacity(BATCH_EVENTS)));
+            let _ = sender.send(std::mem::replace(
+                &mut self.batch,
+                Vec::with_capacity(BATCH_EVENTS),
+            ));
         }
     }
 
     fn join(&mut self) -> Option<Result<OutputFile, InputError>> {
         let (sender, thread) = self.thread.take()?;
         drop(sender);
-        Some(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        Some(
+            thread
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        )
     }
 }
 

@@ -5,8 +5,8 @@ use crate::base::Bits;
 use crate::release::rules;
 use crate::request::parse::Given;
 use crate::request::{
-    BindLevel, CpuBind, CpuForm, Distribution, GpuBind, GpuForm, LevelCause, MemBind, MemForm, NodeOrder, Options,
-    Order, ParseError, Tracked,
+    BindLevel, CpuBind, CpuForm, Distribution, GpuBind, GpuForm, LevelCause, MemBind, MemForm,
+    NodeOrder, Options, Order, ParseError, Tracked,
 };
 
 /// No node has more CPUs or tasks than this.
@@ -15,7 +15,8 @@ const MAX_ENTRIES: usize = 1 << 13;
 pub fn distribution(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
     let text = given.value.unwrap_or_default().to_ascii_lowercase();
     let distribution = read_distribution(&text, given.config.settings.select.block_by_default);
-    options.shape.distribution = distribution.ok_or_else(|| error("Invalid --distribution specification"))?;
+    options.shape.distribution =
+        distribution.ok_or_else(|| error("Invalid --distribution specification"))?;
     Ok(())
 }
 
@@ -40,12 +41,19 @@ fn read_distribution(text: &str, block_by_default: bool) -> Option<Distribution>
             "arbitrary" | "hostfile" => NodeOrder::Arbitrary,
             // `settle` looks for the size in the environment.
             "plane" => NodeOrder::Plane(0),
-            plane => {
-                NodeOrder::Plane(plane.strip_prefix("plane=")?.parse::<u16>().ok().filter(|&size| size > 0)?.into())
-            }
+            plane => NodeOrder::Plane(
+                plane
+                    .strip_prefix("plane=")?
+                    .parse::<u16>()
+                    .ok()
+                    .filter(|&size| size > 0)?
+                    .into(),
+            ),
         });
         for slot in [&mut distribution.sockets, &mut distribution.cores] {
-            *slot = levels.next().map_or(Some(None), |level| order(level).map(Some))?;
+            *slot = levels
+                .next()
+                .map_or(Some(None), |level| order(level).map(Some))?;
         }
         if levels.next().is_some() {
             return None;
@@ -59,7 +67,10 @@ fn words(text: &str) -> Vec<String> {
     let mut words: Vec<String> = Vec::new();
     for part in text.split(',') {
         let is_value = part.starts_with(|c: char| c.is_ascii_digit())
-            || (!part.is_empty() && part.split('*').all(|half| half.chars().all(|c| c.is_ascii_hexdigit())));
+            || (!part.is_empty()
+                && part
+                    .split('*')
+                    .all(|half| half.chars().all(|c| c.is_ascii_hexdigit())));
         match words.last_mut() {
             Some(word) if is_value => *word += &format!(",{part}"),
             _ => words.push(part.into()),
@@ -74,14 +85,19 @@ fn list<T: Clone>(text: &str, read: impl Fn(&str) -> Option<T>) -> Option<Vec<T>
     for entry in text.split(',') {
         let (value, times) = entry.split_once('*').unwrap_or((entry, "1"));
         let times = times.parse::<usize>().ok().filter(|&times| times > 0)?;
-        entries.extend(std::iter::repeat_n(read(value)?, times.min(MAX_ENTRIES - entries.len())));
+        entries.extend(std::iter::repeat_n(
+            read(value)?,
+            times.min(MAX_ENTRIES - entries.len()),
+        ));
     }
     Some(entries)
 }
 
 /// A decimal number, or a hexadecimal one after `0x`.
 fn id(text: &str) -> Option<u32> {
-    let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u16::from_str_radix(digits, 16));
+    let number = text
+        .strip_prefix("0x")
+        .map_or_else(|| text.parse(), |digits| u16::from_str_radix(digits, 16));
     number.ok().map(u32::from)
 }
 
@@ -94,17 +110,36 @@ fn mask(text: &str) -> Option<Bits> {
 }
 
 pub fn cpu_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
-    let kept = options.shape.cpu_bind.level.filter(|(_, cause)| *cause == LevelCause::ExtraNodeInfo);
-    let mut bind = CpuBind { level: kept, ..CpuBind::default() };
+    let kept = options
+        .shape
+        .cpu_bind
+        .level
+        .filter(|(_, cause)| *cause == LevelCause::ExtraNodeInfo);
+    let mut bind = CpuBind {
+        level: kept,
+        ..CpuBind::default()
+    };
     let release = given.config.release;
     for word in words(given.value.unwrap_or_default()) {
-        read_cpu_bind(&mut bind, &word).map_err(|cause| match release.has(rules::BAD_CPU_BIND_IS_FATAL) {
-            true => failure(1, [format!("error: {cause}"), "fatal: Failed to parse --cpu-bind= values.".into()]),
-            false => error(cause),
+        read_cpu_bind(&mut bind, &word).map_err(|cause| {
+            match release.has(rules::BAD_CPU_BIND_IS_FATAL) {
+                true => failure(
+                    1,
+                    [
+                        format!("error: {cause}"),
+                        "fatal: Failed to parse --cpu-bind= values.".into(),
+                    ],
+                ),
+                false => error(cause),
+            }
         })?;
     }
-    if release.has(rules::RANK_BINDING_IGNORED) && bind.form.take_if(|form| *form == CpuForm::Rank).is_some() {
-        options.notices.push("Ignoring --cpu-bind=rank. Rank binding is obsolete.".into());
+    if release.has(rules::RANK_BINDING_IGNORED)
+        && bind.form.take_if(|form| *form == CpuForm::Rank).is_some()
+    {
+        options
+            .notices
+            .push("Ignoring --cpu-bind=rank. Rank binding is obsolete.".into());
     }
     options.shape.cpu_bind = bind;
     options.shape.sources.note(Tracked::CpuBind, given.source);
@@ -117,7 +152,9 @@ fn read_cpu_bind(bind: &mut CpuBind, word: &str) -> Result<(), String> {
     let listed = |name: &str, form: Option<CpuForm>| match form {
         Some(form) => Ok(Some(form)),
         None if entries.is_empty() => Err(format!("missing list for \"--cpu-bind={name}:<list>\"")),
-        None => Err(format!("Failed to validate number: {entries}, the offending character is in the list")),
+        None => Err(format!(
+            "Failed to validate number: {entries}, the offending character is in the list"
+        )),
     };
     let level = |level| Some((level, LevelCause::CpuBind));
     match name {
@@ -128,9 +165,15 @@ fn read_cpu_bind(bind: &mut CpuBind, word: &str) -> Result<(), String> {
         "rank" => bind.form = Some(CpuForm::Rank),
         "rank_ldom" => bind.form = Some(CpuForm::RankLdom),
         "map_cpu" | "mapcpu" => bind.form = listed("map_cpu", list(entries, id).map(CpuForm::Map))?,
-        "mask_cpu" | "maskcpu" => bind.form = listed("mask_cpu", list(entries, mask).map(CpuForm::Mask))?,
-        "map_ldom" | "mapldom" => bind.form = listed("map_ldom", list(entries, id).map(CpuForm::MapLdom))?,
-        "mask_ldom" | "maskldom" => bind.form = listed("mask_ldom", list(entries, mask).map(CpuForm::MaskLdom))?,
+        "mask_cpu" | "maskcpu" => {
+            bind.form = listed("mask_cpu", list(entries, mask).map(CpuForm::Mask))?
+        }
+        "map_ldom" | "mapldom" => {
+            bind.form = listed("map_ldom", list(entries, id).map(CpuForm::MapLdom))?
+        }
+        "mask_ldom" | "maskldom" => {
+            bind.form = listed("mask_ldom", list(entries, mask).map(CpuForm::MaskLdom))?
+        }
         "thread" | "threads" => bind.level = level(BindLevel::Threads),
         "core" | "cores" => bind.level = level(BindLevel::Cores),
         "socket" | "sockets" => bind.level = level(BindLevel::Sockets),
@@ -155,12 +198,19 @@ fn read_gpu_bind(text: &str, given: Given<'_>) -> Option<GpuBind> {
         ("mask", entries) if has(rules::TRES_OPTIONS) => GpuForm::Listed(list(entries, mask)?),
         _ => return None,
     };
-    Some(GpuBind { text: text.into(), form })
+    Some(GpuBind {
+        text: text.into(),
+        form,
+    })
 }
 
 pub fn gpu_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
     let text = given.value.unwrap_or_default();
-    let prefix = if given.config.release.has(rules::TRES_OPTIONS) { "" } else { "gpu:" };
+    let prefix = if given.config.release.has(rules::TRES_OPTIONS) {
+        ""
+    } else {
+        "gpu:"
+    };
     let invalid = || error(format!("Invalid --gpu-bind argument: {prefix}{text}"));
     options.shape.gpu_bind = Some(read_gpu_bind(text, given).ok_or_else(invalid)?);
     Ok(())
@@ -170,22 +220,37 @@ pub fn tres_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseErr
     let text = given.value.unwrap_or_default();
     for part in text.split('+') {
         let invalid = || error(format!("Invalid --tres-bind argument: {text}"));
-        match part.strip_prefix("gres/").and_then(|part| part.split_once(':')).ok_or_else(invalid)? {
-            ("gpu", form) => options.shape.gpu_bind = Some(read_gpu_bind(form, given).ok_or_else(invalid)?),
-            (name, _) => {
-                options.shape.warnings.push(format!("warning: --tres-bind for {name} is not emulated by dryrack"))
+        match part
+            .strip_prefix("gres/")
+            .and_then(|part| part.split_once(':'))
+            .ok_or_else(invalid)?
+        {
+            ("gpu", form) => {
+                options.shape.gpu_bind = Some(read_gpu_bind(form, given).ok_or_else(invalid)?)
             }
+            (name, _) => options.shape.warnings.push(format!(
+                "warning: --tres-bind for {name} is not emulated by dryrack"
+            )),
         }
     }
     Ok(())
 }
 
 pub fn mem_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
-    let mut bind = MemBind { verbose: false, prefer: false, text: "none".into(), form: MemForm::None };
+    let mut bind = MemBind {
+        verbose: false,
+        prefer: false,
+        text: "none".into(),
+        form: MemForm::None,
+    };
     for word in words(&given.value.unwrap_or_default().to_ascii_lowercase()) {
         let form = match word.split_once([':', '=']).unwrap_or((&word, "")) {
-            (switch @ ("q" | "quiet" | "v" | "verbose" | "p" | "prefer" | "sort" | "nosort"), "") => {
-                bind.verbose = (bind.verbose || switch.starts_with('v')) && !switch.starts_with('q');
+            (
+                switch @ ("q" | "quiet" | "v" | "verbose" | "p" | "prefer" | "sort" | "nosort"),
+                "",
+            ) => {
+                bind.verbose =
+                    (bind.verbose || switch.starts_with('v')) && !switch.starts_with('q');
                 bind.prefer |= switch.starts_with('p');
                 continue;
             }
@@ -196,7 +261,8 @@ pub fn mem_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseErro
             ("mask_mem" | "maskmem", entries) => list(entries, mask).map(MemForm::Listed),
             _ => None,
         };
-        bind.form = form.ok_or_else(|| error(format!("unrecognized --mem-bind argument \"{word}\"")))?;
+        bind.form =
+            form.ok_or_else(|| error(format!("unrecognized --mem-bind argument \"{word}\"")))?;
         bind.text = word;
     }
     options.shape.mem_bind = Some(bind);

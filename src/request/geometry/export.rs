@@ -10,7 +10,9 @@ use crate::request::{Command, GresRequest, NodeOrder, Shape};
 impl Shape {
     /// Adds the variables through which `command` hands these options down to the steps of its job.
     pub fn export(&self, command: Command, config: &Config, env: &mut Env) {
-        let mut set = |name: &str, value: Option<String>| env.extend(value.map(|value| (name.to_owned(), value)));
+        let mut set = |name: &str, value: Option<String>| {
+            env.extend(value.map(|value| (name.to_owned(), value)))
+        };
         let text = |count: Option<u32>| count.map(|count| count.to_string());
         set("SLURM_NTASKS", text(self.tasks));
         set("SLURM_NPROCS", text(self.tasks));
@@ -19,19 +21,35 @@ impl Shape {
         set("SLURM_NTASKS_PER_SOCKET", text(self.tasks_per_socket));
         set("SLURM_NTASKS_PER_CORE", text(self.tasks_per_core));
         let is_srun = command == Command::Srun;
-        set(if is_srun { "SLURM_NTASKS_PER_TRES" } else { "SLURM_NTASKS_PER_GPU" }, text(self.tasks_per_gpu));
+        set(
+            if is_srun {
+                "SLURM_NTASKS_PER_TRES"
+            } else {
+                "SLURM_NTASKS_PER_GPU"
+            },
+            text(self.tasks_per_gpu),
+        );
         if config.release.has(rules::STEP_THREAD_LIMIT) {
             set("SLURM_THREADS_PER_CORE", text(self.threads_per_core));
         }
         set("SLURM_OVERCOMMIT", self.overcommit.then(|| "1".into()));
-        set("SLURMD_TRES_BIND", self.tres_bind(config.release).filter(|_| is_srun));
+        set(
+            "SLURMD_TRES_BIND",
+            self.tres_bind(config.release).filter(|_| is_srun),
+        );
         if is_srun && !config.release.has(rules::SRUN_EXPORTS_OPTIONS) {
             return;
         }
         set("SLURM_CPUS_PER_GPU", text(self.cpus_per_gpu));
         set("SLURM_GPUS", self.gpus.as_ref().map(GresRequest::amount));
-        set("SLURM_GPUS_PER_NODE", self.gpus_per_node.as_ref().map(GresRequest::amount));
-        set("SLURM_GPUS_PER_SOCKET", self.gpus_per_socket.as_ref().map(GresRequest::amount));
+        set(
+            "SLURM_GPUS_PER_NODE",
+            self.gpus_per_node.as_ref().map(GresRequest::amount),
+        );
+        set(
+            "SLURM_GPUS_PER_SOCKET",
+            self.gpus_per_socket.as_ref().map(GresRequest::amount),
+        );
         if let Some(Memory::PerGpu(megabytes)) = self.memory {
             set("SLURM_MEM_PER_GPU", Some(megabytes.to_string()));
         }
@@ -39,17 +57,34 @@ impl Shape {
             set("SLURM_TRES_PER_TASK", self.tres_per_task());
             set("SLURM_TRES_BIND", self.tres_bind(config.release));
         } else {
-            set("SLURM_GPUS_PER_TASK", self.gpus_per_task.as_ref().map(GresRequest::amount));
-            set("SLURM_GPU_BIND", self.gpu_bind.as_ref().map(|bind| bind.text.clone()));
+            set(
+                "SLURM_GPUS_PER_TASK",
+                self.gpus_per_task.as_ref().map(GresRequest::amount),
+            );
+            set(
+                "SLURM_GPU_BIND",
+                self.gpu_bind.as_ref().map(|bind| bind.text.clone()),
+            );
         }
         if is_srun {
             return;
         }
         set("SLURM_HINT", self.hint.clone());
-        set("SLURM_MEM_BIND", self.mem_bind.as_ref().map(|bind| bind.text.clone()));
-        let verbosity = self.mem_bind.as_ref().map(|bind| if bind.verbose { "verbose" } else { "quiet" });
+        set(
+            "SLURM_MEM_BIND",
+            self.mem_bind.as_ref().map(|bind| bind.text.clone()),
+        );
+        let verbosity = self
+            .mem_bind
+            .as_ref()
+            .map(|bind| if bind.verbose { "verbose" } else { "quiet" });
         set("SLURM_MEM_BIND_VERBOSE", verbosity.map(Into::into));
-        set("SLURM_DISTRIBUTION", self.distribution.nodes.map(|_| self.distribution.to_string()));
+        set(
+            "SLURM_DISTRIBUTION",
+            self.distribution
+                .nodes
+                .map(|_| self.distribution.to_string()),
+        );
         match self.distribution.nodes {
             Some(NodeOrder::Plane(size)) => set("SLURM_DIST_PLANESIZE", text(Some(size))),
             Some(NodeOrder::Arbitrary) => set("SLURM_ARBITRARY_NODELIST", self.nodelist.clone()),

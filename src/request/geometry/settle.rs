@@ -5,7 +5,9 @@ use crate::base::{Env, hostlist};
 use crate::config::Config;
 use crate::release::{Release, rules};
 use crate::request::Tracked::*;
-use crate::request::{BindLevel, Command, CpuBind, LevelCause, NO_CORE_LIMIT, NodeOrder, ParseError, Shape, Tracked};
+use crate::request::{
+    BindLevel, Command, CpuBind, LevelCause, NO_CORE_LIMIT, NodeOrder, ParseError, Shape, Tracked,
+};
 
 impl Shape {
     /// Settles what the options imply for each other, once all have been read. Returns the warnings to print.
@@ -34,9 +36,14 @@ impl Shape {
 
     fn settle_core_spec(&mut self, config: &Config) {
         let allows = |(key, value): &(String, String)| {
-            key == "AllowSpecResourcesUsage" && ["yes", "1"].iter().any(|word| value.eq_ignore_ascii_case(word))
+            key == "AllowSpecResourcesUsage"
+                && ["yes", "1"]
+                    .iter()
+                    .any(|word| value.eq_ignore_ascii_case(word))
         };
-        let ignored = self.core_spec.take_if(|_| !config.settings.written.iter().any(allows));
+        let ignored = self
+            .core_spec
+            .take_if(|_| !config.settings.written.iter().any(allows));
         if ignored.is_some() && config.release.has(rules::IGNORED_CORE_SPEC_REMARKED) {
             let line = "error: Ignoring -S since it's not allowed by configuration (AllowSpecResourcesUsage = No)";
             self.warnings.push(line.into());
@@ -44,19 +51,32 @@ impl Shape {
     }
 
     fn settle_distribution(&mut self, env: &Env, config: &Config) -> Result<(), ParseError> {
-        if let Some(path) = env.get("SLURM_HOSTFILE").filter(|_| self.nodelist.is_none()) {
+        if let Some(path) = env
+            .get("SLURM_HOSTFILE")
+            .filter(|_| self.nodelist.is_none())
+        {
             self.nodelist = Some(values::host_file("", path)?);
             self.distribution.nodes = Some(NodeOrder::Arbitrary);
         }
         match &mut self.distribution.nodes {
             Some(NodeOrder::Plane(size @ 0)) => {
-                let inherited = env.get("SLURM_DIST_PLANESIZE").and_then(|size| size.parse::<u16>().ok());
-                let lines =
-                    ["error: Invalid plane size or size not specified", "error: Invalid --distribution specification"];
-                *size = inherited.filter(|&size| size > 0).ok_or_else(|| failure(255, lines))?.into();
+                let inherited = env
+                    .get("SLURM_DIST_PLANESIZE")
+                    .and_then(|size| size.parse::<u16>().ok());
+                let lines = [
+                    "error: Invalid plane size or size not specified",
+                    "error: Invalid --distribution specification",
+                ];
+                *size = inherited
+                    .filter(|&size| size > 0)
+                    .ok_or_else(|| failure(255, lines))?
+                    .into();
             }
             Some(NodeOrder::Arbitrary) => {
-                self.nodelist = self.nodelist.take().or_else(|| env.get("SLURM_ARBITRARY_NODELIST").cloned());
+                self.nodelist = self
+                    .nodelist
+                    .take()
+                    .or_else(|| env.get("SLURM_ARBITRARY_NODELIST").cloned());
                 if self.nodelist.is_none() {
                     return Err(ParseError::fatal(
                         "With Arbitrary distribution you need to specify a nodelist or hostfile with the -w option",
@@ -81,29 +101,53 @@ impl Shape {
     }
 
     fn packs_inherited_nodes(&self, release: Release) -> bool {
-        self.distribution.pack == Some(true) && self.sources.inherited(Nodes) && release.has(rules::PACK_DROPS_NODES)
+        self.distribution.pack == Some(true)
+            && self.sources.inherited(Nodes)
+            && release.has(rules::PACK_DROPS_NODES)
     }
 
     /// Drops the hint if other options speak of the same things, and otherwise turns it into those options.
     fn settle_hint(&mut self, release: Release) -> Result<(), ParseError> {
-        let Some(hint) = self.hint.take() else { return Ok(()) };
+        let Some(hint) = self.hint.take() else {
+            return Ok(());
+        };
         let sources = self.sources;
-        let chosen_level = self.cpu_bind.level.is_some_and(|(_, cause)| cause == LevelCause::CpuBind);
+        let chosen_level = self
+            .cpu_bind
+            .level
+            .is_some_and(|(_, cause)| cause == LevelCause::CpuBind);
         let binds = chosen_level || self.cpu_bind.form.is_some();
         let rival = |option| match option {
-            Tracked::CpuBind => binds || !(sources.typed(Hint) || release.has(rules::VERBOSE_KEEPS_HINT)),
+            Tracked::CpuBind => {
+                binds || !(sources.typed(Hint) || release.has(rules::VERBOSE_KEEPS_HINT))
+            }
             SocketsPerNode | CoresPerSocket => release.has(rules::HINT_YIELDS_TO_SOCKET_OPTIONS),
             _ => true,
         };
-        let outranks = |option| sources.typed(option) || (sources.inherited(option) && sources.inherited(Hint));
-        let rivals = [TasksPerCore, ThreadsPerCore, ExtraNodeInfo, Tracked::CpuBind, SocketsPerNode, CoresPerSocket];
-        if rivals.into_iter().any(|option| outranks(option) && rival(option)) {
+        let outranks = |option| {
+            sources.typed(option) || (sources.inherited(option) && sources.inherited(Hint))
+        };
+        let rivals = [
+            TasksPerCore,
+            ThreadsPerCore,
+            ExtraNodeInfo,
+            Tracked::CpuBind,
+            SocketsPerNode,
+            CoresPerSocket,
+        ];
+        if rivals
+            .into_iter()
+            .any(|option| outranks(option) && rival(option))
+        {
             return Ok(());
         }
         (self.tasks_per_core, self.threads_per_core) = (None, None);
         self.sources.forget(ThreadsPerCore);
         let verbose = self.cpu_bind.verbose && release.has(rules::VERBOSE_KEEPS_HINT);
-        self.cpu_bind = CpuBind { verbose, ..CpuBind::default() };
+        self.cpu_bind = CpuBind {
+            verbose,
+            ..CpuBind::default()
+        };
         for word in hint.split(',') {
             let (level, threads) = match word.to_ascii_lowercase().as_str() {
                 "compute_bound" => {
@@ -120,7 +164,9 @@ impl Shape {
                     (BindLevel::Threads, None)
                 }
                 _ => {
-                    return Err(ParseError::fatal(format!("unrecognized --hint argument \"{word}\", see --hint=help")));
+                    return Err(ParseError::fatal(format!(
+                        "unrecognized --hint argument \"{word}\", see --hint=help"
+                    )));
                 }
             };
             self.threads_per_core = threads;
@@ -147,23 +193,33 @@ impl Shape {
             return Ok(());
         }
         let bind = &mut self.cpu_bind;
-        let unsaid = bind.level.is_none_or(|(_, cause)| cause == LevelCause::ExtraNodeInfo)
+        let unsaid = bind
+            .level
+            .is_none_or(|(_, cause)| cause == LevelCause::ExtraNodeInfo)
             && bind.form.is_none()
             && (bind.verbose || !self.sources.given(Tracked::CpuBind));
         if unsaid && self.sources.given(ThreadsPerCore) && release.has(rules::STEP_THREAD_LIMIT) {
             bind.level = Some((BindLevel::Threads, LevelCause::ThreadsPerCore));
         }
-        let per_core = self.tasks_per_core.map(|tasks| match tasks > 1 && release.has(rules::STEP_CORE_LIMIT) {
-            true => (BindLevel::Threads, LevelCause::TasksPerCore),
-            false => (BindLevel::Cores, LevelCause::TasksPerCore),
+        let per_core = self.tasks_per_core.map(|tasks| {
+            match tasks > 1 && release.has(rules::STEP_CORE_LIMIT) {
+                true => (BindLevel::Threads, LevelCause::TasksPerCore),
+                false => (BindLevel::Cores, LevelCause::TasksPerCore),
+            }
         });
-        let per_socket = self.tasks_per_socket.map(|_| (BindLevel::Sockets, LevelCause::TasksPerSocket));
+        let per_socket = self
+            .tasks_per_socket
+            .map(|_| (BindLevel::Sockets, LevelCause::TasksPerSocket));
         bind.level = bind.level.or(per_core).or(per_socket);
         Ok(())
     }
 
     /// Makes the numbers of nodes and tasks agree.
-    fn settle_counts(&mut self, release: Release, joins_job: bool) -> Result<Vec<String>, ParseError> {
+    fn settle_counts(
+        &mut self,
+        release: Release,
+        joins_job: bool,
+    ) -> Result<Vec<String>, ParseError> {
         let mut warnings = std::mem::take(&mut self.warnings);
         let named = self.settle_nodelist(release, &mut warnings);
         let sources = self.sources;
@@ -183,14 +239,22 @@ impl Shape {
         } else if self.nodes.is_none_or(|(least, most)| least == most) {
             self.imply_tasks(named, release);
         }
-        if let Some((least, most)) = self.nodes.filter(|(least, most)| least > most && !self.of_srun) {
-            return Err(ParseError::fatal(format!("invalid number of nodes (-N {least}-{most})")));
+        if let Some((least, most)) = self
+            .nodes
+            .filter(|(least, most)| least > most && !self.of_srun)
+        {
+            return Err(ParseError::fatal(format!(
+                "invalid number of nodes (-N {least}-{most})"
+            )));
         }
-        if let (Some(NodeOrder::Plane(size)), Some((nodes, _))) = (self.distribution.nodes, self.nodes)
+        if let (Some(NodeOrder::Plane(size)), Some((nodes, _))) =
+            (self.distribution.nodes, self.nodes)
             && !self.of_srun
             && nodes.saturating_sub(1).saturating_mul(size) >= self.tasks.unwrap_or(1)
         {
-            return Err(error("Too few processes for the requested {plane,node} distribution"));
+            return Err(error(
+                "Too few processes for the requested {plane,node} distribution",
+            ));
         }
         Ok(warnings)
     }
@@ -198,7 +262,9 @@ impl Shape {
     /// Makes `-N` and `-w` agree, and returns how many nodes are named.
     fn settle_nodelist(&mut self, release: Release, warnings: &mut Vec<String>) -> u32 {
         let named = self.named_nodes();
-        let Some((least, most)) = self.nodes.filter(|_| named > 0 && !release.has(rules::NODELIST_MAY_EXCEED_NODES))
+        let Some((least, most)) = self
+            .nodes
+            .filter(|_| named > 0 && !release.has(rules::NODELIST_MAY_EXCEED_NODES))
         else {
             return named;
         };
@@ -217,16 +283,26 @@ impl Shape {
 
     fn keep_named_nodes(&mut self, count: u32) {
         if self.named_nodes() > count {
-            self.nodelist = Some(hostlist::fold(self.named_hosts().iter().take(count as usize)));
+            self.nodelist = Some(hostlist::fold(
+                self.named_hosts().iter().take(count as usize),
+            ));
         }
     }
 
     fn limit_nodes_to_tasks(&mut self, release: Release, warnings: &mut Vec<String>) {
         let Some(tasks) = self.tasks else { return };
-        let least = self.nodes.map_or_else(|| self.named_nodes(), |(least, _)| least);
+        let least = self
+            .nodes
+            .map_or_else(|| self.named_nodes(), |(least, _)| least);
         if tasks < least {
-            let word = if release.has(rules::LOWERCASE_OPTION_WARNINGS) { "warning" } else { "Warning" };
-            warnings.push(format!("{word}: can't run {tasks} processes on {least} nodes, setting nnodes to {tasks}"));
+            let word = if release.has(rules::LOWERCASE_OPTION_WARNINGS) {
+                "warning"
+            } else {
+                "Warning"
+            };
+            warnings.push(format!(
+                "{word}: can't run {tasks} processes on {least} nodes, setting nnodes to {tasks}"
+            ));
             self.nodes = Some((tasks, tasks));
             self.keep_named_nodes(tasks);
         }
@@ -240,8 +316,9 @@ impl Shape {
         else {
             return;
         };
-        let start =
-            format!("can't honor --ntasks-per-node set to {each} which doesn't match the requested tasks {tasks}");
+        let start = format!(
+            "can't honor --ntasks-per-node set to {each} which doesn't match the requested tasks {tasks}"
+        );
         if !release.has(rules::TYPED_NODES_BEAT_INHERITED_TASKS) {
             if each == tasks / least.max(1) {
                 return;
@@ -251,7 +328,9 @@ impl Shape {
                 ));
             }
         } else if self.packs_inherited_nodes(release) && tasks > each {
-            warnings.push(format!("warning: {start} and -mpack, which forces min number of nodes to 1"));
+            warnings.push(format!(
+                "warning: {start} and -mpack, which forces min number of nodes to 1"
+            ));
         } else if tasks > most.saturating_mul(each) {
             warnings.push(format!(
                 "warning: {start} with the maximum number of requested nodes {most}. Ignoring --ntasks-per-node."
@@ -264,16 +343,32 @@ impl Shape {
 
     /// The task count of a request for a fixed number of nodes.
     fn imply_tasks(&mut self, named: u32, release: Release) {
-        let nodes = self.nodes.map(|(least, _)| least).or((named > 0).then_some(named));
-        let layout = [self.sockets_per_node, self.cores_per_socket, self.threads_per_core];
-        let described =
-            if self.of_srun { layout.iter().all(Option::is_some) } else { layout.iter().any(Option::is_some) };
+        let nodes = self
+            .nodes
+            .map(|(least, _)| least)
+            .or((named > 0).then_some(named));
+        let layout = [
+            self.sockets_per_node,
+            self.cores_per_socket,
+            self.threads_per_core,
+        ];
+        let described = if self.of_srun {
+            layout.iter().all(Option::is_some)
+        } else {
+            layout.iter().any(Option::is_some)
+        };
         let by_layout = (described && (nodes.is_some() || self.sources.given(ExtraNodeInfo)))
             .then(|| layout.into_iter().flatten().fold(1, u32::saturating_mul));
         // Without a node count, `srun` has `--ntasks-per-node` tasks on each node of its job.
-        let per_node = self.tasks_per_node.filter(|_| nodes.is_some() || !self.of_srun);
+        let per_node = self
+            .tasks_per_node
+            .filter(|_| nodes.is_some() || !self.of_srun);
         let layout_wins = self.of_srun && !release.has(rules::TYPED_NODES_BEAT_INHERITED_TASKS);
-        let each = if layout_wins { by_layout.or(per_node) } else { per_node.or(by_layout) };
+        let each = if layout_wins {
+            by_layout.or(per_node)
+        } else {
+            per_node.or(by_layout)
+        };
         self.tasks = each.map(|each| each.saturating_mul(nodes.unwrap_or(1).max(1)));
     }
 }

@@ -8,12 +8,29 @@ use super::{error, failure, unreadable};
 use crate::base::{SlurmError, hostlist, text, units};
 use crate::release::rules;
 use crate::request::parse::Given;
-use crate::request::{BindLevel, Command, GresRequest, LevelCause, Options, ParseError, Source, Tracked};
+use crate::request::{
+    BindLevel, Command, GresRequest, LevelCause, Options, ParseError, Source, Tracked,
+};
 
-fn number(option: &str, text: &str, range: std::ops::RangeInclusive<u32>) -> Result<u32, ParseError> {
+fn number(
+    option: &str,
+    text: &str,
+    range: std::ops::RangeInclusive<u32>,
+) -> Result<u32, ParseError> {
     let option = option.split('|').next().unwrap_or(option);
-    let invalid = || failure(1, [format!("error: Invalid numeric value \"{text}\" for --{option}.")]);
-    text.trim_start().parse().ok().filter(|number| range.contains(number)).ok_or_else(invalid)
+    let invalid = || {
+        failure(
+            1,
+            [format!(
+                "error: Invalid numeric value \"{text}\" for --{option}."
+            )],
+        )
+    };
+    text.trim_start()
+        .parse()
+        .ok()
+        .filter(|number| range.contains(number))
+        .ok_or_else(invalid)
 }
 
 pub fn count(option: &str, text: &str) -> Result<u32, ParseError> {
@@ -31,14 +48,29 @@ pub fn count_or_zero(option: &str, text: &str) -> Result<u32, ParseError> {
 
 pub fn cpus_per_task(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
     let cpus = small_count("cpus-per-task", given.value.unwrap_or_default())?;
-    let remarks = given.command == Command::Srun && given.config.release.has(rules::LARGER_CPUS_PER_TASK_REMARKED);
-    if let Some(before) = options.shape.cpus_per_task.replace(cpus).filter(|&before| remarks && before < cpus) {
+    let remarks = given.command == Command::Srun
+        && given
+            .config
+            .release
+            .has(rules::LARGER_CPUS_PER_TASK_REMARKED);
+    if let Some(before) = options
+        .shape
+        .cpus_per_task
+        .replace(cpus)
+        .filter(|&before| remarks && before < cpus)
+    {
         options.notices.push(format!(
             "Job step's --cpus-per-task value exceeds that of job ({cpus} > {before}). Job step may never run."
         ));
     }
-    options.shape.sources.note(Tracked::CpusPerTask, given.source);
-    options.shape.sources.note(Tracked::PlainCpusPerTask, given.source);
+    options
+        .shape
+        .sources
+        .note(Tracked::CpusPerTask, given.source);
+    options
+        .shape
+        .sources
+        .note(Tracked::PlainCpusPerTask, given.source);
     Ok(())
 }
 
@@ -52,20 +84,32 @@ pub fn megabytes(option: &str, text: &str) -> Result<u64, ParseError> {
 
 /// A number that may end in a binary multiplier, such as `2k`.
 fn scaled(text: &str) -> Option<u64> {
-    let (digits, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let power = ["", "k", "m", "g", "t", "p"].iter().position(|unit| suffix.eq_ignore_ascii_case(unit))?;
+    let (digits, suffix) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(text.len()),
+    );
+    let power = ["", "k", "m", "g", "t", "p"]
+        .iter()
+        .position(|unit| suffix.eq_ignore_ascii_case(unit))?;
     digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
 }
 
 pub fn node_range(_option: &str, text: &str) -> Result<(u32, u32), ParseError> {
     let nodes = |part: &str| {
         let count = scaled(part.trim()).filter(|&count| count <= i32::MAX as u64);
-        count.map(|count| count as u32).ok_or_else(|| error(format!("\"{part}\" is not a valid node count")))
+        count
+            .map(|count| count as u32)
+            .ok_or_else(|| error(format!("\"{part}\" is not a valid node count")))
     };
-    let (least, most) = text.split_once('-').filter(|(least, _)| !least.is_empty()).unwrap_or((text, text));
+    let (least, most) = text
+        .split_once('-')
+        .filter(|(least, _)| !least.is_empty())
+        .unwrap_or((text, text));
     let (least, most) = (nodes(least)?, nodes(most)?);
     if most < least {
-        return Err(error(format!("Maximum node count {most} is less than minimum node count {least}")));
+        return Err(error(format!(
+            "Maximum node count {most} is less than minimum node count {least}"
+        )));
     }
     Ok((least, most))
 }
@@ -81,11 +125,21 @@ pub fn hosts(option: &str, list: &str) -> Result<String, ParseError> {
 
 pub fn host_file(_option: &str, path: &str) -> Result<String, ParseError> {
     if !Path::new(path).exists() {
-        let line = format!("error: slurm_allocate_resources error opening file {path}, No such file or directory");
+        let line = format!(
+            "error: slurm_allocate_resources error opening file {path}, No such file or directory"
+        );
         return Err(failure(1, [line]));
     }
     let text = text::read(Path::new(path), 16 << 20).map_err(unreadable)?;
-    let list = text.lines().flat_map(|line| line.split('#').next().unwrap_or_default().split_whitespace()).join(",");
+    let list = text
+        .lines()
+        .flat_map(|line| {
+            line.split('#')
+                .next()
+                .unwrap_or_default()
+                .split_whitespace()
+        })
+        .join(",");
     hostlist::expand(&list).map_err(|_| error("Invalid node list specified"))?;
     Ok(list)
 }
@@ -94,12 +148,19 @@ pub fn host_file(_option: &str, path: &str) -> Result<String, ParseError> {
 pub fn extra_node_info(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
     let shape = &mut options.shape;
     let fields: Vec<&str> = given.value.unwrap_or_default().splitn(3, ':').collect();
-    let slots = [&mut shape.sockets_per_node, &mut shape.cores_per_socket, &mut shape.threads_per_core];
+    let slots = [
+        &mut shape.sockets_per_node,
+        &mut shape.cores_per_socket,
+        &mut shape.threads_per_core,
+    ];
     for (slot, field) in slots.into_iter().zip(&fields) {
         let least = field.split('-').next().unwrap_or_default();
         *slot = match least {
             "*" | "" => None,
-            _ => Some(small_count("", least).map_err(|_| error("Invalid --extra-node-info specification"))?),
+            _ => Some(
+                small_count("", least)
+                    .map_err(|_| error("Invalid --extra-node-info specification"))?,
+            ),
         };
     }
     shape.sources.note(Tracked::ExtraNodeInfo, given.source);
@@ -116,11 +177,16 @@ fn bad_gres() -> ParseError {
 
 /// `name[:type][:count]`.
 fn gres_request(text: &str) -> Result<GresRequest, ParseError> {
-    let text = text.strip_prefix("gres:").or_else(|| text.strip_prefix("gres/")).unwrap_or(text);
+    let text = text
+        .strip_prefix("gres:")
+        .or_else(|| text.strip_prefix("gres/"))
+        .unwrap_or(text);
     let (name, model, count) = match *text.split([':', '=']).collect::<Vec<_>>() {
         [name] => (name, None, Some(1)),
         [name, count] if scaled(count).is_some() => (name, None, scaled(count)),
-        [name, model] if !model.is_empty() && !model.starts_with('-') => (name, Some(model), Some(1)),
+        [name, model] if !model.is_empty() && !model.starts_with('-') => {
+            (name, Some(model), Some(1))
+        }
         [name, model, count] => (name, Some(model), scaled(count)),
         _ => return Err(bad_gres()),
     };
@@ -136,25 +202,36 @@ fn gres_request(text: &str) -> Result<GresRequest, ParseError> {
 pub fn gres(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
     let text = given.value.unwrap_or_default();
     options.shape.no_gres = text.eq_ignore_ascii_case("none");
-    let requests = text.split(',').filter(|request| !request.is_empty() && !options.shape.no_gres);
+    let requests = text
+        .split(',')
+        .filter(|request| !request.is_empty() && !options.shape.no_gres);
     options.shape.gres = requests.map(gres_request).collect::<Result<_, _>>()?;
     Ok(())
 }
 
 pub fn gpus(option: &str, text: &str) -> Result<GresRequest, ParseError> {
     if text.contains(',') {
-        return Err(error(format!("--{option} with several GPU types is not emulated by dryrack: use --gres")));
+        return Err(error(format!(
+            "--{option} with several GPU types is not emulated by dryrack: use --gres"
+        )));
     }
     gres_request(&format!("gpu:{text}"))
 }
 
 pub fn gres_flags(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
-    for flag in given.value.unwrap_or_default().to_ascii_lowercase().split(',') {
+    for flag in given
+        .value
+        .unwrap_or_default()
+        .to_ascii_lowercase()
+        .split(',')
+    {
         match flag {
             "enforce-binding" => options.shape.enforce_binding = true,
             "disable-binding" => options.shape.enforce_binding = false,
             "allow-task-sharing" | "one-task-per-sharing" | "multiple-tasks-per-sharing" => {
-                options.shape.warnings.push(format!("warning: --gres-flags={flag} is not emulated by dryrack"));
+                options.shape.warnings.push(format!(
+                    "warning: --gres-flags={flag} is not emulated by dryrack"
+                ));
             }
             _ if given.config.release.has(rules::TRES_OPTIONS) => {
                 return Err(error(format!("Invalid --gres-flags specification: {flag}")));
@@ -173,7 +250,9 @@ pub fn tres_per_task(options: &mut Options, given: Given<'_>) -> Result<(), Pars
         if request.is_gpu() {
             shape.gpus_per_task = Some(request);
         } else if request.name != "cpu" {
-            return Err(error(format!("--tres-per-task={text} is not emulated by dryrack")));
+            return Err(error(format!(
+                "--tres-per-task={text} is not emulated by dryrack"
+            )));
         } else if given.source == Source::Typed || shape.cpus_per_task.is_none() {
             shape.cpus_per_task = Some(small_count("tres-per-task", &request.count.to_string())?);
             shape.sources.note(Tracked::CpusPerTask, given.source);
@@ -184,13 +263,17 @@ pub fn tres_per_task(options: &mut Options, given: Given<'_>) -> Result<(), Pars
 }
 
 pub fn exclusive(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
-    match given.value.unwrap_or_default().to_ascii_lowercase().as_str() {
+    match given
+        .value
+        .unwrap_or_default()
+        .to_ascii_lowercase()
+        .as_str()
+    {
         "" | "exclusive" => (options.shape.exclusive, options.shape.oversubscribe) = (true, false),
         "oversubscribe" => options.shape.oversubscribe = true,
-        scope @ ("user" | "mcs" | "topo") => options
-            .shape
-            .warnings
-            .push(format!("warning: --exclusive={scope} is not emulated by dryrack: the job shares its nodes")),
+        scope @ ("user" | "mcs" | "topo") => options.shape.warnings.push(format!(
+            "warning: --exclusive={scope} is not emulated by dryrack: the job shares its nodes"
+        )),
         _ => return Err(error("Invalid --exclusive specification")),
     }
     options.shape.sources.note(Tracked::Exclusive, given.source);
@@ -202,7 +285,10 @@ pub fn exclusive(options: &mut Options, given: Given<'_>) -> Result<(), ParseErr
 /// It undoes an earlier `--exclusive`, where the two may be given together.
 pub fn oversubscribe(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
     (options.shape.exclusive, options.shape.oversubscribe) = (false, true);
-    options.shape.sources.note(Tracked::Oversubscribe, given.source);
+    options
+        .shape
+        .sources
+        .note(Tracked::Oversubscribe, given.source);
     Ok(())
 }
 
@@ -225,5 +311,7 @@ pub fn overlap(options: &mut Options, given: Given<'_>) -> Result<(), ParseError
 
 /// Whether a variable turns a flag on.
 fn is_set(value: &str) -> bool {
-    value.is_empty() || value.eq_ignore_ascii_case("yes") || value.parse::<i64>().is_ok_and(|number| number != 0)
+    value.is_empty()
+        || value.eq_ignore_ascii_case("yes")
+        || value.parse::<i64>().is_ok_and(|number| number != 0)
 }

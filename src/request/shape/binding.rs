@@ -41,7 +41,10 @@ impl Distribution {
 
     /// Whether cores and threads go out in ascending order, rather than socket by socket.
     pub fn in_order(self, block_by_default: bool) -> bool {
-        self.plane_size().is_some() || self.sockets.map_or(block_by_default, |order| order == Order::Block)
+        self.plane_size().is_some()
+            || self
+                .sockets
+                .map_or(block_by_default, |order| order == Order::Block)
     }
 }
 

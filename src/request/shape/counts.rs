@@ -44,14 +44,23 @@ fn invalid(detail: impl Into<String>) -> SlurmError {
 }
 
 /// Fills in a count that follows from two others, or checks it against them.
-fn imply(slot: &mut Option<u32>, whole: u32, part: u32, names: [&str; 3]) -> Result<(), SlurmError> {
+fn imply(
+    slot: &mut Option<u32>,
+    whole: u32,
+    part: u32,
+    names: [&str; 3],
+) -> Result<(), SlurmError> {
     let [whole_name, part_name, implied] = names;
     if whole == 0 || part == 0 {
         Ok(())
     } else if !whole.is_multiple_of(part) {
-        Err(invalid(format!("Failed to validate job spec, {whole_name} not multiple of {part_name}")))
+        Err(invalid(format!(
+            "Failed to validate job spec, {whole_name} not multiple of {part_name}"
+        )))
     } else if *slot.get_or_insert(whole / part) != whole / part {
-        Err(invalid(format!("Failed to validate job spec. Based on {whole_name} and {part_name} {implied}.")))
+        Err(invalid(format!(
+            "Failed to validate job spec. Based on {whole_name} and {part_name} {implied}."
+        )))
     } else {
         Ok(())
     }
@@ -59,8 +68,16 @@ fn imply(slot: &mut Option<u32>, whole: u32, part: u32, names: [&str; 3]) -> Res
 
 impl Shape {
     fn gpu_requests(&self) -> impl Iterator<Item = &GresRequest> {
-        let options = [&self.gpus, &self.gpus_per_node, &self.gpus_per_socket, &self.gpus_per_task];
-        options.into_iter().flatten().chain(self.gres.iter().filter(|gres| gres.is_gpu()))
+        let options = [
+            &self.gpus,
+            &self.gpus_per_node,
+            &self.gpus_per_socket,
+            &self.gpus_per_task,
+        ];
+        options
+            .into_iter()
+            .flatten()
+            .chain(self.gres.iter().filter(|gres| gres.is_gpu()))
     }
 
     /// Whether any option names a GRES, even with a count of zero.
@@ -85,7 +102,12 @@ impl Shape {
         if untyped && !models.is_empty() {
             return Err(MIXED_GPU_TYPES);
         }
-        let by_gres = self.gres.iter().filter(|gres| gres.is_gpu()).map(count).reduce(u32::saturating_add);
+        let by_gres = self
+            .gres
+            .iter()
+            .filter(|gres| gres.is_gpu())
+            .map(count)
+            .reduce(u32::saturating_add);
         Ok(GpuCounts {
             models,
             total: of(&self.gpus),
@@ -98,7 +120,11 @@ impl Shape {
     /// Fails if it names a GRES that the cluster does not know.
     pub fn check_gres_names(&self, config: &Config) -> Result<(), SlurmError> {
         let known = |gres: &GresRequest| config.settings.gres_types.contains(&gres.name);
-        if self.gres.iter().chain(self.gpu_requests()).all(known) { Ok(()) } else { Err(SlurmError::BAD_GRES) }
+        if self.gres.iter().chain(self.gpu_requests()).all(known) {
+            Ok(())
+        } else {
+            Err(SlurmError::BAD_GRES)
+        }
     }
 
     pub fn job_counts(&self, config: &Config) -> Result<JobCounts, SlurmError> {
@@ -116,8 +142,15 @@ impl Shape {
             gpus: self.gpu_counts()?,
         };
         let gpus = &counts.gpus;
-        let needs_tres = gpus.total > 0 || gpus.per_socket > 0 || gpus.per_task > 0 || self.cpus_per_gpu.is_some();
-        if needs_tres && ["linear", "cons_res"].iter().any(|name| config.settings.select.plugin.ends_with(name)) {
+        let needs_tres = gpus.total > 0
+            || gpus.per_socket > 0
+            || gpus.per_task > 0
+            || self.cpus_per_gpu.is_some();
+        if needs_tres
+            && ["linear", "cons_res"]
+                .iter()
+                .any(|name| config.settings.select.plugin.ends_with(name))
+        {
             return Err(UNSUPPORTED_GRES);
         }
         counts.count_tasks(self)?;
@@ -132,13 +165,25 @@ impl Shape {
 impl JobCounts {
     /// The task count that `--ntasks-per-gpu` or `--gpus-per-task` implies, or the GPU total.
     fn count_tasks(&mut self, shape: &Shape) -> Result<(), SlurmError> {
-        if let (None, Some(nodes)) = (self.tasks, self.min_nodes.filter(|_| self.min_nodes == self.max_nodes)) {
+        if let (None, Some(nodes)) = (
+            self.tasks,
+            self.min_nodes.filter(|_| self.min_nodes == self.max_nodes),
+        ) {
             let bare = (self.gpus.per_task > 0 && self.cpus_per_task.is_none()).then_some(1);
-            self.tasks = shape.tasks_per_gpu.or(bare).map(|each| nodes.saturating_mul(each));
+            self.tasks = shape
+                .tasks_per_gpu
+                .or(bare)
+                .map(|each| nodes.saturating_mul(each));
         }
-        let Some(each) = shape.tasks_per_gpu else { return Ok(()) };
+        let Some(each) = shape.tasks_per_gpu else {
+            return Ok(());
+        };
         if !self.gpus.is_empty() {
-            let gpus = self.gpus.total.max(self.gpus.per_node.saturating_mul(self.min_nodes.unwrap_or(1)));
+            let gpus = self.gpus.total.max(
+                self.gpus
+                    .per_node
+                    .saturating_mul(self.min_nodes.unwrap_or(1)),
+            );
             self.tasks = Some(gpus.saturating_mul(each));
             return Ok(());
         }
@@ -160,13 +205,23 @@ impl JobCounts {
     }
 
     fn check_order(&self, shape: &Shape) -> Result<(), SlurmError> {
-        let GpuCounts { total, per_node, per_socket, per_task, .. } = self.gpus;
+        let GpuCounts {
+            total,
+            per_node,
+            per_socket,
+            per_task,
+            ..
+        } = self.gpus;
         if total > 0 && per_node.max(per_socket).max(per_task) > total {
-            Err(invalid("Failed to ensure --gpus >= --gres=gpu/--gpus-per-node >= --gpus-per-socket"))
+            Err(invalid(
+                "Failed to ensure --gpus >= --gres=gpu/--gpus-per-node >= --gpus-per-socket",
+            ))
         } else if per_node > 0 && per_socket.max(per_task) > per_node {
             Err(invalid("Failed to ensure --gpus >= --gpus-per-task"))
         } else if per_socket > 0 && shape.sockets_per_node.is_none() {
-            Err(invalid("--gpus-per-socket option requires --sockets-per-node specification"))
+            Err(invalid(
+                "--gpus-per-socket option requires --sockets-per-node specification",
+            ))
         } else {
             Ok(())
         }
@@ -175,25 +230,58 @@ impl JobCounts {
     fn derive(&mut self, shape: &Shape, release: Release) -> Result<(), SlurmError> {
         const PER_NODE: &str = "--gres=gpu/--gpus-per-node";
         const PER_TASK: &str = "--gpus-per-task";
-        let GpuCounts { total, per_node, per_socket, per_task, .. } = self.gpus;
+        let GpuCounts {
+            total,
+            per_node,
+            per_socket,
+            per_task,
+            ..
+        } = self.gpus;
         if total > 0 && per_node > 0 {
             self.derive_nodes(total, per_node)?;
         }
         let sockets = "required number of sockets differ from --sockets-per-node";
-        imply(&mut { shape.sockets_per_node }, per_node, per_socket, [PER_NODE, "--gpus-per-socket", sockets])?;
+        imply(
+            &mut { shape.sockets_per_node },
+            per_node,
+            per_socket,
+            [PER_NODE, "--gpus-per-socket", sockets],
+        )?;
         let tasks = "number of requested tasks differ from -n/--ntasks";
-        imply(&mut self.tasks, total, per_task, ["--gpus", PER_TASK, tasks])?;
+        imply(
+            &mut self.tasks,
+            total,
+            per_task,
+            ["--gpus", PER_TASK, tasks],
+        )?;
         if per_task > 0 {
-            let also = if release.has(rules::TRES_OPTIONS) { " or --tres-per-task" } else { "" };
+            let also = if release.has(rules::TRES_OPTIONS) {
+                " or --tres-per-task"
+            } else {
+                ""
+            };
             let missing = format!(
                 "Failed to validate job spec. {PER_TASK}{also} used without either --gpus or -n/--ntasks is not allowed."
             );
-            self.gpus.total = self.tasks.ok_or_else(|| invalid(missing))?.saturating_mul(per_task);
+            self.gpus.total = self
+                .tasks
+                .ok_or_else(|| invalid(missing))?
+                .saturating_mul(per_task);
         }
         let tasks = "requested number of tasks per node differ from --ntasks-per-node";
-        imply(&mut self.tasks_per_node, per_node, per_task, [PER_NODE, PER_TASK, tasks])?;
+        imply(
+            &mut self.tasks_per_node,
+            per_node,
+            per_task,
+            [PER_NODE, PER_TASK, tasks],
+        )?;
         let tasks = "requested number of tasks per sockets differ from --ntasks-per-socket";
-        imply(&mut self.tasks_per_socket, per_socket, per_task, ["--gpus-per-socket", PER_TASK, tasks])?;
+        imply(
+            &mut self.tasks_per_socket,
+            per_socket,
+            per_task,
+            ["--gpus-per-socket", PER_TASK, tasks],
+        )?;
         if let Some(cpus) = shape.cpus_per_gpu.filter(|_| per_task > 0) {
             self.cpus_per_task = Some(cpus.saturating_mul(per_task));
         }
@@ -208,7 +296,9 @@ impl JobCounts {
 
     fn derive_nodes(&mut self, total: u32, per_node: u32) -> Result<(), SlurmError> {
         if !total.is_multiple_of(per_node) {
-            return Err(invalid("Failed to validate job spec, --gpus is not multiple of --gres=gpu/--gpus-per-node"));
+            return Err(invalid(
+                "Failed to validate job spec, --gpus is not multiple of --gres=gpu/--gpus-per-node",
+            ));
         }
         let nodes = total / per_node;
         if let (Some(least), Some(most)) = (self.min_nodes, self.max_nodes)

@@ -26,26 +26,40 @@ pub async fn local(shell: &mut Shell, args: &[String]) -> Flow {
 
 /// The letters of the leading options, and the words after them.
 fn letters(args: &[String]) -> (String, &[String]) {
-    let (options, words) = args.split_at(args.iter().take_while(|arg| arg.starts_with('-')).count());
+    let (options, words) =
+        args.split_at(args.iter().take_while(|arg| arg.starts_with('-')).count());
     (options.concat(), words)
 }
 
 async fn declare_with(shell: &mut Shell, args: &[String], builtin: &str, implied: &str) -> Flow {
     let (letters, words) = letters(args);
     let (letters, mut status) = (letters + implied, 0);
-    if let Some(letter) = letters.chars().find(|letter| !"-aAfFginrx".contains(*letter)) {
-        shell.warn(&format!("`{builtin} -{letter}` is not emulated, and is ignored"));
+    if let Some(letter) = letters
+        .chars()
+        .find(|letter| !"-aAfFginrx".contains(*letter))
+    {
+        shell.warn(&format!(
+            "`{builtin} -{letter}` is not emulated, and is ignored"
+        ));
     }
     if words.is_empty() && letters.contains('x') {
-        shell.vars.env().iter().for_each(|(name, text)| shell.print(&format!("declare -x {name}=\"{text}\"")));
+        shell
+            .vars
+            .env()
+            .iter()
+            .for_each(|(name, text)| shell.print(&format!("declare -x {name}=\"{text}\"")));
     }
     for word in words {
-        let (target, text) = word.split_once('=').map_or((word.as_str(), None), |(name, text)| (name, Some(text)));
+        let (target, text) = word
+            .split_once('=')
+            .map_or((word.as_str(), None), |(name, text)| (name, Some(text)));
         let (name, index) = subscripted(target.trim_end_matches('+'));
         if letters.contains(['f', 'F']) {
             status |= u8::from(!shell.functions.contains_key(word));
             if letters.contains('x') {
-                shell.vars.export(&function_variable(word), "() { :; }".into());
+                shell
+                    .vars
+                    .export(&function_variable(word), "() { :; }".into());
             }
         } else if !is_name(name) {
             shell.complain(&format!("{builtin}: `{word}': not a valid identifier"));
@@ -63,7 +77,8 @@ async fn declare_with(shell: &mut Shell, args: &[String], builtin: &str, implied
             match (builtin, letters.contains('n')) {
                 ("export", true) => variable.exported = false,
                 (_, is_reference) => {
-                    (variable.reference, variable.exported) = (is_reference, variable.exported || letters.contains('x'))
+                    (variable.reference, variable.exported) =
+                        (is_reference, variable.exported || letters.contains('x'))
                 }
             }
         }
@@ -103,7 +118,11 @@ pub async fn unset(shell: &mut Shell, args: &[String]) -> Flow {
     for (name, index) in words.iter().map(|word| subscripted(word)) {
         if letters.contains('f') {
             Rc::make_mut(&mut shell.functions).remove(name);
-        } else if shell.vars.get(name).is_some_and(|variable| variable.readonly) {
+        } else if shell
+            .vars
+            .get(name)
+            .is_some_and(|variable| variable.readonly)
+        {
             shell.complain(&format!("unset: {name}: cannot unset: readonly variable"));
             return Ok(1);
         } else if let Some(key) = key_of(shell, name, index).await? {
@@ -116,12 +135,17 @@ pub async fn unset(shell: &mut Shell, args: &[String]) -> Flow {
 }
 
 pub fn let_(shell: &mut Shell, args: &[String]) -> Flow {
-    Ok(args.iter().try_fold(0, |_, text| shell.compute(text)).map_or(1, |last| u8::from(last == 0)))
+    Ok(args
+        .iter()
+        .try_fold(0, |_, text| shell.compute(text))
+        .map_or(1, |last| u8::from(last == 0)))
 }
 
 pub fn shift(shell: &mut Shell, args: &[String]) -> Flow {
     let count = args.first().map_or(Some(1), |text| text.parse().ok());
-    let Some(rest) = count.and_then(|count: usize| shell.args.get(count..)) else { return Ok(1) };
+    let Some(rest) = count.and_then(|count: usize| shell.args.get(count..)) else {
+        return Ok(1);
+    };
     shell.args = rest.into();
     Ok(0)
 }
@@ -136,20 +160,29 @@ pub fn set(shell: &mut Shell, args: &[String]) -> Flow {
 
 pub fn shopt(shell: &mut Shell, args: &[String]) -> Flow {
     let (letters, names) = letters(args);
-    names.iter().for_each(|name| shell.set_option(name, letters.contains('s')));
+    names
+        .iter()
+        .for_each(|name| shell.set_option(name, letters.contains('s')));
     Ok(0)
 }
 
 impl Shell {
     /// Applies options as `set` and `bash` take them, and gives the words that follow.
     pub fn take_options<'a>(&mut self, mut args: &'a [String]) -> &'a [String] {
-        while let Some((option, rest)) = args.split_first().filter(|(first, _)| first.starts_with(['-', '+'])) {
+        while let Some((option, rest)) = args
+            .split_first()
+            .filter(|(first, _)| first.starts_with(['-', '+']))
+        {
             args = rest;
             if option == "--" || option == "-" {
                 break;
             }
             for letter in option.chars().skip(1).filter(|_| !option.starts_with("--")) {
-                let name = if letter == 'o' { args.split_off_first().cloned() } else { Some(letter.to_string()) };
+                let name = if letter == 'o' {
+                    args.split_off_first().cloned()
+                } else {
+                    Some(letter.to_string())
+                };
                 self.set_option(&name.unwrap_or_default(), option.starts_with('-'));
             }
         }
@@ -157,12 +190,27 @@ impl Shell {
     }
 
     fn set_option(&mut self, name: &str, value: bool) {
-        let harmless =
-            ["", "c", "h", "i", "l", "m", "s", "v", "expand_aliases", "extglob", "history", "monitor", "verbose"];
+        let harmless = [
+            "",
+            "c",
+            "h",
+            "i",
+            "l",
+            "m",
+            "s",
+            "v",
+            "expand_aliases",
+            "extglob",
+            "history",
+            "monitor",
+            "verbose",
+        ];
         match self.options.named(name) {
             Some(option) => *option = value,
             None if harmless.contains(&name) || !value => {}
-            None => self.warn(&format!("the shell option `{name}` is not emulated, and is ignored")),
+            None => self.warn(&format!(
+                "the shell option `{name}` is not emulated, and is ignored"
+            )),
         }
     }
 }

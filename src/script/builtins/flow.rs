@@ -17,7 +17,9 @@ pub fn bracket(shell: &mut Shell, args: &[String]) -> Flow {
 }
 
 fn status(shell: &Shell, args: &[String]) -> u8 {
-    args.first().map_or(shell.status, |text| text.parse::<i64>().map_or(2, |status| status as u8))
+    args.first().map_or(shell.status, |text| {
+        text.parse::<i64>().map_or(2, |status| status as u8)
+    })
 }
 
 pub fn exit(shell: &mut Shell, args: &[String]) -> Flow {
@@ -29,9 +31,18 @@ pub fn leave_function(shell: &mut Shell, args: &[String]) -> Flow {
 }
 
 pub fn leave_loop(shell: &mut Shell, args: &[String], for_good: bool) -> Flow {
-    match args.first().and_then(|text| text.parse().ok()).unwrap_or(1).min(shell.loops) {
+    match args
+        .first()
+        .and_then(|text| text.parse().ok())
+        .unwrap_or(1)
+        .min(shell.loops)
+    {
         0 => Ok(0),
-        levels => Err(if for_good { Jump::Break(levels) } else { Jump::Continue(levels) }),
+        levels => Err(if for_good {
+            Jump::Break(levels)
+        } else {
+            Jump::Continue(levels)
+        }),
     }
 }
 
@@ -40,11 +51,17 @@ pub async fn eval(shell: &mut Shell, args: &[String]) -> Flow {
 }
 
 pub async fn exec(shell: &mut Shell, args: &[String]) -> Flow {
-    if args.is_empty() { Ok(0) } else { shell.exec(args).await }
+    if args.is_empty() {
+        Ok(0)
+    } else {
+        shell.exec(args).await
+    }
 }
 
 pub async fn source(shell: &mut Shell, args: &[String]) -> Flow {
-    let Some((path, args)) = args.split_first() else { return Ok(2) };
+    let Some((path, args)) = args.split_first() else {
+        return Ok(2);
+    };
     if shell.is_unknown(path) {
         shell.process.family.lacks_variables.set(true);
     }
@@ -74,9 +91,21 @@ impl Source {
     /// The start of a file, under its real name if it has one.
     pub fn file(shell: &Shell, path: &str) -> Self {
         let path = shell.path(path);
-        let within_home = Path::new(&path).strip_prefix(HOME).unwrap_or(Path::new(&path));
-        let file = shell.world.files.real(&path).unwrap_or_else(|| within_home.to_owned());
-        Self { place: crate::script::Place { file: file.into(), line: 1 }, offset: Some(0) }
+        let within_home = Path::new(&path)
+            .strip_prefix(HOME)
+            .unwrap_or(Path::new(&path));
+        let file = shell
+            .world
+            .files
+            .real(&path)
+            .unwrap_or_else(|| within_home.to_owned());
+        Self {
+            place: crate::script::Place {
+                file: file.into(),
+                line: 1,
+            },
+            offset: Some(0),
+        }
     }
 }
 
@@ -95,20 +124,29 @@ pub fn locate(shell: &mut Shell, args: &[String]) -> Flow {
         if !is_inner && !tools::is_known(&shell.world, name) {
             shell.guess = Some(name.as_str().into());
         }
-        shell.print(&if is_inner || name.contains('/') { name.clone() } else { format!("/usr/bin/{name}") });
+        shell.print(&if is_inner || name.contains('/') {
+            name.clone()
+        } else {
+            format!("/usr/bin/{name}")
+        });
     }
     Ok(0)
 }
 
 pub fn cd(shell: &mut Shell, args: &[String]) -> Flow {
-    let path = match args.iter().find(|arg| !["-L", "-P", "--"].contains(&arg.as_str())) {
+    let path = match args
+        .iter()
+        .find(|arg| !["-L", "-P", "--"].contains(&arg.as_str()))
+    {
         None => shell.vars.text("HOME").unwrap_or(HOME),
         Some(dash) if dash == "-" => shell.vars.text("OLDPWD").unwrap_or("."),
         Some(path) => path,
     };
     let path = path.to_owned();
     if shell.is_unknown(&path) {
-        shell.warn(&format!("the folder `{path}` was not found here, and is assumed to exist and be empty"));
+        shell.warn(&format!(
+            "the folder `{path}` was not found here, and is assumed to exist and be empty"
+        ));
     } else if !shell.world.files.is_folder(&shell.path(&path)) {
         shell.complain(&format!("cd: {path}: No such file or directory"));
         return Ok(1);
@@ -129,7 +167,9 @@ pub fn pushd(shell: &mut Shell, args: &[String]) -> Flow {
 }
 
 pub fn popd(shell: &mut Shell, _: &[String]) -> Flow {
-    let Some(back) = shell.element("DIRSTACK", "-1") else { return Ok(1) };
+    let Some(back) = shell.element("DIRSTACK", "-1") else {
+        return Ok(1);
+    };
     shell.vars.edit("DIRSTACK").value.remove_element("-1");
     shell.change_folder(&back);
     Ok(0)

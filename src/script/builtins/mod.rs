@@ -76,5 +76,8 @@ pub fn find(name: &str) -> Option<Builtin> {
 
 /// Whether there is also a program of that name.
 pub fn is_program(name: &str) -> bool {
-    ["[", "echo", "false", "kill", "printf", "pwd", "test", "true", "which"].contains(&name)
+    [
+        "[", "echo", "false", "kill", "printf", "pwd", "test", "true", "which",
+    ]
+    .contains(&name)
 }

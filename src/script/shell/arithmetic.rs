@@ -1,8 +1,8 @@
 //! `$((...))` and its relatives.
 
 use brush_parser::ast::{
-    ArithmeticExpr as Expr, ArithmeticTarget as Target, BinaryOperator as Binary, UnaryAssignmentOperator as Stepping,
-    UnaryOperator as Unary,
+    ArithmeticExpr as Expr, ArithmeticTarget as Target, BinaryOperator as Binary,
+    UnaryAssignmentOperator as Stepping, UnaryOperator as Unary,
 };
 
 use super::{Flow, Jump, Shell, Value};
@@ -18,8 +18,10 @@ impl Shell {
     }
 
     pub fn compute(&mut self, text: &str) -> Flow<i64> {
-        if let Some(number) =
-            text.parse().ok().filter(|_| !text.trim_start_matches('-').starts_with('0') || text == "0")
+        if let Some(number) = text
+            .parse()
+            .ok()
+            .filter(|_| !text.trim_start_matches('-').starts_with('0') || text == "0")
         {
             return Ok(number);
         }
@@ -61,7 +63,11 @@ impl Shell {
                 value
             }
             Expr::BinaryAssignment(operator, target, right) => {
-                self.update(target, |shell, old| shell.combine(operator, old, right).map(|new| (Some(new), new)))?
+                self.update(target, |shell, old| {
+                    shell
+                        .combine(operator, old, right)
+                        .map(|new| (Some(new), new))
+                })?
             }
             Expr::UnaryAssignment(operator, target) => self.update(target, |_, old| {
                 let (up, down) = (old.wrapping_add(1), old.wrapping_sub(1));
@@ -98,10 +104,12 @@ impl Shell {
     fn locate<'a>(&mut self, target: &'a Target) -> Flow<(&'a str, Option<String>)> {
         Ok(match target {
             Target::Variable(name) => (name, None),
-            Target::ArrayElement(name, index) => match self.vars.get(name).map(|variable| &variable.value) {
-                Some(Value::Associative(_)) => (name, Some(index.to_string())),
-                _ => (name, Some(self.value_of(index)?.to_string())),
-            },
+            Target::ArrayElement(name, index) => {
+                match self.vars.get(name).map(|variable| &variable.value) {
+                    Some(Value::Associative(_)) => (name, Some(index.to_string())),
+                    _ => (name, Some(self.value_of(index)?.to_string())),
+                }
+            }
         })
     }
 

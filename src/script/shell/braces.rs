@@ -18,7 +18,12 @@ pub fn expand(word: &str) -> Option<Vec<String>> {
         if done.len() + left.len() + members.len() > limits::WORDS || bytes > limits::WORD {
             return None;
         }
-        left.extend(members.iter().rev().map(|member| format!("{}{member}{}", &word[..start], &word[end + 1..])));
+        left.extend(
+            members
+                .iter()
+                .rev()
+                .map(|member| format!("{}{member}{}", &word[..start], &word[end + 1..])),
+        );
     }
     Some(done)
 }
@@ -32,8 +37,15 @@ fn first_braces(word: &str) -> Option<(usize, usize, Option<Vec<String>>)> {
             (',', Some(marks)) => marks.push(at),
             ('}', Some(marks)) => {
                 marks.push(at);
-                let parts: Vec<String> = marks.windows(2).map(|pair| word[pair[0] + 1..pair[1]].to_owned()).collect();
-                let members = if parts.len() > 1 { Some(Some(parts)) } else { sequence(&parts[0]) };
+                let parts: Vec<String> = marks
+                    .windows(2)
+                    .map(|pair| word[pair[0] + 1..pair[1]].to_owned())
+                    .collect();
+                let members = if parts.len() > 1 {
+                    Some(Some(parts))
+                } else {
+                    sequence(&parts[0])
+                };
                 found = members.map(|members| (marks[0], at, members)).or(found);
                 open.pop();
                 if open.is_empty() && found.is_some() {
@@ -73,18 +85,31 @@ fn sequence(text: &str) -> Option<Option<Vec<String>>> {
         [first, last, step] => (first, last, step.parse::<i64>().ok()?.unsigned_abs().max(1)),
         _ => return None,
     };
-    let letter = |text: &str| text.parse::<char>().ok().filter(char::is_ascii_alphabetic).map(|c| c as i64);
+    let letter = |text: &str| {
+        text.parse::<char>()
+            .ok()
+            .filter(char::is_ascii_alphabetic)
+            .map(|c| c as i64)
+    };
     let letters = letter(first).zip(letter(last));
     let (from, to) = letters.or_else(|| first.parse().ok().zip(last.parse().ok()))?;
     let is_padded = |text: &str| text.trim_start_matches('-').starts_with('0') && text.len() > 1;
-    let width = if is_padded(first) || is_padded(last) { first.len().max(last.len()).min(64) } else { 0 };
+    let width = if is_padded(first) || is_padded(last) {
+        first.len().max(last.len()).min(64)
+    } else {
+        0
+    };
     let member = |index: u64| {
         let value = if from <= to {
             from.wrapping_add_unsigned(index * step)
         } else {
             from.wrapping_sub_unsigned(index * step)
         };
-        if letters.is_some() { char::from(value as u8).to_string() } else { format!("{value:0width$}") }
+        if letters.is_some() {
+            char::from(value as u8).to_string()
+        } else {
+            format!("{value:0width$}")
+        }
     };
     let steps = from.abs_diff(to) / step;
     Some((steps < limits::WORDS as u64).then(|| (0..=steps).map(member).collect()))

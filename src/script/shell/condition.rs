@@ -1,6 +1,8 @@
 //! `test`, `[` and `[[`.
 
-use brush_parser::ast::{BinaryPredicate as Binary, ExtendedTestExpr as Extended, TestExpr, UnaryPredicate as Unary};
+use brush_parser::ast::{
+    BinaryPredicate as Binary, ExtendedTestExpr as Extended, TestExpr, UnaryPredicate as Unary,
+};
 use futures_lite::FutureExt;
 
 use super::{Flow, Running, Shell, Value};
@@ -9,20 +11,28 @@ use crate::script::limits;
 
 impl Shell {
     pub fn test(&self, name: &str, args: &[String]) -> u8 {
-        let parsed = (args.len() <= limits::OPERATORS).then(|| brush_parser::test_command::parse(args).ok()).flatten();
+        let parsed = (args.len() <= limits::OPERATORS)
+            .then(|| brush_parser::test_command::parse(args).ok())
+            .flatten();
         let holds = parsed.ok_or_else(|| match args {
             [first, _] => format!("{first}: unary operator expected"),
             _ => "too many arguments".into(),
         });
-        holds.and_then(|expression| self.holds(&expression)).map(|holds| u8::from(!holds)).unwrap_or_else(|message| {
-            self.complain(&format!("{name}: {message}"));
-            2
-        })
+        holds
+            .and_then(|expression| self.holds(&expression))
+            .map(|holds| u8::from(!holds))
+            .unwrap_or_else(|message| {
+                self.complain(&format!("{name}: {message}"));
+                2
+            })
     }
 
     fn holds(&self, expression: &TestExpr) -> Result<bool, String> {
-        let number =
-            |text: &str| text.trim().parse::<i64>().map_err(|_| format!("{text}: integer expression expected"));
+        let number = |text: &str| {
+            text.trim()
+                .parse::<i64>()
+                .map_err(|_| format!("{text}: integer expression expected"))
+        };
         Ok(match expression {
             TestExpr::False => false,
             TestExpr::Literal(text) => !text.is_empty(),
@@ -42,8 +52,12 @@ impl Shell {
         async move {
             self.guess = None;
             Ok(match expression {
-                Extended::And(left, right) => self.extended_test(left).await? && self.extended_test(right).await?,
-                Extended::Or(left, right) => self.extended_test(left).await? || self.extended_test(right).await?,
+                Extended::And(left, right) => {
+                    self.extended_test(left).await? && self.extended_test(right).await?
+                }
+                Extended::Or(left, right) => {
+                    self.extended_test(left).await? || self.extended_test(right).await?
+                }
                 Extended::Not(inner) => !self.extended_test(inner).await?,
                 Extended::Parenthesized(inner) => self.extended_test(inner).await?,
                 Extended::UnaryTest(predicate, operand) => {
@@ -62,7 +76,9 @@ impl Shell {
     async fn compare(&mut self, predicate: &Binary, left: &str, word: &str) -> Flow<bool> {
         Ok(match predicate {
             Binary::StringExactlyMatchesPattern => self.expand_pattern(word).await?.matches(left),
-            Binary::StringDoesNotExactlyMatchPattern => !self.expand_pattern(word).await?.matches(left),
+            Binary::StringDoesNotExactlyMatchPattern => {
+                !self.expand_pattern(word).await?.matches(left)
+            }
             Binary::StringMatchesRegex | Binary::StringContainsSubstring => {
                 let pattern = self.expand_escaping(word, regex_lite::escape).await?;
                 let regex = self.world.regex(&pattern);
@@ -71,7 +87,8 @@ impl Shell {
                 }
                 let captures = regex.as_ref().and_then(|regex| regex.captures(left));
                 let groups = captures.iter().flat_map(|captures| captures.iter());
-                let groups = groups.map(|group| group.map_or("", |group| group.as_str()).to_owned());
+                let groups =
+                    groups.map(|group| group.map_or("", |group| group.as_str()).to_owned());
                 self.vars.edit("BASH_REMATCH").value = Value::list(groups);
                 captures.is_some()
             }
@@ -106,11 +123,17 @@ impl Shell {
             Unary::StringHasZeroLength => operand.is_empty(),
             Unary::StringHasNonZeroLength => !operand.is_empty(),
             Unary::ShellVariableIsSetAndAssigned => {
-                let (name, key) =
-                    operand.strip_suffix(']').and_then(|name| name.split_once('[')).unwrap_or((operand, "0"));
+                let (name, key) = operand
+                    .strip_suffix(']')
+                    .and_then(|name| name.split_once('['))
+                    .unwrap_or((operand, "0"));
                 self.element(name, key).is_some()
             }
-            Unary::ShellOptionEnabled => self.options.clone().named(operand).is_some_and(|is_set| *is_set),
+            Unary::ShellOptionEnabled => self
+                .options
+                .clone()
+                .named(operand)
+                .is_some_and(|is_set| *is_set),
             Unary::FdIsOpenTerminal | Unary::ShellVariableIsSetAndNameRef => false,
             _ => !operand.is_empty() && self.file_test(predicate, operand),
         }
@@ -119,7 +142,9 @@ impl Shell {
     fn file_test(&self, predicate: &Unary, path: &str) -> bool {
         self.look();
         if self.is_unknown(path) {
-            self.warn(&format!("`{path}` was not found here, and is assumed not to exist"));
+            self.warn(&format!(
+                "`{path}` was not found here, and is assumed not to exist"
+            ));
         }
         match (predicate, self.world.files.look_up(&self.path(path))) {
             (_, None | Some(Node::Removed)) => false,
@@ -129,7 +154,8 @@ impl Shell {
                 self.warn_of_output(buffer.guess.borrow().clone());
                 !buffer.text.borrow().is_empty()
             }
-            _ => ["-a", "-e", "-r", "-w", "-x", "-s", "-O", "-G"].contains(&predicate.to_string().as_str()),
+            _ => ["-a", "-e", "-r", "-w", "-x", "-s", "-O", "-G"]
+                .contains(&predicate.to_string().as_str()),
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use brush_parser::ast::{self, AndOr, CaseItemPostAction, Command, CompoundCommand, SeparatorOperator, SourceLocation};
+use brush_parser::ast::{
+    self, AndOr, CaseItemPostAction, Command, CompoundCommand, SeparatorOperator, SourceLocation,
+};
 use futures_lite::FutureExt;
 use futures_lite::future::yield_now;
 
@@ -41,7 +43,9 @@ impl Shell {
     }
 
     async fn run_lines(&mut self, text: &str) -> Flow {
-        let Some(program) = self.parse(text)? else { return Ok(2) };
+        let Some(program) = self.parse(text)? else {
+            return Ok(2);
+        };
         if program.complete_commands.is_empty() {
             return Ok(0);
         }
@@ -63,14 +67,19 @@ impl Shell {
 
     /// Runs text that counts as part of the current line.
     pub fn evaluate<'a>(&'a mut self, text: &'a str) -> Running<'a> {
-        let source = Source { offset: None, ..self.source.clone() };
+        let source = Source {
+            offset: None,
+            ..self.source.clone()
+        };
         self.run_text(text, source)
     }
 
     /// The same, as the rest of this process: a lone command takes its place, and so gets its signals.
     pub async fn evaluate_last(&mut self, text: &str) -> Flow {
         self.source.offset = None;
-        let Some(program) = self.parse(text)? else { return Ok(2) };
+        let Some(program) = self.parse(text)? else {
+            return Ok(2);
+        };
         match &program.complete_commands[..] {
             [list] => self.run_last(list).await,
             _ => self.evaluate(text).await,
@@ -79,7 +88,9 @@ impl Shell {
 
     pub(super) async fn run_last(&mut self, list: &ast::CompoundList) -> Flow {
         match &list.0[..] {
-            [ast::CompoundListItem(and_or, SeparatorOperator::Sequence)] => self.run_and_or(and_or, true).await,
+            [ast::CompoundListItem(and_or, SeparatorOperator::Sequence)] => {
+                self.run_and_or(and_or, true).await
+            }
             _ => self.run_list(list).await,
         }
     }
@@ -100,13 +111,20 @@ impl Shell {
         .boxed_local()
     }
 
-    pub(super) async fn run_item(&mut self, ast::CompoundListItem(and_or, separator): &ast::CompoundListItem) -> Flow {
+    pub(super) async fn run_item(
+        &mut self,
+        ast::CompoundListItem(and_or, separator): &ast::CompoundListItem,
+    ) -> Flow {
         if matches!(separator, SeparatorOperator::Sequence) {
             return self.run_and_or(and_or, false).await;
         }
         let (mut child, and_or) = (self.fork()?, and_or.clone());
         child.fds.insert(0, Fd::Null);
-        child.process.ignored.borrow_mut().extend([Signal::INT, Signal::QUIT]);
+        child
+            .process
+            .ignored
+            .borrow_mut()
+            .extend([Signal::INT, Signal::QUIT]);
         let process = child.spawn(async move |child| child.run_and_or(&and_or, true).await);
         let mut jobs = self.jobs.borrow_mut();
         let number = jobs.last().map_or(1, |job| job.number + 1);
@@ -121,7 +139,8 @@ impl Shell {
             let mut pipeline = Some(&list.first);
             for next in &list.additional {
                 if let Some(pipeline) = pipeline {
-                    self.testing(async |shell| shell.run_pipeline(pipeline, false).await).await?;
+                    self.testing(async |shell| shell.run_pipeline(pipeline, false).await)
+                        .await?;
                 }
                 pipeline = match next {
                     AndOr::And(next) => Some(next).filter(|_| self.status == 0),
@@ -129,7 +148,10 @@ impl Shell {
                 };
             }
             match pipeline {
-                Some(pipeline) => self.run_pipeline(pipeline, is_last && list.additional.is_empty()).await,
+                Some(pipeline) => {
+                    self.run_pipeline(pipeline, is_last && list.additional.is_empty())
+                        .await
+                }
                 None => Ok(self.status),
             }
         }
@@ -137,7 +159,10 @@ impl Shell {
     }
 
     /// Runs a condition, and says whether it holds.
-    pub(super) async fn testing(&mut self, condition: impl AsyncFnOnce(&mut Self) -> Flow) -> Flow<bool> {
+    pub(super) async fn testing(
+        &mut self,
+        condition: impl AsyncFnOnce(&mut Self) -> Flow,
+    ) -> Flow<bool> {
         let was_testing = std::mem::replace(&mut self.is_testing, true);
         let flow = condition(self).await;
         self.is_testing = was_testing;
@@ -151,14 +176,24 @@ impl Shell {
         let statuses = match &pipeline.seq[..] {
             [only] => {
                 let is_last = is_last && !pipeline.bang && pipeline.timed.is_none();
-                self.run_command(only, is_last).await.map(|status| vec![status])
+                self.run_command(only, is_last)
+                    .await
+                    .map(|status| vec![status])
             }
             commands => self.run_connected(commands).boxed_local().await,
         };
         self.is_testing = was_testing;
         let statuses = statuses?;
-        let status = statuses.iter().rfind(|status| **status != 0 || !self.options.pipefail).copied().unwrap_or(0);
-        self.status = if pipeline.bang { u8::from(status == 0) } else { status };
+        let status = statuses
+            .iter()
+            .rfind(|status| **status != 0 || !self.options.pipefail)
+            .copied()
+            .unwrap_or(0);
+        self.status = if pipeline.bang {
+            u8::from(status == 0)
+        } else {
+            status
+        };
         if pipeline.timed.is_some() {
             let seconds = (self.now() - start).as_secs_f64();
             self.error(&format!(
@@ -170,7 +205,10 @@ impl Shell {
         // A compound command fails only through a command within it, which has had its turn.
         let is_own = match &pipeline.seq[..] {
             [Command::Compound(compound, _)] => {
-                matches!(compound, CompoundCommand::Subshell(_) | CompoundCommand::Arithmetic(_))
+                matches!(
+                    compound,
+                    CompoundCommand::Subshell(_) | CompoundCommand::Arithmetic(_)
+                )
             }
             _ => true,
         };
@@ -191,14 +229,25 @@ impl Shell {
     async fn run_connected(&mut self, commands: &[Command]) -> Flow<Vec<u8>> {
         let (mut children, mut input) = (Vec::new(), self.fd(0));
         for (index, command) in commands.iter().cloned().enumerate() {
-            let (next_input, output) = if index + 1 < commands.len() { Fd::pipe() } else { (Fd::Null, self.fd(1)) };
+            let (next_input, output) = if index + 1 < commands.len() {
+                Fd::pipe()
+            } else {
+                (Fd::Null, self.fd(1))
+            };
             let mut child = self.fork()?;
-            child.fds.extend([(0, std::mem::replace(&mut input, next_input)), (1, output)]);
+            child
+                .fds
+                .extend([(0, std::mem::replace(&mut input, next_input)), (1, output)]);
             // `jobs | wc -l` sees the jobs of its parent.
             child.jobs = Rc::new(self.jobs.as_ref().clone());
             children.push(child.spawn(async move |child| child.run_command(&command, true).await));
         }
-        self.move_to(commands.first().and_then(Command::location).map(|span| span.start.line));
+        self.move_to(
+            commands
+                .first()
+                .and_then(Command::location)
+                .map(|span| span.start.line),
+        );
         let mut statuses = Vec::new();
         for child in children {
             statuses.push(self.wait_for(&child).await);
@@ -211,14 +260,18 @@ impl Shell {
             yield_now().await;
         }
         while !self.in_trap {
-            let Some(signal) = self.process.take_signal() else { break };
+            let Some(signal) = self.process.take_signal() else {
+                break;
+            };
             self.run_trap(Trap::Signal(signal)).await?;
         }
         Ok(())
     }
 
     async fn run_trap(&mut self, trap: Trap) -> Flow<()> {
-        let Some(text) = self.traps.get(&trap).filter(|_| !self.in_trap).cloned() else { return Ok(()) };
+        let Some(text) = self.traps.get(&trap).filter(|_| !self.in_trap).cloned() else {
+            return Ok(());
+        };
         let (status, was_testing) = (self.status, std::mem::take(&mut self.is_testing));
         self.in_trap = true;
         let flow = self.evaluate(&text).await;
@@ -230,7 +283,9 @@ impl Shell {
     pub(super) fn deeper(&self) -> Flow<u32> {
         if self.depth >= limits::DEPTH {
             let limit = limits::DEPTH;
-            return self.give_up(&format!("endless recursion: calls are nested deeper than the limit of {limit}"));
+            return self.give_up(&format!(
+                "endless recursion: calls are nested deeper than the limit of {limit}"
+            ));
         }
         Ok(self.depth + 1)
     }
@@ -240,16 +295,28 @@ impl Shell {
             self.move_to(line_of(command));
             let commands = &self.process.family.commands;
             if commands.replace(commands.get() + 1) >= limits::COMMANDS {
-                return self.give_up(&format!("the script has run the limit of {} commands", limits::COMMANDS));
+                return self.give_up(&format!(
+                    "the script has run the limit of {} commands",
+                    limits::COMMANDS
+                ));
             }
             self.depth = self.deeper()?;
             let flow = match command {
                 Command::Simple(simple) => self.run_simple(simple, is_last).boxed_local().await,
-                Command::Compound(compound, redirects) => self.run_redirected(compound, redirects).boxed_local().await,
-                Command::ExtendedTest(test, _) => self.extended_test(&test.expr).await.map(|holds| u8::from(!holds)),
+                Command::Compound(compound, redirects) => {
+                    self.run_redirected(compound, redirects).boxed_local().await
+                }
+                Command::ExtendedTest(test, _) => self
+                    .extended_test(&test.expr)
+                    .await
+                    .map(|holds| u8::from(!holds)),
                 Command::Function(definition) => {
-                    let function = Function { body: definition.body.clone(), source: self.source.clone() };
-                    Rc::make_mut(&mut self.functions).insert(definition.fname.value.clone(), Rc::new(function));
+                    let function = Function {
+                        body: definition.body.clone(),
+                        source: self.source.clone(),
+                    };
+                    Rc::make_mut(&mut self.functions)
+                        .insert(definition.fname.value.clone(), Rc::new(function));
                     Ok(0)
                 }
             };
@@ -259,9 +326,19 @@ impl Shell {
         .boxed_local()
     }
 
-    async fn run_redirected(&mut self, compound: &CompoundCommand, redirects: &Option<ast::RedirectList>) -> Flow {
+    async fn run_redirected(
+        &mut self,
+        compound: &CompoundCommand,
+        redirects: &Option<ast::RedirectList>,
+    ) -> Flow {
         let mut saved = Vec::new();
-        let flow = match self.redirect(redirects.iter().flat_map(|list| &list.0).collect(), &mut saved).await {
+        let flow = match self
+            .redirect(
+                redirects.iter().flat_map(|list| &list.0).collect(),
+                &mut saved,
+            )
+            .await
+        {
             Ok(true) => self.run_compound(compound).await,
             failed => failed.map(|_| 1),
         };
@@ -272,7 +349,9 @@ impl Shell {
     fn run_compound<'a>(&'a mut self, compound: &'a CompoundCommand) -> Running<'a> {
         match compound {
             CompoundCommand::BraceGroup(group) => self.run_list(&group.list),
-            CompoundCommand::Subshell(subshell) => self.run_subshell(subshell.list.clone()).boxed_local(),
+            CompoundCommand::Subshell(subshell) => {
+                self.run_subshell(subshell.list.clone()).boxed_local()
+            }
             CompoundCommand::IfClause(clause) => self.run_if(clause).boxed_local(),
             CompoundCommand::CaseClause(clause) => self.run_case(clause).boxed_local(),
             CompoundCommand::ForClause(clause) => self.run_for(clause).boxed_local(),
@@ -286,20 +365,34 @@ impl Shell {
                 }
             }
             .boxed_local(),
-            CompoundCommand::Coprocess(_) => async move { self.give_up("`coproc` is not emulated") }.boxed_local(),
+            CompoundCommand::Coprocess(_) => {
+                async move { self.give_up("`coproc` is not emulated") }.boxed_local()
+            }
         }
     }
 
     async fn run_subshell(&mut self, list: ast::CompoundList) -> Flow {
-        let child = self.fork()?.spawn(async move |child| child.run_last(&list).await);
+        let child = self
+            .fork()?
+            .spawn(async move |child| child.run_last(&list).await);
         Ok(self.wait_for(&child).await)
     }
 
     async fn run_if(&mut self, clause: &ast::IfClauseCommand) -> Flow {
-        let others = clause.elses.iter().flatten().map(|other| (other.condition.as_ref(), &other.body));
-        for (condition, body) in [(Some(&clause.condition), &clause.then)].into_iter().chain(others) {
+        let others = clause
+            .elses
+            .iter()
+            .flatten()
+            .map(|other| (other.condition.as_ref(), &other.body));
+        for (condition, body) in [(Some(&clause.condition), &clause.then)]
+            .into_iter()
+            .chain(others)
+        {
             let holds = match condition {
-                Some(condition) => self.testing(async |shell| shell.run_list(condition).await).await?,
+                Some(condition) => {
+                    self.testing(async |shell| shell.run_list(condition).await)
+                        .await?
+                }
                 None => true,
             };
             if holds {
@@ -310,10 +403,12 @@ impl Shell {
     }
 
     async fn run_case(&mut self, clause: &ast::CaseClauseCommand) -> Flow {
-        let (value, mut status, mut is_matched) = (self.expand_text(&clause.value.value).await?, 0, false);
+        let (value, mut status, mut is_matched) =
+            (self.expand_text(&clause.value.value).await?, 0, false);
         for case in &clause.cases {
             for pattern in &case.patterns {
-                is_matched = is_matched || self.expand_pattern(&pattern.value).await?.matches(&value);
+                is_matched =
+                    is_matched || self.expand_pattern(&pattern.value).await?.matches(&value);
             }
             if !is_matched {
                 continue;
@@ -334,11 +429,17 @@ impl Shell {
         let args = std::mem::replace(&mut self.args, argv[1..].into());
         let source = std::mem::replace(&mut self.source, function.source.clone());
         let loops = std::mem::take(&mut self.loops);
-        let on_error = if self.options.errtrace { None } else { self.traps.remove(&Trap::Error) };
+        let on_error = if self.options.errtrace {
+            None
+        } else {
+            self.traps.remove(&Trap::Error)
+        };
         self.vars.enter(true);
         self.vars.make_local("FUNCNAME", true);
         self.vars.edit("FUNCNAME").value = Value::Text(argv[0].clone());
-        let flow = self.run_redirected(&function.body.0, &function.body.1).await;
+        let flow = self
+            .run_redirected(&function.body.0, &function.body.1)
+            .await;
         self.vars.leave();
         if let Some(text) = on_error {
             self.traps.entry(Trap::Error).or_insert(text);
@@ -353,9 +454,10 @@ impl Shell {
 
 fn line_of(command: &Command) -> Option<usize> {
     match command {
-        Command::Simple(ast::SimpleCommand { word_or_name: Some(name), .. }) => {
-            name.loc.as_ref().map(|span| span.start.line)
-        }
+        Command::Simple(ast::SimpleCommand {
+            word_or_name: Some(name),
+            ..
+        }) => name.loc.as_ref().map(|span| span.start.line),
         _ => command.location().map(|span| span.start.line),
     }
 }

@@ -29,7 +29,10 @@ pub struct Piece {
 
 impl Piece {
     pub fn new(kind: Kind, text: impl Into<String>) -> Self {
-        Self { kind, text: text.into() }
+        Self {
+            kind,
+            text: text.into(),
+        }
     }
 
     pub fn substituted(text: String, is_quoted: bool) -> Self {
@@ -70,9 +73,16 @@ impl Shell {
             let pieces = self.expand_word(&word).await?;
             for field in self.split(pieces) {
                 let is_wild = !self.options.noglob && pattern::is_wild(&field.pattern);
-                let paths = if is_wild { self.glob(&field.pattern) } else { Vec::new() };
+                let paths = if is_wild {
+                    self.glob(&field.pattern)
+                } else {
+                    Vec::new()
+                };
                 if paths.is_empty() && is_wild && self.is_in_job() && field.text.contains('*') {
-                    self.warn(&format!("no file here matches `{:.60}`, and none is assumed to", field.text));
+                    self.warn(&format!(
+                        "no file here matches `{:.60}`, and none is assumed to",
+                        field.text
+                    ));
                 }
                 let is_kept = paths.is_empty() && !(is_wild && self.options.nullglob);
                 arguments.extend(paths.into_iter().chain(is_kept.then_some(field.text)));
@@ -83,19 +93,33 @@ impl Shell {
 
     /// A word as one piece of text.
     pub async fn expand_text(&mut self, word: &str) -> Flow<String> {
-        Ok(if is_plain(word) { word.to_owned() } else { joined(self.expand_word(word).await?) })
+        Ok(if is_plain(word) {
+            word.to_owned()
+        } else {
+            joined(self.expand_word(word).await?)
+        })
     }
 
     /// The same for the right side of an assignment, where a tilde may also follow a colon.
     pub(super) async fn expand_value(&mut self, word: &str) -> Flow<String> {
         let has_tilde = word.contains(":~/") && !word.contains(['\'', '"']);
-        self.expand_text(&if has_tilde { word.replace(":~/", ":${HOME}/") } else { word.to_owned() }).await
+        self.expand_text(&if has_tilde {
+            word.replace(":~/", ":${HOME}/")
+        } else {
+            word.to_owned()
+        })
+        .await
     }
 
     pub(super) async fn expand_document(&mut self, text: &str) -> Flow<String> {
         let mut pieces = Vec::new();
-        let joined_lines = text.split("\\\\").map(|part| part.replace("\\\n", "")).collect::<Vec<_>>().join("\\\\");
-        self.expand_into(&joined_lines, true, true, &mut pieces).await?;
+        let joined_lines = text
+            .split("\\\\")
+            .map(|part| part.replace("\\\n", ""))
+            .collect::<Vec<_>>()
+            .join("\\\\");
+        self.expand_into(&joined_lines, true, true, &mut pieces)
+            .await?;
         Ok(joined(pieces))
     }
 
@@ -105,9 +129,24 @@ impl Shell {
     }
 
     /// A word as one piece of text, with `escape` applied to what was quoted.
-    pub(super) async fn expand_escaping(&mut self, word: &str, escape: fn(&str) -> String) -> Flow<String> {
-        let text = |piece: Piece| if piece.kind == Kind::Quoted { escape(&piece.text) } else { piece.text };
-        Ok(self.expand_word(word).await?.into_iter().map(text).collect())
+    pub(super) async fn expand_escaping(
+        &mut self,
+        word: &str,
+        escape: fn(&str) -> String,
+    ) -> Flow<String> {
+        let text = |piece: Piece| {
+            if piece.kind == Kind::Quoted {
+                escape(&piece.text)
+            } else {
+                piece.text
+            }
+        };
+        Ok(self
+            .expand_word(word)
+            .await?
+            .into_iter()
+            .map(text)
+            .collect())
     }
 
     /// The key that a subscript stands for.
@@ -120,9 +159,15 @@ impl Shell {
 
     async fn expand_word(&mut self, word: &str) -> Flow<Vec<Piece>> {
         let mut pieces = Vec::new();
-        let rest = match word.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+        let rest = match word
+            .strip_prefix('~')
+            .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+        {
             Some(rest) => {
-                pieces.push(Piece::new(Kind::Quoted, self.vars.text("HOME").unwrap_or("~")));
+                pieces.push(Piece::new(
+                    Kind::Quoted,
+                    self.vars.text("HOME").unwrap_or("~"),
+                ));
                 rest
             }
             None => word,
@@ -165,32 +210,52 @@ impl Shell {
                     if text == "$"
                         && matches!(parsed.get(index + 1).map(|next| &next.piece), Some(WordPiece::Text(next)) if next.starts_with('{'))
                     {
-                        self.warn("a `${...}` here is not valid, or not emulated, and is taken literally");
+                        self.warn(
+                            "a `${...}` here is not valid, or not emulated, and is taken literally",
+                        );
                     }
-                    out.push(Piece::new(if is_quoted { Kind::Quoted } else { Kind::Bare }, text));
+                    out.push(Piece::new(
+                        if is_quoted { Kind::Quoted } else { Kind::Bare },
+                        text,
+                    ));
                 }
                 WordPiece::SingleQuotedText(text) if is_quoted => {
                     out.push(Piece::new(Kind::Quoted, format!("'{text}'")))
                 }
                 WordPiece::SingleQuotedText(text) => out.push(Piece::new(Kind::Quoted, text)),
-                WordPiece::AnsiCQuotedText(text) => out.push(Piece::new(Kind::Quoted, unescape(text))),
+                WordPiece::AnsiCQuotedText(text) => {
+                    out.push(Piece::new(Kind::Quoted, unescape(text)))
+                }
                 WordPiece::EscapeSequence(text) => out.push(Piece::new(Kind::Quoted, &text[1..])),
-                WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => {
+                WordPiece::DoubleQuotedSequence(inner)
+                | WordPiece::GettextDoubleQuotedSequence(inner) => {
                     out.extend(inner.is_empty().then(|| Piece::new(Kind::Quoted, "")));
                     self.expand_pieces(inner, true, out).boxed_local().await?;
                 }
                 WordPiece::ParameterExpansion(expression) => {
-                    self.expand_parameter(expression, is_quoted, out).boxed_local().await?
+                    self.expand_parameter(expression, is_quoted, out)
+                        .boxed_local()
+                        .await?
                 }
-                WordPiece::CommandSubstitution(text) | WordPiece::BackquotedCommandSubstitution(text) => {
-                    out.push(Piece::substituted(self.substitute(text).boxed_local().await?, is_quoted));
+                WordPiece::CommandSubstitution(text)
+                | WordPiece::BackquotedCommandSubstitution(text) => {
+                    out.push(Piece::substituted(
+                        self.substitute(text).boxed_local().await?,
+                        is_quoted,
+                    ));
                 }
                 WordPiece::ArithmeticExpression(expression) => {
-                    out.push(Piece::substituted(self.calculate(&expression.value).await?.to_string(), is_quoted));
+                    out.push(Piece::substituted(
+                        self.calculate(&expression.value).await?.to_string(),
+                        is_quoted,
+                    ));
                 }
                 WordPiece::TildeExpansion(_) => {}
             }
-            length += out[first..].iter().map(|piece| piece.text.len() + 1).sum::<usize>();
+            length += out[first..]
+                .iter()
+                .map(|piece| piece.text.len() + 1)
+                .sum::<usize>();
             self.bounded(length)?;
         }
         Ok(())
@@ -205,7 +270,11 @@ impl Shell {
         if text.trim_start().starts_with("jobs") {
             child.jobs = Rc::new(self.jobs.as_ref().clone());
         }
-        let text = if text.trim_start().starts_with('<') { format!("cat {text}") } else { text.to_owned() };
+        let text = if text.trim_start().starts_with('<') {
+            format!("cat {text}")
+        } else {
+            text.to_owned()
+        };
         let child = child.spawn(async move |child| child.evaluate_last(&text).await);
         let output = reader.read_until(None).await;
         self.status = self.wait_for(&child).await;
@@ -227,7 +296,11 @@ impl Shell {
                 Kind::Gap => fields.extend(current.take()),
                 Kind::Bare | Kind::Quoted => {
                     let field = current.get_or_insert_default();
-                    field.pattern += &if kind == Kind::Quoted { pattern::escape(&text) } else { text.clone() };
+                    field.pattern += &if kind == Kind::Quoted {
+                        pattern::escape(&text)
+                    } else {
+                        text.clone()
+                    };
                     field.text += &text;
                 }
                 Kind::Loose => text.chars().for_each(|c| {

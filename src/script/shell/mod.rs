@@ -154,7 +154,11 @@ impl Shell {
     pub fn new(world: Rc<World>, process: Rc<Process>, place: Place) -> Self {
         Self {
             world,
-            seat: Rc::new(Seat { hostname: "login".into(), user: Arc::default(), cpus: None }),
+            seat: Rc::new(Seat {
+                hostname: "login".into(),
+                user: Arc::default(),
+                cpus: None,
+            }),
             fds: BTreeMap::new(),
             cwd: HOME.into(),
             vars: Variables::default(),
@@ -168,7 +172,10 @@ impl Shell {
             last_job: None,
             status: 0,
             guess: None,
-            source: Source { place, offset: None },
+            source: Source {
+                place,
+                offset: None,
+            },
             under_srun: false,
             launcher: None,
             pid: process.pid,
@@ -203,13 +210,24 @@ impl Shell {
 
     /// Forgets all that a new program does not inherit.
     pub fn become_program(&mut self) {
-        let fresh = Self::new(self.world.clone(), self.process.clone(), self.source.place.clone());
+        let fresh = Self::new(
+            self.world.clone(),
+            self.process.clone(),
+            self.source.place.clone(),
+        );
         let old = std::mem::replace(self, fresh);
         self.process.caught.take();
         self.process.lingers.set(false);
         self.vars = old.vars.exported();
-        let exported = old.functions.iter().filter(|(name, _)| self.vars.get(&function_variable(name)).is_some());
-        self.functions = Rc::new(exported.map(|(name, function)| (name.clone(), function.clone())).collect());
+        let exported = old
+            .functions
+            .iter()
+            .filter(|(name, _)| self.vars.get(&function_variable(name)).is_some());
+        self.functions = Rc::new(
+            exported
+                .map(|(name, function)| (name.clone(), function.clone()))
+                .collect(),
+        );
         (self.seat, self.fds, self.cwd, self.name) = (old.seat, old.fds, old.cwd, old.name);
         (self.under_srun, self.launcher) = (old.under_srun, old.launcher);
     }
@@ -217,15 +235,33 @@ impl Shell {
     /// A copy of this shell in a child process, which does nothing until it is spawned.
     pub fn fork(&self) -> Flow<Self> {
         if self.process.generation >= limits::GENERATIONS {
-            return self.give_up(&format!("processes are nested deeper than the limit of {}", limits::GENERATIONS));
+            return self.give_up(&format!(
+                "processes are nested deeper than the limit of {}",
+                limits::GENERATIONS
+            ));
         }
         if self.process.family.alive.get() >= limits::PROCESSES {
-            return self.give_up(&format!("more than the limit of {} processes are running", limits::PROCESSES));
+            return self.give_up(&format!(
+                "more than the limit of {} processes are running",
+                limits::PROCESSES
+            ));
         }
-        let process = self.world.create(&self.process.link, self.process.family.clone(), Some(&self.process));
-        let mut child = Self { process, depth: 0, in_trap: false, reaped: Rc::default(), ..self.clone() };
+        let process = self.world.create(
+            &self.process.link,
+            self.process.family.clone(),
+            Some(&self.process),
+        );
+        let mut child = Self {
+            process,
+            depth: 0,
+            in_trap: false,
+            reaped: Rc::default(),
+            ..self.clone()
+        };
         child.jobs = Rc::default();
-        child.traps.retain(|trap, _| *trap == Trap::Error && self.options.errtrace);
+        child
+            .traps
+            .retain(|trap, _| *trap == Trap::Error && self.options.errtrace);
         Ok(child)
     }
 
@@ -242,10 +278,13 @@ impl Shell {
         }
         let process = self.process.clone();
         let doom = async { Exit::Signal(process.doomed().await) };
-        let mut exit = doom.or(async { Exit::Code(status_of(body(self).await)) }).await;
+        let mut exit = doom
+            .or(async { Exit::Code(status_of(body(self).await)) })
+            .await;
         process.lingers.set(false);
         if let Some(text) = self.traps.remove(&Trap::Exit) {
-            (self.status, self.depth, self.in_trap, self.is_testing) = (exit.shell_status(), 0, true, false);
+            (self.status, self.depth, self.in_trap, self.is_testing) =
+                (exit.shell_status(), 0, true, false);
             if let (Err(Jump::Exit(status)), Exit::Code(_)) = (self.evaluate(&text).await, exit) {
                 exit = Exit::Code(status);
             }
@@ -268,9 +307,14 @@ impl Shell {
     }
 
     pub fn write_to(&self, fd: &Fd, text: &str) {
-        self.world.written.set(self.world.written.get() + text.len());
+        self.world
+            .written
+            .set(self.world.written.get() + text.len());
         if self.world.written.get() > limits::WRITTEN {
-            let _ = self.give_up::<()>(&format!("more than the limit of {} MiB was written", limits::WRITTEN >> 20));
+            let _ = self.give_up::<()>(&format!(
+                "more than the limit of {} MiB was written",
+                limits::WRITTEN >> 20
+            ));
         }
         if self.process.exit().is_none() && !text.is_empty() && !fd.write(text) {
             self.world.signal(&self.process, Signal::PIPE);
@@ -291,7 +335,10 @@ impl Shell {
 
     /// An error in the shell's own name.
     pub fn complain(&self, message: &str) {
-        self.error(&format!("{}: line {}: {message}", self.name, self.source.place.line));
+        self.error(&format!(
+            "{}: line {}: {message}",
+            self.name, self.source.place.line
+        ));
     }
 
     /// Reads on behalf of a tool, whose own output then rests on whatever its input does.
@@ -311,12 +358,15 @@ impl Shell {
     }
 
     pub fn warn(&self, message: &str) {
-        self.world.warn(&self.process.link, &self.source.place, message);
+        self.world
+            .warn(&self.process.link, &self.source.place, message);
     }
 
     pub fn warn_of_output(&self, guess: Guess) {
         if let Some(program) = guess {
-            self.warn(&format!("the output of `{program}` is unknown, and is assumed to be empty"));
+            self.warn(&format!(
+                "the output of `{program}` is unknown, and is assumed to be empty"
+            ));
         }
     }
 
@@ -324,7 +374,9 @@ impl Shell {
     fn warn_of_status(&mut self) {
         if let Some(program) = self.guess.take() {
             let status = self.status;
-            self.warn(&format!("this depends on `{program}`, which is not run: status {status} is assumed"));
+            self.warn(&format!(
+                "this depends on `{program}`, which is not run: status {status} is assumed"
+            ));
         }
     }
 
@@ -341,13 +393,17 @@ impl Shell {
 
     /// Ends the whole run as bad input.
     pub fn give_up<T>(&self, cause: &str) -> Flow<T> {
-        self.world.give_up(&self.source.place, InputError::new(cause));
+        self.world
+            .give_up(&self.source.place, InputError::new(cause));
         Err(Jump::Exit(2))
     }
 
     pub fn bounded(&self, length: usize) -> Flow<()> {
         if length > limits::WORD {
-            return self.give_up(&format!("a value has grown past the limit of {} MiB", limits::WORD >> 20));
+            return self.give_up(&format!(
+                "a value has grown past the limit of {} MiB",
+                limits::WORD >> 20
+            ));
         }
         Ok(())
     }

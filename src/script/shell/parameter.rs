@@ -32,7 +32,9 @@ impl Held {
         match self {
             Self::Nothing => Self::Nothing,
             Self::One(text) => Self::One(change(&text)),
-            Self::Many(items, joins) => Self::Many(items.iter().map(|item| change(item)).collect(), joins),
+            Self::Many(items, joins) => {
+                Self::Many(items.iter().map(|item| change(item)).collect(), joins)
+            }
         }
     }
 }
@@ -45,34 +47,64 @@ impl Shell {
         out: &mut Vec<Piece>,
     ) -> Flow<()> {
         let held = match expression {
-            Expr::UseDefaultValues { parameter, indirect, test_type, default_value } => {
+            Expr::UseDefaultValues {
+                parameter,
+                indirect,
+                test_type,
+                default_value,
+            } => {
                 let held = self.fetch(parameter, *indirect).await?;
                 if held.is_missing(test_type) {
                     return self.expand_operand(default_value, is_quoted, out).await;
                 }
                 held
             }
-            Expr::UseAlternativeValue { parameter, indirect, test_type, alternative_value } => {
+            Expr::UseAlternativeValue {
+                parameter,
+                indirect,
+                test_type,
+                alternative_value,
+            } => {
                 let held = self.fetch(parameter, *indirect).await?;
                 if !held.is_missing(test_type) {
                     return self.expand_operand(alternative_value, is_quoted, out).await;
                 }
                 held
             }
-            Expr::AssignDefaultValues { parameter, indirect, test_type, default_value } => {
-                if let (true, Parameter::Named(name)) =
-                    (self.fetch(parameter, *indirect).await?.is_missing(test_type), parameter)
-                {
-                    let text = self.expand_text(default_value.as_deref().unwrap_or_default()).await?;
+            Expr::AssignDefaultValues {
+                parameter,
+                indirect,
+                test_type,
+                default_value,
+            } => {
+                if let (true, Parameter::Named(name)) = (
+                    self.fetch(parameter, *indirect)
+                        .await?
+                        .is_missing(test_type),
+                    parameter,
+                ) {
+                    let text = self
+                        .expand_text(default_value.as_deref().unwrap_or_default())
+                        .await?;
                     self.assign(name, None, text, false)?;
                 }
                 self.fetch(parameter, *indirect).await?
             }
-            Expr::IndicateErrorIfNullOrUnset { parameter, indirect, test_type, error_message } => {
+            Expr::IndicateErrorIfNullOrUnset {
+                parameter,
+                indirect,
+                test_type,
+                error_message,
+            } => {
                 let held = self.fetch(parameter, *indirect).await?;
                 if held.is_missing(test_type) {
-                    let message =
-                        self.expand_text(error_message.as_deref().unwrap_or("parameter null or not set")).await?;
+                    let message = self
+                        .expand_text(
+                            error_message
+                                .as_deref()
+                                .unwrap_or("parameter null or not set"),
+                        )
+                        .await?;
                     return self.fail_on(parameter, &message);
                 }
                 held
@@ -87,7 +119,12 @@ impl Shell {
                 out.push(Piece::new(Kind::Quoted, items.join(&separator)));
             }
             Held::Many(items, _) => {
-                let with_gap = |item| [Piece::new(Kind::Gap, " "), Piece::substituted(item, is_quoted)];
+                let with_gap = |item| {
+                    [
+                        Piece::new(Kind::Gap, " "),
+                        Piece::substituted(item, is_quoted),
+                    ]
+                };
                 out.extend(items.into_iter().flat_map(with_gap).skip(1));
             }
         }
@@ -95,45 +132,99 @@ impl Shell {
     }
 
     /// The word in `${name:-word}`.
-    async fn expand_operand(&mut self, word: &Option<String>, is_quoted: bool, out: &mut Vec<Piece>) -> Flow<()> {
+    async fn expand_operand(
+        &mut self,
+        word: &Option<String>,
+        is_quoted: bool,
+        out: &mut Vec<Piece>,
+    ) -> Flow<()> {
         let (first, word) = (out.len(), word.as_deref().unwrap_or_default());
         out.push(Piece::substituted(String::new(), is_quoted));
-        let word =
-            if !is_quoted && word.starts_with("~/") { word.replacen('~', "${HOME}", 1) } else { word.to_owned() };
+        let word = if !is_quoted && word.starts_with("~/") {
+            word.replacen('~', "${HOME}", 1)
+        } else {
+            word.to_owned()
+        };
         self.expand_into(&word, is_quoted, false, out).await?;
-        out[first..].iter_mut().filter(|piece| piece.kind == Kind::Bare).for_each(|piece| piece.kind = Kind::Loose);
+        out[first..]
+            .iter_mut()
+            .filter(|piece| piece.kind == Kind::Bare)
+            .for_each(|piece| piece.kind = Kind::Loose);
         Ok(())
     }
 
     /// The forms that work something out from a value.
     async fn derive(&mut self, expression: &Expr) -> Flow<Held> {
         Ok(match expression {
-            Expr::Parameter { parameter, indirect } => self.require(parameter, *indirect).await?,
-            Expr::ParameterLength { parameter: Parameter::NamedWithAllIndices { name, .. }, .. }
-                if name != "PIPESTATUS" =>
-            {
-                Held::One(self.vars.get(name).map_or(0, |variable| variable.value.len()).to_string())
+            Expr::Parameter {
+                parameter,
+                indirect,
+            } => self.require(parameter, *indirect).await?,
+            Expr::ParameterLength {
+                parameter: Parameter::NamedWithAllIndices { name, .. },
+                ..
+            } if name != "PIPESTATUS" => Held::One(
+                self.vars
+                    .get(name)
+                    .map_or(0, |variable| variable.value.len())
+                    .to_string(),
+            ),
+            Expr::ParameterLength {
+                parameter,
+                indirect,
+            } => Held::One(match self.require(parameter, *indirect).await? {
+                Held::Nothing => "0".into(),
+                Held::One(text) => text.chars().count().to_string(),
+                Held::Many(items, _) => items.len().to_string(),
+            }),
+            Expr::RemoveSmallestPrefixPattern {
+                parameter,
+                indirect,
+                pattern,
             }
-            Expr::ParameterLength { parameter, indirect } => {
-                Held::One(match self.require(parameter, *indirect).await? {
-                    Held::Nothing => "0".into(),
-                    Held::One(text) => text.chars().count().to_string(),
-                    Held::Many(items, _) => items.len().to_string(),
-                })
+            | Expr::RemoveLargestPrefixPattern {
+                parameter,
+                indirect,
+                pattern,
             }
-            Expr::RemoveSmallestPrefixPattern { parameter, indirect, pattern }
-            | Expr::RemoveLargestPrefixPattern { parameter, indirect, pattern }
-            | Expr::RemoveSmallestSuffixPattern { parameter, indirect, pattern }
-            | Expr::RemoveLargestSuffixPattern { parameter, indirect, pattern } => {
-                let pattern = self.expand_pattern(pattern.as_deref().unwrap_or_default()).await?;
-                self.require(parameter, *indirect).await?.map(|text| trim(expression, &pattern, text).to_owned())
+            | Expr::RemoveSmallestSuffixPattern {
+                parameter,
+                indirect,
+                pattern,
             }
-            Expr::ReplaceSubstring { parameter, indirect, pattern, replacement, match_kind } => {
+            | Expr::RemoveLargestSuffixPattern {
+                parameter,
+                indirect,
+                pattern,
+            } => {
+                let pattern = self
+                    .expand_pattern(pattern.as_deref().unwrap_or_default())
+                    .await?;
+                self.require(parameter, *indirect)
+                    .await?
+                    .map(|text| trim(expression, &pattern, text).to_owned())
+            }
+            Expr::ReplaceSubstring {
+                parameter,
+                indirect,
+                pattern,
+                replacement,
+                match_kind,
+            } => {
                 let pattern = self.expand_pattern(pattern).await?;
-                let replacement = self.expand_text(replacement.as_deref().unwrap_or_default()).await?;
-                self.require(parameter, *indirect).await?.map(|text| replace(text, &pattern, &replacement, match_kind))
+                let replacement = self
+                    .expand_text(replacement.as_deref().unwrap_or_default())
+                    .await?;
+                self.require(parameter, *indirect)
+                    .await?
+                    .map(|text| replace(text, &pattern, &replacement, match_kind))
             }
-            Expr::Substring { parameter, indirect, offset, length } => {
+            Expr::Substring {
+                parameter,
+                indirect,
+                offset,
+                length,
+            } => {
                 let offset = self.calculate(&offset.value).await?;
                 let length = match length {
                     Some(length) => Some(self.calculate(&length.value).await?),
@@ -141,27 +232,73 @@ impl Shell {
                 };
                 match self.require(parameter, *indirect).await? {
                     Held::Nothing => Held::Nothing,
-                    Held::One(text) => Held::One(slice(text.chars().collect(), offset, length).into_iter().collect()),
+                    Held::One(text) => Held::One(
+                        slice(text.chars().collect(), offset, length)
+                            .into_iter()
+                            .collect(),
+                    ),
                     Held::Many(items, joins) => {
-                        let zeroth = matches!(parameter, Parameter::Special(_)).then(|| self.name.to_string());
-                        Held::Many(slice(zeroth.into_iter().chain(items).collect(), offset, length), joins)
+                        let zeroth = matches!(parameter, Parameter::Special(_))
+                            .then(|| self.name.to_string());
+                        Held::Many(
+                            slice(zeroth.into_iter().chain(items).collect(), offset, length),
+                            joins,
+                        )
                     }
                 }
             }
-            Expr::UppercasePattern { parameter, indirect, .. }
-            | Expr::LowercasePattern { parameter, indirect, .. }
-            | Expr::UppercaseFirstChar { parameter, indirect, .. }
-            | Expr::LowercaseFirstChar { parameter, indirect, .. }
-            | Expr::Transform { parameter, indirect, .. } => {
-                self.require(parameter, *indirect).await?.map(|text| transform(expression, text))
+            Expr::UppercasePattern {
+                parameter,
+                indirect,
+                ..
             }
-            Expr::VariableNames { prefix, concatenate } => {
-                let names = self.vars.iter().map(|(name, _)| name.to_owned()).filter(|name| name.starts_with(prefix));
+            | Expr::LowercasePattern {
+                parameter,
+                indirect,
+                ..
+            }
+            | Expr::UppercaseFirstChar {
+                parameter,
+                indirect,
+                ..
+            }
+            | Expr::LowercaseFirstChar {
+                parameter,
+                indirect,
+                ..
+            }
+            | Expr::Transform {
+                parameter,
+                indirect,
+                ..
+            } => self
+                .require(parameter, *indirect)
+                .await?
+                .map(|text| transform(expression, text)),
+            Expr::VariableNames {
+                prefix,
+                concatenate,
+            } => {
+                let names = self
+                    .vars
+                    .iter()
+                    .map(|(name, _)| name.to_owned())
+                    .filter(|name| name.starts_with(prefix));
                 Held::Many(names.collect(), *concatenate)
             }
-            Expr::MemberKeys { variable_name, concatenate } => {
-                let entries = self.vars.get(variable_name).map(|variable| variable.value.entries()).unwrap_or_default();
-                Held::Many(entries.into_iter().map(|(key, _)| key).collect(), *concatenate)
+            Expr::MemberKeys {
+                variable_name,
+                concatenate,
+            } => {
+                let entries = self
+                    .vars
+                    .get(variable_name)
+                    .map(|variable| variable.value.entries())
+                    .unwrap_or_default();
+                Held::Many(
+                    entries.into_iter().map(|(key, _)| key).collect(),
+                    *concatenate,
+                )
             }
             _ => Held::Nothing,
         })
@@ -169,7 +306,10 @@ impl Shell {
 
     fn fail_on<T>(&self, parameter: &Parameter, message: &str) -> Flow<T> {
         let name = parameter.to_string();
-        let name = name.strip_prefix("${").and_then(|name| name.strip_suffix('}')).unwrap_or(&name);
+        let name = name
+            .strip_prefix("${")
+            .and_then(|name| name.strip_suffix('}'))
+            .unwrap_or(&name);
         self.complain(&format!("{name}: {message}"));
         if self.is_in_job() && !name.starts_with("SLURM") {
             self.warn(&format!("`{name}` is assumed to be unset, which ends the script; a login or module may set it"));
@@ -178,8 +318,10 @@ impl Shell {
     }
 
     fn may_be_set_elsewhere(&self, parameter: &Parameter) -> bool {
-        let is_of_site = |name: &str| !name.contains(char::is_lowercase) && !name.starts_with("SLURM");
-        self.process.family.lacks_variables.get() && matches!(parameter, Parameter::Named(name) if is_of_site(name))
+        let is_of_site =
+            |name: &str| !name.contains(char::is_lowercase) && !name.starts_with("SLURM");
+        self.process.family.lacks_variables.get()
+            && matches!(parameter, Parameter::Named(name) if is_of_site(name))
     }
 
     async fn require(&mut self, parameter: &Parameter, indirect: bool) -> Flow<Held> {
@@ -197,13 +339,22 @@ impl Shell {
 
     async fn fetch(&mut self, parameter: &Parameter, indirect: bool) -> Flow<Held> {
         let held = self.fetch_directly(parameter).await?;
-        let (true, Held::One(name)) = (indirect, &held) else { return Ok(held) };
-        let target = match (name.parse(), name.strip_suffix(']').and_then(|name| name.split_once('['))) {
+        let (true, Held::One(name)) = (indirect, &held) else {
+            return Ok(held);
+        };
+        let target = match (
+            name.parse(),
+            name.strip_suffix(']').and_then(|name| name.split_once('[')),
+        ) {
             (Ok(position @ 1..), _) => Parameter::Positional(position),
-            (_, Some((name, all @ ("@" | "*")))) => {
-                Parameter::NamedWithAllIndices { name: name.into(), concatenate: all == "*" }
-            }
-            (_, Some((name, index))) => Parameter::NamedWithIndex { name: name.into(), index: index.into() },
+            (_, Some((name, all @ ("@" | "*")))) => Parameter::NamedWithAllIndices {
+                name: name.into(),
+                concatenate: all == "*",
+            },
+            (_, Some((name, index))) => Parameter::NamedWithIndex {
+                name: name.into(),
+                index: index.into(),
+            },
             _ => Parameter::Named(name.clone()),
         };
         self.fetch_directly(&target).await
@@ -223,7 +374,10 @@ impl Shell {
             }
             Parameter::NamedWithAllIndices { name, concatenate } => {
                 let entries = self.with_value(name, Value::entries);
-                return Ok(Held::Many(entries.into_iter().map(|(_, text)| text).collect(), *concatenate));
+                return Ok(Held::Many(
+                    entries.into_iter().map(|(_, text)| text).collect(),
+                    *concatenate,
+                ));
             }
         };
         Ok(text.map_or(Held::Nothing, Held::One))
@@ -237,9 +391,17 @@ impl Shell {
             }
             Special::CurrentOptionFlags => {
                 let options = self.options;
-                let flags =
-                    [('e', options.errexit), ('h', true), ('u', options.nounset), ('x', options.xtrace), ('B', true)];
-                flags.into_iter().filter_map(|(letter, is_set)| is_set.then_some(letter)).collect()
+                let flags = [
+                    ('e', options.errexit),
+                    ('h', true),
+                    ('u', options.nounset),
+                    ('x', options.xtrace),
+                    ('B', true),
+                ];
+                flags
+                    .into_iter()
+                    .filter_map(|(letter, is_set)| is_set.then_some(letter))
+                    .collect()
             }
             Special::PositionalParameterCount => self.args.len().to_string(),
             Special::ProcessId => self.pid.to_string(),
@@ -254,7 +416,11 @@ impl Shell {
 
     /// Looks at a variable, or at one of those that the shell keeps itself.
     fn with_value<T>(&self, name: &str, look: impl FnOnce(&Value) -> T) -> T {
-        if let Some(variable) = self.vars.get(name).filter(|_| name != "HOSTNAME" && name != "RANDOM") {
+        if let Some(variable) = self
+            .vars
+            .get(name)
+            .filter(|_| name != "HOSTNAME" && name != "RANDOM")
+        {
             return look(&variable.value);
         }
         if ["SECONDS", "EPOCHSECONDS"].contains(&name) {
@@ -281,17 +447,25 @@ impl Shell {
 
 fn trim<'a>(expression: &Expr, pattern: &Pattern, text: &'a str) -> &'a str {
     match expression {
-        Expr::RemoveSmallestPrefixPattern { .. } => &text[pattern.prefix(text, false).unwrap_or(0)..],
+        Expr::RemoveSmallestPrefixPattern { .. } => {
+            &text[pattern.prefix(text, false).unwrap_or(0)..]
+        }
         Expr::RemoveLargestPrefixPattern { .. } => &text[pattern.prefix(text, true).unwrap_or(0)..],
-        Expr::RemoveSmallestSuffixPattern { .. } => &text[..pattern.suffix(text, false).unwrap_or(text.len())],
+        Expr::RemoveSmallestSuffixPattern { .. } => {
+            &text[..pattern.suffix(text, false).unwrap_or(text.len())]
+        }
         _ => &text[..pattern.suffix(text, true).unwrap_or(text.len())],
     }
 }
 
 fn replace(text: &str, pattern: &Pattern, replacement: &str, reach: &Reach) -> String {
     let anchored = match reach {
-        Reach::Prefix => pattern.prefix(text, true).map(|end| format!("{replacement}{}", &text[end..])),
-        Reach::Suffix => pattern.suffix(text, true).map(|start| format!("{}{replacement}", &text[..start])),
+        Reach::Prefix => pattern
+            .prefix(text, true)
+            .map(|end| format!("{replacement}{}", &text[end..])),
+        Reach::Suffix => pattern
+            .suffix(text, true)
+            .map(|start| format!("{}{replacement}", &text[..start])),
         _ => return replace_within(text, pattern, replacement, matches!(reach, Reach::Anywhere)),
     };
     anchored.unwrap_or_else(|| text.to_owned())
@@ -299,9 +473,17 @@ fn replace(text: &str, pattern: &Pattern, replacement: &str, reach: &Reach) -> S
 
 fn replace_within(text: &str, pattern: &Pattern, replacement: &str, all: bool) -> String {
     let (mut done, mut rest) = (String::new(), text);
-    while let Some(c) = rest.chars().next().filter(|_| done.len() <= crate::script::limits::WORD) {
+    while let Some(c) = rest
+        .chars()
+        .next()
+        .filter(|_| done.len() <= crate::script::limits::WORD)
+    {
         let length = pattern.prefix(rest, true).filter(|length| *length > 0);
-        done += if length.is_some() { replacement } else { &rest[..c.len_utf8()] };
+        done += if length.is_some() {
+            replacement
+        } else {
+            &rest[..c.len_utf8()]
+        };
         rest = &rest[length.unwrap_or(c.len_utf8())..];
         if length.is_some() && !all {
             break;
@@ -313,13 +495,26 @@ fn replace_within(text: &str, pattern: &Pattern, replacement: &str, all: bool) -
 fn transform(expression: &Expr, text: &str) -> String {
     let (first, rest) = text.split_at(text.chars().next().map_or(0, char::len_utf8));
     match expression {
-        Expr::UppercasePattern { .. } | Expr::Transform { op: Transform::ToUpperCase, .. } => text.to_uppercase(),
-        Expr::LowercasePattern { .. } | Expr::Transform { op: Transform::ToLowerCase, .. } => text.to_lowercase(),
-        Expr::UppercaseFirstChar { .. } | Expr::Transform { op: Transform::CapitalizeInitial, .. } => {
-            first.to_uppercase() + rest
-        }
+        Expr::UppercasePattern { .. }
+        | Expr::Transform {
+            op: Transform::ToUpperCase,
+            ..
+        } => text.to_uppercase(),
+        Expr::LowercasePattern { .. }
+        | Expr::Transform {
+            op: Transform::ToLowerCase,
+            ..
+        } => text.to_lowercase(),
+        Expr::UppercaseFirstChar { .. }
+        | Expr::Transform {
+            op: Transform::CapitalizeInitial,
+            ..
+        } => first.to_uppercase() + rest,
         Expr::LowercaseFirstChar { .. } => first.to_lowercase() + rest,
-        Expr::Transform { op: Transform::ExpandEscapeSequences, .. } => unescape(text),
+        Expr::Transform {
+            op: Transform::ExpandEscapeSequences,
+            ..
+        } => unescape(text),
         _ => format!("'{}'", text.replace('\'', "'\\''")),
     }
 }
@@ -327,8 +522,22 @@ fn transform(expression: &Expr, text: &str) -> String {
 /// Negative numbers count from the end.
 fn slice<T>(items: Vec<T>, offset: i64, length: Option<i64>) -> Vec<T> {
     let count = items.len() as i64;
-    let start = if offset < 0 { count.saturating_add(offset) } else { offset };
-    let end = length.map_or(count, |length| if length < 0 { count } else { start }.saturating_add(length));
-    let taken = if start < 0 { 0 } else { end.saturating_sub(start).max(0) };
-    items.into_iter().skip(start.max(0) as usize).take(taken as usize).collect()
+    let start = if offset < 0 {
+        count.saturating_add(offset)
+    } else {
+        offset
+    };
+    let end = length.map_or(count, |length| {
+        if length < 0 { count } else { start }.saturating_add(length)
+    });
+    let taken = if start < 0 {
+        0
+    } else {
+        end.saturating_sub(start).max(0)
+    };
+    items
+        .into_iter()
+        .skip(start.max(0) as usize)
+        .take(taken as usize)
+        .collect()
 }

@@ -30,9 +30,19 @@ impl Default for Session {
             ("SHELL", "/bin/bash"),
             ("USER", &user),
         ];
-        let env: Env = env.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+        let env: Env = env
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .collect();
         let (functions, jobs, reaped) = Default::default();
-        Self { vars: Variables::from(&env), functions, cwd: HOME.into(), jobs, reaped, last_job: None }
+        Self {
+            vars: Variables::from(&env),
+            functions,
+            cwd: HOME.into(),
+            jobs,
+            reaped,
+            last_job: None,
+        }
     }
 }
 
@@ -40,10 +50,19 @@ impl Shell {
     pub async fn run_typed(&mut self, text: &str, session: &RefCell<Session>) -> Flow {
         self.source.offset = Some(self.source.place.line.saturating_sub(1));
         self.started = crate::base::Time::ZERO;
-        let Some(program) = self.parse(text)? else { return Ok(2) };
+        let Some(program) = self.parse(text)? else {
+            return Ok(2);
+        };
         for item in program.complete_commands.iter().flat_map(|list| &list.0) {
             let before = session.borrow().clone();
-            let Session { vars, functions, cwd, jobs, reaped, last_job } = before.clone();
+            let Session {
+                vars,
+                functions,
+                cwd,
+                jobs,
+                reaped,
+                last_job,
+            } = before.clone();
             (self.vars, self.functions, self.cwd) = (vars, functions, cwd);
             (self.jobs, self.reaped, self.last_job) = (jobs, reaped, last_job);
             let flow = self.run_item(item).await;

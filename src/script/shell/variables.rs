@@ -81,16 +81,26 @@ impl Value {
 
     pub fn entries(&self) -> Vec<(String, String)> {
         match self {
-            Self::Indexed(items) => items.iter().map(|(index, text)| (index.to_string(), text.clone())).collect(),
+            Self::Indexed(items) => items
+                .iter()
+                .map(|(index, text)| (index.to_string(), text.clone()))
+                .collect(),
             Self::Associative(items) => items.clone().into_iter().collect(),
-            _ => self.first().map(|text| ("0".to_owned(), text.to_owned())).into_iter().collect(),
+            _ => self
+                .first()
+                .map(|text| ("0".to_owned(), text.to_owned()))
+                .into_iter()
+                .collect(),
         }
     }
 }
 
 fn position(items: &BTreeMap<i64, String>, key: &str) -> i64 {
     match key.parse().unwrap_or(0) {
-        back @ ..0 => items.last_key_value().map_or(0, |(last, _)| last.saturating_add(1)).saturating_add(back),
+        back @ ..0 => items
+            .last_key_value()
+            .map_or(0, |(last, _)| last.saturating_add(1))
+            .saturating_add(back),
         index => index,
     }
 }
@@ -121,21 +131,35 @@ pub struct Variables {
 }
 
 pub fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    text.starts_with(|c: char| !c.is_ascii_digit())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 impl From<&Env> for Variables {
     fn from(env: &Env) -> Self {
-        let variable =
-            |text: &String| Variable { value: Value::Text(text.clone()), exported: true, ..Variable::default() };
-        let table = env.iter().map(|(name, text)| (name.as_str().into(), Rc::new(variable(text)))).collect();
-        Self { table: Rc::new(table), scopes: Vec::new() }
+        let variable = |text: &String| Variable {
+            value: Value::Text(text.clone()),
+            exported: true,
+            ..Variable::default()
+        };
+        let table = env
+            .iter()
+            .map(|(name, text)| (name.as_str().into(), Rc::new(variable(text))))
+            .collect();
+        Self {
+            table: Rc::new(table),
+            scopes: Vec::new(),
+        }
     }
 }
 
 impl Variables {
     fn target<'a>(&'a self, name: &'a str) -> &'a str {
-        self.table.get(name).filter(|variable| variable.reference).and_then(|known| known.value.first()).unwrap_or(name)
+        self.table
+            .get(name)
+            .filter(|variable| variable.reference)
+            .and_then(|known| known.value.first())
+            .unwrap_or(name)
     }
 
     pub fn get(&self, name: &str) -> Option<&Variable> {
@@ -159,7 +183,11 @@ impl Variables {
     }
 
     pub fn export(&mut self, name: &str, text: String) {
-        *self.edit(name) = Variable { value: Value::Text(text), exported: true, ..Variable::default() };
+        *self.edit(name) = Variable {
+            value: Value::Text(text),
+            exported: true,
+            ..Variable::default()
+        };
     }
 
     pub fn unset(&mut self, name: &str) {
@@ -168,7 +196,9 @@ impl Variables {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Variable)> {
-        self.table.iter().map(|(name, variable)| (&**name, &**variable))
+        self.table
+            .iter()
+            .map(|(name, variable)| (&**name, &**variable))
     }
 
     pub fn env(&self) -> Env {
@@ -181,17 +211,29 @@ impl Variables {
 
     /// What a new program starts with.
     pub fn exported(self) -> Self {
-        let is_kept = |variable: &Rc<Variable>| variable.exported && matches!(variable.value, Value::Text(_));
+        let is_kept =
+            |variable: &Rc<Variable>| variable.exported && matches!(variable.value, Value::Text(_));
         let mut table = self.table;
         if !table.values().all(is_kept) {
-            table =
-                Rc::new(table.iter().filter(|entry| is_kept(entry.1)).map(|(n, v)| (n.clone(), v.clone())).collect());
+            table = Rc::new(
+                table
+                    .iter()
+                    .filter(|entry| is_kept(entry.1))
+                    .map(|(n, v)| (n.clone(), v.clone()))
+                    .collect(),
+            );
         }
-        Self { table, scopes: Vec::new() }
+        Self {
+            table,
+            scopes: Vec::new(),
+        }
     }
 
     pub fn enter(&mut self, is_function: bool) {
-        self.scopes.push(Scope { is_function, hidden: Vec::new() });
+        self.scopes.push(Scope {
+            is_function,
+            hidden: Vec::new(),
+        });
     }
 
     pub fn leave(&mut self) {
@@ -209,11 +251,26 @@ impl Variables {
 
     /// Makes a variable belong to the innermost scope of that kind.
     pub fn make_local(&mut self, name: &str, to_function: bool) {
-        let Some(scope) = self.scopes.iter_mut().rfind(|scope| scope.is_function == to_function) else { return };
+        let Some(scope) = self
+            .scopes
+            .iter_mut()
+            .rfind(|scope| scope.is_function == to_function)
+        else {
+            return;
+        };
         if scope.hidden.iter().all(|(known, _)| **known != *name) {
-            let exported = self.table.get(name).is_some_and(|variable| variable.exported);
-            let local = Rc::new(Variable { exported, ..Variable::default() });
-            scope.hidden.push((name.into(), Rc::make_mut(&mut self.table).insert(name.into(), local)));
+            let exported = self
+                .table
+                .get(name)
+                .is_some_and(|variable| variable.exported);
+            let local = Rc::new(Variable {
+                exported,
+                ..Variable::default()
+            });
+            scope.hidden.push((
+                name.into(),
+                Rc::make_mut(&mut self.table).insert(name.into(), local),
+            ));
         }
     }
 
@@ -224,7 +281,18 @@ impl Variables {
         }
         let table = Rc::make_mut(&mut self.table);
         table.retain(|name, _| after.table.contains_key(name) || !before.table.contains_key(name));
-        let is_new = |name: &str, variable| before.table.get(name).is_none_or(|old| !Rc::ptr_eq(old, variable));
-        table.extend(after.table.iter().filter(|entry| is_new(entry.0, entry.1)).map(|(n, v)| (n.clone(), v.clone())));
+        let is_new = |name: &str, variable| {
+            before
+                .table
+                .get(name)
+                .is_none_or(|old| !Rc::ptr_eq(old, variable))
+        };
+        table.extend(
+            after
+                .table
+                .iter()
+                .filter(|entry| is_new(entry.0, entry.1))
+                .map(|(n, v)| (n.clone(), v.clone())),
+        );
     }
 }

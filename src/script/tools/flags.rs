@@ -22,13 +22,29 @@ impl<'a> Flags<'a> {
         let flag = |item: &'static str| Flag {
             long: item.trim_end_matches('=').get(2..).unwrap_or_default(),
             short: item.chars().next(),
-            argument: if item.ends_with('=') { Argument::Required } else { Argument::None },
+            argument: if item.ends_with('=') {
+                Argument::Required
+            } else {
+                Argument::None
+            },
         };
         let table: Vec<Flag> = spec.split_whitespace().map(flag).collect();
-        let (words, mut flags) = (Getopt::new(&table, args), Self { given: Vec::new(), operands: Vec::new() });
-        for word in if stop_at_operand { words.stop_at_operand() } else { words } {
+        let (words, mut flags) = (
+            Getopt::new(&table, args),
+            Self {
+                given: Vec::new(),
+                operands: Vec::new(),
+            },
+        );
+        for word in if stop_at_operand {
+            words.stop_at_operand()
+        } else {
+            words
+        } {
             match word? {
-                Word::Option(index, value) => flags.given.extend(table[index].short.zip(value.or(Some("")))),
+                Word::Option(index, value) => flags
+                    .given
+                    .extend(table[index].short.zip(value.or(Some("")))),
                 Word::Operand(operand) => flags.operands.push(operand),
             }
         }
@@ -44,15 +60,24 @@ impl<'a> Flags<'a> {
     }
 
     pub fn values(&self, letter: char) -> impl Iterator<Item = &'a str> {
-        self.given.iter().filter(move |(known, _)| *known == letter).map(|(_, value)| *value)
+        self.given
+            .iter()
+            .filter(move |(known, _)| *known == letter)
+            .map(|(_, value)| *value)
     }
 
     pub fn number(&self, letter: char) -> Result<Option<usize>, String> {
-        self.value(letter).map(|text| text.parse().map_err(|_| format!("the number `{text}`"))).transpose()
+        self.value(letter)
+            .map(|text| text.parse().map_err(|_| format!("the number `{text}`")))
+            .transpose()
     }
 
     /// The operands from that one on, as a command.
     pub fn command(&self, first: usize) -> Vec<String> {
-        self.operands.iter().skip(first).map(|word| (*word).to_owned()).collect()
+        self.operands
+            .iter()
+            .skip(first)
+            .map(|word| (*word).to_owned())
+            .collect()
     }
 }

@@ -11,7 +11,14 @@ use crate::script::stream::Fd;
 
 /// Copies line by line, so that what follows sees each as it comes.
 async fn copy(shell: &mut Shell, from: &Fd, to: &[Fd], mut most: usize) {
-    while let (1.., line) = (most, if most > 0 { shell.read(from, Some('\n')).await } else { String::new() }) {
+    while let (1.., line) = (
+        most,
+        if most > 0 {
+            shell.read(from, Some('\n')).await
+        } else {
+            String::new()
+        },
+    ) {
         if line.is_empty() {
             break;
         }
@@ -37,12 +44,23 @@ pub async fn tee(shell: &mut Shell, args: &[String]) -> Ran {
         .collect::<Result<Vec<_>, _>>()?;
     fds.push(shell.fd(1));
     copy(shell, &shell.fd(0), &fds, usize::MAX).await;
-    shell.guess.iter().cartesian_product(&fds).for_each(|(program, fd)| fd.lacks_output_of(program));
+    shell
+        .guess
+        .iter()
+        .cartesian_product(&fds)
+        .for_each(|(program, fd)| fd.lacks_output_of(program));
     Ok(0)
 }
 
 pub async fn yes(shell: &mut Shell, args: &[String]) -> Ran {
-    let lines = format!("{}\n", if args.is_empty() { "y".into() } else { args.join(" ") });
+    let lines = format!(
+        "{}\n",
+        if args.is_empty() {
+            "y".into()
+        } else {
+            args.join(" ")
+        }
+    );
     let lines = lines.repeat(4096usize.div_ceil(lines.len()));
     loop {
         shell.write(&lines);
@@ -52,9 +70,17 @@ pub async fn yes(shell: &mut Shell, args: &[String]) -> Ran {
 
 /// `-5` is `-n5`.
 fn with_count(args: &[String]) -> Vec<String> {
-    let is_count = |index: usize| args[index].starts_with('-') && args[index][1..].parse::<u64>().is_ok() && index == 0;
+    let is_count = |index: usize| {
+        args[index].starts_with('-') && args[index][1..].parse::<u64>().is_ok() && index == 0
+    };
     (0..args.len())
-        .map(|index| if is_count(index) { format!("-n{}", &args[index][1..]) } else { args[index].clone() })
+        .map(|index| {
+            if is_count(index) {
+                format!("-n{}", &args[index][1..])
+            } else {
+                args[index].clone()
+            }
+        })
         .collect()
 }
 
@@ -85,8 +111,14 @@ pub async fn tail(shell: &mut Shell, args: &[String]) -> Ran {
     }
     let (text, status) = read_all(shell, "tail", &flags.operands).await;
     let parts = text.split_inclusive(|c| unit == 'c' || c == '\n');
-    let is_start = flags.value(unit).is_some_and(|count| count.starts_with('+'));
-    let skipped = if is_start { count.saturating_sub(1) } else { parts.clone().count().saturating_sub(count) };
+    let is_start = flags
+        .value(unit)
+        .is_some_and(|count| count.starts_with('+'));
+    let skipped = if is_start {
+        count.saturating_sub(1)
+    } else {
+        parts.clone().count().saturating_sub(count)
+    };
     shell.write(&parts.skip(skipped).collect::<String>());
     Ok(status)
 }
@@ -104,7 +136,10 @@ pub async fn wc(shell: &mut Shell, args: &[String]) -> Ran {
         ('c', text.len()),
     ];
     let is_default = !counts.iter().any(|(letter, _)| flags.has(*letter));
-    let shown = counts.iter().filter(|(letter, _)| flags.has(*letter) || (is_default && *letter != 'm')).collect_vec();
+    let shown = counts
+        .iter()
+        .filter(|(letter, _)| flags.has(*letter) || (is_default && *letter != 'm'))
+        .collect_vec();
     let width = if shown.len() == 1 {
         0
     } else if flags.operands.is_empty() {
@@ -112,7 +147,10 @@ pub async fn wc(shell: &mut Shell, args: &[String]) -> Ran {
     } else {
         text.len().to_string().len()
     };
-    let words = shown.iter().map(|(_, count)| format!("{count:width$}")).chain(flags.command(0));
+    let words = shown
+        .iter()
+        .map(|(_, count)| format!("{count:width$}"))
+        .chain(flags.command(0));
     print_all(shell, (status == 0).then(|| { words }.join(" ")));
     Ok(status)
 }
@@ -120,78 +158,164 @@ pub async fn wc(shell: &mut Shell, args: &[String]) -> Ran {
 /// The number that a text starts with.
 pub fn leading_number(text: &str) -> f64 {
     let text = text.trim_start();
-    let length = text.chars().take(40).take_while(|c| c.is_ascii_digit() || "+-.eE".contains(*c)).count();
-    (1..=length).rev().find_map(|end| text[..end].parse().ok()).unwrap_or(0.0)
+    let length = text
+        .chars()
+        .take(40)
+        .take_while(|c| c.is_ascii_digit() || "+-.eE".contains(*c))
+        .count();
+    (1..=length)
+        .rev()
+        .find_map(|end| text[..end].parse().ok())
+        .unwrap_or(0.0)
 }
 
 /// Runs of digits compare as numbers.
 fn version(text: &str) -> Vec<(u64, String)> {
     let runs = text.chars().chunk_by(char::is_ascii_digit);
     let runs = runs.into_iter().map(|(_, run)| run.collect::<String>());
-    runs.map(|run| run.parse().map_or((u64::MAX, run), |number| (number, String::new()))).collect()
+    runs.map(|run| {
+        run.parse()
+            .map_or((u64::MAX, run), |number| (number, String::new()))
+    })
+    .collect()
 }
 
 pub async fn sort(shell: &mut Shell, args: &[String]) -> Ran {
-    let flags = Flags::parse(args, "g n/numeric-sort r/reverse s/stable u/unique V/version-sort k/key= t=")?;
+    let flags = Flags::parse(
+        args,
+        "g n/numeric-sort r/reverse s/stable u/unique V/version-sort k/key= t=",
+    )?;
     let mut keys = Vec::new();
-    for key in flags.values('k').chain(flags.value('k').is_none().then_some("1")) {
-        let (mut letters, fields): (String, String) = key.chars().partition(char::is_ascii_alphabetic);
-        let (first, last) = ranges(&if fields.contains(',') { fields.replace(',', "-") } else { fields + "-" })?[0];
-        letters.extend("gnrV".chars().filter(|letter| flags.has(*letter) && !key.contains(char::is_alphabetic)));
+    for key in flags
+        .values('k')
+        .chain(flags.value('k').is_none().then_some("1"))
+    {
+        let (mut letters, fields): (String, String) =
+            key.chars().partition(char::is_ascii_alphabetic);
+        let (first, last) = ranges(&if fields.contains(',') {
+            fields.replace(',', "-")
+        } else {
+            fields + "-"
+        })?[0];
+        letters.extend(
+            "gnrV"
+                .chars()
+                .filter(|letter| flags.has(*letter) && !key.contains(char::is_alphabetic)),
+        );
         keys.push((first, last, letters));
     }
     let by_key = |a: &str, b: &str, (first, last, letters): &(usize, usize, String)| {
         let [a, b] = [a, b].map(|line| match flags.value('t') {
-            Some(separator) => line.split(separator).take(*last).skip(first - 1).join(separator),
+            Some(separator) => line
+                .split(separator)
+                .take(*last)
+                .skip(first - 1)
+                .join(separator),
             None if (*first, *last) == (1, usize::MAX) => line.to_owned(),
-            None => line.split_whitespace().take(*last).skip(first - 1).join(" "),
+            None => line
+                .split_whitespace()
+                .take(*last)
+                .skip(first - 1)
+                .join(" "),
         });
         let order = match (letters.contains(['n', 'g']), letters.contains('V')) {
             (true, _) => leading_number(&a).total_cmp(&leading_number(&b)),
             (_, true) => version(&a).cmp(&version(&b)),
             _ => a.cmp(&b),
         };
-        if letters.contains('r') { order.reverse() } else { order }
+        if letters.contains('r') {
+            order.reverse()
+        } else {
+            order
+        }
     };
-    let by_keys =
-        |a: &str, b: &str| keys.iter().fold(Ordering::Equal, |order, key| order.then_with(|| by_key(a, b, key)));
-    let as_last_resort = |a: &str, b: &str| match (flags.has('s') || flags.has('u'), flags.has('r')) {
+    let by_keys = |a: &str, b: &str| {
+        keys.iter().fold(Ordering::Equal, |order, key| {
+            order.then_with(|| by_key(a, b, key))
+        })
+    };
+    let as_last_resort = |a: &str, b: &str| match (flags.has('s') || flags.has('u'), flags.has('r'))
+    {
         (true, _) => Ordering::Equal,
         (_, true) => b.cmp(a),
         _ => a.cmp(b),
     };
     let (text, status) = read_all(shell, "sort", &flags.operands).await;
-    let lines = text.lines().sorted_by(|a, b| by_keys(a, b).then_with(|| as_last_resort(a, b)));
-    print_all(shell, lines.dedup_by(|a, b| flags.has('u') && by_keys(a, b).is_eq()));
+    let lines = text
+        .lines()
+        .sorted_by(|a, b| by_keys(a, b).then_with(|| as_last_resort(a, b)));
+    print_all(
+        shell,
+        lines.dedup_by(|a, b| flags.has('u') && by_keys(a, b).is_eq()),
+    );
     Ok(status * 2)
 }
 
 pub async fn uniq(shell: &mut Shell, args: &[String]) -> Ran {
     let flags = Flags::parse(args, "c/count d u")?;
     let (text, status) = read_all(shell, "uniq", &flags.operands).await;
-    let runs = text.lines().dedup_with_count().filter(|(count, _)| !flags.has(if *count == 1 { 'd' } else { 'u' }));
-    print_all(shell, runs.map(|(count, line)| if flags.has('c') { format!("{count:7} {line}") } else { line.into() }));
+    let runs = text
+        .lines()
+        .dedup_with_count()
+        .filter(|(count, _)| !flags.has(if *count == 1 { 'd' } else { 'u' }));
+    print_all(
+        shell,
+        runs.map(|(count, line)| {
+            if flags.has('c') {
+                format!("{count:7} {line}")
+            } else {
+                line.into()
+            }
+        }),
+    );
     Ok(status)
 }
 
 /// `1,3-5,7-`, counted from 1.
 fn ranges(list: &str) -> Result<Vec<(usize, usize)>, Halt> {
-    let bound =
-        |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok().filter(|number| *number > 0) };
+    let bound = |text: &str, open| {
+        if text.is_empty() {
+            Some(open)
+        } else {
+            text.parse().ok().filter(|number| *number > 0)
+        }
+    };
     let range = |text: &str| {
         let (first, last) = text.split_once('-').unwrap_or((text, text));
         bound(first, 1).zip(bound(last, usize::MAX))
     };
-    Ok(list.split(',').map(range).collect::<Option<_>>().ok_or_else(|| format!("the list `{list}`"))?)
+    Ok(list
+        .split(',')
+        .map(range)
+        .collect::<Option<_>>()
+        .ok_or_else(|| format!("the list `{list}`"))?)
 }
 
 pub async fn cut(shell: &mut Shell, args: &[String]) -> Ran {
     let flags = Flags::parse(args, "s b= c/characters= d/delimiter= f/fields=")?;
-    let ranges = ranges("fcb".chars().find_map(|letter| flags.value(letter)).ok_or("no list")?)?;
-    let is_wanted = |index: usize| ranges.iter().any(|(first, last)| (*first..=*last).contains(&(index + 1)));
-    let (separator, (text, status)) = (flags.value('d').unwrap_or("\t"), read_all(shell, "cut", &flags.operands).await);
+    let ranges = ranges(
+        "fcb"
+            .chars()
+            .find_map(|letter| flags.value(letter))
+            .ok_or("no list")?,
+    )?;
+    let is_wanted = |index: usize| {
+        ranges
+            .iter()
+            .any(|(first, last)| (*first..=*last).contains(&(index + 1)))
+    };
+    let (separator, (text, status)) = (
+        flags.value('d').unwrap_or("\t"),
+        read_all(shell, "cut", &flags.operands).await,
+    );
     let cut = |line: &str| match (flags.has('f'), line.contains(separator)) {
-        (false, _) => Some(line.chars().enumerate().filter(|(index, _)| is_wanted(*index)).map(|(_, c)| c).collect()),
+        (false, _) => Some(
+            line.chars()
+                .enumerate()
+                .filter(|(index, _)| is_wanted(*index))
+                .map(|(_, c)| c)
+                .collect(),
+        ),
         (_, false) => (!flags.has('s')).then(|| line.to_owned()),
         _ => Some(
             line.split(separator)
@@ -211,7 +335,11 @@ pub async fn paste(shell: &mut Shell, args: &[String]) -> Ran {
         return Err("columns".into());
     }
     let (text, status) = read_all(shell, "paste", &flags.operands).await;
-    shell.print(&text.lines().join(&unescape(flags.value('d').unwrap_or("\t"))));
+    shell.print(
+        &text
+            .lines()
+            .join(&unescape(flags.value('d').unwrap_or("\t"))),
+    );
     Ok(status)
 }
 
@@ -225,8 +353,11 @@ fn character_set(text: &str) -> Vec<char> {
         ("space", "\t-\r "),
         ("blank", "\t "),
     ];
-    let text =
-        classes.iter().fold(unescape(text), |text, (name, members)| text.replace(&format!("[:{name}:]"), members));
+    let text = classes
+        .iter()
+        .fold(unescape(text), |text, (name, members)| {
+            text.replace(&format!("[:{name}:]"), members)
+        });
     let (chars, mut set) = (text.chars().collect_vec(), Vec::new());
     let mut rest = &chars[..];
     loop {
@@ -242,7 +373,13 @@ fn character_set(text: &str) -> Vec<char> {
 
 pub async fn tr(shell: &mut Shell, args: &[String]) -> Ran {
     let flags = Flags::leading(args, "c d/delete s/squeeze-repeats")?;
-    let [from, to] = [0, 1].map(|index| flags.operands.get(index).map(|text| character_set(text)).unwrap_or_default());
+    let [from, to] = [0, 1].map(|index| {
+        flags
+            .operands
+            .get(index)
+            .map(|text| character_set(text))
+            .unwrap_or_default()
+    });
     let place = |c: char| match (from.iter().position(|known| *known == c), flags.has('c')) {
         (place, false) => place,
         (place, true) => place.is_none().then_some(usize::MAX),
@@ -252,8 +389,21 @@ pub async fn tr(shell: &mut Shell, args: &[String]) -> Ran {
         Some(place) => Some(*to.get(place).or(to.last()).unwrap_or(&c)),
         None => Some(c),
     };
-    let is_squeezed = |c: char| flags.has('s') && if to.is_empty() { place(c).is_some() } else { to.contains(&c) };
+    let is_squeezed = |c: char| {
+        flags.has('s')
+            && if to.is_empty() {
+                place(c).is_some()
+            } else {
+                to.contains(&c)
+            }
+    };
     let text = shell.read(&shell.fd(0), None).await;
-    shell.write(&text.chars().filter_map(translate).dedup_by(|a, b| a == b && is_squeezed(*a)).collect::<String>());
+    shell.write(
+        &text
+            .chars()
+            .filter_map(translate)
+            .dedup_by(|a, b| a == b && is_squeezed(*a))
+            .collect::<String>(),
+    );
     Ok(0)
 }

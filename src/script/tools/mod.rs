@@ -118,7 +118,10 @@ fn find(name: &str) -> Option<Tool> {
 
 /// `/usr/bin/env` is `env`, but `./env` is not.
 fn tool_name(program: &str) -> &str {
-    program.rsplit_once("/bin/").filter(|_| program.starts_with('/')).map_or(program, |(_, name)| name)
+    program
+        .rsplit_once("/bin/")
+        .filter(|_| program.starts_with('/'))
+        .map_or(program, |(_, name)| name)
 }
 
 fn is_emulated(program: &str) -> bool {
@@ -139,24 +142,32 @@ fn find_script(
     program: &str,
 ) -> Option<(String, String)> {
     let here = (under_srun || program.contains('/')).then_some(".");
-    let folders = search.filter(|_| !program.contains('/')).into_iter().flat_map(|search| search.split(':'));
+    let folders = search
+        .filter(|_| !program.contains('/'))
+        .into_iter()
+        .flat_map(|search| search.split(':'));
     folders.chain(here).find_map(|folder| {
         let path = super::files::absolute(&super::files::absolute(cwd, folder), program);
         let buffer = world.files.open(&path)?;
         let text = buffer.text.borrow();
-        (buffer.guess.borrow().is_none() && launchers::interpreter(&text).is_ok()).then(|| (path, text.clone()))
+        (buffer.guess.borrow().is_none() && launchers::interpreter(&text).is_ok())
+            .then(|| (path, text.clone()))
     })
 }
 
 /// Runs a program in this process.
 pub async fn run(shell: &mut Shell, argv: &[String]) -> Flow {
-    let Some((program, args)) = argv.split_first() else { return Ok(0) };
+    let Some((program, args)) = argv.split_first() else {
+        return Ok(0);
+    };
     let name = tool_name(program);
     if shell.world.programs.described(program).is_some() {
         return Ok(plain::stand_in(shell, program, &[]).await);
     }
     if commands::is_command(name) {
-        return Ok(slurm::command(shell, name, args.to_vec()).boxed_local().await);
+        return Ok(slurm::command(shell, name, args.to_vec())
+            .boxed_local()
+            .await);
     }
     if let Some(builtin) = builtins::find(name).filter(|_| builtins::is_program(name)) {
         return builtin(shell, args).await;
@@ -165,17 +176,23 @@ pub async fn run(shell: &mut Shell, argv: &[String]) -> Flow {
         match tool(shell, args).await {
             Ok(status) => return Ok(status),
             Err(Halt::Jump(jump)) => return Err(jump),
-            Err(Halt::Unknown(what)) => {
-                shell.warn(&format!("`{name}` is not emulated with {what}, and counts as an unknown program"))
-            }
+            Err(Halt::Unknown(what)) => shell.warn(&format!(
+                "`{name}` is not emulated with {what}, and counts as an unknown program"
+            )),
         }
         // Even so, it is a small tool, and not the work of a step.
         shell.under_srun = false;
-    } else if let Some((path, text)) =
-        find_script(&shell.world, &shell.cwd, shell.vars.text("PATH"), shell.under_srun, program)
-    {
+    } else if let Some((path, text)) = find_script(
+        &shell.world,
+        &shell.cwd,
+        shell.vars.text("PATH"),
+        shell.under_srun,
+        program,
+    ) {
         shell.name = program.as_str().into();
-        return run_script(shell, Some(&path), &text, args).boxed_local().await;
+        return run_script(shell, Some(&path), &text, args)
+            .boxed_local()
+            .await;
     } else if program == "why" {
         return Ok(slurm::why(shell, args));
     }
@@ -186,10 +203,17 @@ pub async fn run(shell: &mut Shell, argv: &[String]) -> Flow {
 fn inputs(shell: &Shell, tool: &str, paths: &[&str]) -> (Vec<Fd>, bool) {
     let open = |path: &&str| {
         if shell.is_unknown(path) && *path != "-" {
-            shell.warn(&format!("`{path}` was not found here, and is assumed not to exist"));
+            shell.warn(&format!(
+                "`{path}` was not found here, and is assumed not to exist"
+            ));
         }
-        let fd = if *path == "-" { Ok(shell.fd(0)) } else { shell.open_for_reading(path) };
-        fd.inspect_err(|message| shell.error(&format!("{tool}: {message}"))).ok()
+        let fd = if *path == "-" {
+            Ok(shell.fd(0))
+        } else {
+            shell.open_for_reading(path)
+        };
+        fd.inspect_err(|message| shell.error(&format!("{tool}: {message}")))
+            .ok()
     };
     let paths = if paths.is_empty() { &["-"] } else { paths };
     let fds: Vec<Fd> = paths.iter().filter_map(open).collect();
@@ -207,5 +231,9 @@ async fn read_all(shell: &mut Shell, tool: &str, paths: &[&str]) -> (String, u8)
 }
 
 fn print_all<T: AsRef<str>>(shell: &Shell, lines: impl IntoIterator<Item = T>) {
-    shell.write(&lines.into_iter().fold(String::new(), |text, line| text + line.as_ref() + "\n"));
+    shell.write(
+        &lines
+            .into_iter()
+            .fold(String::new(), |text, line| text + line.as_ref() + "\n"),
+    );
 }

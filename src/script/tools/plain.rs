@@ -15,8 +15,18 @@ use crate::script::world::World;
 const LOADERS: [&str; 4] = ["module", "ml", "conda", "spack"];
 
 /// Programs that run one of their arguments.
-const WRAPPERS: [&str; 10] =
-    ["apptainer", "singularity", "numactl", "torchrun", "julia", "Rscript", "perl", "uv", "nsys", "valgrind"];
+const WRAPPERS: [&str; 10] = [
+    "apptainer",
+    "singularity",
+    "numactl",
+    "torchrun",
+    "julia",
+    "Rscript",
+    "perl",
+    "uv",
+    "nsys",
+    "valgrind",
+];
 
 #[derive(Default)]
 pub struct Plain {
@@ -30,12 +40,24 @@ pub struct Plain {
 
 impl Plain {
     pub fn work(duration: Duration, exit: u8) -> Self {
-        Self { behaviour: Behaviour { duration, exit, ..Behaviour::default() }, ..Self::default() }
+        Self {
+            behaviour: Behaviour {
+                duration,
+                exit,
+                ..Behaviour::default()
+            },
+            ..Self::default()
+        }
     }
 
     fn sleep(args: &[String]) -> Option<Self> {
-        let duration = args.iter().try_fold(Duration::ZERO, |sum, text| Some(sum.saturating_add(interval(text)?)))?;
-        (!args.is_empty()).then(|| Self { sleeps: true, ..Self::work(duration, 0) })
+        let duration = args.iter().try_fold(Duration::ZERO, |sum, text| {
+            Some(sum.saturating_add(interval(text)?))
+        })?;
+        (!args.is_empty()).then(|| Self {
+            sleeps: true,
+            ..Self::work(duration, 0)
+        })
     }
 
     /// `python train.py` and `numactl ./solver` may be described by an argument.
@@ -45,11 +67,21 @@ impl Plain {
         // Loading a module is not the work of a step.
         let is_module = LOADERS.contains(&program) && args.first().is_none_or(|verb| verb != "run");
         let described = world.programs.described(program);
-        let described =
-            described.or_else(|| args.iter().filter(|_| is_wrapper).find_map(|arg| world.programs.described(arg)));
-        let behaviour = described.cloned().unwrap_or_else(|| world.programs.assumed(under_srun && !is_module));
+        let described = described.or_else(|| {
+            args.iter()
+                .filter(|_| is_wrapper)
+                .find_map(|arg| world.programs.described(arg))
+        });
+        let behaviour = described
+            .cloned()
+            .unwrap_or_else(|| world.programs.assumed(under_srun && !is_module));
         let unknown = behaviour.prints.is_none().then(|| program.into());
-        Self { behaviour, sleeps: false, unknown, is_described: described.is_some() }
+        Self {
+            behaviour,
+            sleeps: false,
+            unknown,
+            is_described: described.is_some(),
+        }
     }
 
     /// Its name, if its status is not known either.
@@ -58,7 +90,10 @@ impl Plain {
     }
 
     pub fn prepare(&self, process: &Process) {
-        process.ignored.borrow_mut().extend(self.behaviour.ignores_term.then_some(Signal::TERM));
+        process
+            .ignored
+            .borrow_mut()
+            .extend(self.behaviour.ignores_term.then_some(Signal::TERM));
     }
 
     pub async fn run(&self, process: &Process) -> u8 {
@@ -74,12 +109,21 @@ impl Plain {
 
 /// As `sleep` and `timeout` read it. Past a century it is `Duration::MAX`, which never ends.
 pub fn interval(text: &str) -> Option<Duration> {
-    let unit =
-        [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86_400.0)].into_iter().find(|(unit, _)| text.ends_with(*unit));
-    let seconds =
-        text[..text.len() - usize::from(unit.is_some())].parse::<f64>().ok()? * unit.map_or(1.0, |unit| unit.1);
+    let unit = [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86_400.0)]
+        .into_iter()
+        .find(|(unit, _)| text.ends_with(*unit));
+    let seconds = text[..text.len() - usize::from(unit.is_some())]
+        .parse::<f64>()
+        .ok()?
+        * unit.map_or(1.0, |unit| unit.1);
     let micros = |seconds: f64| Duration::from_micros((seconds * 1e6).round() as u64);
-    (seconds >= 0.0).then(|| if seconds > 3.2e9 { Duration::MAX } else { micros(seconds) })
+    (seconds >= 0.0).then(|| {
+        if seconds > 3.2e9 {
+            Duration::MAX
+        } else {
+            micros(seconds)
+        }
+    })
 }
 
 /// What the tasks of a step do, if it is only to take time.
@@ -90,7 +134,9 @@ pub fn plain(world: &World, step: &StepSpec) -> Option<Plain> {
         _ if world.programs.described(program).is_some() => Plain::of(world, program, args, true),
         "sleep" => Plain::sleep(args)?,
         name @ ("true" | "false") => Plain::work(Duration::ZERO, (name == "false").into()),
-        _ if super::is_emulated(program) || super::find_script(world, &step.cwd, search, true, program).is_some() => {
+        _ if super::is_emulated(program)
+            || super::find_script(world, &step.cwd, search, true, program).is_some() =>
+        {
             return None;
         }
         _ => Plain::of(world, program, args, true),
@@ -104,9 +150,17 @@ pub async fn stand_in(shell: &mut Shell, program: &str, args: &[String]) -> u8 {
     if LOADERS.contains(&program) {
         shell.process.family.lacks_variables.set(true);
     }
-    plain.unknown.iter().for_each(|program| shell.fd(1).lacks_output_of(program));
+    plain
+        .unknown
+        .iter()
+        .for_each(|program| shell.fd(1).lacks_output_of(program));
     let status = plain.run(&shell.process).await;
-    if let Some(text) = plain.behaviour.prints.as_deref().filter(|text| !text.is_empty()) {
+    if let Some(text) = plain
+        .behaviour
+        .prints
+        .as_deref()
+        .filter(|text| !text.is_empty())
+    {
         shell.print(text.trim_end_matches('\n'));
     }
     shell.guess = plain.guess();

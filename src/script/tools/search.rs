@@ -20,11 +20,18 @@ fn translate(pattern: &str, extended: bool) -> String {
             },
             '[' => {
                 regex.extend(['['].into_iter().chain(chars.next_if_eq(&'^')));
-                regex += if chars.next_if_eq(&']').is_some() { "\\]" } else { "" };
+                regex += if chars.next_if_eq(&']').is_some() {
+                    "\\]"
+                } else {
+                    ""
+                };
                 while let Some(c) = chars.next() {
                     match c {
                         '[' if chars.peek() == Some(&':') => {
-                            regex += &format!("[{}]", chars.by_ref().take_while(|c| *c != ']').collect::<String>());
+                            regex += &format!(
+                                "[{}]",
+                                chars.by_ref().take_while(|c| *c != ']').collect::<String>()
+                            );
                         }
                         '\\' if chars.peek().is_some_and(|c| "nt".contains(*c)) => regex.push(c),
                         '[' | '\\' | '&' | '~' => regex.extend(['\\', c]),
@@ -44,7 +51,10 @@ fn translate(pattern: &str, extended: bool) -> String {
 }
 
 fn compile(shell: &Shell, regex: &str) -> Result<Rc<Regex>, Halt> {
-    Ok(shell.world.regex(regex).ok_or_else(|| format!("the expression `{regex:.60}`"))?)
+    Ok(shell
+        .world
+        .regex(regex)
+        .ok_or_else(|| format!("the expression `{regex:.60}`"))?)
 }
 
 pub fn extended_regex(shell: &Shell, pattern: &str) -> Result<Rc<Regex>, Halt> {
@@ -56,15 +66,26 @@ pub async fn egrep(shell: &mut Shell, args: &[String]) -> Ran {
 }
 
 pub async fn grep(shell: &mut Shell, args: &[String]) -> Ran {
-    let mut flags = Flags::parse(args, "a c/count E F h i/ignore-case n o P q/quiet s v/invert-match w x e= m=")?;
+    let mut flags = Flags::parse(
+        args,
+        "a c/count E F h i/ignore-case n o P q/quiet s v/invert-match w x e= m=",
+    )?;
     let mut patterns: Vec<&str> = flags.values('e').collect();
-    patterns.extend((patterns.is_empty() && !flags.operands.is_empty()).then(|| flags.operands.remove(0)));
+    patterns.extend(
+        (patterns.is_empty() && !flags.operands.is_empty()).then(|| flags.operands.remove(0)),
+    );
     let one = |pattern: &str| match (flags.has('F'), flags.has('P')) {
         (true, _) => regex_lite::escape(pattern),
         (_, true) => pattern.to_owned(),
         _ => translate(pattern, flags.has('E')),
     };
-    let any = itertools::join(patterns.iter().flat_map(|pattern| pattern.split('\n')).map(one), "|");
+    let any = itertools::join(
+        patterns
+            .iter()
+            .flat_map(|pattern| pattern.split('\n'))
+            .map(one),
+        "|",
+    );
     let (start, end) = if flags.has('x') {
         ("^", "$")
     } else if flags.has('w') {
@@ -72,14 +93,31 @@ pub async fn grep(shell: &mut Shell, args: &[String]) -> Ran {
     } else {
         ("", "")
     };
-    let regex = compile(shell, &format!("{}{start}(?:{any}){end}", if flags.has('i') { "(?i)" } else { "" }))?;
-    let (most, (fds, has_failed)) = (flags.number('m')?.unwrap_or(usize::MAX), inputs(shell, "grep", &flags.operands));
+    let regex = compile(
+        shell,
+        &format!(
+            "{}{start}(?:{any}){end}",
+            if flags.has('i') { "(?i)" } else { "" }
+        ),
+    )?;
+    let (most, (fds, has_failed)) = (
+        flags.number('m')?.unwrap_or(usize::MAX),
+        inputs(shell, "grep", &flags.operands),
+    );
     let mut has_found = false;
     for (index, fd) in fds.iter().enumerate() {
         let is_named = fds.len() > 1 && !flags.has('h') && !has_failed;
-        let name = if is_named { format!("{}:", flags.operands[index]) } else { String::new() };
+        let name = if is_named {
+            format!("{}:", flags.operands[index])
+        } else {
+            String::new()
+        };
         let (mut number, mut count) = (0, 0);
-        while let Some(line) = if count < most { shell.read_line(fd).await } else { None } {
+        while let Some(line) = if count < most {
+            shell.read_line(fd).await
+        } else {
+            None
+        } {
             number += 1;
             if regex.is_match(&line) == flags.has('v') {
                 continue;
@@ -88,10 +126,27 @@ pub async fn grep(shell: &mut Shell, args: &[String]) -> Ran {
                 return Ok(0);
             }
             count += 1;
-            let prefix = if flags.has('n') { format!("{name}{number}:") } else { name.clone() };
-            let parts = regex.find_iter(&line).map(|found| found.as_str()).filter(|found| !found.is_empty());
-            let shown = if flags.has('o') { parts.collect() } else { vec![line.as_str()] };
-            print_all(shell, shown.iter().filter(|_| !flags.has('c')).map(|text| format!("{prefix}{text}")));
+            let prefix = if flags.has('n') {
+                format!("{name}{number}:")
+            } else {
+                name.clone()
+            };
+            let parts = regex
+                .find_iter(&line)
+                .map(|found| found.as_str())
+                .filter(|found| !found.is_empty());
+            let shown = if flags.has('o') {
+                parts.collect()
+            } else {
+                vec![line.as_str()]
+            };
+            print_all(
+                shell,
+                shown
+                    .iter()
+                    .filter(|_| !flags.has('c'))
+                    .map(|text| format!("{prefix}{text}")),
+            );
         }
         print_all(shell, flags.has('c').then(|| format!("{name}{count}")));
         has_found |= count > 0;
@@ -109,7 +164,12 @@ enum Action {
     Print,
     Delete,
     Quit,
-    Substitute { regex: Rc<Regex>, replacement: String, most: usize, prints: bool },
+    Substitute {
+        regex: Rc<Regex>,
+        replacement: String,
+        most: usize,
+        prints: bool,
+    },
 }
 
 struct Edit {
@@ -153,7 +213,11 @@ impl Script<'_> {
             return self.shell.world.regex(&pattern).map(Address::Matching);
         }
         let digits: String = std::iter::from_fn(|| self.take(|c| c.is_ascii_digit())).collect();
-        digits.parse().ok().map(Address::Line).or_else(|| self.take(|c| c == '$').map(|_| Address::Last))
+        digits
+            .parse()
+            .ok()
+            .map(Address::Line)
+            .or_else(|| self.take(|c| c == '$').map(|_| Address::Last))
     }
 
     fn edit(&mut self) -> Option<Edit> {
@@ -168,12 +232,21 @@ impl Script<'_> {
             's' => self.substitution()?,
             _ => return None,
         };
-        Some(Edit { first, last, is_negated, action, is_within: false })
+        Some(Edit {
+            first,
+            last,
+            is_negated,
+            action,
+            is_within: false,
+        })
     }
 
     fn substitution(&mut self) -> Option<Action> {
         let delimiter = self.take(|_| true)?;
-        let (pattern, typed) = (delimited(&mut self.rest, delimiter)?, delimited(&mut self.rest, delimiter)?);
+        let (pattern, typed) = (
+            delimited(&mut self.rest, delimiter)?,
+            delimited(&mut self.rest, delimiter)?,
+        );
         let options: String = std::iter::from_fn(|| self.take(|c| "gpiI".contains(c))).collect();
         let (mut chars, mut replacement) = (typed.chars(), String::new());
         while let Some(c) = chars.next() {
@@ -186,8 +259,15 @@ impl Script<'_> {
                 (c, escaped) => replacement.push(escaped.unwrap_or(c)),
             }
         }
-        let case = if options.contains(['i', 'I']) { "(?i)" } else { "" };
-        let regex = self.shell.world.regex(&format!("{case}{}", translate(&pattern, self.extended)))?;
+        let case = if options.contains(['i', 'I']) {
+            "(?i)"
+        } else {
+            ""
+        };
+        let regex = self
+            .shell
+            .world
+            .regex(&format!("{case}{}", translate(&pattern, self.extended)))?;
         Some(Action::Substitute {
             regex,
             replacement,
@@ -218,19 +298,32 @@ pub async fn sed(shell: &mut Shell, args: &[String]) -> Ran {
     let mut flags = Flags::parse(args, "E r i n/quiet u e/expression=")?;
     let mut text = itertools::join(flags.values('e'), "\n");
     text.extend((!flags.has('e') && !flags.operands.is_empty()).then(|| flags.operands.remove(0)));
-    let (mut script, mut edits) =
-        (Script { shell, rest: &text, extended: flags.has('E') || flags.has('r') }, Vec::new());
-    while let Some(rest) = Some(script.rest.trim_start_matches([';', ' ', '\t', '\n'])).filter(|rest| !rest.is_empty())
+    let (mut script, mut edits) = (
+        Script {
+            shell,
+            rest: &text,
+            extended: flags.has('E') || flags.has('r'),
+        },
+        Vec::new(),
+    );
+    while let Some(rest) =
+        Some(script.rest.trim_start_matches([';', ' ', '\t', '\n'])).filter(|rest| !rest.is_empty())
     {
         script.rest = rest;
-        edits.push(script.edit().ok_or_else(|| format!("the script `{text:.60}`"))?);
+        edits.push(
+            script
+                .edit()
+                .ok_or_else(|| format!("the script `{text:.60}`"))?,
+        );
     }
     if flags.has('i') && flags.operands.len() != 1 {
         return Err("-i and several files".into());
     }
     let (input, status) = read_all(shell, "sed", &flags.operands).await;
     if flags.has('i') && status == 0 {
-        shell.fds.insert(1, shell.open_for_writing(flags.operands[0], false)?);
+        shell
+            .fds
+            .insert(1, shell.open_for_writing(flags.operands[0], false)?);
     }
     let count = input.lines().count();
     for (number, line) in (1..).zip(input.lines()) {
@@ -244,9 +337,25 @@ pub async fn sed(shell: &mut Shell, args: &[String]) -> Ran {
                     is_printed &= quits;
                     break;
                 }
-                (_, Action::Substitute { regex, replacement, most, prints }) if regex.is_match(&line) => {
-                    shell.bounded(regex.find_iter(&line).count().saturating_mul(replacement.len()) + line.len())?;
-                    line = regex.replacen(&line, *most, replacement.as_str()).into_owned();
+                (
+                    _,
+                    Action::Substitute {
+                        regex,
+                        replacement,
+                        most,
+                        prints,
+                    },
+                ) if regex.is_match(&line) => {
+                    shell.bounded(
+                        regex
+                            .find_iter(&line)
+                            .count()
+                            .saturating_mul(replacement.len())
+                            + line.len(),
+                    )?;
+                    line = regex
+                        .replacen(&line, *most, replacement.as_str())
+                        .into_owned();
                     print_all(shell, prints.then_some(&line));
                 }
                 _ => {}

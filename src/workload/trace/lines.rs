@@ -16,10 +16,14 @@ pub fn for_each(
 ) -> Result<(), InputError> {
     let unreadable = |error: io::Error| InputError::new(format!("cannot read: {error}"));
     let mut source = BufReader::with_capacity(1 << 16, source);
-    let mut source: Box<dyn BufRead> = match source.fill_buf().map_err(unreadable)?.starts_with(&GZIP) {
-        true => Box::new(BufReader::with_capacity(1 << 16, MultiGzDecoder::new(source))),
-        false => Box::new(source),
-    };
+    let mut source: Box<dyn BufRead> =
+        match source.fill_buf().map_err(unreadable)?.starts_with(&GZIP) {
+            true => Box::new(BufReader::with_capacity(
+                1 << 16,
+                MultiGzDecoder::new(source),
+            )),
+            false => Box::new(source),
+        };
     let (mut decoder, mut text, mut number) = (encoding_rs::UTF_8.new_decoder(), String::new(), 0);
     loop {
         let bytes = source.fill_buf().map_err(unreadable)?;
@@ -29,10 +33,15 @@ pub fn for_each(
         source.consume(read);
         // A carriage return at the very end may be half of a line end.
         let last_end = text.strip_suffix('\r').unwrap_or(&text).rfind(['\n', '\r']);
-        let whole = if is_last { text.len() } else { last_end.map_or(0, |end| end + 1) };
-        for line in
-            text[..whole].lines().flat_map(|line| line.split_terminator('\r').chain(line.is_empty().then_some("")))
-        {
+        let whole = if is_last {
+            text.len()
+        } else {
+            last_end.map_or(0, |end| end + 1)
+        };
+        for line in text[..whole].lines().flat_map(|line| {
+            line.split_terminator('\r')
+                .chain(line.is_empty().then_some(""))
+        }) {
             number += 1;
             if !line.trim().is_empty() {
                 visit(number, line.trim_matches(' ')).map_err(|error| error.at_line(number))?;
@@ -40,7 +49,9 @@ pub fn for_each(
         }
         text.drain(..whole);
         if text.len() > MAX_LINE {
-            return Err(InputError::new("this line is longer than the limit of 1 MiB").at_line(number + 1));
+            return Err(
+                InputError::new("this line is longer than the limit of 1 MiB").at_line(number + 1),
+            );
         }
         if is_last {
             return Ok(());

@@ -81,8 +81,10 @@ enum Format {
 impl Trace {
     /// Reads either format, plain or gzip.
     pub fn load(path: &Path) -> Result<Self, InputError> {
-        let file = File::open(path).map_err(|error| InputError::new(format!("cannot read: {error}")));
-        file.and_then(Self::read).map_err(|error| error.in_file(path))
+        let file =
+            File::open(path).map_err(|error| InputError::new(format!("cannot read: {error}")));
+        file.and_then(Self::read)
+            .map_err(|error| error.in_file(path))
     }
 
     pub fn read(source: impl Read) -> Result<Self, InputError> {
@@ -93,8 +95,12 @@ impl Trace {
                 preamble += usize::from(!line.starts_with(';'));
             }
             match &format {
-                Some(Format::Swf) => swf::row(line, &mut trace).map(|row| trace.add(row, number))?,
-                Some(Format::Sacct(columns)) => columns.row(line, &mut trace).map(|row| trace.add(row, number))?,
+                Some(Format::Swf) => {
+                    swf::row(line, &mut trace).map(|row| trace.add(row, number))?
+                }
+                Some(Format::Sacct(columns)) => columns
+                    .row(line, &mut trace)
+                    .map(|row| trace.add(row, number))?,
                 None if preamble > MAX_PREAMBLE => Err(unknown_format()),
                 None => Ok(()),
             }
@@ -120,13 +126,21 @@ impl Trace {
         match row {
             Row::Job(job) => self.jobs.push(job),
             Row::Unusable(cause) => {
-                self.unusable.entry(cause).or_insert(Unusable { count: 0, first_line: line }).count += 1
+                self.unusable
+                    .entry(cause)
+                    .or_insert(Unusable {
+                        count: 0,
+                        first_line: line,
+                    })
+                    .count += 1
             }
             Row::Other => {}
         }
         if self.jobs.len() > MAX_JOBS || self.requests.len() > MAX_REQUESTS {
-            let limits = format!("the limit is {MAX_JOBS} jobs, with {MAX_REQUESTS} different requests");
-            return Err(InputError::new(format!("too long a trace: {limits}")).with_fix("replay a shorter period"));
+            let limits =
+                format!("the limit is {MAX_JOBS} jobs, with {MAX_REQUESTS} different requests");
+            return Err(InputError::new(format!("too long a trace: {limits}"))
+                .with_fix("replay a shorter period"));
         }
         Ok(())
     }
@@ -134,10 +148,13 @@ impl Trace {
     /// Puts the jobs in order, and moves time zero to the first of them.
     fn finish(mut self) -> Result<Self, InputError> {
         self.jobs.sort_by_key(|job| job.submit);
-        let (Some(&Job { submit: first, .. }), Some(last)) = (self.jobs.first(), self.jobs.last()) else {
+        let (Some(&Job { submit: first, .. }), Some(last)) = (self.jobs.first(), self.jobs.last())
+        else {
             return Err(match self.unusable.first() {
-                Some((cause, unusable)) => InputError::new(format!("no record can be replayed: this one has {cause}"))
-                    .at_line(unusable.first_line),
+                Some((cause, unusable)) => {
+                    InputError::new(format!("no record can be replayed: this one has {cause}"))
+                        .at_line(unusable.first_line)
+                }
                 None => InputError::new("there are no jobs in it"),
             });
         };
@@ -159,7 +176,9 @@ impl Trace {
     }
 
     fn name(&mut self, name: &str) -> u32 {
-        self.names.get_index_of(name).unwrap_or_else(|| self.names.insert_full(name.into()).0) as u32
+        self.names
+            .get_index_of(name)
+            .unwrap_or_else(|| self.names.insert_full(name.into()).0) as u32
     }
 
     fn request(&mut self, request: Request) -> u32 {
@@ -168,6 +187,8 @@ impl Trace {
 }
 
 fn unknown_format() -> InputError {
-    InputError::new("this is neither an SWF trace (18 numbers a line) nor a `sacct -P` dump with its header")
-        .with_fix(sacct::HOW_TO_DUMP)
+    InputError::new(
+        "this is neither an SWF trace (18 numbers a line) nor a `sacct -P` dump with its header",
+    )
+    .with_fix(sacct::HOW_TO_DUMP)
 }

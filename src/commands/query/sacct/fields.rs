@@ -35,20 +35,36 @@ pub struct Field {
 }
 
 const fn text(name: &'static str, width: i32, value: Value) -> Field {
-    Field { name, width, is_number: false, rule: None, value }
+    Field {
+        name,
+        width,
+        is_number: false,
+        rule: None,
+        value,
+    }
 }
 
 const fn number(name: &'static str, width: i32, value: Value) -> Field {
-    Field { is_number: true, ..text(name, width, value) }
+    Field {
+        is_number: true,
+        ..text(name, width, value)
+    }
 }
 
 impl Field {
     const fn under(self, rule: &'static Rule) -> Self {
-        Self { rule: Some(rule), ..self }
+        Self {
+            rule: Some(rule),
+            ..self
+        }
     }
 
     pub fn column(&self, width: Option<i32>) -> Column {
-        Column { heading: self.name, width: width.unwrap_or(self.width), is_number: self.is_number }
+        Column {
+            heading: self.name,
+            width: width.unwrap_or(self.width),
+            is_number: self.is_number,
+        }
     }
 
     pub fn of(&self, row: &Row) -> String {
@@ -62,7 +78,9 @@ impl Field {
 
 /// In the order in which an abbreviation is tried.
 pub fn known(view: &View) -> impl Iterator<Item = &'static Field> {
-    FIELDS.iter().filter(|field| field.rule.is_none_or(|rule| view.has(rule)))
+    FIELDS
+        .iter()
+        .filter(|field| field.rule.is_none_or(|rule| view.has(rule)))
 }
 
 const STEP_ZERO: Value = Step(|_| "0".into());
@@ -203,33 +221,50 @@ const FIELDS: &[Field] = &[
 fn allocated(row: &Row) -> Tres {
     match (row.step, row.entry.run) {
         (Some(record), _) => step_tres(row.view, &record.step),
-        (None, run) => run.map(|run| allocated_tres(row.view, run)).unwrap_or_default(),
+        (None, run) => run
+            .map(|run| allocated_tres(row.view, run))
+            .unwrap_or_default(),
     }
 }
 
 fn requested(row: &Row) -> Tres {
-    row.step.map_or_else(|| row.entry.it.requested_tres(), |_| allocated(row))
+    row.step
+        .map_or_else(|| row.entry.it.requested_tres(), |_| allocated(row))
 }
 
 fn cpus(row: &Row) -> u64 {
     let counts_request = row.entry.run.is_none() && !row.view.has(UNSTARTED_JOB_HAS_NO_CPUS);
-    if counts_request { requested(row) } else { allocated(row) }.amount("cpu")
+    if counts_request {
+        requested(row)
+    } else {
+        allocated(row)
+    }
+    .amount("cpu")
 }
 
 /// The nodes of `tres`, or else those that were asked for.
 fn node_count(row: &Row, tres: Tres) -> String {
-    Some(tres.amount("node")).filter(|count| *count > 0).unwrap_or_else(|| requested(row).amount("node")).to_string()
+    Some(tres.amount("node"))
+        .filter(|count| *count > 0)
+        .unwrap_or_else(|| requested(row).amount("node"))
+        .to_string()
 }
 
 fn nodes(row: &Row) -> String {
     match row.step {
         Some(record) => step_hosts(row.view, &record.step),
-        None => shown(row.entry.run.map(|run| row.view.hosts(&run.nodes)), "None assigned"),
+        None => shown(
+            row.entry.run.map(|run| row.view.hosts(&run.nodes)),
+            "None assigned",
+        ),
     }
 }
 
 fn gres(tres: Tres) -> String {
-    tres.0.iter().filter_map(|(name, count)| Some(format!("{}:{count}", name.strip_prefix("gres/")?))).join(",")
+    tres.0
+        .iter()
+        .filter_map(|(name, count)| Some(format!("{}:{count}", name.strip_prefix("gres/")?)))
+        .join(",")
 }
 
 fn requested_memory(row: &Row) -> String {
@@ -244,25 +279,38 @@ fn requested_memory(row: &Row) -> String {
 
 /// From 21.08, comments are stored only on request.
 fn comment(row: &Row) -> String {
-    let asks =
-        |(key, value): &(String, String)| key == "AccountingStoreFlags" && value.to_lowercase().contains("job_comment");
-    let is_stored = !row.view.has(FIELDS_OF_21_08) || row.view.config.settings.written.iter().any(asks);
+    let asks = |(key, value): &(String, String)| {
+        key == "AccountingStoreFlags" && value.to_lowercase().contains("job_comment")
+    };
+    let is_stored =
+        !row.view.has(FIELDS_OF_21_08) || row.view.config.settings.written.iter().any(asks);
     shown(row.job.terms.comment.as_ref().filter(|_| is_stored), "")
 }
 
 fn exit_code(row: &Row) -> String {
     match row.exit {
-        Some(Exit::Code(code @ 128..)) if row.view.has(SACCT_FOLDS_EXIT_CODE) => Exit::Code(code - 128).to_string(),
+        Some(Exit::Code(code @ 128..)) if row.view.has(SACCT_FOLDS_EXIT_CODE) => {
+            Exit::Code(code - 128).to_string()
+        }
         exit => shown(exit, ""),
     }
 }
 
 fn energy(row: &Row) -> String {
-    if row.step.is_some() || row.entry.run.is_none() { "0".into() } else { String::new() }
+    if row.step.is_some() || row.entry.run.is_none() {
+        "0".into()
+    } else {
+        String::new()
+    }
 }
 
 fn frequency(row: &Row) -> String {
-    if row.step.is_some_and(|record| record.step.spec.is_none()) { "0" } else { "Unknown" }.into()
+    if row.step.is_some_and(|record| record.step.spec.is_none()) {
+        "0"
+    } else {
+        "Unknown"
+    }
+    .into()
 }
 
 fn flags(row: &Row) -> String {
@@ -271,8 +319,15 @@ fn flags(row: &Row) -> String {
         Scheduler::Main => "SchedMain",
         Scheduler::Backfill => "SchedBackfill",
     });
-    let received = if row.view.has(START_RECEIVED_MISSPELT) { "StartRecieved" } else { "StartReceived" };
-    scheduler.into_iter().chain(row.view.has(FIELDS_OF_22_05).then_some(received)).join(",")
+    let received = if row.view.has(START_RECEIVED_MISSPELT) {
+        "StartRecieved"
+    } else {
+        "StartReceived"
+    };
+    scheduler
+        .into_iter()
+        .chain(row.view.has(FIELDS_OF_22_05).then_some(received))
+        .join(",")
 }
 
 /// The database hears only of reasons other than waiting for one's turn.
@@ -287,7 +342,9 @@ fn reason(row: &Row) -> String {
 
 fn waited(row: &Row) -> u64 {
     let until = row.entry.start.or(row.entry.end).unwrap_or(row.view.now);
-    row.entry.eligible().map_or(0, |eligible| until.secs_since(eligible))
+    row.entry
+        .eligible()
+        .map_or(0, |eligible| until.secs_since(eligible))
 }
 
 fn waited_cpus(row: &Row) -> u64 {
@@ -297,10 +354,20 @@ fn waited_cpus(row: &Row) -> u64 {
 /// A job that named no limit, where its partition has no default, gets one only as it starts.
 fn time_limit(row: &Row, clock: fn(u64) -> String) -> String {
     if let Some(record) = row.step {
-        let own = record.step.spec.as_ref().and_then(|spec| spec.options.time_limit?.finite());
-        return shown(own.filter(|_| row.view.has(FIELDS_OF_25_05)).map(|span| clock(span.as_secs())), "");
+        let own = record
+            .step
+            .spec
+            .as_ref()
+            .and_then(|spec| spec.options.time_limit?.finite());
+        return shown(
+            own.filter(|_| row.view.has(FIELDS_OF_25_05))
+                .map(|span| clock(span.as_secs())),
+            "",
+        );
     }
-    if row.entry.run.is_none() && row.job.terms.time_limit.is_none() && row.entry.it.partition().default_time.is_none()
+    if row.entry.run.is_none()
+        && row.job.terms.time_limit.is_none()
+        && row.entry.it.partition().default_time.is_none()
     {
         return "Partition_Limit".into();
     }
@@ -309,7 +376,16 @@ fn time_limit(row: &Row, clock: fn(u64) -> String) -> String {
 
 fn file(row: &Row, pattern: Option<String>) -> String {
     let pattern = pattern.filter(|_| row.job.is_batch());
-    shown(pattern.map(|pattern| if row.expands_patterns { row.entry.it.expand(&pattern) } else { pattern }), "")
+    shown(
+        pattern.map(|pattern| {
+            if row.expands_patterns {
+                row.entry.it.expand(&pattern)
+            } else {
+                pattern
+            }
+        }),
+        "",
+    )
 }
 
 fn submit_line(row: &Row) -> String {

@@ -85,12 +85,17 @@ pub fn run(cx: &Context, words: &[String]) -> Outcome {
     let mut view = View::new(cx, &records);
     view.units = read_units(&args)?;
     if args.has("helpformat") {
-        let lines = fields::known(&view).map(|field| format!("{:20}", field.name)).chunks(4);
-        lines.into_iter().for_each(|mut line| cx.print(&line.join("")));
+        let lines = fields::known(&view)
+            .map(|field| format!("{:20}", field.name))
+            .chunks(4);
+        lines
+            .into_iter()
+            .for_each(|mut line| cx.print(&line.join("")));
         return Ok(());
     }
     let selection = Selection::new(&view, &args)?;
-    let (fields, columns): (Vec<&Field>, Vec<Column>) = read_fields(&view, &args)?.into_iter().unzip();
+    let (fields, columns): (Vec<&Field>, Vec<Column>) =
+        read_fields(&view, &args)?.into_iter().unzip();
     let mut table = Table::new(cx, &args, columns);
     let mut print = |row: &Row| table.row(fields.iter().map(|field| field.of(row)));
     for entry in selection.entries(&view) {
@@ -98,16 +103,29 @@ pub fn run(cx: &Context, words: &[String]) -> Outcome {
         match entry.it.pending_tasks() {
             _ if !selection.shows_job(&entry) => {}
             Some(tasks) if args.has("array") => {
-                tasks.iter().for_each(|index| print(&Row { id: format!("{}_{index}", entry.job.id), ..row.clone() }));
+                tasks.iter().for_each(|index| {
+                    print(&Row {
+                        id: format!("{}_{index}", entry.job.id),
+                        ..row.clone()
+                    })
+                });
             }
             Some(tasks) => {
-                row.id = format!("{}_[{}]", entry.job.id, task_list(&view, tasks, entry.it.throttle()));
+                row.id = format!(
+                    "{}_[{}]",
+                    entry.job.id,
+                    task_list(&view, tasks, entry.it.throttle())
+                );
                 print(&row);
             }
             None => print(&row),
         }
-        let steps = entry.steps().filter(|record| selection.shows_step(&entry, record));
-        steps.sorted_by_key(|record| record.step.id).for_each(|record| print(&row.of_step(record)));
+        let steps = entry
+            .steps()
+            .filter(|record| selection.shows_step(&entry, record));
+        steps
+            .sorted_by_key(|record| record.step.id)
+            .for_each(|record| print(&row.of_step(record)));
     }
     write(cx, &table.text);
     Ok(())
@@ -115,16 +133,32 @@ pub fn run(cx: &Context, words: &[String]) -> Outcome {
 
 fn read_units(args: &Args) -> Outcome<Units> {
     let Some(text) = args.value("units") else {
-        return Ok(if args.has("noconvert") { Units::MEGABYTES } else { Units::Exact });
+        return Ok(if args.has("noconvert") {
+            Units::MEGABYTES
+        } else {
+            Units::Exact
+        });
     };
     let letter = text.chars().next().unwrap_or(' ').to_ascii_uppercase();
-    let invalid = || args.error(format!("Invalid unit type '{letter}'. Possible options are 'KMGTP'"));
-    Units::LETTERS.find(letter).map(Units::Fixed).ok_or_else(invalid)
+    let invalid = || {
+        args.error(format!(
+            "Invalid unit type '{letter}'. Possible options are 'KMGTP'"
+        ))
+    };
+    Units::LETTERS
+        .find(letter)
+        .map(Units::Fixed)
+        .ok_or_else(invalid)
 }
 
 fn read_fields(view: &View, args: &Args) -> Outcome<Vec<(&'static Field, Column)>> {
-    let sets = [("long", LONG), ("brief", BRIEF)].into_iter().filter(|(name, _)| args.has(name));
-    let mut lists = args.values("format").chain(sets.map(|(_, list)| list)).collect_vec();
+    let sets = [("long", LONG), ("brief", BRIEF)]
+        .into_iter()
+        .filter(|(name, _)| args.has(name));
+    let mut lists = args
+        .values("format")
+        .chain(sets.map(|(_, list)| list))
+        .collect_vec();
     if lists.is_empty() {
         lists.push(view.cx.var("SACCT_FORMAT").unwrap_or(DEFAULT));
     }
@@ -143,8 +177,13 @@ fn read_fields(view: &View, args: &Args) -> Outcome<Vec<(&'static Field, Column)
 }
 
 fn unknown_field(args: &Args, name: &str) -> super::Stop {
-    match ["Alloc", "Req"].into_iter().find(|start| name.eq_ignore_ascii_case(&format!("{start}GRES"))) {
-        Some(start) => format!("sacct: fatal: {start}GRES has been removed, please use {start}TRES").into(),
+    match ["Alloc", "Req"]
+        .into_iter()
+        .find(|start| name.eq_ignore_ascii_case(&format!("{start}GRES")))
+    {
+        Some(start) => {
+            format!("sacct: fatal: {start}GRES has been removed, please use {start}TRES").into()
+        }
         None => args.error(format!("Invalid field requested: \"{name}\"")),
     }
 }

@@ -17,7 +17,10 @@ use crate::release::rules::*;
 
 pub fn nodes(view: &View, list: Option<&str>, page: &mut Page) -> Outcome {
     let Some(list) = list else {
-        let present = view.config.node_ids().filter(|&id| !view.records.node(id).future);
+        let present = view
+            .config
+            .node_ids()
+            .filter(|&id| !view.records.node(id).future);
         present.for_each(|id| node(NodeView::new(view, id), page));
         return Ok(());
     };
@@ -33,25 +36,56 @@ pub fn nodes(view: &View, list: Option<&str>, page: &mut Page) -> Outcome {
 /// What nodes have, in all.
 fn configured_tres(view: &View, nodes: &[NodeId], counts_nodes: bool) -> String {
     let kinds = || nodes.iter().map(|&id| view.config.kind(id));
-    let (cpus, memory) =
-        (kinds().map(|kind| u64::from(kind.usable_cpus())).sum(), kinds().map(|kind| kind.memory_mb).sum());
-    let tres = Tres::new(cpus, memory, if counts_nodes { nodes.len() as u64 } else { 0 }, cpus);
-    tres.with_gres(view, |name, model| kinds().map(|kind| gres_count(kind, name, model)).sum()).show(view)
+    let (cpus, memory) = (
+        kinds().map(|kind| u64::from(kind.usable_cpus())).sum(),
+        kinds().map(|kind| kind.memory_mb).sum(),
+    );
+    let tres = Tres::new(
+        cpus,
+        memory,
+        if counts_nodes { nodes.len() as u64 } else { 0 },
+        cpus,
+    );
+    tres.with_gres(view, |name, model| {
+        kinds().map(|kind| gres_count(kind, name, model)).sum()
+    })
+    .show(view)
 }
 
 fn node(node: NodeView, page: &mut Page) {
-    let NodeView { view, id, record, kind, .. } = node;
-    let (name, boot, memory) = (view.name(id), view.date(record.boot_time), node.allocated_memory());
-    let partitions = view.records.partitions.iter().filter(|partition| partition.nodes.binary_search(&id).is_ok());
+    let NodeView {
+        view,
+        id,
+        record,
+        kind,
+        ..
+    } = node;
+    let (name, boot, memory) = (
+        view.name(id),
+        view.date(record.boot_time),
+        node.allocated_memory(),
+    );
+    let partitions = view
+        .records
+        .partitions
+        .iter()
+        .filter(|partition| partition.nodes.binary_search(&id).is_ok());
     let partitions = partitions.map(|partition| &partition.name).join(",");
-    let held =
-        |name: &str, model: Option<&str>| node.shares().map(|(_, share)| gres_held(view, id, share, name, model)).sum();
+    let held = |name: &str, model: Option<&str>| {
+        node.shares()
+            .map(|(_, share)| gres_held(view, id, share, name, model))
+            .sum()
+    };
     let allocated = Tres::new(node.allocated_cpus.into(), memory, 0, 0).with_gres(view, held);
     let effective = view.under(FIELDS_OF_22_05, format!(" CPUEfctv={}", kind.usable_cpus()));
-    let later =
-        view.under(FIELDS_OF_23_02, " ResumeAfterTime=None") + &view.under(FIELDS_OF_26_05, " SuspendTime=INFINITE");
+    let later = view.under(FIELDS_OF_23_02, " ResumeAfterTime=None")
+        + &view.under(FIELDS_OF_26_05, " SuspendTime=INFINITE");
     let (state, disk, weight) = (node.complete_state(), kind.tmp_disk_mb, record.weight);
-    let used = if page.has_details { node.used_gres() } else { String::new() };
+    let used = if page.has_details {
+        node.used_gres()
+    } else {
+        String::new()
+    };
     page.record([
         text!("NodeName={name} Arch=x86_64 CoresPerSocket={} ", kind.cores_per_socket),
         text!("CPUAlloc={}{effective} CPUTot={} CPULoad=0.00", node.allocated_cpus, kind.cpus),
@@ -89,15 +123,24 @@ fn node(node: NodeView, page: &mut Page) {
 }
 
 fn specialised(NodeView { kind, .. }: NodeView) -> Option<String> {
-    let cpus: Bits = kind.spec_cores.iter().flat_map(|core| core * kind.threads..(core + 1) * kind.threads).collect();
-    let cores = text!(if !cpus.is_empty() => "CoreSpecCount={} CPUSpecList={cpus} ", kind.spec_cores.len());
+    let cpus: Bits = kind
+        .spec_cores
+        .iter()
+        .flat_map(|core| core * kind.threads..(core + 1) * kind.threads)
+        .collect();
+    let cores =
+        text!(if !cpus.is_empty() => "CoreSpecCount={} CPUSpecList={cpus} ", kind.spec_cores.len());
     let memory = text!(if kind.spec_memory_mb > 0 => "MemSpecLimit={}", kind.spec_memory_mb);
-    [cores, memory].into_iter().flatten().reduce(|cores, memory| cores + &memory)
+    [cores, memory]
+        .into_iter()
+        .flatten()
+        .reduce(|cores, memory| cores + &memory)
 }
 
 pub fn partitions(view: &View, name: Option<&str>, page: &mut Page) -> Outcome {
     let all = view.records.partitions.iter();
-    all.filter(|own| name.is_none_or(|name| own.name == name)).for_each(|own| partition(view, own, page));
+    all.filter(|own| name.is_none_or(|name| own.name == name))
+        .for_each(|own| partition(view, own, page));
     none_found(page, name, "Partition", "No partitions in the system")
 }
 
@@ -113,14 +156,26 @@ fn none_found(page: &mut Page, name: Option<&str>, kind: &str, none: &str) -> Ou
 pub fn memory_setting(prefix: &str, memory: Option<Memory>) -> (String, String) {
     match memory {
         Some(Memory::PerCpu(size)) => (format!("{prefix}MemPerCPU"), size.to_string()),
-        Some(Memory::PerNode(size)) if size > 0 => (format!("{prefix}MemPerNode"), size.to_string()),
+        Some(Memory::PerNode(size)) if size > 0 => {
+            (format!("{prefix}MemPerNode"), size.to_string())
+        }
         _ => (format!("{prefix}MemPerNode"), "UNLIMITED".into()),
     }
 }
 
 pub fn job_defaults(defaults: JobDefaults) -> String {
-    let cpus = defaults.cpus_per_gpu.map(|cpus| format!("DefCpuPerGPU={cpus}"));
-    or_null(cpus.into_iter().chain(defaults.memory_per_gpu.map(|size| format!("DefMemPerGPU={size}"))).join(","))
+    let cpus = defaults
+        .cpus_per_gpu
+        .map(|cpus| format!("DefCpuPerGPU={cpus}"));
+    or_null(
+        cpus.into_iter()
+            .chain(
+                defaults
+                    .memory_per_gpu
+                    .map(|size| format!("DefMemPerGPU={size}")),
+            )
+            .join(","),
+    )
 }
 
 fn partition(view: &View, it: &Partition, page: &mut Page) {
@@ -133,12 +188,23 @@ fn partition(view: &View, it: &Partition, page: &mut Page) {
     let is_exclusive = it.over_subscribe == OverSubscribe::Exclusive;
     let exclusive = match view.has(FIELDS_OF_26_05) {
         true => format!("Exclusive={}", if is_exclusive { "NODE" } else { "NO" }),
-        false => format!("ExclusiveUser=NO{}", view.under(FIELDS_OF_24_05, " ExclusiveTopo=NO")),
+        false => format!(
+            "ExclusiveUser=NO{}",
+            view.under(FIELDS_OF_24_05, " ExclusiveTopo=NO")
+        ),
     };
-    let memory =
-        [("Def", it.default_memory), ("Max", it.max_memory)].map(|(prefix, size)| memory_setting(prefix, size));
-    let sets = it.node_sets.iter().filter(|set| *set != "ALL" || view.has(FIELDS_OF_23_02)).join(",");
-    let cpus: u64 = it.nodes.iter().map(|&id| u64::from(view.config.kind(id).cpus)).sum();
+    let memory = [("Def", it.default_memory), ("Max", it.max_memory)]
+        .map(|(prefix, size)| memory_setting(prefix, size));
+    let sets = it
+        .node_sets
+        .iter()
+        .filter(|set| *set != "ALL" || view.has(FIELDS_OF_23_02))
+        .join(",");
+    let cpus: u64 = it
+        .nodes
+        .iter()
+        .map(|&id| u64::from(view.config.kind(id).cpus))
+        .sum();
     page.record([
         text!("PartitionName={}", it.name),
         text!(
@@ -189,15 +255,24 @@ pub fn minutes(limit: Limit) -> String {
 
 pub fn reservations(view: &View, name: Option<&str>, page: &mut Page) -> Outcome {
     let all = view.records.reservations.iter();
-    all.filter(|own| name.is_none_or(|name| own.name == name)).for_each(|own| reservation(view, own, page));
+    all.filter(|own| name.is_none_or(|name| own.name == name))
+        .for_each(|own| reservation(view, own, page));
     none_found(page, name, "Reservation", "No reservations in the system")
 }
 
 fn reservation(view: &View, it: &Reservation, page: &mut Page) {
     let kinds = || it.nodes.iter().map(|&id| view.config.kind(id));
-    let (date, span) = (|time: Time| view.date(time), full_clock(it.end.secs_since(it.start)));
+    let (date, span) = (
+        |time: Time| view.date(time),
+        full_clock(it.end.secs_since(it.start)),
+    );
     page.record([
-        text!("ReservationName={} StartTime={} EndTime={} Duration={span}", it.name, date(it.start), date(it.end)),
+        text!(
+            "ReservationName={} StartTime={} EndTime={} Duration={span}",
+            it.name,
+            date(it.start),
+            date(it.end)
+        ),
         text!(
             "Nodes={} NodeCnt={} CoreCnt={} Features=(null) PartitionName={} Flags={}",
             or_null(view.hosts(&it.nodes)),
@@ -206,13 +281,20 @@ fn reservation(view: &View, it: &Reservation, page: &mut Page) {
             shown(it.partition.as_ref(), "(null)"),
             it.flags.join(",")
         ),
-        text!("TRES=cpu={}", kinds().map(|kind| u64::from(kind.cpus)).sum::<u64>()),
+        text!(
+            "TRES=cpu={}",
+            kinds().map(|kind| u64::from(kind.cpus)).sum::<u64>()
+        ),
         text!(if view.has(FIELDS_OF_25_11) => "AllowedPartitions=(null) QOS=(null)"),
         text!(
             "Users={} Groups=(null) Accounts={} Licenses=(null) State={} BurstBuffer=(null){}",
             or_null(it.users.join(",")),
             or_null(it.accounts.join(",")),
-            if it.is_active(view.now) { "ACTIVE" } else { "INACTIVE" },
+            if it.is_active(view.now) {
+                "ACTIVE"
+            } else {
+                "INACTIVE"
+            },
             view.under(POWER_FIELDS, " Watts=n/a")
         ),
         text!("MaxStartDelay=(null)"),
@@ -221,10 +303,17 @@ fn reservation(view: &View, it: &Reservation, page: &mut Page) {
 
 pub fn licenses(view: &View, name: Option<&str>, page: &mut Page) -> Outcome {
     let between = if page.is_one_line { " " } else { "\n    " };
-    for it in view.records.licenses.iter().filter(|own| name.is_none_or(|name| own.name == name)) {
+    for it in view
+        .records
+        .licenses
+        .iter()
+        .filter(|own| name.is_none_or(|name| own.name == name))
+    {
         let (total, used, free) = (it.total, it.used, it.total.saturating_sub(it.used));
-        page.text +=
-            &format!("LicenseName={}{between}Total={total} Used={used} Free={free} Reserved=0 Remote=no\n", it.name);
+        page.text += &format!(
+            "LicenseName={}{between}Total={total} Used={used} Free={free} Reserved=0 Remote=no\n",
+            it.name
+        );
     }
     match name {
         _ if !page.text.is_empty() => {}

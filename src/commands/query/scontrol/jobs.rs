@@ -83,11 +83,14 @@ fn is_hold_or_release(action: &JobAction) -> bool {
 
 fn refusal(state: JobState, action: &JobAction) -> Option<SlurmError> {
     match (action, state) {
-        (JobAction::Suspend | JobAction::Resume | JobAction::Requeue { hold: false }, JobState::Pending) => {
-            Some(SlurmError::JOB_PENDING)
-        }
+        (
+            JobAction::Suspend | JobAction::Resume | JobAction::Requeue { hold: false },
+            JobState::Pending,
+        ) => Some(SlurmError::JOB_PENDING),
         (JobAction::Requeue { .. }, _) => None,
-        (JobAction::Suspend | JobAction::Resume, _) => state.has_ended().then_some(SlurmError::ALREADY_DONE),
+        (JobAction::Suspend | JobAction::Resume, _) => {
+            state.has_ended().then_some(SlurmError::ALREADY_DONE)
+        }
         _ => state.has_ended().then_some(SlurmError::JOB_FINISHED),
     }
 }
@@ -104,7 +107,9 @@ impl Scontrol<'_> {
         let mut failures = Vec::new();
         for word in words {
             let ids: Vec<String> = match word.split_once('=') {
-                Some((key, name)) if key.to_lowercase().ends_with("name") => self.ids_named(name, &action).await?,
+                Some((key, name)) if key.to_lowercase().ends_with("name") => {
+                    self.ids_named(name, &action).await?
+                }
                 Some((key, state)) if key.eq_ignore_ascii_case("state") => {
                     return Err(self.args.not_emulated(&format!("`State={state}`")));
                 }
@@ -121,25 +126,51 @@ impl Scontrol<'_> {
         if self.args.has("quiet") {
             return Err(Stop::silently(1));
         }
-        failures.iter().for_each(|failure| self.cx.error(&failure.lines));
-        let space = if self.cx.link.has(rules::SCONTROL_ERRORS_REWORDED) { "" } else { " " };
-        let last = failures.pop().and_then(|failure| failure.error).filter(|_| is_hold_or_release(&action));
-        Err(last.map_or(Stop::silently(1), |error| format!("slurm_suspend error:{space}{error}").into()))
+        failures
+            .iter()
+            .for_each(|failure| self.cx.error(&failure.lines));
+        let space = if self.cx.link.has(rules::SCONTROL_ERRORS_REWORDED) {
+            ""
+        } else {
+            " "
+        };
+        let last = failures
+            .pop()
+            .and_then(|failure| failure.error)
+            .filter(|_| is_hold_or_release(&action));
+        Err(last.map_or(Stop::silently(1), |error| {
+            format!("slurm_suspend error:{space}{error}").into()
+        }))
     }
 
     async fn ids_named(&self, name: &str, action: &JobAction) -> Outcome<Vec<String>> {
-        let is_open =
-            |job: &Job| job.state == JobState::Pending || (job.state.is_active() && !is_hold_or_release(action));
+        let is_open = |job: &Job| {
+            job.state == JobState::Pending || (job.state.is_active() && !is_hold_or_release(action))
+        };
         let is_meant = |job: &Job| job.terms.name == name && is_open(job);
-        let ids = |view: View| Ok(view.records.jobs.select(is_meant).iter().map(|job| job.id.to_string()).collect());
+        let ids = |view: View| {
+            Ok(view
+                .records
+                .jobs
+                .select(is_meant)
+                .iter()
+                .map(|job| job.id.to_string())
+                .collect())
+        };
         look(self.cx, "slurm_load_jobs error", ids).await
     }
 
     async fn act_on(&self, id: &str, action: &JobAction) -> Result<(), Failure> {
-        let of_job = |error: SlurmError| Failure { lines: format!("{error} for job {id}"), error: Some(error) };
+        let of_job = |error: SlurmError| Failure {
+            lines: format!("{error} for job {id}"),
+            error: Some(error),
+        };
         let job = JobRef::parse(id).ok_or_else(|| of_job(SlurmError::BAD_JOB_ID))?;
         let tasks = self.sort_tasks(&job, action);
-        let error = self.ask(Admin::Job(job.clone(), action.clone())).await.err();
+        let error = self
+            .ask(Admin::Job(job.clone(), action.clone()))
+            .await
+            .err();
         let Some(mut tasks) = tasks else {
             let is_suspension = matches!(action, JobAction::Suspend | JobAction::Resume);
             return match error {
@@ -156,43 +187,84 @@ impl Scontrol<'_> {
             tasks.insert(None, job.tasks.unwrap_or_default());
         }
         let line = |(refusal, tasks): (Option<SlurmError>, Bits)| {
-            let list = if self.cx.link.has(rules::FIELDS_OF_23_11) { format!("[{tasks}]") } else { tasks.to_string() };
-            format!("{}_{list}: {}", job.id, shown(refusal.or(error.clone()), "No error"))
+            let list = if self.cx.link.has(rules::FIELDS_OF_23_11) {
+                format!("[{tasks}]")
+            } else {
+                tasks.to_string()
+            };
+            format!(
+                "{}_{list}: {}",
+                job.id,
+                shown(refusal.or(error.clone()), "No error")
+            )
         };
-        let lines = tasks.into_iter().sorted_by_key(|(_, tasks)| tasks.first()).map(line).join("\n");
+        let lines = tasks
+            .into_iter()
+            .sorted_by_key(|(_, tasks)| tasks.first())
+            .map(line)
+            .join("\n");
         Err(Failure { lines, error: None })
     }
 
     /// The tasks that are meant, by the refusal that their state will earn them. `None` if the job is no array.
-    fn sort_tasks(&self, wanted: &JobRef, action: &JobAction) -> Option<IndexMap<Option<SlurmError>, Bits>> {
+    fn sort_tasks(
+        &self,
+        wanted: &JobRef,
+        action: &JobAction,
+    ) -> Option<IndexMap<Option<SlurmError>, Bits>> {
         let records = self.cx.link.records();
         let array = records.arrays.get(&wanted.id)?;
         let mut groups = IndexMap::<_, Bits>::new();
         for job in records.find(wanted) {
-            let own = array_index(job).map_or_else(|| array.pending.clone(), |index| Bits::from_iter([index]));
-            let meant = wanted.tasks.as_ref().map_or(own.clone(), |tasks| tasks.intersection(&own));
-            groups.entry(refusal(job.state, action)).or_default().insert_all(&meant);
+            let own = array_index(job)
+                .map_or_else(|| array.pending.clone(), |index| Bits::from_iter([index]));
+            let meant = wanted
+                .tasks
+                .as_ref()
+                .map_or(own.clone(), |tasks| tasks.intersection(&own));
+            groups
+                .entry(refusal(job.state, action))
+                .or_default()
+                .insert_all(&meant);
         }
         Some(groups)
     }
 
     pub(super) async fn update_job(&self, pairs: &[Pair<'_>]) -> Outcome {
         let is_id = |pair: &&Pair| abbreviates(pair.key, "JobId", 3);
-        let subject = pairs.iter().find(is_id).or(pairs.iter().find(|pair| abbreviates(pair.key, "JobName", 4)));
+        let subject = pairs.iter().find(is_id).or(pairs
+            .iter()
+            .find(|pair| abbreviates(pair.key, "JobName", 4)));
         let mut changes = Vec::new();
-        for pair in pairs.iter().filter(|&pair| !subject.is_some_and(|subject| std::ptr::eq(pair, subject))) {
-            let sign = pair.key.strip_suffix(['+', '-']).map_or("", |key| &pair.key[key.len()..]);
+        for pair in pairs
+            .iter()
+            .filter(|&pair| !subject.is_some_and(|subject| std::ptr::eq(pair, subject)))
+        {
+            let sign = pair
+                .key
+                .strip_suffix(['+', '-'])
+                .map_or("", |key| &pair.key[key.len()..]);
             let key = pair.key.trim_end_matches(['+', '-']);
             let key = look_up(key, &KEYS)
                 .or(abbreviates(key, "Name", 2).then_some("JobName"))
                 .ok_or_else(|| unsupported(pair))?;
             let link = &self.cx.link;
             match key {
-                "TimeLimit" | "TimeMin" if Limit::parse(pair.value.trim_start_matches(['+', '-'])).is_none() => {
+                "TimeLimit" | "TimeMin"
+                    if Limit::parse(pair.value.trim_start_matches(['+', '-'])).is_none() =>
+                {
                     return Err(self.args.error(format!("Invalid {key} value")));
                 }
-                "StartTime" | "EligibleTime" if link.calendar().parse(pair.value, link.now(), false).is_none() => {
-                    self.cx.error(&format!("Invalid time specification (pos=0): {}", pair.value));
+                "StartTime" | "EligibleTime"
+                    if link
+                        .calendar()
+                        .parse(pair.value, link.now(), false)
+                        .is_none() =>
+                {
+                    self.cx.error(&format!(
+                        "Invalid time specification (pos=0): {}",
+                        pair.value
+                    ));
                 }
                 _ => changes.push((key.to_owned(), format!("{sign}{}", pair.value))),
             }
@@ -200,20 +272,32 @@ impl Scontrol<'_> {
         if changes.is_empty() {
             return Err(NO_CHANGES.into());
         }
-        let jobs = subject.map(|Pair { key, value }| format!("{key}={value}")).unwrap_or_default();
+        let jobs = subject
+            .map(|Pair { key, value }| format!("{key}={value}"))
+            .unwrap_or_default();
         self.act(&[&jobs], JobAction::Update(changes)).await
     }
 
     /// Waits while the job is pending or its nodes are being prepared.
     pub(super) async fn wait_for_job(&self, id: &str) -> Outcome {
         let job = JobRef::parse(id).ok_or(format!("Invalid job_id {id}"))?;
-        let state = |view: View| Ok(view.records.jobs.get(job.id).map(|job| (job.state, job.configuring)));
+        let state = |view: View| {
+            Ok(view
+                .records
+                .jobs
+                .get(job.id)
+                .map(|job| (job.state, job.configuring)))
+        };
         loop {
             match look(self.cx, "slurm_load_jobs error", state).await? {
                 Some((JobState::Running, false)) => {
-                    break self.cx.error(&format!("scontrol: Nodes are ready for job {id}"));
+                    break self
+                        .cx
+                        .error(&format!("scontrol: Nodes are ready for job {id}"));
                 }
-                Some((state, _)) if !state.has_ended() => self.cx.link.pause(Duration::from_secs(3)).await,
+                Some((state, _)) if !state.has_ended() => {
+                    self.cx.link.pause(Duration::from_secs(3)).await
+                }
                 _ => return Err(format!("scontrol: Job {id} no longer running").into()),
             }
         }
@@ -223,14 +307,20 @@ impl Scontrol<'_> {
     /// `write batch_script JOB -`.
     pub(super) async fn write_script(&self, words: &[&str]) -> Outcome {
         let (true, [_, id, "-"]) = (abbreviates(words[0], "batch_script", 5), words) else {
-            return Err(self.args.not_emulated("`write`, other than `write batch_script JOB -`,"));
+            return Err(self
+                .args
+                .not_emulated("`write`, other than `write batch_script JOB -`,"));
         };
         self.print(|view| {
             let job = JobRef::parse(id).and_then(|job| view.records.find(&job).first().copied());
             let script = job.and_then(|job| job.spec.script.as_deref());
-            let failure =
-                || Stop { status: 0, ..format!("job script retrieval failed: {}", SlurmError::BAD_JOB_ID).into() };
-            script.map(|script| String::from_utf8_lossy(script).into_owned()).ok_or_else(failure)
+            let failure = || Stop {
+                status: 0,
+                ..format!("job script retrieval failed: {}", SlurmError::BAD_JOB_ID).into()
+            };
+            script
+                .map(|script| String::from_utf8_lossy(script).into_owned())
+                .ok_or_else(failure)
         })
         .await
     }

@@ -62,7 +62,10 @@ const OTHER_VERBS: &str = "abort cancel_reboot errnumstr fsdampeningfactor getad
 
 /// The word of `table` that `word` abbreviates.
 fn look_up(word: &str, table: &[(&'static str, usize)]) -> Option<&'static str> {
-    table.iter().find(|(name, least)| abbreviates(word, name, *least)).map(|(name, _)| *name)
+    table
+        .iter()
+        .find(|(name, least)| abbreviates(word, name, *least))
+        .map(|(name, _)| *name)
 }
 
 /// Refuses a word of Slurm's by name, and any other with `otherwise`.
@@ -79,21 +82,35 @@ struct Scontrol<'a> {
 }
 
 pub async fn run(cx: &Context, words: &[String]) -> Outcome {
-    let scontrol = Scontrol { cx, args: Args::parse(cx, "scontrol", OPTIONS, words)? };
+    let scontrol = Scontrol {
+        cx,
+        args: Args::parse(cx, "scontrol", OPTIONS, words)?,
+    };
     scontrol.args.cluster_line()?;
     if !scontrol.args.operands.is_empty() {
         return scontrol.command(&scontrol.args.operands).await;
     }
     let input = cx.host.read_stdin().await.unwrap_or_default();
     let mut status = 0;
-    for words in String::from_utf8_lossy(&input).lines().filter_map(shlex::split).filter(|words| !words.is_empty()) {
+    for words in String::from_utf8_lossy(&input)
+        .lines()
+        .filter_map(shlex::split)
+        .filter(|words| !words.is_empty())
+    {
         if matches!(look_up(&words[0], &VERBS), Some("exit" | "quit")) {
             break;
         }
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        status = scontrol.command(&words).await.map_or_else(|stop| report(cx, stop), |()| status);
+        status = scontrol
+            .command(&words)
+            .await
+            .map_or_else(|stop| report(cx, stop), |()| status);
     }
-    if status == 0 { Ok(()) } else { Err(Stop::silently(status)) }
+    if status == 0 {
+        Ok(())
+    } else {
+        Err(Stop::silently(status))
+    }
 }
 
 impl Scontrol<'_> {
@@ -104,10 +121,15 @@ impl Scontrol<'_> {
         match verb {
             "completing" => self.print(|view| Ok(show_job::completing(view))).await,
             "exit" | "quit" => Ok(()),
-            "help" => self.say(&format!("Commands: {}", VERBS.map(|(name, _)| name).join(" "))),
+            "help" => self.say(&format!(
+                "Commands: {}",
+                VERBS.map(|(name, _)| name).join(" ")
+            )),
             "ping" => self.ping().await,
             "version" => self.say(&format!("slurm {}", self.cx.config().release)),
-            "update" | "create" if rest.is_empty() => Err(format!("too few arguments for {typed} keyword").into()),
+            "update" | "create" if rest.is_empty() => {
+                Err(format!("too few arguments for {typed} keyword").into())
+            }
             _ if rest.is_empty() => Err(format!("too few arguments for keyword:{typed}").into()),
             "show" => self.show(rest).await,
             "create" => self.create(rest).await,
@@ -122,7 +144,15 @@ impl Scontrol<'_> {
             "release" => self.act(rest, JobAction::Release).await,
             "suspend" => self.act(rest, JobAction::Suspend).await,
             "resume" => self.act(rest, JobAction::Resume).await,
-            _ => self.act(rest, JobAction::Requeue { hold: verb == "requeuehold" }).await,
+            _ => {
+                self.act(
+                    rest,
+                    JobAction::Requeue {
+                        hold: verb == "requeuehold",
+                    },
+                )
+                .await
+            }
         }
     }
 
@@ -132,12 +162,20 @@ impl Scontrol<'_> {
     }
 
     async fn ask(&self, admin: Admin) -> Result<(), SlurmError> {
-        self.cx.ask(Request::Admin(self.cx.user.clone(), Box::new(admin))).await.map(drop)
+        self.cx
+            .ask(Request::Admin(self.cx.user.clone(), Box::new(admin)))
+            .await
+            .map(drop)
     }
 
     async fn ping(&self) -> Outcome {
         let is_up = self.cx.inspect(|_| ()).await.is_ok();
-        self.cx.print(&config::controller_line(self.cx.config(), is_up));
-        if is_up { Ok(()) } else { Err(Stop::silently(1)) }
+        self.cx
+            .print(&config::controller_line(self.cx.config(), is_up));
+        if is_up {
+            Ok(())
+        } else {
+            Err(Stop::silently(1))
+        }
     }
 }

@@ -28,12 +28,19 @@ pub enum Value {
     Geometry,
 }
 
-const GEOMETRY: [fn(NodeView) -> u64; 3] =
-    [|n| n.kind.sockets.into(), |n| n.kind.cores_per_socket.into(), |n| n.kind.threads.into()];
+const GEOMETRY: [fn(NodeView) -> u64; 3] = [
+    |n| n.kind.sockets.into(),
+    |n| n.kind.cores_per_socket.into(),
+    |n| n.kind.threads.into(),
+];
 
 impl Value {
     pub fn of_partition(self, view: &View, partition: &Partition) -> Option<String> {
-        if let OfPartition(value) = self { Some(value(view, partition)) } else { None }
+        if let OfPartition(value) = self {
+            Some(value(view, partition))
+        } else {
+            None
+        }
     }
 
     /// What a node must have in common with others to share their line.
@@ -48,20 +55,32 @@ impl Value {
 
     pub fn of(self, group: &Group) -> String {
         match self {
-            OfPartition(value) => value(group.view, &group.view.records.partitions[group.partition]),
+            OfPartition(value) => {
+                value(group.view, &group.view.records.partitions[group.partition])
+            }
             Each(value, otherwise) => shown(group.nodes.first().copied().map(value), otherwise),
             Size(value) | Range(value) => match group.nodes.iter().copied().map(value).minmax() {
-                MinMaxResult::MinMax(least, most) if least < most && matches!(self, Size(_)) => format!("{least}+"),
+                MinMaxResult::MinMax(least, most) if least < most && matches!(self, Size(_)) => {
+                    format!("{least}+")
+                }
                 MinMaxResult::MinMax(least, most) if least < most => format!("{least}-{most}"),
                 extremes => shown(extremes.into_option().map(|(least, _)| least), "0"),
             },
             Whole(value) => value(group),
-            Self::Geometry => GEOMETRY.iter().map(|count| Size(*count).of(group)).join(":"),
+            Self::Geometry => GEOMETRY
+                .iter()
+                .map(|count| Size(*count).of(group))
+                .join(":"),
         }
     }
 }
 
-const fn field(letter: char, names: &'static str, heading: &'static str, value: Value) -> Field<Value> {
+const fn field(
+    letter: char,
+    names: &'static str,
+    heading: &'static str,
+    value: Value,
+) -> Field<Value> {
     Field::new(letter, names, heading, value)
 }
 
@@ -125,7 +144,12 @@ const FIELDS: &[Field<Value>] = &[
 ];
 
 fn default_time(_: &View, partition: &Partition) -> String {
-    shown(partition.default_time.map(|limit| clock_or(limit, short_clock, "infinite")), "n/a")
+    shown(
+        partition
+            .default_time
+            .map(|limit| clock_or(limit, short_clock, "infinite")),
+        "n/a",
+    )
 }
 
 fn job_size(_: &View, partition: &Partition) -> String {
@@ -141,27 +165,51 @@ fn state(node: NodeView, form: usize) -> String {
 }
 
 fn reason_time(node: NodeView) -> String {
-    node.view.date_or(node.record.reason.as_ref().map(|reason| reason.time), "Unknown")
+    node.view.date_or(
+        node.record.reason.as_ref().map(|reason| reason.time),
+        "Unknown",
+    )
 }
 
 fn reason_user(node: NodeView) -> String {
     let caller = &node.view.cx.user;
-    let with_uid = |name: &String| format!("{name}({})", if *name == caller.name { caller.uid } else { 0 });
-    shown(node.record.reason.as_ref().map(|reason| with_uid(&reason.user)), "Unknown")
+    let with_uid = |name: &String| {
+        format!(
+            "{name}({})",
+            if *name == caller.name { caller.uid } else { 0 }
+        )
+    };
+    shown(
+        node.record
+            .reason
+            .as_ref()
+            .map(|reason| with_uid(&reason.user)),
+        "Unknown",
+    )
 }
 
 /// Allocated, idle, other, and all.
 fn node_counts(group: &Group) -> [usize; 4] {
     let busy = group.nodes.iter().filter(|node| node.is_busy()).count();
-    let other = group.nodes.iter().filter(|node| !node.is_busy() && node.is_out_of_service()).count();
-    [busy, group.nodes.len() - busy - other, other, group.nodes.len()]
+    let other = group
+        .nodes
+        .iter()
+        .filter(|node| !node.is_busy() && node.is_out_of_service())
+        .count();
+    [
+        busy,
+        group.nodes.len() - busy - other,
+        other,
+        group.nodes.len(),
+    ]
 }
 
 fn cpu_counts(group: &Group) -> String {
     let mut counts = [0_u64; 4];
     for node in &group.nodes {
         counts[0] += u64::from(node.allocated_cpus);
-        counts[1 + usize::from(node.is_out_of_service())] += u64::from(node.kind.cpus - node.allocated_cpus);
+        counts[1 + usize::from(node.is_out_of_service())] +=
+            u64::from(node.kind.cpus - node.allocated_cpus);
         counts[3] += u64::from(node.kind.cpus);
     }
     counts.iter().join("/")

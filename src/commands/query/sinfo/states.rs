@@ -63,22 +63,44 @@ pub struct States {
 impl States {
     pub fn parse(cx: &Context, args: &Args, list: &str) -> Outcome<Self> {
         let read = |word: &str| {
-            let negated = word.strip_prefix('~').filter(|_| cx.link.has(rules::FIELDS_OF_25_05));
+            let negated = word
+                .strip_prefix('~')
+                .filter(|_| cx.link.has(rules::FIELDS_OF_25_05));
             let name = negated.unwrap_or(word).to_lowercase();
-            let name = SHORT_NAMES.iter().find(|(short, _)| *short == name).map_or(name.as_str(), |(_, long)| long);
+            let name = SHORT_NAMES
+                .iter()
+                .find(|(short, _)| *short == name)
+                .map_or(name.as_str(), |(_, long)| long);
             let exact = STATES.iter().find(|(own, _)| *own == name);
             let found = exact.or_else(|| STATES.iter().find(|(own, _)| abbreviates(name, own, 1)));
-            found.map(|(_, test)| (*test, negated.is_none())).ok_or_else(|| {
-                let valid = itertools::join(STATES[..STATES.len() - 2].iter().map(|(name, _)| name), ",");
-                args.error(format!("Bad state string: \"{word}\"\nsinfo: error: valid states: {valid}"))
-            })
+            found
+                .map(|(_, test)| (*test, negated.is_none()))
+                .ok_or_else(|| {
+                    let valid = itertools::join(
+                        STATES[..STATES.len() - 2].iter().map(|(name, _)| name),
+                        ",",
+                    );
+                    args.error(format!(
+                        "Bad state string: \"{word}\"\nsinfo: error: valid states: {valid}"
+                    ))
+                })
         };
         let words = list.split([',', '&']).filter(|word| !word.is_empty());
-        Ok(Self { tests: words.map(read).collect::<Outcome<_>>()?, needs_all: list.contains('&') })
+        Ok(Self {
+            tests: words.map(read).collect::<Outcome<_>>()?,
+            needs_all: list.contains('&'),
+        })
     }
 
     pub fn admit(&self, node: NodeView) -> bool {
-        let mut answers = self.tests.iter().map(|(test, wanted)| test(node) == *wanted);
-        if self.needs_all { answers.all(|fits| fits) } else { answers.any(|fits| fits) }
+        let mut answers = self
+            .tests
+            .iter()
+            .map(|(test, wanted)| test(node) == *wanted);
+        if self.needs_all {
+            answers.all(|fits| fits)
+        } else {
+            answers.any(|fits| fits)
+        }
     }
 }

@@ -12,7 +12,12 @@ use crate::release::rules::*;
 
 pub type Value = fn(&Row) -> String;
 
-const fn field(letter: char, names: &'static str, heading: &'static str, value: Value) -> Field<Value> {
+const fn field(
+    letter: char,
+    names: &'static str,
+    heading: &'static str,
+    value: Value,
+) -> Field<Value> {
     Field::new(letter, names, heading, value)
 }
 
@@ -167,17 +172,29 @@ fn id(row: &Row) -> String {
 
 fn gres(row: &Row, name: &str) -> String {
     or(
-        gres_requests(row.view, &row.job.terms.shape).into_iter().find(|(own, _)| *own == name).unwrap_or_default().1,
+        gres_requests(row.view, &row.job.terms.shape)
+            .into_iter()
+            .find(|(own, _)| *own == name)
+            .unwrap_or_default()
+            .1,
         "N/A",
     )
 }
 
 fn exit_code(row: &Row, exit: Exit) -> String {
-    if row.view.has(EXIT_CODE_AS_PAIR) { exit.to_string() } else { exit.wait_status().to_string() }
+    if row.view.has(EXIT_CODE_AS_PAIR) {
+        exit.to_string()
+    } else {
+        exit.wait_status().to_string()
+    }
 }
 
 fn pending_time(row: &Row) -> String {
-    let until = row.it.start().filter(|_| row.job.state != JobState::Pending).unwrap_or(row.view.now);
+    let until = row
+        .it
+        .start()
+        .filter(|_| row.job.state != JobState::Pending)
+        .unwrap_or(row.view.now);
     until.secs_since(row.job.submit).to_string()
 }
 
@@ -196,8 +213,21 @@ fn nodes_or_reason(row: &Row) -> String {
 }
 
 fn time_left(row: &Row) -> String {
-    let left = |limit: u64| shown(limit.checked_sub(row.job.elapsed(row.view.now)).map(short_clock), "INVALID");
-    shown(row.job.time_limit.finite().map(|limit| left(limit.as_secs())), "UNLIMITED")
+    let left = |limit: u64| {
+        shown(
+            limit
+                .checked_sub(row.job.elapsed(row.view.now))
+                .map(short_clock),
+            "INVALID",
+        )
+    };
+    shown(
+        row.job
+            .time_limit
+            .finite()
+            .map(|limit| left(limit.as_secs())),
+        "UNLIMITED",
+    )
 }
 
 fn file(row: &Row, pattern: String) -> String {

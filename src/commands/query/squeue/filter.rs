@@ -56,31 +56,55 @@ fn read_job(args: &Args, word: &str) -> Outcome<JobRef> {
 }
 
 fn read_step(args: &Args, word: &str) -> Outcome<(JobRef, StepId)> {
-    let step = word.split_once('.').and_then(|(job, step)| JobRef::parse(job).zip(StepId::parse(step)));
-    step.ok_or_else(|| args.error(format!("Invalid job_step id: {}.??", word.trim_end_matches('.'))))
+    let step = word
+        .split_once('.')
+        .and_then(|(job, step)| JobRef::parse(job).zip(StepId::parse(step)));
+    step.ok_or_else(|| {
+        args.error(format!(
+            "Invalid job_step id: {}.??",
+            word.trim_end_matches('.')
+        ))
+    })
 }
 
 fn read_states(cx: &Context, args: &Args) -> Outcome<Option<Vec<&'static str>>> {
-    let Some(list) = args.value("states").or(args.has("start").then_some("PD")) else { return Ok(None) };
+    let Some(list) = args.value("states").or(args.has("start").then_some("PD")) else {
+        return Ok(None);
+    };
     if list.eq_ignore_ascii_case("all") {
         return Ok(Some(state_names()));
     }
     let invalid = |word| {
         let mut valid = state_names().join(",");
         if cx.link.has(rules::FIELDS_OF_25_05) {
-            valid = valid.replace("CONFIGURING", "CONFIGURING,EXPEDITING").to_lowercase();
+            valid = valid
+                .replace("CONFIGURING", "CONFIGURING,EXPEDITING")
+                .to_lowercase();
         }
         args.error(format!("Invalid job state specified: {word}\nsqueue: error: Valid job states include: {valid}\n"))
     };
-    items(list).map(|word| state_named(word).ok_or_else(|| invalid(word))).collect::<Outcome<_>>().map(Some)
+    items(list)
+        .map(|word| state_named(word).ok_or_else(|| invalid(word)))
+        .collect::<Outcome<_>>()
+        .map(Some)
 }
 
 fn read_nodes(cx: &Context, args: &Args, list: &str) -> Outcome<Vec<NodeId>> {
     let invalid = |name: &str| args.error(format!("Invalid node name {name}"));
     let node = |name: &String| {
-        cx.config().node_id(if name == "localhost" { &cx.hostname } else { name }).ok_or_else(|| invalid(name))
+        cx.config()
+            .node_id(if name == "localhost" {
+                &cx.hostname
+            } else {
+                name
+            })
+            .ok_or_else(|| invalid(name))
     };
-    let nodes: Outcome<Vec<NodeId>> = hostlist::expand(list).map_err(|_| invalid(list))?.iter().map(node).collect();
+    let nodes: Outcome<Vec<NodeId>> = hostlist::expand(list)
+        .map_err(|_| invalid(list))?
+        .iter()
+        .map(node)
+        .collect();
     Ok(nodes?.into_iter().sorted().collect())
 }
 
@@ -89,21 +113,46 @@ impl<'a> Filter<'a> {
         // `-j 7` and `-s 7.0` leave their value as the only operand.
         let taker = ["jobs", "steps"].into_iter().find(|name| args.has(name));
         if let Some(extra) = args.operands.get(usize::from(taker.is_some())) {
-            return Err(args.error(format!("Unrecognized option: {extra}\nUsage: squeue [OPTIONS]")));
+            return Err(args.error(format!(
+                "Unrecognized option: {extra}\nUsage: squeue [OPTIONS]"
+            )));
         }
-        let list = |name| args.operands.first().copied().filter(|_| taker == Some(name)).or(args.value(name));
+        let list = |name| {
+            args.operands
+                .first()
+                .copied()
+                .filter(|_| taker == Some(name))
+                .or(args.value(name))
+        };
         let seconds = |name| {
-            let read = |text| Limit::parse(text).and_then(Limit::finite).map(|span| span.as_secs());
+            let read = |text| {
+                Limit::parse(text)
+                    .and_then(Limit::finite)
+                    .map(|span| span.as_secs())
+            };
             let invalid = || args.error(format!("Invalid time for --{name}"));
-            args.value(name).map(|text| read(text).ok_or_else(invalid)).transpose()
+            args.value(name)
+                .map(|text| read(text).ok_or_else(invalid))
+                .transpose()
         };
         Ok(Self {
             args,
-            jobs: list("jobs").map(|list| items(list).map(|word| read_job(args, word)).collect()).transpose()?,
-            steps: list("steps").map(|list| items(list).map(|word| read_step(args, word)).collect()).transpose()?,
+            jobs: list("jobs")
+                .map(|list| items(list).map(|word| read_job(args, word)).collect())
+                .transpose()?,
+            steps: list("steps")
+                .map(|list| items(list).map(|word| read_step(args, word)).collect())
+                .transpose()?,
             states: read_states(cx, args)?,
-            nodes: args.value("nodelist").map(|list| read_nodes(cx, args, list)).transpose()?,
-            users: if args.has("me") { Names(Some(vec![&cx.user.name])) } else { args.names("user") },
+            nodes: args
+                .value("nodelist")
+                .map(|list| read_nodes(cx, args, list))
+                .transpose()?,
+            users: if args.has("me") {
+                Names(Some(vec![&cx.user.name]))
+            } else {
+                args.names("user")
+            },
             accounts: args.names("account"),
             names: args.names("name"),
             partitions: args.names("partition"),
@@ -118,11 +167,14 @@ impl<'a> Filter<'a> {
     pub fn candidates<'v>(&self, view: &View<'v>, is_strict: bool) -> Outcome<Vec<&'v Job>> {
         let records = view.records;
         for user in self.users.iter().filter(|user| !view.knows_user(user)) {
-            view.cx.error(&format!("squeue: error: Invalid user: {user}\n"));
+            view.cx
+                .error(&format!("squeue: error: Invalid user: {user}\n"));
         }
         let Some(wanted) = &self.jobs else {
             let shows_ended = self.states.is_some();
-            return Ok(records.jobs.select(|job| shows_ended || !job.state.has_ended() || job.is_completing()));
+            return Ok(records
+                .jobs
+                .select(|job| shows_ended || !job.state.has_ended() || job.is_completing()));
         };
         if let [only] = wanted.as_slice()
             && is_strict
@@ -131,7 +183,11 @@ impl<'a> Filter<'a> {
         {
             return Err(format!("slurm_load_jobs error: {}", SlurmError::BAD_JOB_ID).into());
         }
-        Ok(wanted.iter().flat_map(|job| records.find(job)).unique_by(|job| job.id).collect())
+        Ok(wanted
+            .iter()
+            .flat_map(|job| records.find(job))
+            .unique_by(|job| job.id)
+            .collect())
     }
 
     /// The tasks of an array that `-j` names, unless it names them all.
@@ -141,22 +197,28 @@ impl<'a> Filter<'a> {
     }
 
     pub fn admits_partitions(&self, names: &str) -> bool {
-        self.partitions.admit_if(|wanted| names.split(',').any(|name| name == wanted))
+        self.partitions
+            .admit_if(|wanted| names.split(',').any(|name| name == wanted))
     }
 
     pub fn admits_step(&self, job: &Job, step: StepId, nodes: &[NodeId]) -> bool {
         let names_it = |(wanted, id): &(JobRef, StepId)| {
-            let is_task = |tasks: &Bits| array_index(job).is_some_and(|index| tasks.contains(index));
+            let is_task =
+                |tasks: &Bits| array_index(job).is_some_and(|index| tasks.contains(index));
             let is_job = wanted.tasks.as_ref().map_or(wanted.id == job.id, is_task);
             *id == step && is_job && [job.id, array_id(job)].contains(&wanted.id)
         };
-        self.steps.as_ref().is_none_or(|steps| steps.iter().any(names_it))
+        self.steps
+            .as_ref()
+            .is_none_or(|steps| steps.iter().any(names_it))
             && self.users.admit_user(&job.spec.user)
             && self.admits_nodes(nodes)
     }
 
     fn admits_nodes(&self, nodes: &[NodeId]) -> bool {
-        self.nodes.as_ref().is_none_or(|wanted| nodes.iter().any(|node| wanted.binary_search(node).is_ok()))
+        self.nodes
+            .as_ref()
+            .is_none_or(|wanted| nodes.iter().any(|node| wanted.binary_search(node).is_ok()))
     }
 
     pub fn admits(&self, it: JobView) -> bool {
@@ -166,7 +228,12 @@ impl<'a> Filter<'a> {
             Some(states) => states.contains(&it.state().0),
             None => !job.state.has_ended() || job.is_completing(),
         };
-        let is_hidden = || terms.partitions.iter().all(|&place| records.partitions[place].hidden);
+        let is_hidden = || {
+            terms
+                .partitions
+                .iter()
+                .all(|&place| records.partitions[place].hidden)
+        };
         is_in_state
             && self.users.admit_user(&job.spec.user)
             && !(self.args.has("notme") && job.spec.user.uid == view.cx.user.uid)
@@ -174,8 +241,15 @@ impl<'a> Filter<'a> {
             && self.accounts.admit(&terms.account)
             && self.names.admit(&terms.name)
             && self.qos.admit(&terms.qos)
-            && self.reservations.admit_if(|wanted| terms.reservation.as_deref() == Some(wanted))
-            && self.licenses.admit_if(|wanted| terms.licenses.iter().any(|own| records.licenses[own.0].name == wanted))
+            && self
+                .reservations
+                .admit_if(|wanted| terms.reservation.as_deref() == Some(wanted))
+            && self.licenses.admit_if(|wanted| {
+                terms
+                    .licenses
+                    .iter()
+                    .any(|own| records.licenses[own.0].name == wanted)
+            })
             && self.admits_nodes(it.nodes())
             && self.run_time.0.is_none_or(|least| elapsed >= least)
             && self.run_time.1.is_none_or(|most| elapsed < most)

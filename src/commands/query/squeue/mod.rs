@@ -93,7 +93,9 @@ impl Row<'_> {
     }
 
     fn task_list(&self) -> Option<String> {
-        self.tasks.as_ref().map(|(tasks, throttle)| task_list(self.view, tasks, *throttle))
+        self.tasks
+            .as_ref()
+            .map(|(tasks, throttle)| task_list(self.view, tasks, *throttle))
     }
 }
 
@@ -102,7 +104,11 @@ pub async fn run(cx: &Context, words: &[String]) -> Outcome {
     args.require("only-job-state", rules::FIELDS_OF_23_11)?;
     args.inherit(&VARIABLES);
     if args.has("helpFormat") || args.has("helpstate") {
-        cx.print(&if args.has("helpstate") { filter::state_names().join("\n") } else { CATALOGUE.names(cx) });
+        cx.print(&if args.has("helpstate") {
+            filter::state_names().join("\n")
+        } else {
+            CATALOGUE.names(cx)
+        });
         return Ok(());
     }
     let filter = Filter::new(cx, &args)?;
@@ -117,10 +123,19 @@ pub async fn run(cx: &Context, words: &[String]) -> Outcome {
     };
     let format = choose_format(cx, &args, &CATALOGUE, default)?;
     let report = |mut view: View| {
-        view.units = if args.has("noconvert") { Units::MEGABYTES } else { Units::Exact };
+        view.units = if args.has("noconvert") {
+            Units::MEGABYTES
+        } else {
+            Units::Exact
+        };
         report(&view, &args, &filter, &format)
     };
-    args.repeat(async || look(cx, "slurm_load_jobs error", report).await.map(|text| write(cx, &text))).await
+    args.repeat(async || {
+        look(cx, "slurm_load_jobs error", report)
+            .await
+            .map(|text| write(cx, &text))
+    })
+    .await
 }
 
 fn choose_format<F>(
@@ -132,7 +147,9 @@ fn choose_format<F>(
     args.check_one_format()?;
     let inherited = |name| cx.var(name).filter(|_| !args.has("long"));
     Ok(match (args.value("format"), args.value("Format")) {
-        (Some(_), Some(_)) => return Err(args.error("-O (--Format) is incompatible with -o (--format)")),
+        (Some(_), Some(_)) => {
+            return Err(args.error("-O (--Format) is incompatible with -o (--format)"));
+        }
         (Some(short), None) => catalogue.short(cx, short),
         (None, Some(long)) => catalogue.long(cx, long),
         (None, None) => match (inherited("SQUEUE_FORMAT"), inherited("SQUEUE_FORMAT2")) {
@@ -146,7 +163,10 @@ fn report(view: &View, args: &Args, filter: &Filter, format: &Format<Value>) -> 
     let mut jobs = filter.candidates(view, true)?;
     jobs.retain(|job| filter.admits(JobView { view, job }));
     in_list_order(view, &mut jobs);
-    let mut rows: Vec<Row> = jobs.into_iter().flat_map(|job| rows_of(JobView { view, job }, args, filter)).collect();
+    let mut rows: Vec<Row> = jobs
+        .into_iter()
+        .flat_map(|job| rows_of(JobView { view, job }, args, filter))
+        .collect();
     if !args.has("array") {
         fold_pending_tasks(&mut rows);
     }
@@ -157,7 +177,9 @@ fn report(view: &View, args: &Args, filter: &Filter, format: &Format<Value>) -> 
     }
     for mut row in rows {
         let unfolded = row.tasks.take_if(|_| args.has("array"));
-        let indices = unfolded.map_or(vec![row.index], |(tasks, _)| tasks.iter().map(Some).collect());
+        let indices = unfolded.map_or(vec![row.index], |(tasks, _)| {
+            tasks.iter().map(Some).collect()
+        });
         for index in indices {
             row.index = index;
             format.line(&mut out, |field| (field.value)(&row));
@@ -168,13 +190,25 @@ fn report(view: &View, args: &Args, filter: &Filter, format: &Format<Value>) -> 
 
 fn rows_of<'a>(it: JobView<'a>, args: &Args, filter: &Filter) -> Vec<Row<'a>> {
     let JobView { view, job } = it;
-    let (mut index, mut tasks) = (array_index(job), it.pending_tasks().map(|all| (Cow::Borrowed(all), it.throttle())));
+    let (mut index, mut tasks) = (
+        array_index(job),
+        it.pending_tasks()
+            .map(|all| (Cow::Borrowed(all), it.throttle())),
+    );
     if let Some((pending, wanted)) = it.pending_tasks().zip(filter.wanted_tasks(job.id)) {
         let both = pending.intersection(&wanted);
-        (index, tasks) = if both.len() == 1 { (both.first(), None) } else { (None, Some((Cow::Owned(both), None))) };
+        (index, tasks) = if both.len() == 1 {
+            (both.first(), None)
+        } else {
+            (None, Some((Cow::Owned(both), None)))
+        };
     }
     let all = view.records.partition_names(job);
-    let partitions: Vec<&str> = if args.has("priority") { all.split(',').collect() } else { vec![&all] };
+    let partitions: Vec<&str> = if args.has("priority") {
+        all.split(',').collect()
+    } else {
+        vec![&all]
+    };
     let expands_patterns = args.has("expand-patterns");
     let row = |name: &str| Row {
         it,
@@ -186,18 +220,32 @@ fn rows_of<'a>(it: JobView<'a>, args: &Args, filter: &Filter) -> Vec<Row<'a>> {
         reasons: smallvec![&job.reason],
         expands_patterns,
     };
-    partitions.into_iter().filter(|names| filter.admits_partitions(names)).map(row).collect()
+    partitions
+        .into_iter()
+        .filter(|names| filter.admits_partitions(names))
+        .map(row)
+        .collect()
 }
 
 /// Pending tasks that have records of their own are shown in one line with the rest of their array.
 fn fold_pending_tasks(rows: &mut Vec<Row>) {
-    let key = |row: &Row| (array_id(row.job), row.job.terms.name.clone(), row.partition.clone());
+    let key = |row: &Row| {
+        (
+            array_id(row.job),
+            row.job.terms.name.clone(),
+            row.partition.clone(),
+        )
+    };
     let folded = rows.iter().filter(|row| row.tasks.is_some());
-    let mut joining: FxHashMap<_, Vec<(u32, &Job)>> = folded.map(|row| (key(row), Vec::new())).collect();
+    let mut joining: FxHashMap<_, Vec<(u32, &Job)>> =
+        folded.map(|row| (key(row), Vec::new())).collect();
     rows.retain(|row| {
         let index = row.index.filter(|_| row.job.state == JobState::Pending);
         let group = index.and_then(|_| joining.get_mut(&key(row)));
-        group.zip(index).map(|(group, index)| group.push((index, row.job))).is_none()
+        group
+            .zip(index)
+            .map(|(group, index)| group.push((index, row.job)))
+            .is_none()
     });
     for row in rows.iter_mut().filter(|row| row.tasks.is_some()) {
         for (index, job) in &joining[&key(row)] {
@@ -213,13 +261,23 @@ fn fold_pending_tasks(rows: &mut Vec<Row>) {
 }
 
 fn sort(rows: &mut [Row], args: &Args) -> Outcome {
-    let order = args.value("sort").unwrap_or(if args.has("start") { "S" } else { "P,t,-p" });
+    let order = args
+        .value("sort")
+        .unwrap_or(if args.has("start") { "S" } else { "P,t,-p" });
     // Whatever the order, ties are left in that of their starts.
-    for pass in [SortBy { letter: 'S', sign: '+' }].into_iter().chain(sort_passes(order)) {
+    for pass in [SortBy {
+        letter: 'S',
+        sign: '+',
+    }]
+    .into_iter()
+    .chain(sort_passes(order))
+    {
         if pass.letter == 'S' {
             sort_known(rows, pass, |row| row.it.start().map(Time::secs));
         } else if pass.letter == 'N' {
-            sort_known(rows, pass, |row| row.it.nodes().first().map(|node| node.0.into()));
+            sort_known(rows, pass, |row| {
+                row.it.nodes().first().map(|node| node.0.into())
+            });
         } else if "bcfhnO".contains(pass.letter) {
             // Slurm accepts these, and does nothing.
         } else if "BCdDegGHiIjJlLmMpPQtTuUvVz".contains(pass.letter) {
@@ -241,9 +299,15 @@ fn sort_known(rows: &mut [Row], pass: SortBy, key: fn(&Row) -> Option<i64>) {
 
 fn sort_key(row: &Row, letter: char) -> SortKey {
     let Row { it, job, view, .. } = *row;
-    let limit = || job.time_limit.finite().map_or(i64::MAX, |span| span.as_secs() as i64);
+    let limit = || {
+        job.time_limit
+            .finite()
+            .map_or(i64::MAX, |span| span.as_secs() as i64)
+    };
     let number = match letter {
-        'i' => return SortKey::Number(array_id(job).0.into(), row.index.unwrap_or(NO_VALUE).into()),
+        'i' => {
+            return SortKey::Number(array_id(job).0.into(), row.index.unwrap_or(NO_VALUE).into());
+        }
         'C' => it.cpus().into(),
         'd' => it.shape().tmp_disk_mb as i64,
         'D' => it.node_count().into(),
@@ -256,7 +320,13 @@ fn sort_key(row: &Row, letter: char) -> SortKey {
         'p' | 'Q' => job.priority.into(),
         'U' => job.spec.user.uid.into(),
         'V' => job.submit.secs(),
-        _ => return SortKey::Text(CATALOGUE.by_letter(view.cx, letter).map_or_else(String::new, |it| (it.value)(row))),
+        _ => {
+            return SortKey::Text(
+                CATALOGUE
+                    .by_letter(view.cx, letter)
+                    .map_or_else(String::new, |it| (it.value)(row)),
+            );
+        }
     };
     SortKey::Number(number, 0)
 }

@@ -27,13 +27,30 @@ pub enum Pattern {
 }
 
 /// Binary operators, from the loosest to the tightest.
-const LEVELS: [&[&str]; 8] =
-    [&["||"], &["&&"], &["!~", "~"], &["<=", ">=", "==", "!=", "<", ">"], &[""], &["+", "-"], &["*", "/", "%"], &["^"]];
-const FUNCTIONS: [&str; 9] = ["index", "int", "length", "sprintf", "sqrt", "substr", "tolower", "toupper", "log"];
+const LEVELS: [&[&str]; 8] = [
+    &["||"],
+    &["&&"],
+    &["!~", "~"],
+    &["<=", ">=", "==", "!=", "<", ">"],
+    &[""],
+    &["+", "-"],
+    &["*", "/", "%"],
+    &["^"],
+];
+const FUNCTIONS: [&str; 9] = [
+    "index", "int", "length", "sprintf", "sqrt", "substr", "tolower", "toupper", "log",
+];
 
 /// `None` if it is not within that part.
 pub fn program(text: &str) -> Option<Vec<(Pattern, Vec<Statement>)>> {
-    let (mut parser, mut rules) = (Parser { rest: text, operators: 0, in_print: false }, Vec::new());
+    let (mut parser, mut rules) = (
+        Parser {
+            rest: text,
+            operators: 0,
+            in_print: false,
+        },
+        Vec::new(),
+    );
     while !parser.skip_separators().is_empty() {
         let pattern = match () {
             () if parser.eat("BEGIN") => Pattern::Begin,
@@ -44,7 +61,11 @@ pub fn program(text: &str) -> Option<Vec<(Pattern, Vec<Statement>)>> {
         let has_action = parser.rest.trim_start_matches(' ').starts_with('{');
         rules.push((
             pattern,
-            if has_action { parser.statement()? } else { vec![Statement::Keyword("print", Vec::new())] },
+            if has_action {
+                parser.statement()?
+            } else {
+                vec![Statement::Keyword("print", Vec::new())]
+            },
         ));
     }
     Some(rules)
@@ -73,7 +94,10 @@ impl<'a> Parser<'a> {
 
     fn eat(&mut self, token: &str) -> bool {
         self.rest = self.rest.trim_start_matches([' ', '\t']);
-        let rest = self.rest.strip_prefix(token).filter(|rest| !token.ends_with(is_word) || !rest.starts_with(is_word));
+        let rest = self
+            .rest
+            .strip_prefix(token)
+            .filter(|rest| !token.ends_with(is_word) || !rest.starts_with(is_word));
         rest.inspect(|rest| self.rest = rest).is_some()
     }
 
@@ -103,16 +127,30 @@ impl<'a> Parser<'a> {
             return Some(vec![Statement::If(
                 condition,
                 then,
-                if self.eat("else") { self.statement()? } else { Vec::new() },
+                if self.eat("else") {
+                    self.statement()?
+                } else {
+                    Vec::new()
+                },
             )]);
         }
-        let Some(keyword) = ["printf", "print", "next", "exit"].into_iter().find(|keyword| self.eat(keyword)) else {
+        let Some(keyword) = ["printf", "print", "next", "exit"]
+            .into_iter()
+            .find(|keyword| self.eat(keyword))
+        else {
             return Some(vec![Statement::Expression(self.expression()?)]);
         };
         self.in_print = true;
         let is_call = keyword == "printf" && self.eat("(");
-        let operands =
-            if self.rest.trim_start_matches(' ').starts_with([';', '}', '\n']) { Vec::new() } else { self.list()? };
+        let operands = if self
+            .rest
+            .trim_start_matches(' ')
+            .starts_with([';', '}', '\n'])
+        {
+            Vec::new()
+        } else {
+            self.list()?
+        };
         self.in_print = false;
         (!is_call || self.eat(")")).then(|| vec![Statement::Keyword(keyword, operands)])
     }
@@ -135,7 +173,9 @@ impl<'a> Parser<'a> {
     }
 
     fn binary(&mut self, level: usize) -> Option<Expr> {
-        let Some(operators) = LEVELS.get(level) else { return self.primary() };
+        let Some(operators) = LEVELS.get(level) else {
+            return self.primary();
+        };
         let mut left = self.binary(level + 1)?;
         loop {
             self.rest = self.rest.trim_start_matches([' ', '\t']);
@@ -148,14 +188,19 @@ impl<'a> Parser<'a> {
                     !(in_print && **operator == ">") && self.eat(operator)
                 }
             };
-            let Some(operator) = operators.iter().find(is_next) else { return Some(left) };
+            let Some(operator) = operators.iter().find(is_next) else {
+                return Some(left);
+            };
             left = apply(operator, vec![left, self.binary(level + 1)?]);
         }
     }
 
     fn primary(&mut self) -> Option<Expr> {
         self.count()?;
-        if let Some(operator) = ["$", "!", "-"].into_iter().find(|operator| self.eat(operator)) {
+        if let Some(operator) = ["$", "!", "-"]
+            .into_iter()
+            .find(|operator| self.eat(operator))
+        {
             return Some(apply(operator, vec![self.primary()?]));
         }
         if self.eat("(") {
@@ -165,18 +210,27 @@ impl<'a> Parser<'a> {
             return self.expect(")").and(inner);
         }
         if self.eat("\"") {
-            return delimited(&mut self.rest, '"').map(|text| Expr::Text(crate::script::builtins::unescape(&text)));
+            return delimited(&mut self.rest, '"')
+                .map(|text| Expr::Text(crate::script::builtins::unescape(&text)));
         }
         if self.eat("/") {
             return delimited(&mut self.rest, '/').map(Expr::Regex);
         }
-        let (word, rest) = self.rest.split_at(self.rest.find(|c| !is_word(c) && c != '.').unwrap_or(self.rest.len()));
+        let (word, rest) = self.rest.split_at(
+            self.rest
+                .find(|c| !is_word(c) && c != '.')
+                .unwrap_or(self.rest.len()),
+        );
         self.rest = rest;
         match word {
             "" | "for" | "while" | "do" | "getline" | "function" | "in" => None,
             _ if !word.starts_with(char::is_alphabetic) => word.parse().ok().map(Expr::Number),
             _ if FUNCTIONS.contains(&word) => {
-                let operands = if self.eat("(") { self.list().filter(|_| self.eat(")"))? } else { Vec::new() };
+                let operands = if self.eat("(") {
+                    self.list().filter(|_| self.eat(")"))?
+                } else {
+                    Vec::new()
+                };
                 Some(apply(word, operands))
             }
             _ if rest.starts_with('(') => None,
@@ -188,11 +242,21 @@ impl<'a> Parser<'a> {
         let (old, one) = (Expr::Variable(name.to_owned()), || Expr::Number(1.0));
         let assign = |value| Expr::Assign(name.to_owned(), Box::new(value));
         if self.eat("++") {
-            return Some(apply("-", vec![assign(apply("+", vec![old, one()])), one()]));
+            return Some(apply(
+                "-",
+                vec![assign(apply("+", vec![old, one()])), one()],
+            ));
         }
-        if let Some(operator) = ["+=", "-=", "*=", "/="].into_iter().find(|operator| self.eat(operator)) {
+        if let Some(operator) = ["+=", "-=", "*=", "/="]
+            .into_iter()
+            .find(|operator| self.eat(operator))
+        {
             return Some(assign(apply(&operator[..1], vec![old, self.expression()?])));
         }
-        Some(if !self.rest.starts_with("==") && self.eat("=") { assign(self.expression()?) } else { old })
+        Some(if !self.rest.starts_with("==") && self.eat("=") {
+            assign(self.expression()?)
+        } else {
+            old
+        })
     }
 }
