@@ -38,11 +38,15 @@ mod records;
 
 mod schedule;
 
+mod views;
+
 mod protocol;
 
 mod actors;
 
 mod engine;
+
+mod gaps;
 
 mod commands;
 

@@ -11,9 +11,11 @@ pub mod span;
 pub mod text;
 mod time;
 pub mod units;
+mod verdict;
 
 pub use bits::Bits;
 pub use error::{InputError, SlurmError, nearest, strerror};
 pub use ids::{JobId, NodeId, RunId, StepId};
 pub use process::{Env, Exit, Signal, User};
 pub use time::{Calendar, Time};
+pub use verdict::{Doubt, Verdict};

@@ -5,6 +5,7 @@
 mod rule;
 mod version;
 
+pub(crate) use rule::since;
 pub use rule::{Rule, Span};
 pub use version::Release;
 

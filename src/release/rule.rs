@@ -29,6 +29,11 @@ impl Rule {
         }
     }
 
+    /// Use [`since`].
+    pub const fn row(name: &'static str, spans: &'static [Span]) -> Self {
+        Self::new(name, "It exists.", spans)
+    }
+
     /// The name that users see, such as `overlap_shares_memory`.
     pub fn name(&self) -> String {
         self.constant.to_ascii_lowercase()
@@ -79,3 +84,27 @@ macro_rules! rules {
 }
 
 pub(super) use rules;
+
+/// The rule that one row of a table, such as an option or an output field, exists. It stands in the
+/// row itself, and its name says what the row is:
+///
+/// ```text
+/// since!("22.05.0", "--prefer")
+/// ```
+macro_rules! since {
+    ($from:literal, $name:expr) => {
+        const {
+            &$crate::release::Rule::row(
+                $name,
+                const {
+                    &[$crate::release::Span {
+                        from: Some($crate::release::Release::exactly($from)),
+                        until: None,
+                    }]
+                },
+            )
+        }
+    };
+}
+
+pub(crate) use since;

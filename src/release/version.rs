@@ -46,7 +46,7 @@ const RECORDED: [Release; 6] = [
 
 impl Release {
     /// Reads a three-part number at compile time.
-    pub(super) const fn exactly(text: &str) -> Self {
+    pub const fn exactly(text: &str) -> Self {
         let (bytes, mut at, mut packed, mut field) = (text.as_bytes(), 0, 0, 0);
         while at < bytes.len() {
             match bytes[at] {

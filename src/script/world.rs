@@ -18,7 +18,7 @@ use super::process::Process;
 use super::programs::Programs;
 use super::stream::Fd;
 use super::syntax::{Memo, Parser};
-use crate::base::{Exit, InputError, Signal, User, random};
+use crate::base::{Doubt, Exit, InputError, Signal, User, random};
 use crate::engine::Link;
 use crate::protocol::StepKey;
 use crate::protocol::event::Event;
@@ -69,6 +69,7 @@ pub struct World {
     pub written: Cell<usize>,
     pub failure: RefCell<Option<InputError>>,
     warnings: RefCell<BTreeSet<String>>,
+    doubts: RefCell<BTreeSet<String>>,
     random: RefCell<Option<random::Stream>>,
 }
 
@@ -94,6 +95,7 @@ impl World {
             written: Cell::default(),
             failure: RefCell::default(),
             warnings: RefCell::default(),
+            doubts: RefCell::default(),
             random: RefCell::default(),
         }
     }
@@ -108,6 +110,15 @@ impl World {
                     "further assumptions about scripts are not shown".into(),
                 ));
             }
+        }
+    }
+
+    /// Keeps the run from passing. Each thing is said once.
+    pub fn doubt(&self, link: &Link, place: &Place, what: &str, remedy: &str) {
+        let what = format!("{place}: {what}");
+        let mut said = self.doubts.borrow_mut();
+        if said.len() < Self::WARNINGS && said.insert(what.clone()) {
+            link.emit(Event::Doubt(Doubt::new(what, remedy)));
         }
     }
 

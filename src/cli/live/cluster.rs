@@ -143,6 +143,7 @@ impl LiveArgs {
         let mut given = HashSet::new();
         engine.observe(move |_, event: &Event| match event {
             Event::Warning(warning) if given.insert(warning.clone()) => common::warn(warning),
+            Event::Doubt(doubt) if given.insert(doubt.to_string()) => common::warn(doubt),
             _ => {}
         });
         let events = events.map(|file| engine.observe(Writer::of_events(file, &link)));

@@ -4,6 +4,8 @@ mod job;
 mod node;
 mod step;
 
+use crate::base::Doubt;
+
 pub use job::*;
 pub use node::*;
 pub use step::*;
@@ -16,8 +18,10 @@ pub enum Event {
     Step(StepEvent),
     /// From the actors of nodes and steps, and from faults.
     Node(NodeEvent),
-    /// Something that the user must be told: what is not emulated, or a Slurm bug that has bitten.
+    /// Something that the user must be told, such as a Slurm bug that has bitten.
     Warning(String),
+    /// Something that dryrack could not follow or know, and that keeps the run from passing.
+    Doubt(Doubt),
 }
 
 impl From<JobEvent> for Event {

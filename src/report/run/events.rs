@@ -45,6 +45,7 @@ impl Writer {
                     Event::Step(event) => line.of_ledger(event),
                     Event::Node(event) => line.of_node(event),
                     Event::Warning(text) => line.event("warning").put("text", text),
+                    Event::Doubt(doubt) => line.event("warning").put("text", doubt.to_string()),
                 };
                 line.end(file)?;
             }

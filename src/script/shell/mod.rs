@@ -362,6 +362,12 @@ impl Shell {
             .warn(&self.process.link, &self.source.place, message);
     }
 
+    /// For what the shell cannot follow exactly. The run then has no verdict.
+    pub fn doubt(&self, what: &str, remedy: &str) {
+        self.world
+            .doubt(&self.process.link, &self.source.place, what, remedy);
+    }
+
     pub fn warn_of_output(&self, guess: Guess) {
         if let Some(program) = guess {
             self.warn(&format!(

@@ -1,0 +1,1 @@
+//! Notices when a run meets a setting that is not emulated.
