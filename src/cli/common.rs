@@ -32,7 +32,7 @@ pub struct ClusterArgs {
     /// A site's Slurm folder, or its slurm.conf [default: a small built-in cluster]
     #[arg(long, value_name = "DIR")]
     pub cluster: Option<PathBuf>,
-    /// The Slurm release, such as 22.05 or 22.05.8 [default: 26.05]
+    /// The Slurm release, such as 22.05 or 22.05.8 [default: the folder's, or the newest that starts on it]
     #[arg(long, value_name = "RELEASE")]
     pub slurm: Option<Release>,
 }
@@ -40,9 +40,17 @@ pub struct ClusterArgs {
 impl ClusterArgs {
     /// Loads the cluster, and prints its warnings.
     pub fn load(&self) -> Result<Config, InputError> {
-        let config = load_cluster(self.cluster.as_deref(), self.slurm.unwrap_or_default())?;
+        let config = self.open()?;
         warn_of(&config);
         Ok(config)
+    }
+
+    /// Loads the cluster, and prints nothing.
+    pub fn open(&self) -> Result<Config, InputError> {
+        match &self.cluster {
+            Some(folder) => Config::open(folder, self.slurm),
+            None => Config::built_in(self.slurm.unwrap_or_default()),
+        }
     }
 }
 
@@ -55,12 +63,9 @@ pub fn load_cluster(folder: Option<&Path>, release: Release) -> Result<Config, I
 
 /// Prints what a configuration and its release leave unemulated.
 pub fn warn_of(config: &Config) {
-    config
-        .release
-        .caveat()
-        .iter()
-        .chain(&config.warnings)
-        .for_each(warn);
+    for notice in config.notices() {
+        warn(notice);
+    }
 }
 
 pub fn warn(message: impl Display) {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::PreemptMode;
 use super::syntax::Place;
 use crate::base::InputError;
 use crate::base::units::Limit;
@@ -126,6 +127,27 @@ impl Entry {
         })
     }
 
+    /// `None` if the value holds only flags, such as `GANG`, or defers to the cluster.
+    pub fn preempt_mode(&self) -> Result<Option<PreemptMode>, InputError> {
+        let meanings = [
+            ("OFF", Some(PreemptMode::Off)),
+            ("CANCEL", Some(PreemptMode::Cancel)),
+            ("REQUEUE", Some(PreemptMode::Requeue)),
+            ("SUSPEND", Some(PreemptMode::Suspend)),
+            ("ON", Some(PreemptMode::Suspend)),
+            ("CHECKPOINT", Some(PreemptMode::Cancel)),
+            ("GANG", None),
+            ("CLUSTER", None),
+            ("WITHIN", None),
+            ("PRIORITY", None),
+        ];
+        let mut mode = None;
+        for word in self.words() {
+            mode = self.choose(word, &meanings)?.or(mode);
+        }
+        Ok(mode)
+    }
+
     /// The items of a list with commas.
     pub fn words(&self) -> impl Iterator<Item = &str> {
         self.value
@@ -197,6 +219,8 @@ impl Entries {
 
 impl Extend<Entry> for Entries {
     fn extend<I: IntoIterator<Item = Entry>>(&mut self, entries: I) {
-        entries.into_iter().for_each(|entry| self.push(entry));
+        for entry in entries {
+            self.push(entry);
+        }
     }
 }

@@ -51,6 +51,25 @@ pub struct InlineLines {
 }
 
 impl Config {
+    /// Like [`Config::load`]. Without a release, it takes the newest that would start on the folder.
+    pub fn open(path: &Path, release: Option<Release>) -> Result<Self, InputError> {
+        let newest = Self::load(path, release.unwrap_or_default())?;
+        if release.is_some() || newest.fatal_lines.is_empty() {
+            return Ok(newest);
+        }
+        let releases: Vec<Release> = Release::series().collect();
+        for &release in releases.iter().rev() {
+            let mut config = Self::load(path, release)?;
+            if config.fatal_lines.is_empty() {
+                config.release_choice = Some(format!(
+                    "using Slurm {release}, the newest that would start on this folder"
+                ));
+                return Ok(config);
+            }
+        }
+        Ok(newest)
+    }
+
     /// Reads a site's Slurm folder, or the folder of the given `slurm.conf`.
     pub fn load(path: &Path, release: Release) -> Result<Self, InputError> {
         let conf = if path.is_dir() {
@@ -95,6 +114,21 @@ impl Config {
             },
         };
         let mut config = read::config(&sources, release)?;
+        let siblings = [
+            "gres.conf",
+            "cgroup.conf",
+            "sacctmgr.txt",
+            "hwloc.xml",
+            "plugin-options.txt",
+            "plugstack.conf",
+        ];
+        config.sources.push(conf.clone());
+        config
+            .sources
+            .extend(siblings.into_iter().filter_map(present));
+        config
+            .sources
+            .extend(sources.hardware.of_some.into_iter().map(|(path, _)| path));
         let items = |name: &str| {
             optional(name).map(|file| file.map(|file| uncommented(&file.text)).unwrap_or_default())
         };
@@ -153,7 +187,13 @@ impl Config {
                 ..Hardware::default()
             },
         };
-        read::config(&sources, release)
+        let mut config = read::config(&sources, release)?;
+        if let Some(name) = &inline.topology
+            && folder.join(name).is_file()
+        {
+            config.sources.push(folder.join(name));
+        }
+        Ok(config)
     }
 
     /// A cluster of `nodes` like nodes, named `n1` upwards, with the GPUs that the topology has.

@@ -2,23 +2,29 @@
 
 pub mod accounts;
 mod entry;
+mod fatal;
 mod hardware_lines;
 mod keys;
 mod load;
 mod node;
 mod partition;
+mod partition_change;
 mod pitfalls;
 mod read;
 mod settings;
 mod survey;
 mod syntax;
 
+use std::path::PathBuf;
+
 use rustc_hash::FxHashMap;
 
+pub use fatal::FatalLine;
 pub use hardware_lines::HardwareLines;
 pub use load::{Inline, InlineLines};
 pub use node::{Gres, GresDevice, InitialState, Node, NodeKind};
 pub use partition::{OverSubscribe, Partition, PartitionState};
+pub use partition_change::{PartitionChange, PartitionChangeError};
 pub use pitfalls::Pitfall;
 pub use settings::*;
 pub use survey::{Setting, Treatment};
@@ -29,6 +35,12 @@ use crate::release::Release;
 #[derive(Clone, Debug)]
 pub struct Config {
     pub release: Release,
+    /// Why this release, if nobody asked for it.
+    pub release_choice: Option<String>,
+    /// The lines on which this release's slurmctld would not start. All else is as if they had been mended.
+    pub fatal_lines: Vec<FatalLine>,
+    /// Every file that was read, so that no output replaces one.
+    pub sources: Vec<PathBuf>,
     pub settings: Settings,
     /// Indexed by [`NodeId`], and in the order of their names, as in slurmctld.
     pub nodes: Vec<Node>,
@@ -50,6 +62,9 @@ impl Config {
     fn without_nodes(release: Release, settings: Settings, accounts: accounts::Accounts) -> Self {
         Self {
             release,
+            release_choice: None,
+            fatal_lines: Vec::new(),
+            sources: Vec::new(),
             settings,
             accounts,
             nodes: Vec::new(),
@@ -104,6 +119,21 @@ impl Config {
             None => return false,
         }
         true
+    }
+
+    /// What every run must tell the user, in the order in which to say it.
+    pub fn notices(&self) -> Vec<String> {
+        let mut notices = Vec::new();
+        notices.extend(self.release_choice.clone());
+        notices.extend(self.release.caveat());
+        for line in &self.fatal_lines {
+            notices.push(format!(
+                "slurmctld {} would not start, and dryrack goes on as if this were mended: {line}",
+                self.release
+            ));
+        }
+        notices.extend(self.warnings.iter().cloned());
+        notices
     }
 
     pub fn total_cpus(&self) -> u64 {

@@ -25,6 +25,11 @@ pub struct Settings {
     pub first_job_id: u32,
     pub max_job_count: u32,
     pub max_array_size: u32,
+    pub max_tasks_per_node: u32,
+    /// Jobs may choose their own specialised cores, with `--core-spec`.
+    pub allow_spec_resources_usage: bool,
+    /// `AccountingStoreFlags=job_comment`.
+    pub stores_job_comment: bool,
     pub job_requeue: bool,
     pub job_file_append: bool,
     pub kill_on_bad_exit: bool,

@@ -1,10 +1,12 @@
 //! What became of each setting, and the warnings that follow from that.
 
 use std::fmt::Display;
+use std::path::PathBuf;
 
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
+use super::FatalLine;
 use super::entry::{Entries, Entry};
 use super::keys::{Known, Others, Vocabulary};
 use super::syntax::Place;
@@ -86,6 +88,8 @@ pub struct Survey {
     settings: IndexMap<(&'static str, String, Treatment), Seen>,
     warnings: IndexSet<String>,
     unknown: usize,
+    pub fatal_lines: Vec<FatalLine>,
+    pub sources: Vec<PathBuf>,
 }
 
 impl Survey {
@@ -95,6 +99,8 @@ impl Survey {
             settings: IndexMap::new(),
             warnings: IndexSet::new(),
             unknown: 0,
+            fatal_lines: Vec::new(),
+            sources: Vec::new(),
         }
     }
 

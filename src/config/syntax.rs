@@ -65,6 +65,7 @@ pub struct Line {
 pub struct Text {
     pub lines: Vec<Line>,
     pub warnings: Vec<String>,
+    pub included: Vec<PathBuf>,
 }
 
 /// Reads `text`, whose first line is at `start`. Included files are looked for in `folder`.
@@ -176,6 +177,7 @@ impl Reader<'_> {
             )));
         }
         self.open.push(identity);
+        self.read.included.push(path.clone());
         self.text(&text, &Place::new(&path, 1), path.parent().unwrap_or(here))?;
         self.open.pop();
         Ok(())

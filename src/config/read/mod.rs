@@ -125,6 +125,8 @@ pub fn config(sources: &Sources, release: Release) -> Result<Config, InputError>
     )?;
     partitions::read(&conf, &mut config, names, survey)?;
 
+    config.fatal_lines = std::mem::take(&mut survey.fatal_lines);
+    config.sources = std::mem::take(&mut survey.sources);
     (config.survey, config.warnings) = std::mem::replace(survey, Survey::new(release)).finish();
     config
         .warnings
@@ -137,6 +139,7 @@ fn lines(source: &Source, folder: &Path, survey: &mut Survey) -> Result<Vec<Line
     text.warnings
         .into_iter()
         .for_each(|warning| survey.warn(warning));
+    survey.sources.extend(text.included);
     Ok(text.lines)
 }
 

@@ -6,7 +6,7 @@ use super::{Budget, Conf, Definition, nodes};
 use crate::base::{InputError, NodeId, hostlist};
 use crate::config::entry::{Entries, Entry};
 use crate::config::survey::Survey;
-use crate::config::{Config, InitialState, Memory, Partition};
+use crate::config::{Config, InitialState, Memory, Partition, PartitionChange};
 
 /// The nodes of all partitions and sets, added up.
 const MAX_MEMBERS: usize = 32 << 20;
@@ -170,22 +170,13 @@ fn partition(
     for entry in entries.iter().sorted_by_key(precedence) {
         match entry.key {
             "Nodes" => {
-                partition.nodes = resolver.nodes(entry, config)?;
-                let items = hostlist::items(&entry.value).map(|item| {
-                    if item.eq_ignore_ascii_case("ALL") {
-                        "ALL"
-                    } else {
-                        item
-                    }
-                });
-                let sets =
-                    items.filter(|item| *item == "ALL" || config.node_sets.contains_key(*item));
-                partition.node_sets = sets.map(str::to_owned).collect();
+                let nodes = resolver.nodes(entry, config)?;
+                partition.apply(PartitionChange::of_nodes(nodes, &entry.value, config));
             }
             "Exclusive" if !["no", "node"].contains(&entry.value.to_lowercase().as_str()) => {
                 survey.gap("partition", entry, "jobs share nodes as OverSubscribe says");
             }
-            _ => partition.apply(entry)?,
+            _ => partition.apply(PartitionChange::read(entry)?),
         }
     }
     let settings = &config.settings;

@@ -102,6 +102,12 @@ pub fn read(
             .max(1) as u32,
         max_job_count: conf.count_or("MaxJobCount", 10_000)?,
         max_array_size: conf.count_or("MaxArraySize", 1001)?.min(4_000_001),
+        max_tasks_per_node: conf.count_or("MaxTasksPerNode", 512)?,
+        allow_spec_resources_usage: conf.yes_or("AllowSpecResourcesUsage", false)?,
+        stores_job_comment: conf
+            .list("AccountingStoreFlags")
+            .iter()
+            .any(|flag| flag.eq_ignore_ascii_case("job_comment")),
         job_requeue: conf.count_or("JobRequeue", 1)? > 0,
         job_file_append: conf.count_or("JobFileAppend", 0)? > 0,
         kill_on_bad_exit: conf.count_or("KillOnBadExit", 0)? > 0,
@@ -221,15 +227,17 @@ fn select(keys: &Keys, survey: &mut Survey) -> Result<Select, InputError> {
         keys.conf.get("SelectType"),
         survey.release.lacks_setting(&plugin),
     ) {
-        let sharing = if whole_nodes {
-            "jobs get whole nodes"
-        } else {
-            "jobs share nodes"
-        };
-        survey.warn_at(
-            entry,
-            format!("is {why}: {sharing}, by the rules of {}", survey.release),
-        );
+        let replacement = if whole_nodes { "linear" } else { "cons_tres" };
+        survey.fatal_lines.push(FatalLine {
+            place: entry
+                .place
+                .as_ref()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
+            setting: entry.quoted(),
+            why: format!("this plugin is {why}"),
+            replacement: format!("write SelectType=select/{replacement}"),
+        });
     }
     let counts_memory = has(&[
         "CR_Memory",
@@ -438,7 +446,7 @@ fn preempt(keys: &Keys, survey: &mut Survey) -> Result<Preempt, InputError> {
     };
     let (mode, gang) = (
         written
-            .map(PreemptMode::read)
+            .map(Entry::preempt_mode)
             .transpose()?
             .flatten()
             .unwrap_or_default(),
