@@ -2,8 +2,10 @@
 
 mod advice;
 mod batch;
+mod cluster;
 mod experiment;
 mod explain;
+mod host;
 mod script;
 mod table;
 mod trial;

@@ -271,3 +271,53 @@ fn memory_is_bound_to_the_listed_numa_nodes() {
         (&json!("0"), &json!("1"))
     );
 }
+
+/// The `xeon` cluster with a partition `short` that enforces its limits, and one of a higher tier.
+fn xeon_with_partitions() -> TempDir {
+    xeon_with(
+        "EnforcePartLimits=ALL\n\
+         PartitionName=short Nodes=n1 MaxTime=10\n\
+         PartitionName=urgent Nodes=n2 PriorityTier=5\n\
+         PartitionName=closed Nodes=n1 State=DOWN\n",
+        "",
+    )
+}
+
+#[test]
+fn a_job_meets_the_limits_and_tiers_of_its_partitions() {
+    let cluster = xeon_with_partitions();
+    for (job, expected) in [
+        ("-p short -t 60", "Requested time limit is invalid"),
+        ("-p short -L nosuch", "Invalid license specification"),
+        ("-p short,urgent -t 5", "n2:"),
+    ] {
+        let found = placement(&answer(cluster.path(), job, "-n1"));
+        assert!(found.contains(expected), "{job}: {found}");
+    }
+}
+
+#[test]
+fn a_job_that_does_not_start_is_told_why() {
+    let cluster = xeon_with_partitions();
+    for (case, expected) in [
+        (json!({ "job": "--hold" }), "JobHeldUser"),
+        (json!({ "job": "-p closed" }), "PartitionDown"),
+        (json!({ "step": "-p closed" }), "PartitionDown"),
+        (
+            json!({ "busy": ["-p short -t 1 --exclusive"], "job": "-p short" }),
+            "holder  job 1",
+        ),
+    ] {
+        let answer = answers(cluster.path(), "26.05", &case.to_string()).remove(0);
+        assert_eq!(answer["waits"], true, "{answer}");
+        assert!(placement(&answer).contains(expected), "{answer}");
+    }
+}
+
+#[test]
+fn a_job_that_starts_later_or_is_an_array_is_placed() {
+    let plain = placement(&answer("xeon", "-n2", ""));
+    for job in ["-n2 --begin=now+2days", "-n2 --array=1-3"] {
+        assert_eq!(placement(&answer("xeon", job, "")), plain, "{job}");
+    }
+}

@@ -3,10 +3,11 @@
 use itertools::Itertools;
 
 use super::trial::Placed;
+use crate::base::Env;
 use crate::config::Unit;
 use crate::placement::step::{Binding, NodeLayout};
 use crate::release::rules;
-use crate::request::{BindLevel, LevelCause, NodeOrder, Order};
+use crate::request::{BindLevel, Command, LevelCause, NodeOrder, Order};
 
 /// How many different nodes are explained.
 const MAX_NODES: usize = 4;
@@ -58,6 +59,17 @@ impl Placed {
         )
     }
 
+    /// Those of the batch script's variables that come from the job's shape.
+    fn inherited_variables(&self) -> Env {
+        let nodes = self.job.nodes.len().to_string();
+        let mut env = Env::from([("SLURM_JOB_NUM_NODES".into(), nodes)]);
+        let demand = &self.job.demand;
+        demand.shape.export(Command::Sbatch, &self.config, &mut env);
+        demand.export_memory(&mut env);
+        demand.export_counts(&mut env);
+        env
+    }
+
     fn inheritance(&self) -> Option<String> {
         if self.job.demand.shape.of_srun {
             return None;
@@ -69,7 +81,7 @@ impl Placed {
             "SLURM_NTASKS_PER_CORE" => self.config.release.has(rules::STEP_CORE_LIMIT),
             _ => true,
         };
-        let env = self.job.environment(&self.config);
+        let env = self.inherited_variables();
         let read = env
             .iter()
             .filter(|(name, _)| is_read(name))

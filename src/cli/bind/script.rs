@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::advice::Cure;
 use super::experiment::words;
-use super::trial::{Failure, Job, Placed, Trial};
+use super::trial::{Failure, Placed, Trial};
 use crate::base::{InputError, StepId};
 use crate::config::Config;
 use crate::explain::{DryRun, StepStory};
-use crate::records::StepSpec;
+use crate::records::{Run, StepSpec};
 use crate::request::{self, Command};
 
 /// For each `srun` in turn, its trial on each release.
@@ -73,21 +73,16 @@ fn on_release(path: &Path, options: &str, config: &Arc<Config>) -> Result<Vec<Tr
             ));
             continue;
         };
-        let job = Job {
-            demand: step.run.demand.clone(),
-            nodes: step.run.nodes.to_vec(),
-            shares: step.run.shares.clone(),
-        };
         let placed = Placed {
             config: config.clone(),
-            job: job.clone(),
+            job: step.run.clone(),
             shape: spec.options.shape.clone(),
             alone: !layout.exact,
             layout,
         };
         trials.push(
             trial(&told.command, told.line, placed.launched())
-                .advise(|cure| retry(config, &job, spec, cure)),
+                .advise(|cure| retry(config, &step.run, spec, cure)),
         );
     }
     if trials.is_empty() && story.steps.is_empty() {
@@ -113,7 +108,7 @@ fn refused(text: &str) -> Failure {
 }
 
 /// Places a step again, with more options.
-fn retry(config: &Arc<Config>, job: &Job, spec: &StepSpec, cure: &Cure) -> Option<Placed> {
+fn retry(config: &Arc<Config>, job: &Arc<Run>, spec: &StepSpec, cure: &Cure) -> Option<Placed> {
     let program = spec
         .options
         .operands
@@ -126,5 +121,13 @@ fn retry(config: &Arc<Config>, job: &Job, spec: &StepSpec, cure: &Cure) -> Optio
         .take_while(|word| word != program);
     let args: Vec<String> = typed.chain(cure.srun.split(' ')).map(Into::into).collect();
     let options = request::parse(Command::Srun, &args, &spec.env, config).ok()?;
-    Placed::new(config, job, options.shape, &[], 0).ok()
+    let layout = job.allocation(config).place(&options.shape, &[]).ok()?;
+    let placed = Placed {
+        config: config.clone(),
+        job: job.clone(),
+        shape: options.shape,
+        layout: Arc::new(layout),
+        alone: true,
+    };
+    placed.launched().ok()
 }

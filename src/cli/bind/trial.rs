@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 
 use super::advice::Advice;
 use super::explain;
-use crate::base::{Bits, NodeId, SlurmError};
+use crate::base::{Bits, SlurmError};
 use crate::config::{Config, NodeKind};
 use crate::draw::{Picture, Rank};
-use crate::placement::job::{Demand, Share};
+use crate::placement::job::Share;
 use crate::placement::step::{Allocation, Layout, NodeLayout, Shortage, TaskLayout};
+use crate::records::Run;
 use crate::release::Release;
-use crate::request::{Command, MemForm, Shape};
+use crate::request::{MemForm, Shape};
 
 /// How many different nodes of a step are drawn, unless all are asked for.
 const MAX_PICTURES: usize = 4;
@@ -32,16 +33,9 @@ pub struct Trial {
     pub advice: Vec<Advice>,
 }
 
-#[derive(Clone)]
-pub struct Job {
-    pub demand: Arc<Demand>,
-    pub nodes: Vec<NodeId>,
-    pub shares: Arc<[Share]>,
-}
-
 pub struct Placed {
     pub config: Arc<Config>,
-    pub job: Job,
+    pub job: Arc<Run>,
     pub shape: Shape,
     pub layout: Arc<Layout>,
     /// No other step of the job runs.
@@ -74,32 +68,28 @@ pub struct Row {
 }
 
 impl Failure {
-    pub fn refused(command: Command, prefix: &str, error: &SlurmError) -> Self {
-        let lines = error
-            .details
-            .iter()
-            .cloned()
-            .chain([format!("{prefix}{error}")]);
-        Self::Refused(
-            lines
-                .map(|line| format!("{}: error: {line}", command.name()))
-                .collect(),
-        )
+    fn launch_fails(error: &SlurmError) -> Self {
+        let reason = format!("Application launch failed: {error}");
+        let lines = error.details.iter().chain([&reason]);
+        Self::Refused(lines.map(|line| format!("srun: error: {line}")).collect())
     }
 
-    pub fn step_waits(shortage: Shortage, others_run: bool) -> Self {
+    pub fn step_never_fits(shortage: Shortage) -> Self {
+        Self::step_waits("for ever, as the job lacks the", shortage)
+    }
+
+    pub fn step_waits_for_others(shortage: Shortage) -> Self {
+        Self::step_waits("until running steps give up their", shortage)
+    }
+
+    fn step_waits(how_long: &str, shortage: Shortage) -> Self {
         let what = match shortage {
             Shortage::Cpus => "CPUs",
             Shortage::Memory => "memory",
             Shortage::Gres => "GPUs or other GRES",
         };
-        let why = if others_run {
-            "until running steps give up their"
-        } else {
-            "for ever, as the job lacks the"
-        };
         Self::Waits(format!(
-            "The step waits {why} {what} ({}).",
+            "The step waits {how_long} {what} ({}).",
             SlurmError::NODES_BUSY
         ))
     }
@@ -110,17 +100,6 @@ impl fmt::Display for Failure {
         match self {
             Self::Refused(lines) => f.write_str(&lines.join("\n")),
             Self::Waits(why) => f.write_str(why),
-        }
-    }
-}
-
-impl Job {
-    pub fn allocation<'a>(&'a self, config: &'a Config) -> Allocation<'a> {
-        Allocation {
-            config,
-            demand: &self.demand,
-            nodes: &self.nodes,
-            shares: &self.shares,
         }
     }
 }
@@ -137,11 +116,7 @@ pub fn numa_nodes(kind: &NodeKind, cpus: &Bits) -> Bits {
 impl Placed {
     pub fn launched(self) -> Result<Self, Failure> {
         match &self.layout.launch_error {
-            Some(error) => Err(Failure::refused(
-                Command::Srun,
-                "Application launch failed: ",
-                error,
-            )),
+            Some(error) => Err(Failure::launch_fails(error)),
             None => Ok(self),
         }
     }
