@@ -10,6 +10,7 @@ pub mod random;
 pub mod span;
 pub mod text;
 mod time;
+mod tres;
 pub mod units;
 mod verdict;
 
@@ -18,4 +19,5 @@ pub use error::{InputError, SlurmError, nearest, strerror};
 pub use ids::{JobId, NodeId, RunId, StepId};
 pub use process::{Env, Exit, Signal, User};
 pub use time::{Calendar, Time};
+pub use tres::{Resource, Tres, TresError, TresOrder};
 pub use verdict::{Doubt, Verdict};

@@ -16,7 +16,10 @@ use rustc_hash::FxHashMap;
 pub use dependency::{Condition, Dependencies, Dependency, Progress};
 pub use job::{Array, ArrayPlace, Job, JobRef, JobState, Overlap, Run, RunArray, Scheduler, Terms};
 pub use node::{NodeReason, NodeRecord};
-pub use reason::Reason;
+pub use reason::{
+    AccessList, Credential, LimitHit, LimitOwner, LimitScope, Limited, NotPermitted, Reason,
+    Unavailable,
+};
 pub use reservation::Reservation;
 pub use spec::{ClientId, JobSpec, Work};
 pub use step::{Step, StepRecord, StepSpec, StepState, StreamsId, WaitingStep};

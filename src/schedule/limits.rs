@@ -1,64 +1,61 @@
 //! The limits of QOS and associations, and the usage that counts against them.
 
+use std::collections::hash_map::Entry;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use crate::base::NodeId;
 use crate::base::units::Limit;
+use crate::base::{NodeId, Resource, Tres};
 use crate::config::Memory;
-use crate::config::accounts::{Limits, Qos, Tres};
+use crate::config::accounts::{Limits, Qos};
 use crate::placement::job::{Demand, Share};
-use crate::records::{Records, Run, Terms};
+use crate::records::LimitScope::{Group, Minimum, PerAccount, PerJob, PerUser};
+use crate::records::{Job, LimitHit, LimitOwner, LimitScope, Limited, Records, Run, Terms};
 
-/// Each resource's name in a limit, and the word for it in a reason.
-const RESOURCES: [(&str, &str); 4] = [
-    ("cpu", "Cpu"),
-    ("mem", "Memory"),
-    ("node", "Node"),
-    ("gres/gpu", "GRES"),
-];
+/// The scopes in which several jobs count together, in the order in which Slurm tests them.
+const SHARED_SCOPES: [LimitScope; 3] = [Group, PerAccount, PerUser];
 
-const NODES: usize = 2;
+fn amounts(cpus: u64, memory_mb: u64, nodes: u64, gpus: u64) -> Tres {
+    Tres::from_iter([
+        (Resource::Cpu, cpus),
+        (Resource::Memory, memory_mb),
+        (Resource::Node, nodes),
+        (Resource::Gpu, gpus),
+    ])
+}
 
-/// An amount of each of [`RESOURCES`].
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Amounts([u64; 4]);
+/// The least that a job can get.
+pub fn asked(demand: &Demand) -> Tres {
+    let cpus = u64::from(demand.min_cpus);
+    let nodes = u64::from(demand.min_nodes);
+    let gpus = u64::from(demand.min_gpus);
+    let memory = match demand.memory {
+        Some(Memory::PerNode(each)) => each.saturating_mul(nodes),
+        Some(Memory::PerCpu(each)) => each.saturating_mul(cpus),
+        Some(Memory::PerGpu(each)) => each.saturating_mul(gpus),
+        None => 0,
+    };
+    amounts(cpus, memory, nodes, gpus)
+}
 
-impl Amounts {
-    /// The least that a job can get.
-    pub fn asked(demand: &Demand) -> Self {
-        let (cpus, nodes, gpus) = (
-            u64::from(demand.min_cpus),
-            u64::from(demand.min_nodes),
-            u64::from(demand.min_gpus),
-        );
-        let memory = match demand.memory {
-            Some(Memory::PerNode(each)) => each.saturating_mul(nodes),
-            Some(Memory::PerCpu(each)) => each.saturating_mul(cpus),
-            Some(Memory::PerGpu(each)) => each.saturating_mul(gpus),
-            None => 0,
-        };
-        Self([cpus, memory, nodes, gpus])
-    }
+/// Jobs may share nodes, so how many a job adds is known only once it is placed.
+pub fn asked_without_nodes(demand: &Demand) -> Tres {
+    let mut tres = asked(demand);
+    tres.set(Resource::Node, 0);
+    tres
+}
 
-    /// Jobs may share nodes, so how many a job adds is known only once it is placed.
-    pub fn without_nodes(mut self) -> Self {
-        self.0[NODES] = 0;
-        self
-    }
-
-    pub fn held(shares: &[Share]) -> Self {
-        let sum = |of: fn(&Share) -> u64| shares.iter().map(of).sum();
-        let gpus = sum(|share| share.held.gpus.len().into());
-        Self([
-            sum(|share| share.cpus.into()),
-            sum(|share| share.held.memory_mb),
-            shares.len() as u64,
-            gpus,
-        ])
-    }
+pub fn held(shares: &[Share]) -> Tres {
+    let sum = |of: fn(&Share) -> u64| shares.iter().map(of).sum();
+    amounts(
+        sum(|share| share.cpus.into()),
+        sum(|share| share.held.memory_mb),
+        shares.len() as u64,
+        sum(|share| share.held.gpus.len().into()),
+    )
 }
 
 /// A job, as its limits see it.
@@ -69,37 +66,55 @@ pub struct Subject<'a> {
     pub partition: usize,
 }
 
-/// Whose usage a counter holds: a QOS (none for an association), and a user or account within it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Holder {
-    qos: Option<String>,
-    user: Option<String>,
-    account: Option<String>,
+/// A limit that a job breaks all by itself.
+pub struct TooLarge {
+    pub hit: LimitHit,
+    /// Whether a submission is refused for it. Otherwise the job is accepted, and waits.
+    pub is_refused: bool,
 }
 
-#[derive(Default)]
-struct Counter {
-    submitted: i64,
-    running: i64,
-    amounts: [i64; 4],
-    /// How many of the jobs are on each node. A node counts once.
-    nodes: FxHashMap<NodeId, i64>,
+impl TooLarge {
+    /// A job on whole nodes may yet get as many CPUs as a minimum asks for.
+    pub fn may_grow_to_fit(&self, demand: &Demand) -> bool {
+        demand.whole_nodes
+            && self.hit.scope == Minimum
+            && self.hit.resource == Limited::Tres(Resource::Cpu)
+    }
 }
 
-#[derive(Default)]
-pub struct Usage(FxHashMap<Holder, Counter>);
-
-/// Whom the jobs that a limit counts have in common.
+/// Where a job's limits come from.
 #[derive(Clone, Copy)]
-enum Per {
-    Group,
-    User,
-    Account,
+enum Source<'a> {
+    Qos(&'a Qos),
+    Association,
+}
+
+/// A job's sources of limits. For each limit, the first source that sets it decides.
+struct Sources<'a> {
+    subject: Subject<'a>,
+    in_order: SmallVec<[(Source<'a>, &'a Limits); 3]>,
 }
 
 impl<'a> Subject<'a> {
-    /// The partition's QOS comes first, unless the job's is flagged to.
-    fn qos_in_order(&self, records: &'a Records) -> Vec<&'a Qos> {
+    /// A job counts as submitted in the first partition that it names.
+    pub fn submitted(job: &'a Job) -> Self {
+        Self {
+            terms: &job.terms,
+            user: &job.spec.user.name,
+            partition: job.terms.partitions[0],
+        }
+    }
+
+    pub fn running(run: &'a Run) -> Self {
+        Self {
+            terms: &run.terms,
+            user: &run.spec.user.name,
+            partition: run.partition,
+        }
+    }
+
+    /// The partition's QOS comes first, unless the job's has the flag `OverPartQOS`.
+    fn qos_in_order(&self, records: &'a Records) -> SmallVec<[&'a Qos; 2]> {
         let own = records.accounts.qos(&self.terms.qos);
         let of_partition = records.partitions[self.partition]
             .qos
@@ -110,183 +125,246 @@ impl<'a> Subject<'a> {
         } else {
             [of_partition, own]
         };
-        let mut all: Vec<&Qos> = order.into_iter().flatten().collect();
-        all.dedup_by_key(|qos| qos.name.clone());
+        let mut all: SmallVec<[&Qos; 2]> = order.into_iter().flatten().collect();
+        all.dedup_by(|a, b| a.name == b.name);
         all
     }
 
-    /// The first source that sets a limit decides it. The association, which has no QOS, comes last.
-    fn limit<T>(
-        &self,
-        records: &'a Records,
-        of: impl Fn(&Limits) -> Option<T>,
-    ) -> Option<(T, Option<&'a Qos>)> {
-        let association = || {
-            records
-                .accounts
-                .association(self.user, Some(&self.terms.account))
-        };
-        let from_qos = self
-            .qos_in_order(records)
-            .into_iter()
-            .find_map(|qos| Some((of(&qos.limits)?, Some(qos))));
-        from_qos.or_else(|| Some((of(&association()?.limits)?, None)))
+    fn sources(&self, records: &'a Records) -> Sources<'a> {
+        let mut in_order = SmallVec::new();
+        for qos in self.qos_in_order(records) {
+            in_order.push((Source::Qos(qos), &qos.limits));
+        }
+        let account = Some(self.terms.account.as_str());
+        if let Some(association) = records.accounts.association(self.user, account) {
+            in_order.push((Source::Association, &association.limits));
+        }
+        Sources {
+            subject: *self,
+            in_order,
+        }
     }
 
-    fn holder(&self, qos: Option<&Qos>, per: Per) -> Holder {
-        let (user, account) = (Some(self.user.to_owned()), Some(self.terms.account.clone()));
-        match (qos.map(|qos| qos.name.clone()), per) {
-            (None, _) => Holder {
-                qos: None,
-                user,
-                account,
-            },
-            (qos, Per::Group) => Holder {
-                qos,
-                user: None,
-                account: None,
-            },
-            (qos, Per::User) => Holder {
-                qos,
-                user,
-                account: None,
-            },
-            (qos, Per::Account) => Holder {
-                qos,
-                user: None,
-                account,
-            },
+    fn holder(&self, source: Source<'_>, scope: LimitScope) -> Holder {
+        let user = || self.user.to_owned();
+        let account = || self.terms.account.clone();
+        match (source, scope) {
+            (Source::Association, _) => Holder::Association(user(), account()),
+            (Source::Qos(qos), PerUser) => Holder::UserInQos(user(), qos.name.clone()),
+            (Source::Qos(qos), PerAccount) => Holder::AccountInQos(account(), qos.name.clone()),
+            (Source::Qos(qos), Group | PerJob | Minimum) => Holder::Qos(qos.name.clone()),
         }
+    }
+
+    fn holders(&self, records: &'a Records) -> Vec<Holder> {
+        let mut holders = vec![self.holder(Source::Association, Group)];
+        for qos in self.qos_in_order(records) {
+            holders.extend(SHARED_SCOPES.map(|scope| self.holder(Source::Qos(qos), scope)));
+        }
+        holders
+    }
+
+    /// Whether this job counts against a limit that `waiting` has hit.
+    pub fn counts_against(&self, records: &'a Records, hit: &LimitHit, waiting: &Self) -> bool {
+        let source = match &hit.owner {
+            LimitOwner::Qos(name) => records.accounts.qos(name).map(Source::Qos),
+            LimitOwner::Association(_) => Some(Source::Association),
+        };
+        SHARED_SCOPES.contains(&hit.scope)
+            && source.is_some_and(|source| {
+                self.holders(records)
+                    .contains(&waiting.holder(source, hit.scope))
+            })
     }
 
     /// The longest time limit that the job may have, which one that names none is given.
-    pub fn longest_time(&self, records: &Records, amounts: Amounts) -> Option<Duration> {
-        let wall = self
-            .limit(records, |limits| limits.max_wall)
-            .map(|(wall, _)| wall);
-        let by_minutes = RESOURCES
-            .iter()
-            .zip(amounts.0)
-            .filter_map(|((name, _), amount)| {
-                let (minutes, _) = self.limit(records, |limits| {
-                    amount_of(&limits.max_tres_minutes_per_job, name)
-                })?;
-                Some(Duration::from_secs(
-                    minutes.checked_div(amount)?.max(1).saturating_mul(60),
-                ))
-            });
-        wall.into_iter().chain(by_minutes).min()
+    pub fn longest_time(&self, records: &'a Records, amounts: &Tres) -> Option<Duration> {
+        let sources = self.sources(records);
+        let wall = sources.first(|limits| limits.max_wall);
+        let by_minutes = amounts.iter().filter_map(|(resource, amount)| {
+            let (minutes, _) =
+                sources.first(|limits| limits.max_tres_minutes_per_job.get(resource))?;
+            let minutes = minutes.checked_div(amount)?.max(1);
+            Some(Duration::from_secs(minutes.saturating_mul(60)))
+        });
+        by_minutes.chain(wall.map(|(wall, _)| wall)).min()
     }
 
-    /// A limit that a job of that size breaks all by itself, and whether that refuses it at submission.
-    pub fn too_large(
-        &self,
-        records: &Records,
-        amounts: Amounts,
-        time: Limit,
-    ) -> Option<(String, bool)> {
-        let denies = self
-            .qos_in_order(records)
-            .iter()
-            .any(|qos| qos.deny_on_limit);
-        let broken = |qos: Option<&Qos>, reason: String| {
-            Some((format!("{}{reason}", prefix(qos)), denies || qos.is_none()))
-        };
-        if let Some((_, qos)) = self
-            .limit(records, |limits| limits.max_wall)
-            .filter(|(wall, _)| time > Limit::Finite(*wall))
-        {
-            return broken(qos, "MaxWallDurationPerJobLimit".into());
-        }
-        let minutes = time.finite().map_or(u64::MAX, |span| span.as_secs() / 60);
-        RESOURCES
-            .iter()
-            .zip(amounts.0)
-            .find_map(|((name, word), amount)| {
-                let limit = |of: fn(&Limits) -> &Tres| {
-                    self.limit(records, |limits| amount_of(of(limits), name))
-                };
-                let over = |of, amount: u64| {
-                    limit(of)
-                        .filter(|(most, _)| amount > *most)
-                        .map(|(_, qos)| qos)
-                };
-                let suffix = if matches!(*word, "Cpu" | "Node") {
-                    "Limit"
-                } else {
-                    ""
-                };
-                if let Some(qos) = over(|limits| &limits.max_tres_per_job, amount) {
-                    broken(qos, format!("Max{word}PerJob{suffix}"))
-                } else if let Some(qos) = over(
-                    |limits| &limits.max_tres_minutes_per_job,
-                    amount.saturating_mul(minutes),
-                ) {
-                    broken(
-                        qos,
-                        format!(
-                            "Max{word}MinutesPerJob{}",
-                            if *word == "Cpu" { "Limit" } else { "" }
-                        ),
-                    )
-                } else if let Some((_, qos)) =
-                    limit(|limits| &limits.min_tres_per_job).filter(|(least, _)| amount < *least)
-                {
-                    broken(
-                        qos,
-                        format!(
-                            "Min{word}{}",
-                            if *word == "Cpu" { "NotSatisfied" } else { "" }
-                        ),
-                    )
-                } else {
-                    Usage::default()
-                        .over_amount(self, records, (name, word), amount, &[])
-                        .map(|reason| (reason, denies))
-                }
+    /// A limit that a job of that size would break even if no other job ran.
+    pub fn too_large(&self, records: &'a Records, amounts: &Tres, time: Limit) -> Option<TooLarge> {
+        let sources = self.sources(records);
+        let hit = sources.over_wall(time).or_else(|| {
+            amounts.iter().find_map(|(resource, amount)| {
+                sources
+                    .over_per_job(resource, amount, time)
+                    .or_else(|| Usage::default().over_amount(&sources, resource, amount, &[]))
             })
+        })?;
+        let by_association = matches!(hit.owner, LimitOwner::Association(_)) && hit.scope == PerJob;
+        let is_refused = by_association
+            || self
+                .qos_in_order(records)
+                .iter()
+                .any(|qos| qos.deny_on_limit);
+        Some(TooLarge { hit, is_refused })
     }
 }
 
-impl Usage {
-    /// Counts `jobs` more submitted jobs, or fewer if it is negative.
-    pub fn submit(&mut self, subject: &Subject<'_>, records: &Records, jobs: i64) {
-        self.change(subject, records, |counter| counter.submitted += jobs);
+impl<'a> Sources<'a> {
+    fn first<T>(&self, of: impl Fn(&Limits) -> Option<T>) -> Option<(T, Source<'a>)> {
+        self.in_order
+            .iter()
+            .find_map(|&(source, limits)| Some((of(limits)?, source)))
     }
 
-    /// Counts a job's start with `sign` 1, and its end with -1.
-    pub fn run(&mut self, subject: &Subject<'_>, records: &Records, run: &Run, sign: i64) {
-        let amounts = Amounts::held(&run.shares);
-        self.change(subject, records, |counter| {
-            counter.running += sign;
-            counter
-                .amounts
-                .iter_mut()
-                .zip(amounts.0)
-                .for_each(|(sum, amount)| *sum += sign * amount as i64);
+    fn hit(&self, source: Source<'_>, scope: LimitScope, resource: Limited) -> LimitHit {
+        let owner = match source {
+            Source::Qos(qos) => LimitOwner::Qos(qos.name.clone()),
+            Source::Association => LimitOwner::Association(self.subject.terms.account.clone()),
+        };
+        LimitHit {
+            owner,
+            scope,
+            resource,
+        }
+    }
+
+    fn over_wall(&self, time: Limit) -> Option<LimitHit> {
+        let (wall, source) = self.first(|limits| limits.max_wall)?;
+        (time > Limit::Finite(wall)).then(|| self.hit(source, PerJob, Limited::WallTime))
+    }
+
+    fn over_per_job(&self, resource: &Resource, amount: u64, time: Limit) -> Option<LimitHit> {
+        if let Some((most, source)) = self.first(|limits| limits.max_tres_per_job.get(resource))
+            && amount > most
+        {
+            return Some(self.hit(source, PerJob, Limited::Tres(resource.clone())));
+        }
+        let minutes = time.finite().map_or(u64::MAX, |span| span.as_secs() / 60);
+        if let Some((most, source)) =
+            self.first(|limits| limits.max_tres_minutes_per_job.get(resource))
+            && amount.saturating_mul(minutes) > most
+        {
+            return Some(self.hit(source, PerJob, Limited::TresMinutes(resource.clone())));
+        }
+        let (least, source) = self.first(|limits| limits.min_tres_per_job.get(resource))?;
+        (amount < least).then(|| self.hit(source, Minimum, Limited::Tres(resource.clone())))
+    }
+}
+
+/// Whose jobs a counter counts.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Holder {
+    /// A user and an account.
+    Association(String, String),
+    Qos(String),
+    UserInQos(String, String),
+    AccountInQos(String, String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Counter {
+    submitted: u64,
+    running: u64,
+    held: Tres,
+    /// How many of the jobs are on each node. A node counts once against a limit.
+    nodes: FxHashMap<NodeId, u32>,
+}
+
+static UNUSED: LazyLock<Counter> = LazyLock::new(Counter::default);
+
+impl Counter {
+    /// How much of a resource is in use, apart from the nodes that a new job would share.
+    fn used(&self, resource: &Resource, new_nodes: &[NodeId]) -> u64 {
+        if *resource != Resource::Node {
+            return self.held.amount(resource);
+        }
+        let shared = new_nodes
+            .iter()
+            .filter(|node| self.nodes.contains_key(node));
+        (self.nodes.len() - shared.count()) as u64
+    }
+}
+
+/// What counts against limits now. It keeps no empty counter, so it equals [`Usage::of`] the records.
+///
+/// The exception is a change of a partition's QOS while it has jobs. Those are then taken from other
+/// counters than they were added to, as in Slurm, and no counter goes below zero.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Usage(FxHashMap<Holder, Counter>);
+
+impl Usage {
+    /// Counts from nothing.
+    pub fn of(records: &Records) -> Self {
+        let mut usage = Self::default();
+        for job in records.jobs.select(|job| !job.state.has_ended()) {
+            let tasks = match records.arrays.get(&job.id) {
+                Some(array) if job.is_pending_array() => array.pending.len(),
+                _ => 1,
+            };
+            usage.add_submitted(records, job, tasks);
+            if let Some(run) = &job.run
+                && job.state.is_active()
+            {
+                usage.add_running(records, run);
+            }
+        }
+        usage
+    }
+
+    /// Counts a job, or that many tasks of an array, against the limits on submitted jobs.
+    pub fn add_submitted(&mut self, records: &Records, job: &Job, tasks: u32) {
+        self.change(records, Subject::submitted(job), |counter| {
+            counter.submitted += u64::from(tasks);
+        });
+    }
+
+    pub fn remove_submitted(&mut self, records: &Records, job: &Job, tasks: u32) {
+        self.change(records, Subject::submitted(job), |counter| {
+            counter.submitted = counter.submitted.saturating_sub(tasks.into());
+        });
+    }
+
+    pub fn add_running(&mut self, records: &Records, run: &Run) {
+        let held = held(&run.shares);
+        self.change(records, Subject::running(run), |counter| {
+            counter.running += 1;
+            counter.held.add(&held);
             for &node in &run.nodes {
-                let jobs = counter.nodes.entry(node).or_default();
-                *jobs += sign;
-                if *jobs <= 0 {
-                    counter.nodes.remove(&node);
+                *counter.nodes.entry(node).or_default() += 1;
+            }
+        });
+    }
+
+    pub fn remove_running(&mut self, records: &Records, run: &Run) {
+        let held = held(&run.shares);
+        self.change(records, Subject::running(run), |counter| {
+            counter.running = counter.running.saturating_sub(1);
+            counter.held.subtract(&held);
+            for &node in &run.nodes {
+                if let Entry::Occupied(mut jobs) = counter.nodes.entry(node) {
+                    *jobs.get_mut() -= 1;
+                    if *jobs.get() == 0 {
+                        jobs.remove();
+                    }
                 }
             }
         });
     }
 
-    fn change(&mut self, subject: &Subject<'_>, records: &Records, change: impl Fn(&mut Counter)) {
-        let of_qos = subject.qos_in_order(records).into_iter();
-        let holders = of_qos.flat_map(|qos| {
-            [Per::Group, Per::User, Per::Account].map(|per| subject.holder(Some(qos), per))
-        });
-        for holder in holders.chain([subject.holder(None, Per::Group)]) {
-            change(self.0.entry(holder).or_default());
+    fn change(&mut self, records: &Records, subject: Subject<'_>, change: impl Fn(&mut Counter)) {
+        for holder in subject.holders(records) {
+            let mut counter = self.0.remove(&holder).unwrap_or_default();
+            change(&mut counter);
+            if counter != *UNUSED {
+                self.0.insert(holder, counter);
+            }
         }
     }
 
-    fn counter(&self, subject: &Subject<'_>, qos: Option<&Qos>, per: Per) -> &Counter {
-        static UNUSED: LazyLock<Counter> = LazyLock::new(Counter::default);
-        self.0.get(&subject.holder(qos, per)).unwrap_or(&UNUSED)
+    fn counter(&self, sources: &Sources<'_>, source: Source<'_>, scope: LimitScope) -> &Counter {
+        let holder = sources.subject.holder(source, scope);
+        self.0.get(&holder).unwrap_or(&UNUSED)
     }
 
     /// The limit that `jobs` more submitted jobs would break.
@@ -295,130 +373,76 @@ impl Usage {
         subject: &Subject<'_>,
         records: &Records,
         jobs: u32,
-    ) -> Option<String> {
-        let limits: [CountLimit; 3] = [
-            (
-                |limits| limits.group_submit,
-                Per::Group,
-                ["QOSGrpSubmitJobsLimit", "AssocGrpSubmitJobsLimit"],
-            ),
-            (
-                |limits| limits.max_submit_per_account,
-                Per::Account,
-                ["MaxSubmitJobsPerAccount"; 2],
-            ),
-            (
-                |limits| limits.max_submit_per_user,
-                Per::User,
-                ["QOSMaxSubmitJobPerUserLimit", "AssocMaxSubmitJobLimit"],
-            ),
-        ];
-        self.over_count(subject, records, &limits, |counter| {
-            counter.submitted + i64::from(jobs)
+    ) -> Option<LimitHit> {
+        let sources = subject.sources(records);
+        SHARED_SCOPES.into_iter().find_map(|scope| {
+            let (most, source) = sources.first(|limits| shared_limits(limits, scope).submitted)?;
+            let submitted = self.counter(&sources, source, scope).submitted + u64::from(jobs);
+            (submitted > most.into()).then(|| sources.hit(source, scope, Limited::SubmittedJobs))
         })
     }
 
-    /// The limit that one more running job, of that size and on those nodes if they are known, would break.
+    /// The limit that one more running job of that size would break, on `nodes` if they are known.
     pub fn over_running(
         &self,
         subject: &Subject<'_>,
         records: &Records,
-        amounts: Amounts,
+        amounts: &Tres,
         nodes: &[NodeId],
-    ) -> Option<String> {
-        let limits: [CountLimit; 3] = [
-            (
-                |limits| limits.group_jobs,
-                Per::Group,
-                ["QOSGrpJobsLimit", "AssocGrpJobsLimit"],
-            ),
-            (
-                |limits| limits.max_jobs_per_account,
-                Per::Account,
-                ["MaxJobsPerAccount"; 2],
-            ),
-            (
-                |limits| limits.max_jobs_per_user,
-                Per::User,
-                ["QOSMaxJobsPerUserLimit", "AssocMaxJobsLimit"],
-            ),
-        ];
-        self.over_count(subject, records, &limits, |counter| counter.running + 1)
-            .or_else(|| {
-                let mut resources = RESOURCES.iter().zip(amounts.0);
-                resources.find_map(|((name, word), amount)| {
-                    self.over_amount(subject, records, (name, word), amount, nodes)
-                })
-            })
-    }
-
-    fn over_count(
-        &self,
-        subject: &Subject<'_>,
-        records: &Records,
-        limits: &[CountLimit],
-        count: impl Fn(&Counter) -> i64,
-    ) -> Option<String> {
-        limits.iter().find_map(|&(of, per, reasons)| {
-            let (most, qos) = subject.limit(records, of)?;
-            (count(self.counter(subject, qos, per)) > i64::from(most))
-                .then(|| reasons[usize::from(qos.is_none())].into())
+    ) -> Option<LimitHit> {
+        let sources = subject.sources(records);
+        let by_count = SHARED_SCOPES.into_iter().find_map(|scope| {
+            let (most, source) = sources.first(|limits| shared_limits(limits, scope).running)?;
+            let running = self.counter(&sources, source, scope).running;
+            (running >= most.into()).then(|| sources.hit(source, scope, Limited::RunningJobs))
+        });
+        by_count.or_else(|| {
+            amounts
+                .iter()
+                .find_map(|(resource, more)| self.over_amount(&sources, resource, more, nodes))
         })
     }
 
     fn over_amount(
         &self,
-        subject: &Subject<'_>,
-        records: &Records,
-        (name, word): (&str, &str),
+        sources: &Sources<'_>,
+        resource: &Resource,
         more: u64,
         nodes: &[NodeId],
-    ) -> Option<String> {
-        let index = RESOURCES.iter().position(|(known, _)| *known == name)?;
-        let over = |of: fn(&Limits) -> &Tres, per| {
-            let (most, qos) = subject.limit(records, |limits| amount_of(of(limits), name))?;
-            let counter = self.counter(subject, qos, per);
-            let used = match index {
-                NODES => {
-                    (counter.nodes.len()
-                        - nodes
-                            .iter()
-                            .filter(|node| counter.nodes.contains_key(node))
-                            .count()) as u64
-                }
-                _ => counter.amounts[index].max(0) as u64,
-            };
-            (used.saturating_add(more) > most).then_some(qos)
-        };
-        let suffix = if matches!(word, "Cpu" | "Node") {
-            "Limit"
-        } else {
-            ""
-        };
-        if let Some(qos) = over(|limits| &limits.group_tres, Per::Group) {
-            Some(format!(
-                "{}Grp{}",
-                prefix(qos),
-                ["CpuLimit", "MemLimit", "NodeLimit", "GRES"][index]
-            ))
-        } else if over(|limits| &limits.max_tres_per_account, Per::Account).is_some() {
-            Some(format!("Max{word}PerAccount"))
-        } else {
-            over(|limits| &limits.max_tres_per_user, Per::User)
-                .map(|_| format!("QOSMax{word}PerUser{suffix}"))
-        }
+    ) -> Option<LimitHit> {
+        SHARED_SCOPES.into_iter().find_map(|scope| {
+            let (most, source) =
+                sources.first(|limits| shared_limits(limits, scope).tres.get(resource))?;
+            let used = self.counter(sources, source, scope).used(resource, nodes);
+            (used.saturating_add(more) > most)
+                .then(|| sources.hit(source, scope, Limited::Tres(resource.clone())))
+        })
     }
 }
 
-/// A limit on a number of jobs, and its reason for a QOS and for an association.
-type CountLimit = (fn(&Limits) -> Option<u32>, Per, [&'static str; 2]);
-
-fn prefix(qos: Option<&Qos>) -> &'static str {
-    if qos.is_some() { "QOS" } else { "Assoc" }
+struct SharedLimits<'a> {
+    running: Option<u32>,
+    submitted: Option<u32>,
+    tres: &'a Tres,
 }
 
-fn amount_of(tres: &Tres, name: &str) -> Option<u64> {
-    tres.iter()
-        .find(|(known, _)| known == name)
-        .map(|(_, amount)| *amount)
+fn shared_limits(limits: &Limits, scope: LimitScope) -> SharedLimits<'_> {
+    let (running, submitted, tres) = match scope {
+        PerAccount => (
+            limits.max_jobs_per_account,
+            limits.max_submit_per_account,
+            &limits.max_tres_per_account,
+        ),
+        PerUser => (
+            limits.max_jobs_per_user,
+            limits.max_submit_per_user,
+            &limits.max_tres_per_user,
+        ),
+        _ => (limits.group_jobs, limits.group_submit, &limits.group_tres),
+    };
+    SharedLimits {
+        running,
+        submitted,
+        tres,
+    }
 }

@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use super::{Explanation, HOLDERS, Holder, RuleNote, amounts, between};
 use crate::base::{NodeId, Time};
-use crate::records::{Condition, Job, JobState, NodeRecord, Reason, Records};
+use crate::records::{Condition, Job, JobState, LimitHit, LimitOwner, NodeRecord, Reason, Records};
 use crate::release::rules;
+use crate::schedule::limits::Subject;
 
 struct View<'a> {
     records: &'a Records,
@@ -327,7 +328,10 @@ impl View<'_> {
                 "reservation {} has not begun, has no room or is gone",
                 job.terms.reservation.as_deref().unwrap_or("?")
             )),
-            Reason::Limit(_) => self.limited(job),
+            Reason::MaxMemPerLimit => found(format!(
+                "it asks for more memory than the MaxMemPerCPU or MaxMemPerNode of partition {partitions}"
+            )),
+            Reason::Limit(hit) => self.limited(job, hit),
             Reason::Priority => self
                 .crowded(job, "jobs of higher priority go first")
                 .with_notes(self.ahead_of(job)),
@@ -429,27 +433,17 @@ impl View<'_> {
             .collect()
     }
 
-    fn limited(&self, job: &Job) -> Explanation {
-        let reason = job.reason.to_string();
-        let (is_qos, is_per_user) = (
-            !reason.starts_with("Assoc"),
-            reason.contains("PerUser") || reason.starts_with("Assoc"),
-        );
+    fn limited(&self, job: &Job, hit: &LimitHit) -> Explanation {
+        let waiting = Subject::submitted(job);
         let counts = |other: &Job| {
-            let is_alike = if is_qos {
-                other.terms.qos == job.terms.qos
-            } else {
-                other.terms.account == job.terms.account
-            };
             other.state.is_active()
-                && is_alike
-                && (!is_per_user || other.spec.user == job.spec.user)
-                && !reason.contains("PerJob")
+                && other.run.as_ref().is_some_and(|run| {
+                    Subject::running(run).counts_against(self.records, hit, &waiting)
+                })
         };
-        let owner = if is_qos {
-            format!("QOS {}", job.terms.qos)
-        } else {
-            format!("account {}", job.terms.account)
+        let owner = match &hit.owner {
+            LimitOwner::Qos(name) => format!("QOS {name}"),
+            LimitOwner::Association(account) => format!("account {account}"),
         };
         found(format!("starting it would pass a limit of {owner}")).with_holders(
             self.records

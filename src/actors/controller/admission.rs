@@ -13,7 +13,7 @@ use crate::protocol::event::Event;
 use crate::records::{JobSpec, Terms};
 use crate::release::rules;
 use crate::request::Shape;
-use crate::schedule::limits::{Amounts, Subject};
+use crate::schedule::limits::{self, Subject};
 use crate::schedule::{Class, Constraint, NodeRanges};
 
 pub(super) const BAD_ACCOUNT: SlurmError =
@@ -286,7 +286,7 @@ impl Slurmctld<'_> {
                 partition: terms.partitions[slot],
             };
             let longest =
-                || subject.longest_time(self.records, Amounts::asked(&terms.demands[slot]));
+                || subject.longest_time(self.records, &limits::asked(&terms.demands[slot]));
             self.settings
                 .enforce
                 .limits
@@ -322,20 +322,20 @@ impl Slurmctld<'_> {
         let too_large = || {
             subject.too_large(
                 self.records,
-                Amounts::asked(&terms.demands[0]),
+                &limits::asked(&terms.demands[0]),
                 self.time_limit_in(terms, user, 0),
             )
         };
         let denied = || {
             too_large()
-                .filter(|(_, denies)| *denies)
-                .map(|(limit, _)| limit)
+                .filter(|large| large.is_refused)
+                .map(|large| large.hit)
         };
         let limit = self
             .state
             .usage
             .over_submitted(&subject, self.records, jobs)
             .or_else(denied);
-        limit.map_or(Ok(()), |limit| Err(POLICY.with_detail(limit)))
+        limit.map_or(Ok(()), |limit| Err(POLICY.with_detail(limit.to_string())))
     }
 }

@@ -7,11 +7,11 @@ use rustc_hash::FxHashSet;
 use super::Slurmctld;
 use super::reservations::Reserved;
 use crate::base::units::Limit;
-use crate::base::{Bits, NodeId};
+use crate::base::{Bits, NodeId, Tres};
 use crate::config::PreemptType;
-use crate::records::{Job, NodeRecord, Overlap, Reason, Scheduler};
+use crate::records::{Job, NodeRecord, Overlap, Reason, Scheduler, Unavailable};
 use crate::release::rules;
-use crate::schedule::limits::{Amounts, Subject};
+use crate::schedule::limits::{self, Subject};
 use crate::schedule::overlap::Newcomer;
 use crate::schedule::{Base, Entry, NodeRanges, Placement, Scope};
 
@@ -66,7 +66,7 @@ impl Slurmctld<'_> {
         self.check_usage(
             job,
             slot,
-            || Amounts::asked(&job.terms.demands[slot]).without_nodes(),
+            || limits::asked_without_nodes(&job.terms.demands[slot]),
             &[],
         )?;
         let short =
@@ -82,7 +82,7 @@ impl Slurmctld<'_> {
         &self,
         job: &Job,
         slot: usize,
-        amounts: impl FnOnce() -> Amounts,
+        amounts: impl FnOnce() -> Tres,
         nodes: &[NodeId],
     ) -> Result<(), Reason> {
         if !self.settings.enforce.limits {
@@ -98,16 +98,16 @@ impl Slurmctld<'_> {
         let too_large = || {
             let time = self.time_limit_in(&job.terms, subject.user, slot);
             subject
-                .too_large(self.records, amounts, time)
-                .map(|(limit, _)| limit)
+                .too_large(self.records, &amounts, time)
+                .map(|large| large.hit)
         };
         let over = (!nodes.is_empty()).then(too_large).flatten();
         let over = over.or_else(|| {
             self.state
                 .usage
-                .over_running(&subject, self.records, amounts, nodes)
+                .over_running(&subject, self.records, &amounts, nodes)
         });
-        over.map_or(Ok(()), |limit| Err(Reason::Limit(limit.into())))
+        over.map_or(Ok(()), |limit| Err(limit.into()))
     }
 
     /// Finds room for a job that is to run for `limit`. Failing that, it may pick victims for a later try.
@@ -157,12 +157,12 @@ impl Slurmctld<'_> {
             self.check_usage(
                 job,
                 slot,
-                || Amounts::held(&placement.shares),
+                || limits::held(&placement.shares),
                 &placement.nodes,
             )?;
             return Ok(Found { placement, overlap });
         }
-        self.check_usage(job, slot, || Amounts::asked(&job.terms.demands[slot]), &[])?;
+        self.check_usage(job, slot, || limits::asked(&job.terms.demands[slot]), &[])?;
         let pool = &mut self.state.pool;
         let everything_in_reach = pool.all_in_service()
             && barred.is_empty()
@@ -221,7 +221,7 @@ impl Slurmctld<'_> {
             ..Scope::of(Base::Configured)
         };
         if reserved.for_maintenance && pool.place(class, &unreserved).is_none() {
-            return not_available("Reserved for maintenance");
+            return Reason::NodeNotAvailable(Unavailable::Maintenance);
         }
         self.missing_nodes(entry, class, &open)
     }
@@ -243,15 +243,9 @@ impl Slurmctld<'_> {
             .filter(|&node| is_named(self.records.node(node)))
             .collect();
         if named.is_empty() {
-            return not_available("May be reserved for other job");
+            return Reason::NodeNotAvailable(Unavailable::MayBeReserved);
         }
-        not_available(&format!(
-            "UnavailableNodes:{}",
-            self.records.config.hostlist(&named)
-        ))
+        let hostlist = self.records.config.hostlist(&named);
+        Reason::NodeNotAvailable(Unavailable::Nodes(Arc::new(hostlist)))
     }
-}
-
-fn not_available(why: &str) -> Reason {
-    Reason::NodeNotAvailable(Arc::from(format!("ReqNodeNotAvail, {why}")))
 }

@@ -4,7 +4,7 @@ use super::Slurmctld;
 use super::admission::{BAD_ACCOUNT, BAD_QOS, BAD_TIME};
 use crate::base::SlurmError;
 use crate::config::{Memory, NodeKind, PartLimits, Partition, PartitionState};
-use crate::records::{Reason, Terms};
+use crate::records::{AccessList, Credential, NotPermitted, Reason, Terms};
 use crate::release::rules;
 use crate::request::Shape;
 use crate::schedule::{Base, Scope};
@@ -81,20 +81,22 @@ impl Slurmctld<'_> {
         partition: &Partition,
         terms: &Terms,
     ) -> Option<(SlurmError, Reason)> {
-        let check = |what: &str, allowed: &[String], denied: &[String], names: &[&str]| {
+        let check = |kind: Credential, allowed: &[String], denied: &[String], names: &[&str]| {
             let lists = |list: &[String]| {
                 list.iter()
                     .any(|listed| names.iter().any(|name| listed.eq_ignore_ascii_case(name)))
             };
-            let how = match allowed {
-                [] => lists(denied).then(|| format!("denies {} including", denied.join(","))),
-                _ => (!lists(allowed)).then(|| format!("allows {} not", allowed.join(","))),
+            let list = match allowed {
+                [] => lists(denied).then(|| AccessList::Deny(denied.to_vec())),
+                _ => (!lists(allowed)).then(|| AccessList::Allow(allowed.to_vec())),
             };
-            let text = format!(
-                "Job's {what} not permitted to use this partition ({} {} {})",
-                partition.name, how?, names[0]
-            );
-            Some(Reason::NotPermitted(text.into()))
+            let why = NotPermitted {
+                list: list?,
+                partition: partition.name.clone(),
+                kind,
+                name: names[0].into(),
+            };
+            Some(Reason::NotPermitted(why.into()))
         };
         let is_new = self.has(rules::PARTITION_ACCOUNTS_ARE_ASSOCIATIONS);
         let has_lists = !partition.allow_accounts.is_empty() || !partition.deny_accounts.is_empty();
@@ -108,7 +110,7 @@ impl Slurmctld<'_> {
                     .map(|account| &*account.name);
                 let names: Vec<&str> = [&*terms.account].into_iter().chain(above).collect();
                 check(
-                    "account",
+                    Credential::Account,
                     &partition.allow_accounts,
                     &partition.deny_accounts,
                     &names,
@@ -118,7 +120,7 @@ impl Slurmctld<'_> {
             Some((
                 BAD_QOS,
                 check(
-                    "QOS",
+                    Credential::Qos,
                     &partition.allow_qos,
                     &partition.deny_qos,
                     &[&terms.qos],
@@ -164,7 +166,7 @@ impl Slurmctld<'_> {
         } else if self.time_limit_in(terms, user, slot) > partition.max_time && !exempt() {
             Some(Reason::PartitionTimeLimit)
         } else if demand.over_memory_limit {
-            Some(Reason::Limit("MaxMemPerLimit".into()))
+            Some(Reason::MaxMemPerLimit)
         } else {
             None
         }

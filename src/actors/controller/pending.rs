@@ -7,7 +7,7 @@ use crate::config::PartitionState;
 use crate::protocol::event::JobEvent;
 use crate::protocol::{Cause, ControllerTimer};
 use crate::records::{Job, JobState, Progress, Reason};
-use crate::schedule::limits::{Amounts, Subject};
+use crate::schedule::limits::{self, Subject};
 use crate::schedule::{Entry, priority};
 
 /// The first second at which a job with a deadline cannot meet it.
@@ -131,11 +131,9 @@ impl Slurmctld<'_> {
                 },
                 self.time_limit_in(terms, user, slot),
             );
-            let (limit, _) =
-                subject.too_large(self.records, Amounts::asked(&terms.demands[slot]), time)?;
-            // A job on whole nodes may yet get as much as a minimum asks.
-            let may_grow = terms.demands[slot].whole_nodes && limit.contains("MinCpu");
-            (!may_grow).then(|| Reason::Limit(limit.into()))
+            let demand = &terms.demands[slot];
+            let large = subject.too_large(self.records, &limits::asked(demand), time)?;
+            (!large.may_grow_to_fit(demand)).then(|| large.hit.into())
         };
         let obstacle = match partition.state {
             PartitionState::Down => Some(Reason::PartitionDown),
@@ -260,12 +258,12 @@ impl Slurmctld<'_> {
     pub(super) fn count_submitted(&mut self, id: JobId, jobs: i64) {
         if self.settings.enforce.limits {
             let job = &self.records.jobs[id];
-            let subject = Subject {
-                terms: &job.terms,
-                user: &job.spec.user.name,
-                partition: job.terms.partitions[0],
-            };
-            self.state.usage.submit(&subject, self.records, jobs);
+            let tasks = jobs.unsigned_abs() as u32;
+            if jobs > 0 {
+                self.state.usage.add_submitted(self.records, job, tasks);
+            } else {
+                self.state.usage.remove_submitted(self.records, job, tasks);
+            }
         }
     }
 }

@@ -10,7 +10,6 @@ use crate::config::PreemptType;
 use crate::protocol::JobMessage;
 use crate::protocol::event::JobEvent;
 use crate::records::{JobState, Reason, Run, Scheduler};
-use crate::schedule::limits::Subject;
 use crate::schedule::{Entry, preempt};
 
 impl Slurmctld<'_> {
@@ -100,14 +99,11 @@ impl Slurmctld<'_> {
             };
         }
         if self.settings.enforce.limits {
-            let subject = Subject {
-                terms: &run.terms,
-                user: &run.spec.user.name,
-                partition: run.partition,
-            };
-            self.state
-                .usage
-                .run(&subject, self.records, run, sign.into());
+            if sign > 0 {
+                self.state.usage.add_running(self.records, run);
+            } else {
+                self.state.usage.remove_running(self.records, run);
+            }
         }
     }
 

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::{Entity, Limits, Qos, Term, Tres, abbreviates};
-use crate::base::SlurmError;
-use crate::base::units::{Limit, full_clock, parse_megabytes};
+use super::{Entity, Limits, Qos, Term, abbreviates};
+use crate::base::units::{Limit, full_clock};
+use crate::base::{SlurmError, Tres, TresOrder};
 use crate::config::PreemptMode;
 
 pub type Settings = BTreeMap<&'static str, String>;
@@ -279,37 +279,14 @@ fn merge_list(term: &Term, old: &str, known: &[&str]) -> Result<String, String> 
 }
 
 fn merge_tres(old: &str, new: &str) -> Option<String> {
-    let mut amounts = BTreeMap::new();
-    for part in old
-        .split(',')
-        .chain(new.split(','))
-        .filter(|part| !part.is_empty())
-    {
-        let (name, amount) = part.split_once('=')?;
-        let name = name.to_ascii_lowercase();
-        if !(["cpu", "mem", "node", "billing", "energy"].contains(&name.as_str())
-            || name.contains('/'))
-        {
-            return None;
-        }
-        let shown = match (name.as_str(), amount) {
-            (_, "-1") => None,
-            ("mem", _) => Some(match parse_megabytes(amount)? {
-                0 => "0".into(),
-                size if size % (1 << 20) == 0 => format!("{}T", size >> 20),
-                size if size % (1 << 10) == 0 => format!("{}G", size >> 10),
-                size => format!("{size}M"),
-            }),
-            _ => Some(amount.parse::<u64>().ok()?.to_string()),
-        };
-        amounts.insert(name, shown);
-    }
-    Some(
-        amounts
-            .into_iter()
-            .filter_map(|(name, amount)| Some(format!("{name}={}", amount?)))
-            .join(","),
-    )
+    let mut tres: Tres = old.parse().ok()?;
+    tres.update(&new.to_ascii_lowercase()).ok()?;
+    Some(tres.show(TresOrder::ByName, |size| match size {
+        0 => "0".into(),
+        size if size % (1 << 20) == 0 => format!("{}T", size >> 20),
+        size if size % (1 << 10) == 0 => format!("{}G", size >> 10),
+        size => format!("{size}M"),
+    }))
 }
 
 pub(super) fn list(settings: &Settings, key: &str) -> Vec<String> {
@@ -333,14 +310,8 @@ fn span(settings: &Settings, key: &str) -> Option<Duration> {
 pub(super) fn read_limits(settings: &Settings) -> Limits {
     let count = |key| count(settings, key);
     let tres = |key| -> Tres {
-        let amount = |part: &String| {
-            let (name, amount) = part.split_once('=')?;
-            Some((
-                name.into(),
-                amount.parse().ok().or_else(|| parse_megabytes(amount))?,
-            ))
-        };
-        list(settings, key).iter().filter_map(amount).collect()
+        let list = settings.get(key).map_or("", String::as_str);
+        list.parse().unwrap_or_default()
     };
     Limits {
         max_wall: span(settings, "MaxWall"),

@@ -11,7 +11,7 @@ pub use keys::{Key, Settings};
 pub use words::{Clauses, Entity, Term, Verb, abbreviates};
 
 use super::PreemptMode;
-use crate::base::{InputError, SlurmError};
+use crate::base::{InputError, SlurmError, Tres};
 use crate::release::Release;
 
 #[derive(Clone, Debug)]
@@ -30,9 +30,6 @@ pub struct Account {
     pub name: String,
     pub settings: Settings,
 }
-
-/// Amounts of trackable resources by name: `cpu`, `mem` (in megabytes), `node`, `gres/gpu`.
-pub type Tres = Vec<(String, u64)>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Qos {
@@ -258,7 +255,7 @@ mod tests {
         );
         assert_eq!(
             accounts.qos("B").unwrap().limits.max_tres_per_user,
-            [("cpu".into(), 4), ("mem".into(), 2048)]
+            "cpu=4,mem=2048".parse().unwrap()
         );
         assert_eq!(
             accounts.warnings,
