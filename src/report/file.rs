@@ -1,18 +1,142 @@
-//! Output files that are replaced whole or not at all.
+//! Output files, which never replace an input, and are replaced whole or not at all.
 
-use std::fs::{self, File};
+use std::collections::BTreeMap;
+use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, BufWriter, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use same_file::{Handle, is_same_file};
 use tempfile::TempPath;
 
 use crate::base::InputError;
 
-/// What is written goes to a temporary file, which takes the target's place at [`OutputFile::finish`].
+const BUFFER_BYTES: usize = 1 << 16;
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+
+/// Knows what a command reads and writes, and refuses an output that would replace either.
+#[derive(Default)]
+pub struct Guard {
+    inputs: Vec<PathBuf>,
+    /// The outputs as the user spelt them, by where they lead.
+    outputs: BTreeMap<PathBuf, PathBuf>,
+}
+
+impl Guard {
+    /// Paths that name no file, such as a folder or a preset, are passed over.
+    pub fn of_inputs(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let inputs = inputs.into_iter().map(|input| input.as_ref().to_owned());
+        Self {
+            inputs: inputs.filter(|input| input.is_file()).collect(),
+            outputs: BTreeMap::new(),
+        }
+    }
+
+    /// Adds files that were read after the outputs were created. Call it before any is finished.
+    pub fn add_inputs(
+        &mut self,
+        inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Result<(), InputError> {
+        let mut added = Self::of_inputs(inputs);
+        for output in self.outputs.values() {
+            added.spare_inputs(output)?;
+        }
+        self.inputs.append(&mut added.inputs);
+        Ok(())
+    }
+
+    pub fn create(&mut self, path: &Path) -> Result<OutputFile, InputError> {
+        self.claim(path)?;
+        OutputFile::create(path)
+    }
+
+    /// Sets a path aside for an output, and writes nothing.
+    pub(super) fn claim(&mut self, path: &Path) -> Result<(), InputError> {
+        self.spare_inputs(path)?;
+        let target = Target::of(path).map_err(|error| cannot_write(path, &error))?;
+        let earlier = self.outputs.insert(destination(path), path.to_owned());
+        if earlier.is_some() && matches!(target, Target::File) {
+            return Err(clash("another output", path));
+        }
+        Ok(())
+    }
+
+    fn spare_inputs(&self, output: &Path) -> Result<(), InputError> {
+        // The comparison opens both files, which would block on a named pipe.
+        if !output.is_file() {
+            return Ok(());
+        }
+        for input in &self.inputs {
+            if is_same_file(input, output).unwrap_or(false) {
+                return Err(clash(&format!("the input {}", input.display()), output));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn clash(what: &str, output: &Path) -> InputError {
+    InputError::new(format!("this output would replace {what}"))
+        .in_file(output)
+        .with_fix("name another file")
+}
+
+/// A path with its folder resolved, then each path that it leads to if it is a link.
+fn hops(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let in_real_folder = |path: PathBuf| {
+        let resolved = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        resolved().unwrap_or(path)
+    };
+    let first = in_real_folder(std::path::absolute(path).unwrap_or_else(|_| path.into()));
+    let next =
+        move |link: &PathBuf| Some(in_real_folder(link.parent()?.join(link.read_link().ok()?)));
+    std::iter::successors(Some(first), next).take(MAX_LINKS)
+}
+
+/// Where a path leads, whether or not there is a file yet.
+fn destination(path: &Path) -> PathBuf {
+    hops(path).last().unwrap_or_else(|| path.into())
+}
+
+/// What the path of an output stands for.
+enum Target {
+    /// A file that is to be replaced or made.
+    File,
+    /// The file that standard output or standard error goes to, as a copy of that descriptor.
+    Stream(File),
+    /// A device, a pipe, or a file that the caller has opened, as in `/dev/fd/3`.
+    InPlace,
+}
+
+impl Target {
+    fn of(path: &Path) -> io::Result<Self> {
+        if !path.exists() {
+            return Ok(Self::File);
+        }
+        if !path.is_file() {
+            return Ok(Self::InPlace);
+        }
+        if let Ok(file) = Handle::from_path(path) {
+            for stream in [io::stdout().as_fd(), io::stderr().as_fd()] {
+                let stream = File::from(stream.try_clone_to_owned()?);
+                if Handle::from_file(stream.try_clone()?)? == file {
+                    return Ok(Self::Stream(stream));
+                }
+            }
+        }
+        if hops(path).any(|hop| hop.starts_with("/proc")) {
+            return Ok(Self::InPlace);
+        }
+        Ok(Self::File)
+    }
+}
+
+/// What is written goes to a temporary file, which takes the old file's place at
+/// [`OutputFile::finish`]. Streams and devices are appended to.
 pub struct OutputFile {
-    target: PathBuf,
-    /// `None` for a device or a pipe, which is written in place.
+    path: PathBuf,
     temporary: Option<TempPath>,
     writer: BufWriter<File>,
 }
@@ -23,60 +147,47 @@ impl OutputFile {
     }
 
     fn open(path: &Path) -> io::Result<Self> {
-        let existing = fs::metadata(path).ok();
-        if existing
-            .as_ref()
-            .is_some_and(|metadata| !metadata.is_file())
-        {
-            return Ok(Self {
-                target: path.into(),
-                temporary: None,
-                writer: BufWriter::new(File::create(path)?),
-            });
-        }
-        // Through a link, so that the link stays.
-        let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let folder = target
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
-        fs::metadata(folder)?;
-        let permissions = existing.map_or(fs::Permissions::from_mode(0o666), |metadata| {
-            metadata.permissions()
-        });
-        let (file, temporary) = tempfile::Builder::new()
-            .prefix(".dryrack")
-            .permissions(permissions)
-            .tempfile_in(folder)?
-            .into_parts();
+        let (file, temporary) = match Target::of(path)? {
+            Target::Stream(stream) => (stream, None),
+            Target::InPlace => (OpenOptions::new().append(true).open(path)?, None),
+            Target::File => {
+                let (file, temporary) = stand_in_for(&destination(path))?;
+                (file, Some(temporary))
+            }
+        };
         Ok(Self {
-            target,
-            temporary: Some(temporary),
-            writer: BufWriter::with_capacity(1 << 16, file),
+            path: path.into(),
+            temporary,
+            writer: BufWriter::with_capacity(BUFFER_BYTES, file),
         })
     }
 
     pub fn finish(mut self) -> Result<(), InputError> {
-        let persist = |temporary: TempPath| {
+        self.writer.flush().map_err(|error| self.error(&error))?;
+        if let Some(temporary) = self.temporary.take() {
+            // It goes where a link leads, so that the link stays.
             temporary
-                .persist(&self.target)
-                .map_err(|failed| failed.error)
-        };
-        self.writer
-            .flush()
-            .and_then(|()| self.temporary.take().map_or(Ok(()), persist))
-            .map_err(|error| cannot_write(&self.target, &error))
+                .persist(destination(&self.path))
+                .map_err(|failed| self.error(&failed.error))?;
+        }
+        Ok(())
     }
 
     /// Turns a failed write into an error that names this file.
     pub fn error(&self, error: &io::Error) -> InputError {
-        cannot_write(&self.target, error)
+        cannot_write(&self.path, error)
     }
 
-    pub fn write_whole(mut self, bytes: impl AsRef<[u8]>) -> Result<(), InputError> {
+    /// Writes its whole content, and leaves only [`OutputFile::finish`] to do.
+    pub fn filled(mut self, bytes: impl AsRef<[u8]>) -> Result<Self, InputError> {
         self.write_all(bytes.as_ref())
+            .and_then(|()| self.flush())
             .map_err(|error| self.error(&error))?;
-        self.finish()
+        Ok(self)
+    }
+
+    pub fn write_whole(self, bytes: impl AsRef<[u8]>) -> Result<(), InputError> {
+        self.filled(bytes)?.finish()
     }
 }
 
@@ -90,7 +201,25 @@ impl Write for OutputFile {
     }
 }
 
-fn cannot_write(path: &Path, error: &io::Error) -> InputError {
+/// A temporary file beside `target`, with its permissions.
+fn stand_in_for(target: &Path) -> io::Result<(File, TempPath)> {
+    // A rename would replace even a file that its owner has protected from writing.
+    let permissions = match OpenOptions::new().write(true).open(target) {
+        Ok(old) => old.metadata()?.permissions(),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Permissions::from_mode(0o666),
+        Err(error) => return Err(error),
+    };
+    let folder = target.parent().unwrap_or(target);
+    // The error of a missing folder would otherwise name the temporary file.
+    fs::metadata(folder)?;
+    let file = tempfile::Builder::new()
+        .prefix(".dryrack")
+        .permissions(permissions)
+        .tempfile_in(folder)?;
+    Ok(file.into_parts())
+}
+
+pub(super) fn cannot_write(path: &Path, error: &io::Error) -> InputError {
     InputError::new(format!("cannot write: {error}")).in_file(path)
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use crate::base::InputError;
 use crate::engine::Engine;
-use crate::report::file::OutputFile;
+use crate::report::file::{Guard, OutputFile};
 use crate::report::html::Report;
 use crate::report::logs::Logs;
 use crate::report::run::{Outcome, Writer};
@@ -33,36 +33,16 @@ pub struct OutputArgs {
 
 /// Refuses a slip that would replace an input, or one output with another.
 pub fn refuse_clashes(inputs: &[&Path], outputs: &[&Path]) -> Result<(), InputError> {
-    let identity = |path: &Path| {
-        let path = std::path::absolute(path).ok()?;
-        path.canonicalize()
-            .ok()
-            .or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
-    };
-    let mut taken: Vec<_> = inputs.iter().map(|path| identity(path)).collect();
-    for path in outputs
-        .iter()
-        .filter(|path| path.is_file() || !path.exists())
-    {
-        let identity = identity(path);
-        if let Some(place) = taken
-            .iter()
-            .position(|known| known.is_some() && *known == identity)
-        {
-            let what = if place < inputs.len() {
-                "the input"
-            } else {
-                "another output"
-            };
-            return Err(InputError::new(format!("this output would replace {what}")).in_file(path));
-        }
-        taken.push(identity);
+    let mut guard = Guard::of_inputs(inputs);
+    for output in outputs.iter().filter(|output| output.is_file()) {
+        guard.create(output)?;
     }
     Ok(())
 }
 
 pub struct Outputs {
     title: String,
+    guard: Guard,
     events: Option<OutputFile>,
     report: Option<OutputFile>,
     junit: Option<OutputFile>,
@@ -74,32 +54,19 @@ pub struct Outputs {
 }
 
 impl Outputs {
+    /// `input` is the scenario, script or trace, which also names the reports.
     pub fn open(args: &OutputArgs, input: &Path) -> Result<Self, InputError> {
-        let paths = [
-            &args.events,
-            &args.logs,
-            &args.report,
-            &args.junit,
-            &args.csv,
-        ];
-        refuse_clashes(
-            &[input],
-            &paths
-                .into_iter()
-                .filter_map(Option::as_deref)
-                .collect::<Vec<_>>(),
-        )?;
-        let open = |path: &Option<PathBuf>| path.as_deref().map(OutputFile::create).transpose();
+        let mut guard = Guard::of_inputs([input]);
+        let mut create =
+            |path: &Option<PathBuf>| path.as_deref().map(|path| guard.create(path)).transpose();
+        let title = input.file_name().unwrap_or_default();
         Ok(Self {
-            title: input
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned(),
-            events: open(&args.events)?,
-            report: open(&args.report)?,
-            junit: open(&args.junit)?,
-            csv: open(&args.csv)?,
+            title: title.to_string_lossy().into_owned(),
+            events: create(&args.events)?,
+            report: create(&args.report)?,
+            junit: create(&args.junit)?,
+            csv: create(&args.csv)?,
+            guard,
             log_folder: args.logs.clone(),
             page: None,
             logs: None,
@@ -108,34 +75,31 @@ impl Outputs {
     }
 
     pub fn attach(mut self, engine: &mut Engine) -> Result<Self, InputError> {
-        let events = self
-            .events
-            .take()
-            .map(|file| Writer::of_events(file, engine.link()));
-        let writers = events
-            .into_iter()
-            .chain(self.csv.take().map(Writer::of_jobs));
-        self.writers = writers.map(|writer| engine.observe(writer)).collect();
-        let (config, calendar) = (
-            engine.link().config().clone(),
-            engine.link().calendar().clone(),
-        );
-        self.page = self
-            .report
-            .is_some()
-            .then(|| engine.observe(Report::new(config.clone(), calendar.clone())));
-        self.logs = self
-            .log_folder
-            .is_some()
-            .then(|| engine.observe(Logs::new(config, calendar).keeping()));
-        self.write_logs().map(|()| self)
+        let config = engine.link().config().clone();
+        let calendar = engine.link().calendar().clone();
+        if let Some(folder) = &self.log_folder {
+            let logs = Logs::new(config.clone(), calendar.clone());
+            self.logs = Some(engine.observe(logs.kept_in(folder, &mut self.guard)?));
+        }
+        if let Some(file) = self.events.take() {
+            let writer = Writer::of_events(file, engine.link());
+            self.writers.push(engine.observe(writer));
+        }
+        if let Some(file) = self.csv.take() {
+            self.writers.push(engine.observe(Writer::of_jobs(file)));
+        }
+        if self.report.is_some() {
+            self.page = Some(engine.observe(Report::new(config, calendar)));
+        }
+        Ok(self)
     }
 
-    fn write_logs(&self) -> Result<(), InputError> {
-        self.logs
-            .iter()
-            .zip(&self.log_folder)
-            .try_for_each(|(logs, folder)| logs.borrow_mut().write_to(folder))
+    /// Refuses the run if an output is one of these files, which it has read.
+    pub fn add_inputs(
+        &mut self,
+        inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Result<(), InputError> {
+        self.guard.add_inputs(inputs)
     }
 
     pub fn have_failed(&self) -> bool {
@@ -144,15 +108,25 @@ impl Outputs {
             .any(|writer| writer.borrow().has_failed())
     }
 
+    /// Every file is written in full before the first takes its place.
     pub fn finish(self, engine: &Engine, outcome: &Outcome) -> Result<(), InputError> {
-        self.writers
-            .iter()
-            .try_for_each(|writer| writer.borrow_mut().finish())?;
-        self.write_logs()?;
-        if let Some((file, page)) = self.report.zip(self.page) {
-            file.write_whole(page.borrow_mut().page(&self.title, engine.now(), outcome))?;
+        let mut files = Vec::new();
+        for writer in &self.writers {
+            files.extend(writer.borrow_mut().close()?);
         }
-        self.junit
-            .map_or(Ok(()), |file| file.write_whole(outcome.junit(&self.title)))
+        if let Some((file, page)) = self.report.zip(self.page) {
+            let page = page.borrow_mut().page(&self.title, engine.now(), outcome);
+            files.push(file.filled(page)?);
+        }
+        if let Some(file) = self.junit {
+            files.push(file.filled(outcome.junit(&self.title))?);
+        }
+        if let Some(logs) = self.logs {
+            logs.borrow_mut().save()?;
+        }
+        for file in files {
+            file.finish()?;
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! `slurmctld.log` and a log for each node, in the wording of the emulated release.
 
 mod controller;
+mod folder;
 mod node;
 mod sink;
 mod steps;
@@ -17,6 +18,8 @@ use crate::engine::Observer;
 use crate::protocol::event::Event;
 use crate::records::Run;
 use crate::release::{Rule, rules};
+use crate::report::file::Guard;
+use folder::Folder;
 use sink::Sink;
 
 /// Writes a line to the controller's log or, after `on NODE`, to that node's.
@@ -61,9 +64,18 @@ impl Logs {
         self
     }
 
-    /// Keeps lines for [`Logs::write_to`].
-    pub fn keeping(mut self) -> Self {
-        self.sink.keeps = true;
+    /// Keeps lines for [`Logs::save`]. It refuses a folder with logs that dryrack did not write.
+    pub fn kept_in(mut self, folder: &Path, guard: &mut Guard) -> Result<Self, InputError> {
+        self.sink.folder = Some(Folder::open(folder, &self.config, guard)?);
+        Ok(self)
+    }
+
+    /// Writes the lines that are new. The first call replaces the logs of an earlier run.
+    pub fn save(&mut self) -> Result<(), InputError> {
+        self.sink.save()
+    }
+
+    pub fn keeping(self) -> Self {
         self
     }
 
@@ -72,9 +84,11 @@ impl Logs {
         self.sink.counts.get(text).copied().unwrap_or(0)
     }
 
-    /// Writes the lines that are new since the last call. After the first, a large backlog is written unasked.
     pub fn write_to(&mut self, folder: &Path) -> Result<(), InputError> {
-        self.sink.write_to(folder)
+        if self.sink.folder.is_none() {
+            self.sink.folder = Some(Folder::open(folder, &self.config, &mut Guard::default())?);
+        }
+        self.save()
     }
 
     fn has(&self, rule: &Rule) -> bool {
@@ -125,7 +139,7 @@ impl<F: Fn(&mut fmt::Formatter<'_>) -> fmt::Result> fmt::Display for Lazy<F> {
 
 impl Observer for Logs {
     fn observe(&mut self, time: Time, event: &Event) {
-        if !self.sink.keeps && self.sink.counts.is_empty() {
+        if self.sink.folder.is_none() && self.sink.counts.is_empty() {
             return;
         }
         self.sink.set_time(time);

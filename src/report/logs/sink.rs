@@ -2,21 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write as _};
-use std::fs::{self, OpenOptions};
-use std::io::Write as _;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::folder::{Folder, file_name};
 use crate::base::{Calendar, InputError, NodeId, Time};
 use crate::config::Config;
-use crate::report::file::OutputFile;
 
-/// The bytes that may wait to be written, once it is known where.
+/// The bytes that may wait to be written.
 const MOST_PENDING: usize = 32 << 20;
 
 pub(super) struct Sink {
     pub counts: BTreeMap<String, u64>,
-    pub keeps: bool,
+    pub folder: Option<Folder>,
     config: Arc<Config>,
     calendar: Calendar,
     now: Time,
@@ -28,27 +25,23 @@ pub(super) struct Sink {
     pending_bytes: usize,
     /// The length of the line that stays at the end of the controller's log for now.
     trailing: usize,
-    folder: Option<PathBuf>,
     failure: Option<InputError>,
 }
 
 impl Sink {
     pub fn new(config: Arc<Config>, calendar: Calendar) -> Self {
-        let (counts, line, pending) = Default::default();
-        let (now, folder, failure) = (Time::ZERO, None, None);
         Self {
-            counts,
-            keeps: false,
+            counts: BTreeMap::new(),
+            folder: None,
             config,
             calendar,
-            now,
-            line,
+            now: Time::ZERO,
+            line: String::new(),
             date_len: 0,
-            pending,
+            pending: BTreeMap::new(),
             pending_bytes: 0,
             trailing: 0,
-            folder,
-            failure,
+            failure: None,
         }
     }
 
@@ -57,7 +50,8 @@ impl Sink {
     }
 
     pub fn set_time(&mut self, now: Time) {
-        if std::mem::replace(&mut self.now, now) != now {
+        if self.now != now {
+            self.now = now;
             self.line.clear();
             self.end_trail();
         }
@@ -83,65 +77,41 @@ impl Sink {
         if self.line.contains(['\n', '\r']) {
             self.line = self.line.replace(['\n', '\r'], " ");
         }
-        self.counts
-            .iter_mut()
-            .for_each(|(text, count)| *count += u64::from(self.line.contains(text.as_str())));
-        if self.keeps {
-            let log = self.pending.entry(node).or_default();
-            let last = log.split_off(log.len().saturating_sub(if node.is_none() {
-                self.trailing
-            } else {
-                0
-            }));
-            log.extend([&self.line, "\n", &last]);
-            self.pending_bytes += self.line.len();
+        for (text, count) in &mut self.counts {
+            *count += u64::from(self.line.contains(text.as_str()));
         }
-        if self.pending_bytes > MOST_PENDING
-            && let Some(folder) = self.folder.clone()
-        {
-            self.failure = self.write_to(&folder).err();
+        if self.folder.is_none() {
+            return;
+        }
+        let log = self.pending.entry(node).or_default();
+        let trailing = if node.is_none() { self.trailing } else { 0 };
+        let last = log.split_off(log.len().saturating_sub(trailing));
+        log.extend([&self.line, "\n", &last]);
+        self.pending_bytes += self.line.len();
+        if self.pending_bytes > MOST_PENDING {
+            self.flush();
         }
     }
 
-    pub fn write_to(&mut self, folder: &Path) -> Result<(), InputError> {
-        let pending = std::mem::take(&mut self.pending);
-        (self.pending_bytes, self.trailing) = (0, 0);
-        if self.folder.as_deref() != Some(folder) {
-            self.clear(folder)?;
-            self.folder = Some(folder.into());
+    pub fn save(&mut self) -> Result<(), InputError> {
+        self.flush();
+        if let Some(error) = self.failure.take() {
+            return Err(error);
         }
-        for (node, text) in pending {
-            let path = self.path(folder, node);
-            let file = OpenOptions::new().create(true).append(true).open(&path);
-            file.and_then(|mut file| file.write_all(text.as_bytes()))
-                .map_err(|error| cannot_write(&path, &error))?;
+        self.folder.as_mut().map_or(Ok(()), Folder::save)
+    }
+
+    fn flush(&mut self) {
+        let Some(folder) = &mut self.folder else {
+            return;
+        };
+        self.pending_bytes = 0;
+        self.trailing = 0;
+        for (node, text) in std::mem::take(&mut self.pending) {
+            if let Err(error) = folder.append(&file_name(&self.config, node), &text) {
+                self.failure = Some(error);
+                return;
+            }
         }
-        self.failure.take().map_or(Ok(()), Err)
     }
-
-    /// Empties the logs that an earlier run left, since a node with nothing to say writes none.
-    fn clear(&self, folder: &Path) -> Result<(), InputError> {
-        fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))?;
-        let old = self
-            .config
-            .node_ids()
-            .map(|node| self.path(folder, Some(node)))
-            .filter(|path| path.exists());
-        old.chain([self.path(folder, None)])
-            .try_for_each(|path| OutputFile::create(&path)?.finish())
-    }
-
-    fn path(&self, folder: &Path, node: Option<NodeId>) -> PathBuf {
-        folder.join(
-            match node.map(|node| self.config.node(node).name.as_str()) {
-                None => "slurmctld.log".into(),
-                Some("slurmctld") => "slurmctld.node.log".into(),
-                Some(name) => format!("{}.log", name.replace('/', "_")),
-            },
-        )
-    }
-}
-
-fn cannot_write(path: &Path, error: &std::io::Error) -> InputError {
-    InputError::new(format!("cannot write logs here: {error}")).in_file(path)
 }

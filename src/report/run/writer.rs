@@ -1,6 +1,6 @@
 //! Files that grow with a run. A thread formats and writes them from batches of events.
 
-use std::io;
+use std::io::{self, Write};
 use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::Sender;
@@ -34,13 +34,12 @@ impl Writer {
         + 'static,
     ) -> Self {
         let (sender, batches) = crossbeam_channel::bounded::<Batch>(BATCHES_IN_FLIGHT);
-        let thread =
-            thread::spawn(
-                move || match write(&mut file, &mut batches.into_iter().flatten()) {
-                    Ok(()) => Ok(file),
-                    Err(error) => Err(file.error(&error)),
-                },
-            );
+        let thread = thread::spawn(move || {
+            write(&mut file, &mut batches.into_iter().flatten())
+                .and_then(|()| file.flush())
+                .map_err(|error| file.error(&error))?;
+            Ok(file)
+        });
         Self {
             wants,
             batch: Vec::new(),
@@ -57,8 +56,13 @@ impl Writer {
 
     /// Puts the file in its place. Without this, nothing is left of it.
     pub fn finish(&mut self) -> Result<(), InputError> {
+        self.close()?.map_or(Ok(()), OutputFile::finish)
+    }
+
+    /// Writes the rest, and hands the file back unless it has done so before.
+    pub fn close(&mut self) -> Result<Option<OutputFile>, InputError> {
         self.flush();
-        self.join().map_or(Ok(()), |file| file?.finish())
+        self.join().transpose()
     }
 
     fn flush(&mut self) {
