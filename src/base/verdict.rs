@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 /// The last line of `run`, `diff` and `replay`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum Verdict {
@@ -13,6 +13,7 @@ pub enum Verdict {
     Passed,
     Failed,
     /// The outcome rests on something that dryrack could not follow or know.
+    #[default]
     Inconclusive,
 }
 

@@ -20,7 +20,8 @@ pub use allocator::Allocator;
 
 /// An in-memory emulator of a Slurm cluster that answers as real Slurm does, release by release
 ///
-/// Exit status: 0 success; 1 an expectation, invariant or request failed; 2 bad input.
+/// Exit status: 0 success; 1 an expectation, invariant or request failed; 2 bad input; 3 inconclusive, because
+/// the outcome rests on something that dryrack could not follow or know.
 #[derive(Parser)]
 #[command(name = "dryrack", version, max_term_width = 110)]
 struct Cli {

@@ -3,9 +3,7 @@
 use itertools::Itertools;
 
 use super::format::Expect;
-
-/// What was wanted, and what there was instead.
-pub type Difference = (String, String);
+use crate::report::run::Mismatch;
 
 /// Blanks at the ends of lines cannot be seen, and editors add and strip them.
 fn trimmed(text: &str) -> String {
@@ -21,40 +19,48 @@ impl Expect {
         }
     }
 
-    pub(super) fn judge_log(&self, lines: u64) -> Option<Difference> {
-        let wanted = self
-            .count
-            .map_or("at least 1".into(), |count| count.to_string());
-        (!self.count.map_or(lines > 0, |count| count == lines)).then(|| (wanted, lines.to_string()))
+    pub(super) fn judge_log(&self, lines: u64) -> Option<Mismatch> {
+        match self.count {
+            Some(count) if count != lines => Some(mismatch(count, lines)),
+            None if lines == 0 => Some(mismatch("at least 1", lines)),
+            _ => None,
+        }
     }
 
     /// `status` is `None` if the lines never ended.
-    pub(super) fn judge_output(&self, output: &str, status: Option<u8>) -> Option<Difference> {
+    pub(super) fn judge_output(&self, output: &str, status: Option<u8>) -> Option<Mismatch> {
         let output = trimmed(output);
-        let after = |heading: String| format!("{heading}\n{output}").trim_end().to_owned();
+        let above_output = |heading: &str| format!("{heading}\n{output}").trim_end().to_owned();
         let Some(status) = status else {
-            return Some((
-                "the command to end".into(),
-                after("it was still waiting when the run ended".into()),
-            ));
+            let got = above_output("it was still waiting when the run ended");
+            return Some(mismatch("the command to end", got));
         };
-        let (prints, part) = (
-            self.prints.as_deref().map(trimmed),
-            self.contains.as_deref().map(trimmed),
-        );
-        let wanted_status = self
-            .status
-            .or((prints.is_none() && part.is_none()).then_some(0));
-        match (prints, part, wanted_status) {
-            (Some(prints), ..) if prints != output => Some((prints, output)),
-            (_, Some(part), _) if !output.contains(&part) => {
-                Some((format!("output that contains: {part}"), output))
-            }
-            (.., Some(wanted)) if wanted != status => Some((
-                format!("exit status {wanted}"),
-                after(format!("exit status {status}")),
-            )),
-            _ => None,
+        if let Some(prints) = self.prints.as_deref().map(trimmed)
+            && prints != output
+        {
+            return Some(mismatch(prints, output));
         }
+        if let Some(part) = self.contains.as_deref().map(trimmed)
+            && !output.contains(&part)
+        {
+            return Some(mismatch(format!("output that contains: {part}"), output));
+        }
+        let wanted = match self.status {
+            Some(wanted) => wanted,
+            None if self.prints.is_none() && self.contains.is_none() => 0,
+            None => return None,
+        };
+        if wanted == status {
+            return None;
+        }
+        let got = above_output(&format!("exit status {status}"));
+        Some(mismatch(format!("exit status {wanted}"), got))
+    }
+}
+
+fn mismatch(wanted: impl ToString, got: impl ToString) -> Mismatch {
+    Mismatch {
+        wanted: wanted.to_string(),
+        got: got.to_string(),
     }
 }

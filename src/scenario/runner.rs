@@ -159,7 +159,7 @@ impl Runner {
                 return Ok(false);
             }
         }
-        self.transcript.judge(&self.scenario, false);
+        self.transcript.judge_ended(&self.scenario, &self.watch);
         Ok(true)
     }
 
@@ -184,7 +184,7 @@ impl Runner {
                     .map(|(logs, text)| logs.borrow().count(text))
                     .sum();
                 self.transcript
-                    .add_verdict(index, now, expect.judge_log(lines));
+                    .add_result(index, now, expect.judge_log(lines), &self.watch);
             }
             (None, None) => {}
         }
@@ -192,23 +192,14 @@ impl Runner {
     }
 
     fn outcome(&mut self, interrupted: bool) -> Outcome {
-        self.transcript.judge(&self.scenario, !interrupted);
-        let (transcript, expectations) = (
-            self.transcript.typed(&self.scenario),
-            self.transcript.verdicts(&self.scenario),
-        );
-        let failures = expectations
-            .iter()
-            .filter(|verdict| !verdict.passed)
-            .cloned()
-            .map(Failure::Expectation)
-            .collect();
+        if interrupted {
+            self.transcript.judge_ended(&self.scenario, &self.watch);
+        } else {
+            self.transcript.judge_all(&self.scenario, &self.watch);
+        }
         let outcome = Outcome {
             interrupted,
-            transcript,
-            expectations,
-            failures,
-            ..Outcome::default()
+            ..self.transcript.outcome(&self.scenario)
         };
         // An srun that has not ended may hold a job for as long as it likes.
         let is_typing = outcome
@@ -225,7 +216,7 @@ impl Runner {
             outcome.failures.push(Failure::Request {
                 detail: "the controller refused every job".into(),
             });
-            outcome.passed = false;
+            outcome.judge();
         }
         outcome
     }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::expect::Difference;
-use super::format::Scenario;
+use super::format::{Expect, Scenario};
+use super::watch::Watch;
 use crate::base::Time;
-use crate::report::run::{Mismatch, Typed, Verdict};
+use crate::report::run::{Expectation, Failure, Mismatch, Outcome, Typed};
 use crate::script;
 
 /// Past this many, the turns of entries that repeat are no longer kept.
@@ -18,14 +18,22 @@ struct Turn {
     shell: script::Entry,
 }
 
+/// The first turn of an `expect` entry that failed, or else its first turn.
+struct Judged {
+    at: Time,
+    mismatch: Option<Mismatch>,
+    /// The run had met a doubt by then.
+    follows_doubt: bool,
+}
+
 #[derive(Default)]
 pub struct Transcript {
     /// Those of `run` entries stay to the end, since their background jobs may print at any time.
     typed: Vec<Turn>,
-    /// The place in `typed` of each entry's last turn.
+    /// The index in `typed` of each entry's last turn.
     last_turns: BTreeMap<usize, usize>,
     unjudged: Vec<Turn>,
-    verdicts: BTreeMap<usize, (Time, Option<Difference>)>,
+    judged: BTreeMap<usize, Judged>,
 }
 
 impl Transcript {
@@ -46,64 +54,83 @@ impl Transcript {
     }
 
     /// An entry's first failure is kept.
-    pub fn add_verdict(&mut self, entry: usize, at: Time, difference: Option<Difference>) {
-        let verdict = self.verdicts.entry(entry).or_insert((at, None));
-        if verdict.1.is_none() && difference.is_some() {
-            *verdict = (at, difference);
-        }
-    }
-
-    /// Judges the expectations whose lines have ended or, with `all`, the others too.
-    pub fn judge(&mut self, scenario: &Scenario, all: bool) {
-        let ready: Vec<Turn> = self
-            .unjudged
-            .extract_if(.., |turn| all || turn.shell.status().is_some())
-            .collect();
-        for Turn { entry, at, shell } in ready {
-            let expect = scenario.timeline[entry].expect.as_ref();
-            self.add_verdict(
-                entry,
+    pub fn add_result(
+        &mut self,
+        entry: usize,
+        at: Time,
+        mismatch: Option<Mismatch>,
+        watch: &Watch,
+    ) {
+        let is_news = self
+            .judged
+            .get(&entry)
+            .is_none_or(|known| known.mismatch.is_none() && mismatch.is_some());
+        if is_news {
+            let judged = Judged {
                 at,
-                expect.and_then(|expect| expect.judge_output(&shell.output(), shell.status())),
-            );
+                mismatch,
+                follows_doubt: watch.first_doubt().is_some(),
+            };
+            self.judged.insert(entry, judged);
         }
     }
 
-    pub fn typed(&self, scenario: &Scenario) -> Vec<Typed> {
-        let typed = |Turn { entry, at, shell }: &Turn| {
+    /// Judges the expectations whose lines have ended.
+    pub fn judge_ended(&mut self, scenario: &Scenario, watch: &Watch) {
+        let ended = self
+            .unjudged
+            .extract_if(.., |turn| turn.shell.status().is_some())
+            .collect();
+        self.judge(ended, scenario, watch);
+    }
+
+    /// At the end of a run, lines that are still waiting have failed.
+    pub fn judge_all(&mut self, scenario: &Scenario, watch: &Watch) {
+        let all = std::mem::take(&mut self.unjudged);
+        self.judge(all, scenario, watch);
+    }
+
+    fn judge(&mut self, turns: Vec<Turn>, scenario: &Scenario, watch: &Watch) {
+        for Turn { entry, at, shell } in turns {
+            if let Some(expect) = &scenario.timeline[entry].expect {
+                let mismatch = expect.judge_output(&shell.output(), shell.status());
+                self.add_result(entry, at, mismatch, watch);
+            }
+        }
+    }
+
+    /// The part of an outcome that comes from the timeline.
+    pub fn outcome(&self, scenario: &Scenario) -> Outcome {
+        let mut outcome = Outcome::default();
+        for Turn { entry, at, shell } in &self.typed {
             let entry = &scenario.timeline[*entry];
-            let (line, run) = (
-                scenario.document.line(&entry.key),
-                entry.run.clone().unwrap_or_default(),
-            );
-            Typed {
+            outcome.transcript.push(Typed {
                 at: *at,
-                line,
-                run,
+                line: scenario.document.line(&entry.key),
+                run: entry.run.clone().unwrap_or_default(),
                 output: shell.output(),
                 status: shell.status(),
-            }
-        };
-        self.typed.iter().map(typed).collect()
-    }
-
-    pub fn verdicts(&self, scenario: &Scenario) -> Vec<Verdict> {
-        let verdict = |(entry, (at, difference)): (&usize, &(Time, Option<Difference>))| {
+            });
+        }
+        for (entry, judged) in &self.judged {
             let entry = &scenario.timeline[*entry];
-            Verdict {
-                at: *at,
+            let expectation = Expectation {
+                at: judged.at,
                 line: scenario.document.line(&format!("{}.expect", entry.key)),
-                what: entry
-                    .expect
-                    .as_ref()
-                    .map(|expect| expect.title())
-                    .unwrap_or_default(),
-                passed: difference.is_none(),
-                mismatch: difference
-                    .clone()
-                    .map(|(wanted, got)| Mismatch { wanted, got }),
+                what: entry.expect.as_ref().map(Expect::title).unwrap_or_default(),
+                passed: judged.mismatch.is_none(),
+                mismatch: judged.mismatch.clone(),
+            };
+            if !expectation.passed {
+                let failure = Failure::Expectation(expectation.clone());
+                if judged.follows_doubt {
+                    outcome.possible_failures.push(failure);
+                } else {
+                    outcome.failures.push(failure);
+                }
             }
-        };
-        self.verdicts.iter().map(verdict).collect()
+            outcome.expectations.push(expectation);
+        }
+        outcome
     }
 }

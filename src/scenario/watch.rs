@@ -1,38 +1,46 @@
-//! What is kept of every run in virtual time: statistics, warnings and the invariants' verdict.
+//! What is kept of every run in virtual time: statistics, warnings, doubts and broken invariants.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use indexmap::IndexSet;
 
-use crate::base::Time;
+use crate::base::{Doubt, Time};
 use crate::check::Checker;
 use crate::engine::{Engine, Observer};
 use crate::protocol::event::Event;
 use crate::report::run::{Failure, Outcome, Statistics};
 
-const MAX_WARNINGS: usize = 100;
+/// How many different warnings are kept, and how many different doubts.
+const MAX_REMARKS: usize = 100;
 
 pub struct Watch {
     statistics: Rc<RefCell<Statistics>>,
     checker: Rc<RefCell<Checker>>,
-    warnings: Rc<RefCell<Warnings>>,
+    remarks: Rc<RefCell<Remarks>>,
 }
 
 #[derive(Default)]
-struct Warnings(IndexSet<String>);
+struct Remarks {
+    warnings: IndexSet<String>,
+    doubts: IndexSet<Doubt>,
+    first_doubt: Option<Time>,
+}
 
-impl Observer for Warnings {
-    fn observe(&mut self, _: Time, event: &Event) {
-        if let Event::Warning(text) = event {
-            self.0.insert(
-                if self.0.len() < MAX_WARNINGS {
-                    text
-                } else {
-                    "further warnings are left out"
-                }
-                .into(),
-            );
+impl Observer for Remarks {
+    fn observe(&mut self, time: Time, event: &Event) {
+        match event {
+            Event::Warning(text) if self.warnings.len() < MAX_REMARKS => {
+                self.warnings.insert(text.clone());
+            }
+            Event::Warning(_) => {
+                self.warnings.insert("further warnings are left out".into());
+            }
+            Event::Doubt(doubt) if self.doubts.len() < MAX_REMARKS => {
+                self.first_doubt.get_or_insert(time);
+                self.doubts.insert(doubt.clone());
+            }
+            _ => {}
         }
     }
 }
@@ -43,7 +51,7 @@ impl Watch {
         Self {
             checker: engine.observe(checker),
             statistics: engine.observe(Statistics::default()),
-            warnings: engine.observe(Warnings::default()),
+            remarks: engine.observe(Remarks::default()),
         }
     }
 
@@ -52,25 +60,32 @@ impl Watch {
         self.statistics.borrow().progress()
     }
 
-    /// Adds what it has seen to what the caller has found. `is_over` says that nothing was left to do.
+    /// When the run first met a doubt, if it has. What failed before then cannot rest on one.
+    pub fn first_doubt(&self) -> Option<Time> {
+        self.remarks.borrow().first_doubt
+    }
+
+    /// Adds what it has seen to what the caller has found, and gives the verdict.
+    ///
+    /// The caller's `failures` stand in any case, and its `possible_failures` only if nothing is
+    /// in doubt. `is_over` says that nothing was left to do.
     pub fn conclude(&self, engine: &Engine, is_over: bool, mut outcome: Outcome) -> Outcome {
         let mut checker = self.checker.borrow_mut();
         checker.finish(engine.now(), &engine.records(), is_over);
-        outcome.failures.extend(
-            checker
-                .violations()
-                .iter()
-                .map(|violation| Failure::Invariant {
-                    at: violation.time,
-                    name: violation.invariant.name().into(),
-                    detail: violation.message.clone(),
-                }),
-        );
+        for violation in checker.violations() {
+            outcome.failures.push(Failure::Invariant {
+                at: violation.time,
+                name: violation.invariant.name().into(),
+                detail: violation.message.clone(),
+            });
+        }
         outcome.summary = self.statistics.borrow().summary(engine);
-        outcome
-            .warnings
-            .extend(self.warnings.borrow().0.iter().cloned());
-        outcome.passed = outcome.failures.is_empty() && !outcome.interrupted;
+        let remarks = self.remarks.borrow();
+        outcome.warnings.extend(remarks.warnings.iter().cloned());
+        let mut doubts = remarks.doubts.clone();
+        doubts.extend(outcome.doubts);
+        outcome.doubts = doubts.into_iter().collect();
+        outcome.judge();
         outcome
     }
 }

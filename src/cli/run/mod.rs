@@ -27,6 +27,8 @@ use crate::why::{self, Explanation};
 const INTERRUPTED: u8 = 130;
 /// How many of the explanations of a stuck run are printed.
 const SHOWN_EXPLANATIONS: usize = 10;
+const NO_EXPECTATIONS: &str =
+    "The scenario has no expectations, so only the invariants were checked.\n";
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -194,7 +196,11 @@ impl Session<'_> {
             let more = stuck.len().saturating_sub(SHOWN_EXPLANATIONS);
             parts.extend((more > 0).then(|| format!("({more} more: see --json)")));
         }
-        parts.push(outcome.conclusion());
+        let mut conclusion = outcome.conclusion();
+        if outcome.expectations.is_empty() && !self.scenario.path().as_os_str().is_empty() {
+            conclusion.insert_str(0, NO_EXPECTATIONS);
+        }
+        parts.push(conclusion);
         parts
             .iter()
             .filter(|part| !part.is_empty())
@@ -242,7 +248,7 @@ fn report(
     match (printed, outcome.interrupted) {
         (Err(Stop::BadInput(error)), _) => Err(error.into()),
         (_, true) => Ok(INTERRUPTED),
-        (_, false) => Ok(u8::from(!outcome.passed)),
+        (_, false) => Ok(outcome.verdict.exit_status()),
     }
 }
 

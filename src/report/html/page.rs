@@ -21,12 +21,11 @@ const POLICY: &str =
 
 pub fn render(report: &mut Report, title: &str, end: Time, outcome: &Outcome) -> String {
     let (data, left_out) = data(report, end);
-    let (verdict, class) = match outcome {
-        Outcome {
-            interrupted: true, ..
-        } => ("interrupted", "failed"),
-        Outcome { passed: true, .. } => ("passed", "passed"),
-        _ => ("failed", "failed"),
+    let class = outcome.verdict.to_string().to_lowercase();
+    let verdict = if outcome.interrupted {
+        "interrupted"
+    } else {
+        &class
     };
     let page = html! {
         (DOCTYPE)
@@ -45,6 +44,7 @@ pub fn render(report: &mut Report, title: &str, end: Time, outcome: &Outcome) ->
                 }
                 (figures(report, end, outcome))
                 (notes("failures", outcome.failures.iter().map(ToString::to_string)))
+                (notes("doubts", outcome.open_questions().into_iter()))
                 (timeline(&left_out))
                 div.columns { (states(outcome)) (waits(report)) (losses(report)) }
                 section #details hidden {

@@ -1,8 +1,47 @@
 //! A run as JUnit XML, which CI systems show as test results.
 
-use maud::html;
+use maud::{Markup, html};
 
-use super::{Failure, Outcome};
+use super::outcome::{Failure, Outcome};
+
+/// A test case. What is in doubt is an error, since CI systems count a skipped case as a success.
+#[derive(Default)]
+struct Case {
+    name: String,
+    failures: Vec<String>,
+    errors: Vec<String>,
+}
+
+impl Case {
+    fn named(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
+    }
+
+    fn has_failed(&self) -> bool {
+        !self.failures.is_empty()
+    }
+
+    fn is_in_doubt(&self) -> bool {
+        !self.has_failed() && !self.errors.is_empty()
+    }
+
+    fn xml(&self, suite: &str) -> Markup {
+        let failures = legal(&self.failures.join("\n"));
+        let errors = legal(&self.errors.join("\n"));
+        html! {
+            testcase classname=(suite) name=(legal(&self.name)) {
+                @if self.has_failed() {
+                    failure message=[failures.lines().next()] { (failures) }
+                } @else if self.is_in_doubt() {
+                    error type="INCONCLUSIVE" message=[errors.lines().next()] { (errors) }
+                }
+            }
+        }
+    }
+}
 
 /// XML has no way to write most control characters.
 fn legal(text: &str) -> String {
@@ -12,44 +51,15 @@ fn legal(text: &str) -> String {
 }
 
 impl Outcome {
-    /// A test case for each expectation, one for the invariants, and one for the run itself.
     pub fn junit(&self, suite: &str) -> String {
-        let failures = |is_meant: fn(&Failure) -> bool| -> Vec<String> {
-            self.failures
-                .iter()
-                .filter(|failure| is_meant(failure))
-                .map(Failure::to_string)
-                .collect()
-        };
-        let mut of_run = failures(|failure| matches!(failure, Failure::Request { .. }));
-        of_run.extend(self.interrupted.then(|| "the run was interrupted".into()));
-        let expectations = self.expectations.iter().map(|verdict| {
-            let failure =
-                (!verdict.passed).then(|| Failure::Expectation(verdict.clone()).to_string());
-            (verdict.title(), Vec::from_iter(failure))
-        });
-        let invariants = failures(|failure| matches!(failure, Failure::Invariant { .. }));
-        let cases: Vec<_> = expectations
-            .chain([("invariants".into(), invariants), ("run".into(), of_run)])
-            .collect();
-        let (suite, failed) = (
-            legal(suite),
-            cases
-                .iter()
-                .filter(|(_, failures)| !failures.is_empty())
-                .count(),
-        );
+        let suite = legal(suite);
+        let cases = self.cases();
+        let failures = cases.iter().filter(|case| case.has_failed()).count();
+        let errors = cases.iter().filter(|case| case.is_in_doubt()).count();
         let xml = html! {
-            testsuites tests=(cases.len()) failures=(failed) {
-                testsuite name=(suite) tests=(cases.len()) failures=(failed) errors="0" {
-                    @for (name, failures) in &cases {
-                        testcase classname=(suite) name=(legal(name)) {
-                            @if let Some(first) = failures.first().and_then(|text| text.lines().next()) {
-                                failure message=(legal(first)) { (legal(&failures.join("\n"))) }
-                            }
-                        }
-                        "\n"
-                    }
+            testsuites tests=(cases.len()) failures=(failures) errors=(errors) {
+                testsuite name=(suite) tests=(cases.len()) failures=(failures) errors=(errors) {
+                    @for case in &cases { (case.xml(&suite)) "\n" }
                     system-out { (self.summary.to_string()) }
                 }
             }
@@ -58,5 +68,35 @@ impl Outcome {
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n",
             xml.into_string()
         )
+    }
+
+    /// One for each expectation, one for the invariants, and one for the run itself.
+    fn cases(&self) -> Vec<Case> {
+        let mut cases = Vec::new();
+        for expectation in &self.expectations {
+            let mut case = Case::named(expectation.title());
+            let text = Failure::Expectation(expectation.clone()).to_string();
+            if self.is_in_doubt(expectation) {
+                case.errors.push(format!("may have failed {text}"));
+            } else if !expectation.passed {
+                case.failures.push(text);
+            }
+            cases.push(case);
+        }
+        let mut invariants = Case::named("invariants");
+        let mut run = Case::named("run");
+        for failure in &self.failures {
+            match failure {
+                Failure::Expectation(_) => {}
+                Failure::Invariant { .. } => invariants.failures.push(failure.to_string()),
+                Failure::Request { .. } => run.failures.push(failure.to_string()),
+            }
+        }
+        if self.interrupted {
+            run.failures.push("the run was interrupted".into());
+        }
+        run.errors = self.open_questions();
+        cases.extend([invariants, run]);
+        cases
     }
 }

@@ -9,7 +9,7 @@ mod statistics;
 mod summary;
 mod writer;
 
-pub use outcome::{Failure, Mismatch, Outcome, Typed, Verdict};
+pub use outcome::{Expectation, Failure, Mismatch, Outcome, Typed};
 pub use statistics::Statistics;
 pub use summary::Summary;
 pub use writer::Writer;

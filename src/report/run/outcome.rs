@@ -7,26 +7,36 @@ use serde::Serialize;
 
 use super::Summary;
 use super::summary::counted;
-use crate::base::Time;
 use crate::base::span::Span;
+use crate::base::{Doubt, Time, Verdict};
 
 /// How many entries, and lines of each, the readable form shows.
 const SHOWN_ENTRIES: usize = 60;
 const SHOWN_LINES: usize = 40;
+const SHOWN_LINES_OF_MISMATCH: usize = 1000;
+const BLANK_MARGIN: &str = "            ";
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
+const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Outcome {
+    /// [`Outcome::judge`] sets this and `passed`.
+    pub verdict: Verdict,
     pub passed: bool,
     /// It was stopped before its end, and so has not passed.
     pub interrupted: bool,
     #[serde(flatten)]
     pub summary: Summary,
     pub transcript: Vec<Typed>,
-    pub expectations: Vec<Verdict>,
+    pub expectations: Vec<Expectation>,
+    /// Those that stand whatever is in doubt.
     pub failures: Vec<Failure>,
+    /// Failures that may rest on one of the doubts, and so prove nothing.
+    pub possible_failures: Vec<Failure>,
+    /// What the run met and dryrack could not follow or know.
+    pub doubts: Vec<Doubt>,
     pub warnings: Vec<String>,
 }
 
@@ -43,7 +53,7 @@ pub struct Typed {
 
 /// One `expect` entry, however often it repeats.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Verdict {
+pub struct Expectation {
     /// When it first failed, or else when it was first checked.
     pub at: Time,
     pub line: Option<usize>,
@@ -62,7 +72,7 @@ pub struct Mismatch {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Failure {
-    Expectation(Verdict),
+    Expectation(Expectation),
     Invariant {
         at: Time,
         name: String,
@@ -78,7 +88,7 @@ impl Failure {
     /// Equal for the same failure in two variants of a scenario.
     pub fn name(&self) -> String {
         match self {
-            Self::Expectation(verdict) => verdict.title(),
+            Self::Expectation(expectation) => expectation.title(),
             Self::Invariant { name, .. } => name.clone(),
             Self::Request { .. } => "request".into(),
         }
@@ -113,7 +123,7 @@ fn visible(line: &str) -> String {
         .collect()
 }
 
-impl Verdict {
+impl Expectation {
     pub fn title(&self) -> String {
         self.line.map_or_else(
             || self.what.clone(),
@@ -128,7 +138,7 @@ impl fmt::Display for Mismatch {
             indented(
                 if text.is_empty() { "(nothing)" } else { text },
                 margin,
-                1000,
+                SHOWN_LINES_OF_MISMATCH,
             )
         };
         write!(
@@ -143,17 +153,17 @@ impl fmt::Display for Mismatch {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Expectation(verdict) => {
+            Self::Expectation(expectation) => {
                 write!(
                     f,
                     "at {}, {}",
-                    since_start(verdict.at),
-                    visible(&verdict.title())
+                    since_start(expectation.at),
+                    visible(&expectation.title())
                 )?;
-                verdict
-                    .mismatch
-                    .iter()
-                    .try_for_each(|mismatch| write!(f, "\n{mismatch}"))
+                if let Some(mismatch) = &expectation.mismatch {
+                    write!(f, "\n{mismatch}")?;
+                }
+                Ok(())
             }
             Self::Invariant { at, name, detail } => {
                 write!(f, "at {}, invariant {name}: {detail}", since_start(*at))
@@ -164,77 +174,120 @@ impl fmt::Display for Failure {
 }
 
 impl Outcome {
-    /// What was typed and checked, in order of time.
-    pub fn timeline(&self) -> String {
-        let margin = |at| format!("{:>10}  ", since_start(at));
-        let blank = format!("{:12}  ", "");
-        let typed = self.transcript.iter().map(|typed| {
-            let mut text = indented(
-                typed.run.trim_end(),
-                &format!("{}$ ", margin(typed.at)),
-                SHOWN_LINES,
-            ) + "\n";
-            let ending = match typed.status {
-                Some(0) => String::new(),
-                Some(status) => format!("(exit status {status})"),
-                None => "(still waiting when the run ended)".into(),
-            };
-            for part in [typed.output.trim_end(), &ending]
-                .into_iter()
-                .filter(|part| !part.is_empty())
-            {
-                text += &(indented(part, &blank[2..], SHOWN_LINES) + "\n");
-            }
-            ((typed.at, typed.line), text)
-        });
-        let checked = self.expectations.iter().map(|verdict| {
-            let (style, word) = if verdict.passed {
-                (GOOD, "ok")
-            } else {
-                (BAD, "FAILED")
-            };
-            (
-                (verdict.at, verdict.line),
-                format!(
-                    "{}{style}{word}{style:#} {}\n",
-                    margin(verdict.at),
-                    visible(&verdict.what)
-                ),
-            )
-        });
-        let mut entries: Vec<_> = typed.chain(checked).collect();
-        entries.sort_by_key(|(place, _)| *place);
-        let more = entries.len().saturating_sub(SHOWN_ENTRIES);
-        let note = (more > 0).then(|| format!("{blank}({more} more: see --json)\n"));
-        entries
-            .into_iter()
-            .take(SHOWN_ENTRIES)
-            .map(|(_, text)| text)
-            .chain(note)
+    /// Works out the verdict. Call it again after adding failures or doubts.
+    pub fn judge(&mut self) {
+        if self.doubts.is_empty() {
+            self.failures.append(&mut self.possible_failures);
+        }
+        self.verdict = if !self.failures.is_empty() {
+            Verdict::Failed
+        } else if self.interrupted || !self.doubts.is_empty() {
+            Verdict::Inconclusive
+        } else {
+            Verdict::Passed
+        };
+        self.passed = self.verdict == Verdict::Passed;
+    }
+
+    /// Whether an expectation that did not hold may have failed only because of a doubt.
+    pub(super) fn is_in_doubt(&self, expectation: &Expectation) -> bool {
+        self.possible_failures
+            .iter()
+            .any(|failure| matches!(failure, Failure::Expectation(failed) if failed == expectation))
+    }
+
+    /// Each doubt with its remedy, and each failure that may rest on one.
+    pub fn open_questions(&self) -> Vec<String> {
+        let doubts = self.doubts.iter().map(Doubt::to_string);
+        let failures = self.possible_failures.iter();
+        doubts
+            .chain(failures.map(|failure| format!("may have failed {failure}")))
             .collect()
     }
 
-    /// Each failure, and a last line that says how it went.
+    /// What was typed and checked, in order of time.
+    pub fn timeline(&self) -> String {
+        let mut entries = Vec::new();
+        for typed in &self.transcript {
+            entries.push(((typed.at, typed.line), typed.in_timeline()));
+        }
+        for expectation in &self.expectations {
+            let (style, word) = if expectation.passed {
+                (GOOD, "ok")
+            } else if self.is_in_doubt(expectation) {
+                (UNSURE, "in doubt")
+            } else {
+                (BAD, "FAILED")
+            };
+            let text = format!(
+                "{}{style}{word}{style:#} {}\n",
+                margin(expectation.at),
+                visible(&expectation.what)
+            );
+            entries.push(((expectation.at, expectation.line), text));
+        }
+        entries.sort_by_key(|(order, _)| *order);
+        let mut text = String::new();
+        for (_, entry) in entries.iter().take(SHOWN_ENTRIES) {
+            text += entry;
+        }
+        if entries.len() > SHOWN_ENTRIES {
+            let more = entries.len() - SHOWN_ENTRIES;
+            text += &format!("{BLANK_MARGIN}  ({more} more: see --json)\n");
+        }
+        text
+    }
+
+    /// Each failure and doubt, and a last line with the verdict.
     pub fn conclusion(&self) -> String {
-        let failures: String = self
-            .failures
-            .iter()
-            .map(|failure| format!("{BAD}failed{BAD:#} {failure}\n"))
-            .collect();
-        let held = self
-            .expectations
-            .iter()
-            .filter(|verdict| verdict.passed)
-            .count();
-        let score = match self.expectations.len() as u64 {
-            0 => String::new(),
-            all => format!(": {held} of {} held", counted(all, "expectation")),
+        let mut text = String::new();
+        for failure in &self.failures {
+            text += &format!("{BAD}failed{BAD:#} {failure}\n");
+        }
+        for failure in &self.possible_failures {
+            text += &format!("{UNSURE}may have failed{UNSURE:#} {failure}\n");
+        }
+        for doubt in &self.doubts {
+            text += &format!(
+                "{UNSURE}in doubt{UNSURE:#} {}\n  help: {}\n",
+                visible(&doubt.what),
+                visible(&doubt.remedy)
+            );
+        }
+        text += &match self.verdict {
+            _ if self.interrupted => format!("{BAD}INTERRUPTED{BAD:#}"),
+            Verdict::Passed => format!("{GOOD}{}{GOOD:#}", self.verdict),
+            Verdict::Failed => format!("{BAD}{}{BAD:#}", self.verdict),
+            Verdict::Inconclusive => format!("{UNSURE}{}{UNSURE:#}", self.verdict),
         };
-        let (style, word) = match (self.interrupted, self.passed) {
-            (true, _) => (BAD, "INTERRUPTED"),
-            (_, true) => (GOOD, "PASSED"),
-            (_, false) => (BAD, "FAILED"),
+        if !self.expectations.is_empty() {
+            let held = self.expectations.iter().filter(|it| it.passed).count();
+            let all = counted(self.expectations.len() as u64, "expectation");
+            text += &format!(": {held} of {all} held");
+        }
+        text + "\n"
+    }
+}
+
+/// The time of an entry of the timeline, as wide as [`BLANK_MARGIN`].
+fn margin(at: Time) -> String {
+    format!("{:>10}  ", since_start(at))
+}
+
+impl Typed {
+    fn in_timeline(&self) -> String {
+        let prompt = format!("{}$ ", margin(self.at));
+        let mut text = indented(self.run.trim_end(), &prompt, SHOWN_LINES) + "\n";
+        let ending = match self.status {
+            Some(0) => String::new(),
+            Some(status) => format!("(exit status {status})"),
+            None => "(still waiting when the run ended)".into(),
         };
-        format!("{failures}{style}{word}{style:#}{score}\n")
+        for part in [self.output.trim_end(), &ending] {
+            if !part.is_empty() {
+                text += &(indented(part, BLANK_MARGIN, SHOWN_LINES) + "\n");
+            }
+        }
+        text
     }
 }
