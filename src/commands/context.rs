@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use futures_lite::future::BoxedLocal;
 
-use crate::base::{Env, Exit, Signal, SlurmError, User};
+use crate::base::{Doubt, Env, Exit, Signal, SlurmError, User};
 use crate::config::Config;
 use crate::engine::{Link, Port};
+use crate::protocol::event::Event;
 use crate::protocol::{Answer, ClientMessage, ControllerMessage, Request};
 use crate::records::{Records, StreamsId};
 
@@ -98,6 +99,15 @@ impl Context {
     /// Writes a line to standard error.
     pub fn error(&self, line: &str) {
         self.host.write(Stream::Err, &format!("{line}\n"));
+    }
+
+    /// Keeps the run from passing, because it met something of Slurm's that dryrack refuses or
+    /// ignores. `what` names it with its command, as in "`squeue --json`". Nothing is printed.
+    pub fn not_emulated(&self, what: &str) {
+        self.link.emit(Event::Doubt(Doubt::new(
+            format!("{what} is not emulated"),
+            "do without it here, or try that part on a real cluster",
+        )));
     }
 
     /// Sends a request to the controller, and waits for its reply.

@@ -7,6 +7,7 @@ pub mod submit;
 use futures_lite::FutureExt;
 use futures_lite::future::BoxedLocal;
 
+use crate::release::Rule;
 pub use context::{Child, Context, Host, Stream};
 
 const NAMES: [&str; 23] = [
@@ -22,6 +23,11 @@ pub fn names() -> impl Iterator<Item = &'static str> + Clone {
 
 pub fn is_command(name: &str) -> bool {
     names().any(|known| known == name)
+}
+
+/// The rules that stand in the rows of the query commands' tables of options and fields.
+pub fn dated_rows() -> impl Iterator<Item = &'static Rule> {
+    query::dated_rows()
 }
 
 /// Runs one of [`names`] with the arguments after its name, and gives its exit status.

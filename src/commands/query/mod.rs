@@ -21,6 +21,7 @@ mod view;
 use futures_lite::FutureExt;
 
 use super::{Context, Stream};
+use crate::release::Rule;
 
 /// A command's last words, on standard error, and its exit status.
 struct Stop {
@@ -58,6 +59,10 @@ fn write(cx: &Context, text: &str) {
     if !text.is_empty() {
         cx.host.write(Stream::Out, text);
     }
+}
+
+pub(super) fn dated_rows() -> impl Iterator<Item = &'static Rule> {
+    squeue::dated_rows()
 }
 
 /// `None` if `name` is not one of them.

@@ -16,7 +16,7 @@ use super::view::{Units, View, look};
 use super::{Context, Outcome, write};
 use crate::base::{Bits, Time};
 use crate::records::{Job, JobState, Reason};
-use crate::release::rules;
+use crate::release::{Rule, rules};
 use fields::{CATALOGUE, Value};
 use filter::Filter;
 
@@ -97,6 +97,11 @@ impl Row<'_> {
             .as_ref()
             .map(|(tasks, throttle)| task_list(self.view, tasks, *throttle))
     }
+}
+
+pub fn dated_rows() -> impl Iterator<Item = &'static Rule> {
+    let rules = CATALOGUE.fields.iter().filter_map(|field| field.rule);
+    rules.filter(|rule| *rule != rules::POWER_FIELDS)
 }
 
 pub async fn run(cx: &Context, words: &[String]) -> Outcome {
