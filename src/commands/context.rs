@@ -131,4 +131,10 @@ impl Context {
         self.ask(Request::Read).await?;
         Ok(look(&self.link.records()))
     }
+
+    /// Looks at accounting. Its commands ask the database, which answers even while the controller
+    /// does not, so no message is sent.
+    pub fn read_database<T>(&self, look: impl FnOnce(&Records) -> T) -> T {
+        look(&self.link.records())
+    }
 }

@@ -58,6 +58,10 @@ rules! {
     SACCT_FOLDS_EXIT_CODE: [.. "25.11.0"];
     /// The commands show `ExclusiveTopo`, and a job's standard streams in `sacct`; `squeue` leaves their patterns alone.
     FIELDS_OF_24_05: ["24.05.0" ..];
+    /// A command that is given an unknown cluster ends with a fatal error.
+    UNKNOWN_CLUSTER_IS_FATAL: ["24.05.0" ..];
+    /// `sacctmgr show qos` has the columns `MaxTRESRunMinsPA` and `MaxTRESRunMinsPU`.
+    QOS_SHOWS_RUN_MINUTES: ["24.05.0" ..];
     /// `sacct` shows `Restarts`, `QOSREQ` and `SLUID`.
     FIELDS_OF_24_11: ["24.11.0" ..];
     /// The commands show `LicensesAlloc`, `SegmentSize` and `ReqReservation`, `StdErr` only if it was given, and state

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
+pub use super::options::{Names, items};
 use super::{Context, Outcome, Stop};
 use crate::release::{Rule, rules};
 use crate::request::{Argument, Flag, Getopt, Word};
@@ -190,7 +191,7 @@ impl<'a> Args<'a> {
             "No cluster '{list}' known by database.\n{command}: error: '{list}' can't be reached now, or it is an \
              invalid entry for --cluster.  Use 'sacctmgr list clusters' to see available clusters."
         ));
-        if self.cx.link.has(rules::FIELDS_OF_24_05) {
+        if self.cx.link.has(rules::UNKNOWN_CLUSTER_IS_FATAL) {
             stop.text += &format!("\n{command}: fatal: Could not get cluster information");
         }
         Err(stop)
@@ -222,35 +223,5 @@ impl<'a> Args<'a> {
             self.cx.print("");
             link.pause(period).await;
         }
-    }
-}
-
-pub fn items(list: &str) -> impl Iterator<Item = &str> {
-    list.split(',')
-        .map(|item| item.trim_matches(['"', '\'']))
-        .filter(|item| !item.is_empty())
-}
-
-/// A filter by name. Without a list it admits everything.
-#[derive(Default)]
-pub struct Names<'a>(pub Option<Vec<&'a str>>);
-
-impl Names<'_> {
-    pub fn admit(&self, name: &str) -> bool {
-        self.admit_if(|wanted| wanted.eq_ignore_ascii_case(name))
-    }
-
-    pub fn admit_if(&self, matches: impl Fn(&str) -> bool) -> bool {
-        self.0
-            .as_ref()
-            .is_none_or(|names| names.iter().any(|name| matches(name)))
-    }
-
-    pub fn admit_user(&self, user: &crate::base::User) -> bool {
-        self.admit_if(|wanted| wanted == user.name || wanted.parse() == Ok(user.uid))
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().flatten().copied()
     }
 }

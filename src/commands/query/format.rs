@@ -183,7 +183,11 @@ impl<F> Format<F> {
                     out,
                     &text[..end.map_or(text.len(), |(end, _)| end)],
                     column.width,
-                    column.right,
+                    if column.right {
+                        Align::Right
+                    } else {
+                        Align::Left
+                    },
                 );
             }
             out.push_str(&column.suffix);
@@ -192,9 +196,15 @@ impl<F> Format<F> {
     }
 }
 
-pub fn pad(out: &mut String, text: &str, width: usize, right: bool) {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Align {
+    Left,
+    Right,
+}
+
+pub fn pad(out: &mut String, text: &str, width: usize, align: Align) {
     let spaces = std::iter::repeat_n(' ', width.saturating_sub(text.chars().count()));
-    if right {
+    if align == Align::Right {
         out.extend(spaces);
         out.push_str(text);
     } else {

@@ -5,6 +5,7 @@ mod args;
 mod format;
 mod job;
 mod node;
+mod options;
 mod sacct;
 mod sacctmgr;
 mod scancel;

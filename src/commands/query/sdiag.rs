@@ -1,24 +1,26 @@
 //! `sdiag`. Its counts are the controller's. An emulated pass takes no time, and depths are not kept.
 
-use super::args::Args;
+use super::options::{Args, options};
 use super::view::{View, ctime, look};
 use super::{Context, Outcome, write};
 use crate::base::Time;
 use crate::records::{Counters, JobState};
 
-const OPTIONS: &str = "
--a --all                     accepted
--M --clusters|cluster=NAME   this cluster's name
--h --help                    print this text
-   --json[=PARSER]           not emulated
--r --reset                   not emulated
--i --sort-by-id              accepted: no calls are listed
--t --sort-by-time            the same
--T --sort-by-time2           the same
-   --yaml[=PARSER]           not emulated";
+options! {
+    "sdiag";
+    All => short('a', "all").does("accepted"),
+    Clusters => short('M', "clusters|cluster").takes("NAME").does("this cluster's name"),
+    Help => short('h', "help").prints_help(),
+    Json => long("json").may_take("PARSER").not_emulated(),
+    Reset => short('r', "reset").not_emulated(),
+    SortById => short('i', "sort-by-id").does("accepted: no calls are listed"),
+    SortByTime => short('t', "sort-by-time").does("the same"),
+    SortByTime2 => short('T', "sort-by-time2").does("the same"),
+    Yaml => long("yaml").may_take("PARSER").not_emulated(),
+}
 
 pub async fn run(cx: &Context, words: &[String]) -> Outcome {
-    Args::parse(cx, "sdiag", OPTIONS, words)?.cluster_line()?;
+    Args::parse(cx, words)?.cluster_line(Opt::Clusters)?;
     look(cx, "slurm_get_statistics", |view| Ok(report(&view)))
         .await
         .map(|text| write(cx, &text))

@@ -293,7 +293,7 @@ fn sortable(text: &str) -> String {
             &mut out,
             &part.collect::<String>(),
             if is_number { 20 } else { 0 },
-            true,
+            super::format::Align::Right,
         );
     }
     out
