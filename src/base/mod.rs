@@ -7,6 +7,7 @@ pub mod hostlist;
 mod ids;
 mod process;
 pub mod random;
+pub mod size;
 pub mod span;
 pub mod text;
 mod time;

@@ -238,15 +238,19 @@ impl Engine {
         }
     }
 
+    /// An observer may emit events of its own, which all observers then see in their turn.
     fn publish(&mut self) {
-        self.link.take_events(&mut self.events);
-        if !self.events.is_empty() {
+        loop {
+            self.link.take_events(&mut self.events);
+            if self.events.is_empty() {
+                return;
+            }
             let now = self.now();
             for observer in &self.observers {
                 let mut observer = observer.borrow_mut();
-                self.events
-                    .iter()
-                    .for_each(|event| observer.observe(now, event));
+                for event in &self.events {
+                    observer.observe(now, event);
+                }
             }
             self.events.clear();
         }

@@ -175,20 +175,13 @@ pub fn tree(all: &Accounts) -> Vec<Branch<'_>> {
     branches
 }
 
-/// Slurm gives `root`'s account the number 1.
 pub fn association_id(view: &View, job: &Job) -> usize {
-    let mut all = view.records.accounts.associations.iter();
-    all.position(|own| own.user == job.spec.user.name && own.account == job.terms.account)
-        .map_or(0, |place| place + 2)
+    let accounts = &view.records.accounts;
+    accounts.association_id(&job.spec.user.name, &job.terms.account)
 }
 
 pub fn qos_id(view: &View, name: &str) -> usize {
-    view.records
-        .accounts
-        .qos
-        .iter()
-        .position(|qos| qos.name == name)
-        .map_or(0, |place| place + 1)
+    view.records.accounts.qos_id(name)
 }
 
 fn show(cx: &Context, args: &Args, words: &[String]) -> Outcome {

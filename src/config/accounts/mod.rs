@@ -200,6 +200,21 @@ impl Accounts {
         })
     }
 
+    /// The number that accounting shows, or 0 if there is no such association. Slurm gives the
+    /// account `root` the number 1.
+    pub fn association_id(&self, user: &str, account: &str) -> usize {
+        let mut all = self.associations.iter();
+        all.position(|own| own.user == user && own.account == account)
+            .map_or(0, |index| index + 2)
+    }
+
+    /// The number that accounting shows, or 0 if there is no such QOS.
+    pub fn qos_id(&self, name: &str) -> usize {
+        let mut all = self.qos.iter();
+        all.position(|qos| qos.name == name)
+            .map_or(0, |index| index + 1)
+    }
+
     /// An account, and then its ancestors.
     pub fn lineage<'a>(&'a self, account: &str) -> impl Iterator<Item = &'a Account> + use<'a> {
         std::iter::successors(self.account(account), |account| {
