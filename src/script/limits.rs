@@ -2,6 +2,8 @@
 
 /// Bytes of one script, or of one real file that a script reads.
 pub const FILE: u64 = 16 << 20;
+/// Bytes of a file that is searched for calls of `srun`.
+pub const SOURCE: u64 = 1 << 20;
 /// Bytes of one word, and of all that is ever written to files and pipes.
 pub const WORD: usize = 16 << 20;
 pub const WRITTEN: usize = 256 << 20;

@@ -3,13 +3,19 @@
 //! Every process is a task of the engine that owns a [`Shell`]. `builtins` run in the process that calls them, and
 //! `tools` in a child, as in bash. Any other program only takes the time that [`Programs`] gives it.
 
+mod assuming;
+mod assumptions;
 mod builtins;
 mod driver;
 mod files;
+mod findings;
+mod launch;
 mod limits;
+mod place;
 mod process;
 mod programs;
 mod shell;
+mod steps;
 mod stream;
 mod syntax;
 mod tools;
@@ -19,25 +25,52 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use assumptions::Assumptions;
+pub use assumptions::{Alternative, Assumed, Assumption, Tests};
 pub use files::HOME;
+pub use findings::{Astray, Mishap};
+pub use place::{Amendment, Call, Place};
 use process::Process;
-pub use programs::{Behaviour, Programs};
+pub use programs::{Behaviour, Hints, Programs};
 pub use shell::quote;
 use shell::{Session, Shell};
 use stream::{Buffer, Fd};
 pub use syntax::check;
+use tools::Language;
 use world::World;
-pub use world::{Amendment, Call, Place};
 
-use crate::base::InputError;
-use crate::engine::Link;
+use crate::base::{Doubt, InputError, Time};
+use crate::engine::{Link, Observer};
+use crate::protocol::event::Event;
 
 /// The largest script, in bytes.
 pub const MAX_SCRIPT: u64 = limits::FILE;
 
 /// [`check`] for a whole script, which passes if it is meant for another interpreter.
 pub fn check_script(text: &str) -> Result<(), InputError> {
-    tools::interpreter(text).map_or(Ok(()), |_| check(text))
+    match tools::language(text) {
+        Language::Bash(_) => check(text),
+        Language::Kindred(..) | Language::Other(_) => Ok(()),
+    }
+}
+
+/// What the shell saw in a dry run that bears on its verdict.
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    /// In the order in which they were first made.
+    pub assumptions: Vec<Assumption>,
+    pub tests: Rc<Tests>,
+    /// Calls of `srun`, `sbatch` and `salloc` that ended with a status other than 0.
+    pub failed_calls: Vec<Mishap>,
+    /// Steps whose program or output file could not be opened.
+    pub failed_launches: Vec<Mishap>,
+    pub astray: Option<Astray>,
+    /// What may be starting steps out of sight. It counts only in a run that shows none.
+    pub suspicions: Vec<Doubt>,
+    /// The first missing file that was sourced, other than those that only set up an environment.
+    pub sourced: Option<Assumption>,
+    /// How much the run cost, as the number of processes and commands.
+    pub effort: u64,
 }
 
 /// The processes and files of the whole cluster. Clones share them.
@@ -71,7 +104,8 @@ impl Machine {
         shell
             .fds
             .extend([1, 2].map(|fd| (fd, Fd::writing(output.clone(), None))));
-        let (text, session) = (text.to_owned(), self.session.clone());
+        let text = text.to_owned();
+        let session = self.session.clone();
         self.world.start(&process, async move {
             shell
                 .live(async |shell| shell.run_typed(&text, &session).await)
@@ -87,11 +121,48 @@ impl Machine {
 
     /// Puts a file in the home folder.
     pub fn add_file(&self, name: &str, text: &str) {
-        self.world
-            .files
-            .create(&files::absolute(HOME, name), false)
-            .text
-            .replace(text.to_owned());
+        self.world.files.write(&files::absolute(HOME, name), text);
+    }
+
+    /// The real files that have been read.
+    pub fn files_read(&self) -> Vec<PathBuf> {
+        self.world.files.loaded()
+    }
+
+    pub fn tell(&self, hints: &Hints) {
+        for path in &hints.exists {
+            self.world.files.promise(&files::absolute(HOME, path));
+        }
+        self.world.hints.replace(hints.clone());
+    }
+
+    /// Keeps track of assumptions from now on, and overturns those of `alternative`.
+    pub fn keep_assumptions(&self, alternative: Alternative) {
+        let assumptions = Assumptions::new(alternative);
+        self.world.assumptions.replace(Some(assumptions));
+    }
+
+    /// To be called once, when the run is over.
+    pub fn take_evidence(&self) -> Evidence {
+        let findings = &self.world.findings;
+        let assumptions = self.world.assumptions.take().unwrap_or_default();
+        let sourced = findings.sourced.take();
+        let mut suspicions = Vec::from_iter(findings.suspicions.take());
+        if let Some(sourced) = &sourced
+            && !findings.has_worked.get()
+        {
+            suspicions.push(sourced.doubt("nothing else in the script does any work"));
+        }
+        Evidence {
+            assumptions: Vec::from_iter(assumptions.made),
+            tests: Rc::new(assumptions.tests),
+            failed_calls: findings.failed_calls.take(),
+            failed_launches: findings.failed_launches.take(),
+            astray: findings.astray.get(),
+            suspicions,
+            sourced,
+            effort: self.world.effort.get(),
+        }
     }
 
     /// The path and text of each file that a job or step has had as its output.
@@ -112,6 +183,19 @@ impl Machine {
 
     pub fn amend(&self, amendment: Amendment) {
         self.world.amendments.borrow_mut().push(amendment);
+    }
+}
+
+/// A Slurm command that fails with a doubt was refused by dryrack, and Slurm might have taken it. Its
+/// events are published before the next process is polled.
+impl Observer for Machine {
+    fn observe(&mut self, time: Time, event: &Event) {
+        let findings = &self.world.findings;
+        if let Event::Doubt(_) = event
+            && let Some(pid) = findings.just_failed.get()
+        {
+            findings.go_astray(Astray { time, pid });
+        }
     }
 }
 

@@ -2,16 +2,18 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, VecDeque};
-use std::pin::pin;
+use std::pin::Pin;
 use std::rc::Rc;
-use std::task::Poll;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use super::stream::{Guess, Waiters};
-use super::world::World;
 use crate::base::{Exit, Signal, Time};
 use crate::engine::{Link, TaskId};
 use crate::protocol::StepKey;
+
+/// The parent of a process that has none in its family.
+const INIT: u32 = 1;
 
 /// A task or a timeline entry, with all that it starts.
 #[derive(Default)]
@@ -51,6 +53,94 @@ pub struct Process {
 }
 
 impl Process {
+    pub fn new(pid: u32, link: &Link, family: Rc<Family>, parent: Option<&Self>) -> Self {
+        family.alive.set(family.alive.get() + 1);
+        Self {
+            pid,
+            parent: parent.map_or(INIT, |parent| parent.pid),
+            generation: parent.map_or(0, |parent| parent.generation + 1),
+            family,
+            link: link.clone(),
+            ignored: parent
+                .map(|parent| parent.ignored.clone())
+                .unwrap_or_default(),
+            caught: RefCell::default(),
+            lingers: Cell::default(),
+            guess: RefCell::default(),
+            pending: RefCell::default(),
+            doom: Cell::default(),
+            stopped_at: Cell::default(),
+            stopped_for: Cell::default(),
+            exit: Cell::default(),
+            task: Cell::default(),
+            waiters: Waiters::default(),
+        }
+    }
+
+    /// Makes `life` the task that ends with this process.
+    pub fn begin(&self, life: impl Future<Output = ()> + 'static) {
+        self.task.set(Some(self.link.spawn(life)));
+    }
+
+    /// Polls the process's work, unless a signal has stopped it.
+    pub fn poll(
+        &self,
+        body: Pin<&mut impl Future<Output = Exit>>,
+        context: &mut Context<'_>,
+    ) -> Poll<Exit> {
+        let polled = match self.stopped_at.get() {
+            Some(_) => Poll::Pending,
+            None => body.poll(context),
+        };
+        if self.stopped_at.get().is_some() {
+            self.waiters.add(context.waker());
+        }
+        polled
+    }
+
+    /// Acts on a signal, and gives the exit that the process must take if it dies of it.
+    pub fn receive(&self, signal: Signal) -> Option<Exit> {
+        if signal == Signal::CONT
+            && let Some(since) = self.stopped_at.take()
+        {
+            self.stopped_for
+                .set(self.stopped_for.get() + (self.link.now() - since));
+        }
+        let can_be_caught = ![Signal::KILL, Signal::STOP].contains(&signal);
+        if can_be_caught && self.caught.borrow().contains(&signal) {
+            let mut pending = self.pending.borrow_mut();
+            if !pending.contains(&signal) {
+                pending.push_back(signal);
+            }
+        } else if can_be_caught && self.ignored.borrow().contains(&signal) {
+            // Only a stopped process, which SIGCONT has let go, has anything to do.
+        } else if [Signal::STOP, Signal::TSTP].contains(&signal) {
+            self.stopped_at
+                .set(self.stopped_at.get().or(Some(self.link.now())));
+        } else if signal.is_fatal() && can_be_caught && self.lingers.take() {
+            self.doom.set(Some(signal));
+        } else if signal.is_fatal() {
+            return Some(Exit::Signal(signal));
+        }
+        self.waiters.wake();
+        None
+    }
+
+    pub fn finish(&self, exit: Exit) {
+        self.exit.set(Some(exit));
+        self.family.alive.set(self.family.alive.get() - 1);
+        if let Some(task) = self.task.take() {
+            self.link.abort(task);
+        }
+        self.waiters.wake();
+    }
+
+    /// A shell starts what it puts in the background with these two signals ignored.
+    pub fn is_in_background(&self) -> bool {
+        let ignored = self.ignored.borrow();
+        ignored.contains(&Signal::INT) && ignored.contains(&Signal::QUIT)
+    }
+
     pub fn exit(&self) -> Option<Exit> {
         self.exit.get()
     }
@@ -84,139 +174,29 @@ impl Process {
     pub async fn work(&self, duration: Duration) {
         let mut left = duration;
         while !left.is_zero() {
-            let (start, stopped_before) = (self.link.now(), self.stopped_for.get());
+            let start = self.link.now();
+            let stopped_before = self.stopped_for.get();
             self.link.sleep(left).await;
-            left = left.saturating_sub(
-                (self.link.now() - start).saturating_sub(self.stopped_for.get() - stopped_before),
-            );
+            let stopped = self.stopped_for.get() - stopped_before;
+            let worked = (self.link.now() - start).saturating_sub(stopped);
+            left = left.saturating_sub(worked);
         }
     }
 }
 
-/// The place of the first of these processes that has ended.
+/// The index of the first of these processes that has ended.
 pub async fn first_to_end(processes: &[Rc<Process>]) -> usize {
     std::future::poll_fn(|context| {
         let first = processes
             .iter()
             .position(|process| process.exit().is_some());
-        processes
-            .iter()
-            .filter(|_| first.is_none())
-            .for_each(|process| process.waiters.add(context.waker()));
-        first.map_or(Poll::Pending, Poll::Ready)
+        if let Some(first) = first {
+            return Poll::Ready(first);
+        }
+        for process in processes {
+            process.waiters.add(context.waker());
+        }
+        Poll::Pending
     })
     .await
-}
-
-impl World {
-    /// A process and all below it. A child's id is higher than its parent's.
-    pub fn descendants(&self, top: &Process) -> Vec<Rc<Process>> {
-        let (mut pids, processes) = (BTreeSet::from([top.pid]), self.processes.borrow());
-        let is_below = |process: &&Rc<Process>| {
-            process.pid == top.pid || (pids.contains(&process.parent) && pids.insert(process.pid))
-        };
-        processes
-            .range(top.pid..)
-            .map(|(_, process)| process)
-            .filter(is_below)
-            .cloned()
-            .collect()
-    }
-
-    /// A process that does nothing until it is started.
-    pub fn create(&self, link: &Link, family: Rc<Family>, parent: Option<&Process>) -> Rc<Process> {
-        self.last_pid.set(self.last_pid.get() + 1);
-        family.alive.set(family.alive.get() + 1);
-        let process = Rc::new(Process {
-            pid: self.last_pid.get(),
-            parent: parent.map_or(1, |parent| parent.pid),
-            generation: parent.map_or(0, |parent| parent.generation + 1),
-            family,
-            link: link.clone(),
-            ignored: parent
-                .map(|parent| parent.ignored.clone())
-                .unwrap_or_default(),
-            caught: RefCell::default(),
-            lingers: Cell::default(),
-            guess: RefCell::default(),
-            pending: RefCell::default(),
-            doom: Cell::default(),
-            stopped_at: Cell::default(),
-            stopped_for: Cell::default(),
-            exit: Cell::default(),
-            task: Cell::default(),
-            waiters: Waiters::default(),
-        });
-        self.processes
-            .borrow_mut()
-            .insert(process.pid, process.clone());
-        self.join_step(&process);
-        process
-    }
-
-    pub fn start(
-        self: &Rc<Self>,
-        process: &Rc<Process>,
-        body: impl Future<Output = Exit> + 'static,
-    ) {
-        let (world, this) = (self.clone(), process.clone());
-        process.task.set(Some(process.link.spawn(async move {
-            let mut body = pin!(body);
-            let exit = std::future::poll_fn(|context| {
-                let polled = if this.stopped_at.get().is_some() {
-                    Poll::Pending
-                } else {
-                    body.as_mut().poll(context)
-                };
-                if this.stopped_at.get().is_some() {
-                    this.waiters.add(context.waker());
-                }
-                polled
-            });
-            world.end(&this, exit.await);
-        })));
-    }
-
-    pub fn signal(self: &Rc<Self>, process: &Process, signal: Signal) {
-        if let Some(since) = process.stopped_at.get().filter(|_| signal == Signal::CONT) {
-            process.stopped_at.set(None);
-            process
-                .stopped_for
-                .set(process.stopped_for.get() + (process.link.now() - since));
-        }
-        let can_be_caught = ![Signal::KILL, Signal::STOP].contains(&signal);
-        if can_be_caught && process.caught.borrow().contains(&signal) {
-            let mut pending = process.pending.borrow_mut();
-            if !pending.contains(&signal) {
-                pending.push_back(signal);
-            }
-        } else if can_be_caught && process.ignored.borrow().contains(&signal) {
-        } else if [Signal::STOP, Signal::TSTP].contains(&signal) {
-            process
-                .stopped_at
-                .set(process.stopped_at.get().or(Some(process.link.now())));
-        } else if signal.is_fatal() && can_be_caught && process.lingers.take() {
-            process.doom.set(Some(signal));
-        } else if signal.is_fatal() {
-            self.end(process, Exit::Signal(signal));
-        }
-        process.waiters.wake();
-    }
-
-    pub fn end(self: &Rc<Self>, process: &Process, exit: Exit) {
-        if process.exit().is_some() {
-            return;
-        }
-        process.exit.set(Some(exit));
-        process.family.alive.set(process.family.alive.get() - 1);
-        self.processes.borrow_mut().remove(&process.pid);
-        self.clients.borrow_mut().remove(&process.pid);
-        process
-            .task
-            .take()
-            .into_iter()
-            .for_each(|task| process.link.abort(task));
-        process.waiters.wake();
-        self.leave_step(process, exit);
-    }
 }

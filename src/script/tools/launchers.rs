@@ -4,31 +4,21 @@ use std::sync::Arc;
 
 use futures_lite::FutureExt;
 
-use super::{Flags, Ran, plain};
-use crate::base::{Bits, Env, Signal, User};
+use super::shebang::{Language, language};
+use super::stand_in::{self, Duty};
+use super::{Flags, NOT_FOUND, Ran, plain};
+use crate::base::{Bits, Env, Exit, Signal, User};
+use crate::script::process::first_to_end;
 use crate::script::shell::{Flow, Seat, Shell, Source, Variables, is_name};
 use crate::script::stream::Fd;
 
-/// The options on a shell script's `#!` line, or else the name of its interpreter.
-pub fn interpreter(text: &str) -> Result<Vec<String>, &str> {
-    let Some(line) = text.lines().next().and_then(|line| line.strip_prefix("#!")) else {
-        return if text.contains('\0') {
-            Err("a binary")
-        } else {
-            Ok(Vec::new())
-        };
-    };
-    let names = |word: &'_ &str| word.rsplit('/').next() == Some("env") || *word == "-S";
-    let mut words = line.split_whitespace().skip_while(names);
-    match words
-        .next()
-        .and_then(|path| path.rsplit('/').next())
-        .unwrap_or_default()
-    {
-        "bash" | "sh" | "dash" | "ksh" | "zsh" => Ok(words.map(str::to_owned).collect()),
-        other => Err(other),
-    }
-}
+/// The statuses with which `timeout` and `xargs` tell of their commands.
+const TIMED_OUT: u8 = 124;
+const COMMAND_FAILED: u8 = 123;
+/// More CPUs than any machine has.
+const MOST_CPUS: u32 = 1 << 16;
+
+const IN_BASH: &str = "write it in bash, or run it for real with `dryrack exec`";
 
 /// Runs a script as this process. Without a path, all of it counts as the line that submitted it.
 pub async fn run_script(
@@ -37,19 +27,29 @@ pub async fn run_script(
     text: &str,
     args: &[String],
 ) -> Flow {
-    shell.source = path.map_or_else(|| shell.source.clone(), |path| Source::file(shell, path));
+    if let Some(path) = path {
+        shell.source = Source::file(shell, path);
+    }
     shell.args = args.into();
-    match interpreter(text) {
-        Ok(options) => drop(shell.take_options(&options)),
-        Err(other) => {
-            shell.warn(&format!(
-                "this is a script for `{other}`, not a shell, and counts as one unknown program"
-            ));
-            shell.under_srun = true;
-            return Ok(plain::stand_in(shell, path.unwrap_or(other), &[]).await);
+    match language(text) {
+        Language::Bash(options) => drop(shell.take_options(&options)),
+        Language::Kindred(name, options) => {
+            let what = format!("this script is for `{name}`, and was read as bash");
+            shell.doubt(&what, IN_BASH);
+            shell.take_options(&options);
+        }
+        Language::Other(name) => {
+            let what = format!("this script is for `{name}`, which dryrack cannot follow");
+            shell.doubt(&what, IN_BASH);
+            return Ok(stand_in::act(shell, path.unwrap_or(name), &[], Duty::Task).await);
         }
     }
     shell.run_text(text, shell.source.clone()).await
+}
+
+pub async fn kindred_shell(shell: &mut Shell, args: &[String]) -> Ran {
+    shell.doubt("commands for ksh or zsh were read as bash", IN_BASH);
+    bash(shell, args).await
 }
 
 pub async fn bash(shell: &mut Shell, args: &[String]) -> Ran {
@@ -63,35 +63,54 @@ pub async fn bash(shell: &mut Shell, args: &[String]) -> Ran {
     match operands {
         [text, rest @ ..] if has('c') => {
             if let [name, args @ ..] = rest {
-                (shell.name, shell.args) = (name.as_str().into(), args.into());
+                shell.name = name.as_str().into();
+                shell.args = args.into();
             }
             Ok(shell.evaluate_last(text).await?)
         }
-        [path, ..]
-            if !has('s')
-                && (shell.is_unknown(path) || shell.world.programs.described(path).is_some()) =>
-        {
-            if shell.world.programs.described(path).is_none() {
-                shell.warn(&format!(
-                    "`{path}` was not found here, and counts as an unknown program"
-                ));
-            }
-            Ok(plain::stand_in(shell, path, &[]).await)
-        }
-        [path, args @ ..] if !has('s') => {
-            let (text, status) = super::read_all(shell, "bash", &[path]).await;
-            (shell.name, shell.args) = (path.as_str().into(), args.into());
-            Ok(if status == 0 {
-                shell.run_text(&text, Source::file(shell, path)).await?
-            } else {
-                127
-            })
-        }
+        [path, args @ ..] if !has('s') => run_file(shell, path, args).await,
         args => {
             shell.args = args.into();
             let text = shell.fd(0).read_until(None).await;
+            doubt_if_guessed(shell, &shell.fd(0));
             Ok(shell.evaluate(&text).await?)
         }
+    }
+}
+
+/// `bash FILE ARGUMENTS`.
+async fn run_file(shell: &mut Shell, path: &str, args: &[String]) -> Ran {
+    if shell.world.programs.described(path).is_some() {
+        return Ok(stand_in::run(shell, path, args).await);
+    }
+    if shell.is_unknown(path) {
+        shell.warn(&format!(
+            "`{path}` was not found here, and counts as an unknown program"
+        ));
+        stand_in::suspect_script(shell, path);
+        return Ok(stand_in::run(shell, path, args).await);
+    }
+    let fd = match shell.open_for_reading(path) {
+        Ok(fd) => fd,
+        Err(message) => {
+            shell.error(&format!("bash: {message}"));
+            return Ok(NOT_FOUND);
+        }
+    };
+    let text = fd.read_until(None).await;
+    doubt_if_guessed(shell, &fd);
+    shell.name = path.into();
+    shell.args = args.into();
+    Ok(shell.run_text(&text, Source::file(shell, path)).await?)
+}
+
+/// For input that is to be run or submitted.
+pub fn doubt_if_guessed(shell: &Shell, fd: &Fd) {
+    if let Some(source) = fd.guess() {
+        shell.doubt(
+            &format!("what this line runs or submits comes from `{source}`, and is unknown"),
+            "make that text beforehand and put it in a file beside the script, or give it with --prints",
+        );
     }
 }
 
@@ -110,7 +129,9 @@ pub async fn env(shell: &mut Shell, args: &[String]) -> Ran {
     if flags.has('i') {
         shell.vars = Variables::from(&Env::new());
     }
-    flags.values('u').for_each(|name| shell.vars.unset(name));
+    for name in flags.values('u') {
+        shell.vars.unset(name);
+    }
     match with_assignments(shell, flags.command(0)) {
         command if command.is_empty() => super::system::printenv(shell, &[]),
         command => Ok(shell.exec(&command).await?),
@@ -143,9 +164,9 @@ pub async fn sudo(shell: &mut Shell, args: &[String]) -> Ran {
             User::new(name, User::default().uid + index as u32)
         }
     };
-    ["USER", "LOGNAME"]
-        .into_iter()
-        .for_each(|name| shell.vars.export(name, user.name.clone()));
+    for name in ["USER", "LOGNAME"] {
+        shell.vars.export(name, user.name.clone());
+    }
     shell.seat = Seat {
         user: Arc::new(user),
         ..(*shell.seat).clone()
@@ -172,7 +193,7 @@ pub async fn taskset(shell: &mut Shell, args: &[String]) -> Ran {
         }
         (false, [cpus, _, ..]) => {
             let cpus = if flags.has('c') {
-                Bits::parse_list(cpus, 1 << 16)
+                Bits::parse_list(cpus, MOST_CPUS)
             } else {
                 Bits::parse_hex(cpus)
             };
@@ -210,7 +231,9 @@ pub async fn timeout(shell: &mut Shell, args: &[String]) -> Ran {
         .and_then(|text| plain::interval(text))
         .ok_or("this duration")?;
     let signal = Signal::parse(flags.value('s').unwrap_or("TERM")).ok_or("this signal")?;
-    let (command, process, world) = (flags.command(1), shell.process.clone(), shell.world.clone());
+    let command = flags.command(1);
+    let process = shell.process.clone();
+    let world = shell.world.clone();
     let child = shell
         .fork()?
         .spawn(async move |child| child.exec(&command).await);
@@ -219,10 +242,9 @@ pub async fn timeout(shell: &mut Shell, args: &[String]) -> Ran {
         if !limit.is_zero() && limit != std::time::Duration::MAX {
             process.link.sleep(limit).await;
             has_timed_out = true;
-            world
-                .descendants(&child)
-                .iter()
-                .for_each(|process| world.signal(process, signal));
+            for process in world.descendants(&child) {
+                world.signal(&process, signal);
+            }
             if let Some(grace) = flags.value('k').and_then(plain::interval) {
                 process.link.sleep(grace).await;
                 world.signal(&child, Signal::KILL);
@@ -241,60 +263,63 @@ pub async fn timeout(shell: &mut Shell, args: &[String]) -> Ran {
         }
     };
     let status = shell.wait_for(&child).or(time_out).or(pass_on).await;
-    Ok(
-        if has_timed_out && !flags.has('p') && status != 128 + Signal::KILL.0 {
-            124
-        } else {
-            status
-        },
-    )
+    let was_killed = status == Exit::Signal(Signal::KILL).shell_status();
+    if has_timed_out && !flags.has('p') && !was_killed {
+        return Ok(TIMED_OUT);
+    }
+    Ok(status)
 }
 
 pub async fn xargs(shell: &mut Shell, args: &[String]) -> Ran {
     let flags = Flags::leading(args, "r/no-run-if-empty I= n/max-args= P/max-procs=")?;
-    let text = shell.read(&shell.fd(0), None).await;
-    shell.warn_of_output(shell.fd(0).guess());
-    let command = if flags.operands.is_empty() {
-        vec!["echo".to_owned()]
-    } else {
-        flags.command(0)
+    let mut text = shell.read(&shell.fd(0), None).await;
+    if let Some(other) = shell.other_output(shell.fd(0).guess()) {
+        text = other.into();
+    }
+    let width = match flags.number('P')? {
+        None => 1,
+        Some(0) => usize::MAX,
+        Some(width) => width,
     };
-    let commands: Vec<Vec<String>> = match flags.value('I') {
-        Some(mark) => {
-            let filled = |line: &str| {
-                command
-                    .iter()
-                    .map(|word| word.replace(mark, line.trim_start()))
-                    .collect()
-            };
-            text.lines()
-                .filter(|line| !line.trim().is_empty())
-                .map(filled)
-                .collect()
-        }
-        None => {
-            let words = shlex::split(&text.replace('#', "\\#")).ok_or("an unmatched quote")?;
-            let none = (words.is_empty() && !flags.has('r')).then_some(&words[..]);
-            let chunks = words
-                .chunks(flags.number('n')?.unwrap_or(usize::MAX).max(1))
-                .chain(none);
-            chunks.map(|chunk| [&command[..], chunk].concat()).collect()
-        }
-    };
-    let width = flags
-        .number('P')?
-        .map_or(1, |width| if width == 0 { usize::MAX } else { width });
-    let (mut running, mut has_failed) = (Vec::new(), false);
-    let mut commands = commands.into_iter().peekable();
-    while commands.peek().is_some() || !running.is_empty() {
-        if let Some(command) = commands.next_if(|_| running.len() < width) {
+    let mut commands = commands_of_xargs(&flags, &text)?.into_iter();
+    let mut running = Vec::new();
+    let mut status = 0;
+    loop {
+        if running.len() < width
+            && let Some(command) = commands.next()
+        {
             let mut child = shell.fork()?;
             child.fds.insert(0, Fd::Null);
             running.push(child.spawn(async move |child| child.exec(&command).await));
+        } else if running.is_empty() {
+            return Ok(status);
         } else {
-            let ended = running.remove(crate::script::process::first_to_end(&running).await);
-            has_failed |= shell.wait_for(&ended).await != 0;
+            let ended = running.remove(first_to_end(&running).await);
+            if shell.wait_for(&ended).await != 0 {
+                status = COMMAND_FAILED;
+            }
         }
     }
-    Ok(if has_failed { 123 } else { 0 })
+}
+
+fn commands_of_xargs(flags: &Flags<'_>, input: &str) -> Result<Vec<Vec<String>>, String> {
+    let mut command = flags.command(0);
+    if command.is_empty() {
+        command.push("echo".into());
+    }
+    if let Some(mark) = flags.value('I') {
+        let filled = |line: &str| {
+            let fill = |word: &String| word.replace(mark, line.trim_start());
+            command.iter().map(fill).collect()
+        };
+        let lines = input.lines().filter(|line| !line.trim().is_empty());
+        return Ok(lines.map(filled).collect());
+    }
+    // To xargs, `#` starts no comment.
+    let words = shlex::split(&input.replace('#', "\\#")).ok_or("an unmatched quote")?;
+    if words.is_empty() && !flags.has('r') {
+        return Ok(vec![command]);
+    }
+    let chunks = words.chunks(flags.number('n')?.unwrap_or(usize::MAX).max(1));
+    Ok(chunks.map(|chunk| [&command[..], chunk].concat()).collect())
 }

@@ -3,22 +3,30 @@
 mod awk;
 mod files;
 mod flags;
+mod handover;
 mod launchers;
 mod lines;
 mod mpi;
 mod plain;
 mod search;
+mod shebang;
 mod slurm;
+mod stand_in;
 mod system;
 
 use std::pin::Pin;
 
 pub use flags::Flags;
 use futures_lite::FutureExt;
-pub use launchers::{interpreter, run_script};
-pub use plain::{Plain, plain};
+pub use launchers::run_script;
+pub use shebang::{Language, language};
+use stand_in::Duty;
+pub use stand_in::StandIn;
 
+use super::assumptions::Assumed;
 use super::builtins;
+use super::files::absolute;
+use super::programs::installed_name;
 use super::shell::{Flow, Jump, Shell};
 use super::stream::Fd;
 use super::world::World;
@@ -64,7 +72,7 @@ fn find(name: &str) -> Option<Tool> {
     tools! { name;
         waiting {
             "awk" | "gawk" | "mawk" => awk::awk,
-            "bash" | "sh" | "dash" | "ksh" | "zsh" => launchers::bash,
+            "bash" | "sh" | "dash" => launchers::bash,
             "bc" => awk::bc,
             "cat" => lines::cat,
             "cut" => lines::cut,
@@ -73,6 +81,7 @@ fn find(name: &str) -> Option<Tool> {
             "grep" => search::grep,
             "head" => lines::head,
             "hydra_pmi_proxy" => mpi::proxy,
+            "ksh" | "zsh" => launchers::kindred_shell,
             "mpiexec" | "mpiexec.hydra" | "mpirun" => mpi::mpirun,
             "nice" | "setsid" | "stdbuf" | "time" => launchers::wrapper,
             "nohup" => launchers::nohup,
@@ -116,16 +125,14 @@ fn find(name: &str) -> Option<Tool> {
     }
 }
 
-/// `/usr/bin/env` is `env`, but `./env` is not.
-fn tool_name(program: &str) -> &str {
-    program
-        .rsplit_once("/bin/")
-        .filter(|_| program.starts_with('/'))
-        .map_or(program, |(_, name)| name)
-}
+/// The status of these depends on what they read.
+const SEARCHERS: [&str; 6] = ["awk", "egrep", "fgrep", "gawk", "grep", "mawk"];
 
-fn is_emulated(program: &str) -> bool {
-    let name = tool_name(program);
+/// The shell's status for a command that it cannot find.
+const NOT_FOUND: u8 = 127;
+
+pub fn is_emulated(program: &str) -> bool {
+    let name = installed_name(program);
     commands::is_command(name) || builtins::is_program(name) || find(name).is_some()
 }
 
@@ -133,26 +140,47 @@ pub fn is_known(world: &World, program: &str) -> bool {
     is_emulated(program) || world.programs.described(program).is_some()
 }
 
-/// The path and text of the script that a program is, if it is one. `srun` also looks in its own folder.
-fn find_script(
-    world: &World,
-    cwd: &str,
-    search: Option<&str>,
+/// Where a program is looked for.
+struct Search<'a> {
+    cwd: &'a str,
+    path: Option<&'a str>,
+    /// `srun` also looks in its own folder.
     under_srun: bool,
-    program: &str,
-) -> Option<(String, String)> {
-    let here = (under_srun || program.contains('/')).then_some(".");
-    let folders = search
-        .filter(|_| !program.contains('/'))
-        .into_iter()
-        .flat_map(|search| search.split(':'));
-    folders.chain(here).find_map(|folder| {
-        let path = super::files::absolute(&super::files::absolute(cwd, folder), program);
-        let buffer = world.files.open(&path)?;
-        let text = buffer.text.borrow();
-        (buffer.guess.borrow().is_none() && launchers::interpreter(&text).is_ok())
-            .then(|| (path, text.clone()))
-    })
+}
+
+impl<'a> Search<'a> {
+    fn of(shell: &'a Shell) -> Self {
+        Self {
+            cwd: &shell.cwd,
+            path: shell.vars.text("PATH"),
+            under_srun: shell.under_srun,
+        }
+    }
+
+    fn candidates(&self, program: &str) -> Vec<String> {
+        let mut folders = Vec::new();
+        if let Some(path) = self.path
+            && !program.contains('/')
+        {
+            folders.extend(path.split(':'));
+        }
+        if self.under_srun || program.contains('/') {
+            folders.push(".");
+        }
+        let in_folder = |folder| absolute(&absolute(self.cwd, folder), program);
+        folders.into_iter().map(in_folder).collect()
+    }
+
+    /// The path and text of the shell script that a program is, if it is one.
+    fn script(&self, world: &World, program: &str) -> Option<(String, String)> {
+        self.candidates(program).into_iter().find_map(|path| {
+            let buffer = world.files.open(&path)?;
+            let text = buffer.text.borrow();
+            let is_script =
+                buffer.guess.borrow().is_none() && !matches!(language(&text), Language::Other(_));
+            is_script.then(|| (path, text.clone()))
+        })
+    }
 }
 
 /// Runs a program in this process.
@@ -160,9 +188,9 @@ pub async fn run(shell: &mut Shell, argv: &[String]) -> Flow {
     let Some((program, args)) = argv.split_first() else {
         return Ok(0);
     };
-    let name = tool_name(program);
+    let name = installed_name(program);
     if shell.world.programs.described(program).is_some() {
-        return Ok(plain::stand_in(shell, program, &[]).await);
+        return Ok(stand_in::run(shell, program, args).boxed_local().await);
     }
     if commands::is_command(name) {
         return Ok(slurm::command(shell, name, args.to_vec())
@@ -173,39 +201,80 @@ pub async fn run(shell: &mut Shell, argv: &[String]) -> Flow {
         return builtin(shell, args).await;
     }
     if let Some(tool) = find(name) {
-        match tool(shell, args).await {
-            Ok(status) => return Ok(status),
-            Err(Halt::Jump(jump)) => return Err(jump),
-            Err(Halt::Unknown(what)) => shell.warn(&format!(
-                "`{name}` is not emulated with {what}, and counts as an unknown program"
-            )),
-        }
-        // Even so, it is a small tool, and not the work of a step.
-        shell.under_srun = false;
-    } else if let Some((path, text)) = find_script(
-        &shell.world,
-        &shell.cwd,
-        shell.vars.text("PATH"),
-        shell.under_srun,
-        program,
-    ) {
+        return match tool(shell, args).await {
+            Ok(status) if SEARCHERS.contains(&name) => Ok(status_of_search(shell, status)),
+            Ok(status) => Ok(status),
+            Err(Halt::Jump(jump)) => Err(jump),
+            Err(Halt::Unknown(what)) => Ok(inexact(shell, name, args, &what).boxed_local().await),
+        };
+    }
+    if let Some((path, text)) = Search::of(shell).script(&shell.world, program) {
         shell.name = program.as_str().into();
         return run_script(shell, Some(&path), &text, args)
             .boxed_local()
             .await;
-    } else if program == "why" {
+    }
+    if program == "why" {
         return Ok(slurm::why(shell, args));
     }
-    Ok(plain::stand_in(shell, program, args).await)
+    // An empty variable that was to name the program leaves one of these.
+    if program.is_empty() || program.starts_with('-') {
+        shell.complain(&format!("{program}: command not found"));
+        return Ok(NOT_FOUND);
+    }
+    if program.contains('/') && shell.world.files.is_removed(&shell.path(program)) {
+        shell.complain(&format!("{program}: No such file or directory"));
+        return Ok(NOT_FOUND);
+    }
+    Ok(stand_in::run(shell, program, args).boxed_local().await)
+}
+
+/// A search of text that is unknown might have gone the other way.
+fn status_of_search(shell: &Shell, status: u8) -> u8 {
+    let Some(source) = &shell.guess else {
+        return status;
+    };
+    let kind = if shell.world.files.is_unseen(source) {
+        Assumed::EmptyFile
+    } else {
+        Assumed::Output
+    };
+    if shell.is_overturned(kind, source) {
+        u8::from(status == 0)
+    } else {
+        status
+    }
+}
+
+/// Stands in for a tool that was asked for something which is not emulated.
+async fn inexact(shell: &mut Shell, name: &str, args: &[String], what: &str) -> u8 {
+    shell.world.doubt_alone(
+        &shell.process.link,
+        &shell.source.place,
+        &format!("`{name}` is not emulated with {what}"),
+        &format!(
+            "do without that, or have every `{name}` stand as a program that succeeds, with --program {name}=0s"
+        ),
+    );
+    // An edit in place leaves the files with a content that is unknown.
+    if args
+        .iter()
+        .any(|arg| arg.starts_with("-i") || arg.starts_with("--in-place"))
+    {
+        for arg in args {
+            if let Some(buffer) = shell.world.files.open(&shell.path(arg)) {
+                buffer.guess.replace(Some(name.into()));
+            }
+        }
+    }
+    stand_in::act(shell, name, args, Duty::Tool).await
 }
 
 /// The files that a tool is to read, or else its standard input, and whether any could not be opened.
 fn inputs(shell: &Shell, tool: &str, paths: &[&str]) -> (Vec<Fd>, bool) {
     let open = |path: &&str| {
         if shell.is_unknown(path) && *path != "-" {
-            shell.warn(&format!(
-                "`{path}` was not found here, and is assumed not to exist"
-            ));
+            shell.assume(Assumed::NoFile, path);
         }
         let fd = if *path == "-" {
             Ok(shell.fd(0))

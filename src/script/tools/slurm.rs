@@ -7,33 +7,75 @@ use std::rc::Rc;
 use futures_lite::FutureExt;
 use futures_lite::future::BoxedLocal;
 
+use super::launchers::doubt_if_guessed;
 use super::{Flags, Ran};
 use crate::base::{Exit, Signal};
 use crate::commands::{self, Child, Context, Host, Stream};
 use crate::records::StreamsId;
+use crate::script::files::HOME;
+use crate::script::findings::{Findings, Mishap};
+use crate::script::place::Call;
 use crate::script::process::Process;
-use crate::script::shell::{Seat, Shell, Variables};
-use crate::script::{Call, HOME};
+use crate::script::shell::{Seat, Shell, Variables, quote};
+
+/// The commands that ask Slurm for a job or a step.
+const LAUNCHERS: [&str; 3] = ["sbatch", "srun", "salloc"];
+/// The status of an `ssh` that is turned away.
+const NOT_CONNECTED: u8 = 255;
+const LAST_SIGNAL: u8 = 64;
+/// How much of a command's errors is kept, in bytes.
+const KEPT: usize = 2000;
 
 struct VirtualHost {
     shell: Shell,
     child: RefCell<Option<Rc<Process>>>,
+    /// What the command has written to standard error.
+    said: RefCell<String>,
+    /// A file that the command wanted, and that may exist on the real cluster.
+    unread: RefCell<Option<String>>,
+}
+
+impl VirtualHost {
+    fn new(shell: &Shell) -> Rc<Self> {
+        Rc::new(Self {
+            shell: shell.clone(),
+            child: RefCell::default(),
+            said: RefCell::default(),
+            unread: RefCell::default(),
+        })
+    }
 }
 
 impl Host for VirtualHost {
     fn write(&self, stream: Stream, text: &str) {
-        self.shell.write_to(
-            &self.shell.fd(if stream == Stream::Out { 1 } else { 2 }),
-            text,
-        );
+        if stream == Stream::Out {
+            return self.shell.write(text);
+        }
+        if self.said.borrow().len() < KEPT {
+            self.said.borrow_mut().push_str(text);
+        }
+        self.shell.write_to(&self.shell.fd(2), text);
     }
 
     fn read_file(&self, path: &str) -> BoxedLocal<io::Result<Vec<u8>>> {
-        let fd = self
-            .shell
-            .open_for_reading(path)
-            .map_err(|_| io::Error::from_raw_os_error(libc::ENOENT));
-        async move { Ok(fd?.read_until(None).await.into_bytes()) }.boxed_local()
+        let shell = self.shell.clone();
+        let Ok(fd) = shell.open_for_reading(path) else {
+            self.unread.borrow_mut().get_or_insert(path.to_owned());
+            let error = io::Error::from_raw_os_error(libc::ENOENT);
+            return std::future::ready(Err(error)).boxed_local();
+        };
+        self.unread.take();
+        async move {
+            let text = fd.read_until(None).await;
+            doubt_if_guessed(&shell, &fd);
+            Ok(text.into_bytes())
+        }
+        .boxed_local()
+    }
+
+    fn exists(&self, path: &str) -> bool {
+        let shell = &self.shell;
+        !shell.world.files.is_surely_missing(&shell.path(path))
     }
 
     fn read_stdin(&self) -> BoxedLocal<io::Result<Vec<u8>>> {
@@ -61,16 +103,15 @@ impl Host for VirtualHost {
     }
 
     fn signal_child(&self, signal: Signal) {
-        self.child
-            .borrow()
-            .iter()
-            .for_each(|child| self.shell.world.signal(child, signal));
+        if let Some(child) = &*self.child.borrow() {
+            self.shell.world.signal(child, signal);
+        }
     }
 
     fn catch_signals(&self) {
         let mut caught = self.shell.process.caught.borrow_mut();
         caught.extend(
-            (1..=64)
+            (1..=LAST_SIGNAL)
                 .map(Signal)
                 .filter(|signal| signal.is_fatal() && *signal != Signal::PIPE),
         );
@@ -91,13 +132,11 @@ impl Host for VirtualHost {
     }
 }
 
-fn context(shell: &Shell) -> Context {
+fn context(host: &Rc<VirtualHost>) -> Context {
+    let shell = &host.shell;
     Context {
         link: shell.process.link.clone(),
-        host: Rc::new(VirtualHost {
-            shell: shell.clone(),
-            child: RefCell::default(),
-        }),
+        host: host.clone(),
         env: shell.vars.env(),
         cwd: shell.cwd.to_string(),
         user: shell.seat.user.clone(),
@@ -108,44 +147,74 @@ fn context(shell: &Shell) -> Context {
 }
 
 pub async fn command(shell: &mut Shell, name: &str, mut args: Vec<String>) -> u8 {
-    let (world, pid, place) = (shell.world.clone(), shell.process.pid, &shell.source.place);
     let calls = &shell.process.family.slurm_calls;
     calls.set(calls.get() + 1);
-    if ["sbatch", "srun", "salloc"].contains(&name) {
-        world.calls.borrow_mut().insert(
-            pid,
-            Call {
-                place: place.clone(),
-                launcher: shell.launcher.clone(),
-            },
-        );
-        world
-            .clients
-            .borrow_mut()
-            .insert(pid, [0, 1, 2].map(|fd| shell.fd(fd)));
+    let is_launcher = LAUNCHERS.contains(&name);
+    if is_launcher {
+        register(shell);
     } else {
         shell.look();
     }
     if name == "srun" && shell.launcher.is_none() {
-        for amendment in world
-            .amendments
-            .borrow()
-            .iter()
-            .filter(|amendment| amendment.place == *place)
-        {
-            amend(&mut args, amendment.options);
+        for amendment in shell.world.amendments.borrow().iter() {
+            if amendment.place == shell.source.place {
+                amend(&mut args, amendment.options);
+            }
         }
     }
-    let takes_input = name == "srun"
-        && !args
-            .iter()
-            .any(|arg| arg.starts_with("--input") || arg.starts_with("-i"));
-    let status = commands::run(name, args, context(shell)).await;
-    // `srun` passes its input on whether or not a task reads it, which is what cuts `while read` loops short.
-    if takes_input {
+    let host = VirtualHost::new(shell);
+    let status = commands::run(name, args.clone(), context(&host)).await;
+    // `srun` passes its input on whether or not a task reads it, which is what cuts `while read`
+    // loops short.
+    let names_input = |arg: &String| arg.starts_with("--input") || arg.starts_with("-i");
+    if name == "srun" && !args.iter().any(names_input) {
         shell.fd(0).drain();
     }
+    if status != 0 {
+        shell
+            .world
+            .findings
+            .just_failed
+            .set(Some(shell.process.pid));
+        if is_launcher {
+            note_failure(&host, name, &args);
+        }
+    }
     status
+}
+
+/// Lets the steps and jobs of this process find its line and its streams.
+fn register(shell: &Shell) {
+    let pid = shell.process.pid;
+    let call = Call {
+        place: shell.source.place.clone(),
+        launcher: shell.launcher.clone(),
+    };
+    shell.world.calls.borrow_mut().insert(pid, call);
+    let streams = [0, 1, 2].map(|fd| shell.fd(fd));
+    shell.world.clients.borrow_mut().insert(pid, streams);
+}
+
+fn note_failure(host: &VirtualHost, name: &str, args: &[String]) {
+    let shell = &host.shell;
+    if let Some(path) = host.unread.take()
+        && shell.is_unknown(&path)
+        && host.exists(&path)
+    {
+        shell.doubt(
+            &format!("`{name}` needs `{path}`, which was not found here"),
+            "put the file where the script looks for it",
+        );
+    }
+    let words = args.iter().map(|word| quote(word));
+    let typed = itertools::join([name.to_owned()].into_iter().chain(words), " ");
+    let mishap = Mishap {
+        pid: shell.process.pid,
+        place: shell.source.place.clone(),
+        command: shell.launcher.clone().unwrap_or(typed),
+        said: host.said.take(),
+    };
+    Findings::note(&shell.world.findings.failed_calls, mishap);
 }
 
 /// A new option takes the place of one of the same name.
@@ -166,20 +235,21 @@ pub async fn ssh(shell: &mut Shell, args: &[String]) -> Ran {
         .rsplit('@')
         .next()
         .unwrap_or_default();
-    let (mut env, cpus) = match commands::submit::adopt_login(&context(shell), node) {
+    if shell.is_in_job() && shell.process.link.config().node_id(node).is_none() {
+        return Err(format!("`{node}`, which is not a node of the cluster").into());
+    }
+    let login = commands::submit::adopt_login(&context(&VirtualHost::new(shell)), node);
+    let (mut env, cpus) = match login {
         Ok(adopted) => adopted,
         Err(message) => {
             shell.error(&message);
-            return Ok(255);
+            return Ok(NOT_CONNECTED);
         }
     };
     for name in ["HOME", "LOGNAME", "PATH", "SHELL", "USER"] {
-        env.extend(
-            shell
-                .vars
-                .text(name)
-                .map(|text| (name.to_owned(), text.to_owned())),
-        );
+        if let Some(text) = shell.vars.text(name) {
+            env.insert(name.to_owned(), text.to_owned());
+        }
     }
     shell.sit(
         Seat {
@@ -199,17 +269,21 @@ pub async fn ssh(shell: &mut Shell, args: &[String]) -> Ran {
 }
 
 pub fn why(shell: &Shell, args: &[String]) -> u8 {
-    let (records, now) = (shell.process.link.records(), shell.now());
+    let records = shell.process.link.records();
     let explanations = match args {
-        [] => Ok(crate::why::stuck(&records, now)),
-        [subject, ..] => crate::why::explain(&records, now, subject),
+        [] => Ok(crate::why::stuck(&records, shell.now())),
+        [subject, ..] => crate::why::explain(&records, shell.now(), subject),
     };
-    explanations
-        .iter()
-        .flatten()
-        .for_each(|explanation| shell.write(&explanation.to_string()));
-    explanations
-        .inspect_err(|error| shell.error(&format!("why: {error}")))
-        .is_err()
-        .into()
+    match explanations {
+        Ok(explanations) => {
+            for explanation in explanations {
+                shell.write(&explanation.to_string());
+            }
+            0
+        }
+        Err(error) => {
+            shell.error(&format!("why: {error}"));
+            1
+        }
+    }
 }
