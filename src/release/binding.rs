@@ -132,8 +132,11 @@ rules! {
 
     // What a step gets.
 
-    /// Steps wait for each other's CPUs unless they overlap. `--overlap`, `--whole` and `--interactive` exist.
+    /// Steps wait for each other's CPUs unless they overlap.
     STEPS_WAIT_FOR_CPUS: ["20.11.0" ..];
+
+    /// `srun --overlap` exists.
+    OVERLAP_OPTION: ["20.11.0" ..];
 
     /// A plain step takes only the CPUs that it asks for.
     PLAIN_STEP_IS_EXACT: ["20.11.0" .. "20.11.3"];
@@ -143,9 +146,6 @@ rules! {
 
     /// `--exclusive` cannot be combined with `--overlap`.
     EXCLUSIVE_EXCLUDES_OVERLAP: ["21.08.0" ..];
-
-    /// `--external-launcher` exists.
-    EXTERNAL_LAUNCHER_OPTION: ["23.11.0" ..];
 
     /// A step with `-c` takes only the CPUs that it asks for.
     CPUS_PER_TASK_IMPLIES_EXACT: ["21.08.5" .. "21.08.6"], ["22.05.0" ..];

@@ -5,8 +5,8 @@
 mod rule;
 mod version;
 
-pub(crate) use rule::since;
 pub use rule::{Rule, Span};
+pub(crate) use rule::{since, until};
 pub use version::Release;
 
 /// The table, in one file for each area.

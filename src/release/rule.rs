@@ -11,8 +11,10 @@ pub struct Span {
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Rule {
-    constant: &'static str,
-    description: &'static str,
+    /// The name of its constant, or what its row stands for.
+    key: &'static str,
+    /// A table's row has none of its own.
+    description: Option<&'static str>,
     pub spans: &'static [Span],
 }
 
@@ -23,24 +25,35 @@ impl Rule {
         spans: &'static [Span],
     ) -> Self {
         Self {
-            constant,
-            description,
+            key: constant,
+            description: Some(description),
             spans,
         }
     }
 
-    /// Use [`since`].
+    /// Use [`since`] or [`until`].
     pub const fn row(name: &'static str, spans: &'static [Span]) -> Self {
-        Self::new(name, "It exists.", spans)
+        Self {
+            key: name,
+            description: None,
+            spans,
+        }
     }
 
-    /// The name that users see, such as `overlap_shares_memory`.
+    /// The name that users see, such as `overlap_shares_memory`, or `--prefer` for a row.
     pub fn name(&self) -> String {
-        self.constant.to_ascii_lowercase()
+        match self.description {
+            Some(_) => self.key.to_ascii_lowercase(),
+            None => self.key.into(),
+        }
+    }
+
+    pub fn is_row(&self) -> bool {
+        self.description.is_none()
     }
 
     pub fn description(&self) -> &'static str {
-        self.description.trim()
+        self.description.map_or("It exists.", str::trim)
     }
 }
 
@@ -51,13 +64,13 @@ impl Release {
             span.from.is_none_or(|from| self.number >= from.number)
                 && span.until.is_none_or(|until| self.number < until.number)
         };
-        rule.spans.iter().any(holds) != (self.flipped == Some(rule.constant))
+        rule.spans.iter().any(holds) != (self.flipped == Some(rule.key))
     }
 
     /// This release with one rule the other way round.
     pub fn flipping(self, rule: &Rule) -> Self {
         Self {
-            flipped: Some(rule.constant),
+            flipped: Some(rule.key),
             ..self
         }
     }
@@ -108,3 +121,22 @@ macro_rules! since {
 }
 
 pub(crate) use since;
+
+/// The counterpart of [`since`], for a row that Slurm dropped in the given release.
+macro_rules! until {
+    ($until:literal, $name:expr) => {
+        const {
+            &$crate::release::Rule::row(
+                $name,
+                const {
+                    &[$crate::release::Span {
+                        from: None,
+                        until: Some($crate::release::Release::exactly($until)),
+                    }]
+                },
+            )
+        }
+    };
+}
+
+pub(crate) use until;

@@ -98,48 +98,12 @@ rules! {
     /// `SLURM_STEP_ID` is -5 in a batch script and -6 in the interactive step.
     STEP_ID_SIGNED: ["26.05.0" ..];
 
-    /// The options of Blue Gene machines exist, such as `--geometry`.
-    OPTIONS_DROPPED_IN_18_08: [.. "18.08.0"];
+    /// Tasks get `SLURM_OOM_KILL_STEP`.
+    OOM_KILL_STEP_EXPORTED: ["24.11.0" ..];
 
-    /// `sbatch --workdir`, `sbatch --immediate`, `--share` and some others exist.
-    OPTIONS_DROPPED_IN_19_05: [.. "19.05.0"];
+    /// In the name of a file, `%b` is the last digit of the array index.
+    FILE_PATTERN_HAS_INDEX_DIGIT: ["24.05.0" ..];
 
-    /// `--checkpoint` exists.
-    OPTIONS_DROPPED_IN_20_02: [.. "20.02.0"];
-
-    /// `--power` exists.
-    OPTIONS_DROPPED_IN_24_05: [.. "24.05.0"];
-
-    /// `--batch` and `--gpu-freq` exist.
-    OPTIONS_OF_18_08: ["18.08.0" ..];
-
-    /// `--het-group` exists.
-    OPTIONS_OF_20_02: ["20.02.0" ..];
-
-    /// `--container`, `--context`, `--bcast-exclude` and `--send-libs` exist.
-    OPTIONS_OF_21_08: ["21.08.0" ..];
-
-    /// `--prefer` exists, and `sbatch` reads `SBATCH_INPUT`, `SBATCH_OUTPUT` and `SBATCH_ERROR`.
-    OPTIONS_OF_22_05: ["22.05.0" ..];
-
-    /// `--extra` and `--container-id` exist, and `srun` reads `SRUN_INPUT`, `SRUN_OUTPUT` and `SRUN_ERROR`.
-    OPTIONS_OF_23_02: ["23.02.0" ..];
-
-    /// `--treewidth` exists.
-    OPTIONS_OF_23_11: ["23.11.0" ..];
-
-    /// `--segment` and `--stepmgr` exist.
-    OPTIONS_OF_24_05: ["24.05.0" ..];
-
-    /// `--oom-kill-step` exists, and jobs get `SLURM_OOM_KILL_STEP`.
-    OPTIONS_OF_24_11: ["24.11.0" ..];
-
-    /// `--external` and `--wait-for-children` exist.
-    OPTIONS_OF_25_05: ["25.05.0" ..];
-
-    /// `--resources`, `--consolidate-segments` and `--spread-segments` exist.
-    OPTIONS_OF_25_11: ["25.11.0" ..];
-
-    /// `--async`, `--ignore-signals`, `--container-type` and `--mem-update` exist.
-    OPTIONS_OF_26_05: ["26.05.0" ..];
+    /// In the name of a file, `%r` is the job's restart count.
+    FILE_PATTERN_HAS_RESTARTS: ["25.11.0" ..];
 }

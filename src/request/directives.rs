@@ -1,6 +1,7 @@
 //! The options at the head of a batch script: `#SBATCH` lines, and those of PBS and LSF.
 
-use super::ParseError;
+use super::error::ParseError;
+use super::options::Options;
 
 /// `#PBS` and `#BSUB` lines count even after this many commands.
 const FOREIGN_COMMANDS: usize = 100;
@@ -9,15 +10,16 @@ const FOREIGN_COMMANDS: usize = 100;
 pub(super) fn sbatch(
     script: &str,
     file: &str,
-    notices: &mut Vec<String>,
+    options: &mut Options,
 ) -> Result<Vec<String>, ParseError> {
-    if lines_before(script, 0).any(|(_, line)| line.starts_with("#SLURM")) {
-        notices.push(
+    let lines = lines_before(script, 0);
+    if lines.iter().any(|(_, line)| line.starts_with("#SLURM")) {
+        options.notices.push(
             "error: Change from #SLURM to #SBATCH in your script and verify the options are valid in sbatch".into(),
         );
     }
     let mut words = Vec::new();
-    for (number, line) in lines_before(script, 0) {
+    for (number, line) in lines {
         let Some(rest) = line
             .strip_prefix("#SBATCH")
             .or_else(|| line.strip_prefix("#SLURM"))
@@ -40,62 +42,92 @@ pub(super) fn sbatch(
 pub(super) fn foreign(
     script: &str,
     file: &str,
-    notices: &mut Vec<String>,
+    options: &mut Options,
 ) -> Result<Vec<String>, ParseError> {
-    type Translate = fn(char, &str) -> Option<Vec<String>>;
-    for (mark, plain, translate) in [("#BSUB", "x", lsf as Translate), ("#PBS", "hIVz", pbs)] {
+    for dialect in [LSF, PBS] {
         let mut words = Vec::new();
         for (number, line) in lines_before(script, FOREIGN_COMMANDS) {
-            words.extend(
-                line.strip_prefix(mark)
-                    .map(|rest| split(rest, file, number))
-                    .transpose()?
-                    .unwrap_or_default(),
-            );
-        }
-        if words.is_empty() {
-            continue;
-        }
-        let (mut words, mut options) = (words.into_iter(), Vec::new());
-        while let Some(word) = words.next() {
-            let Some(letter) = word.strip_prefix('-').and_then(|rest| rest.chars().next()) else {
-                return Err(ParseError::fatal(format!("Invalid argument: {word}")));
-            };
-            let value = match &word[1 + letter.len_utf8()..] {
-                "" if !plain.contains(letter) => words.next().unwrap_or_default(),
-                attached => attached.into(),
-            };
-            match translate(letter, &value) {
-                Some(translated) => options.extend(translated),
-                None => notices.push(format!(
-                    "warning: {mark} -{letter} {value} is not emulated by dryrack, and is ignored"
-                )),
+            if let Some(rest) = line.strip_prefix(dialect.mark) {
+                words.extend(split(rest, file, number)?);
             }
         }
-        return Ok(options);
+        if !words.is_empty() {
+            return dialect.translate_all(words, options);
+        }
     }
     Ok(Vec::new())
 }
 
+/// The directives of another batch system.
+struct Dialect {
+    mark: &'static str,
+    /// The letters of the options that take no value.
+    switches: &'static str,
+    /// Gives `sbatch`'s options for a letter and its value, if dryrack knows them.
+    translate: fn(char, &str) -> Option<Vec<String>>,
+}
+
+const LSF: Dialect = Dialect {
+    mark: "#BSUB",
+    switches: "x",
+    translate: lsf,
+};
+
+const PBS: Dialect = Dialect {
+    mark: "#PBS",
+    switches: "hIVz",
+    translate: pbs,
+};
+
+impl Dialect {
+    fn translate_all(
+        &self,
+        words: Vec<String>,
+        options: &mut Options,
+    ) -> Result<Vec<String>, ParseError> {
+        let mut translated = Vec::new();
+        let mut words = words.into_iter();
+        while let Some(word) = words.next() {
+            let Some(letter) = word.strip_prefix('-').and_then(|rest| rest.chars().next()) else {
+                return Err(ParseError::refused(format!("Invalid argument: {word}")));
+            };
+            let value = match &word[1 + letter.len_utf8()..] {
+                "" if !self.switches.contains(letter) => words.next().unwrap_or_default(),
+                attached => attached.into(),
+            };
+            match (self.translate)(letter, &value) {
+                Some(more) => translated.extend(more),
+                None => options.ignore(format_args!("{} -{letter} {value}", self.mark)),
+            }
+        }
+        Ok(translated)
+    }
+}
+
 /// The numbered lines that have at most that many commands before them.
-fn lines_before(script: &str, mut commands: usize) -> impl Iterator<Item = (usize, &str)> {
-    (1..).zip(script.lines()).take_while(move |(_, line)| {
-        let is_command = line
-            .trim_start()
-            .chars()
-            .next()
-            .is_some_and(|first| first != '#');
-        commands
-            .checked_sub(is_command.into())
-            .map(|left| commands = left)
-            .is_some()
-    })
+fn lines_before(script: &str, most_commands: usize) -> Vec<(usize, &str)> {
+    let mut lines = Vec::new();
+    let mut commands = 0;
+    for (number, line) in (1..).zip(script.lines()) {
+        let text = line.trim_start();
+        if !text.is_empty() && !text.starts_with('#') {
+            commands += 1;
+        }
+        if commands > most_commands {
+            break;
+        }
+        lines.push((number, line));
+    }
+    lines
 }
 
 /// Quotes group, a backslash protects the next character, `#` ends the line, and nothing is expanded.
 fn split(line: &str, file: &str, number: usize) -> Result<Vec<String>, ParseError> {
-    let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
-    let (mut letters, mut start) = (line.char_indices(), 0);
+    let mut words = Vec::new();
+    let mut word = String::new();
+    let mut start = 0;
+    let mut quote = None;
+    let mut letters = line.char_indices();
     while let Some((place, letter)) = letters.next() {
         match (quote, letter) {
             (_, '\\') => word.extend(letters.next().map(|(_, letter)| letter)),
@@ -110,15 +142,10 @@ fn split(line: &str, file: &str, number: usize) -> Result<Vec<String>, ParseErro
         }
     }
     if let Some(open) = quote {
-        let lines = vec![format!(
-            "fatal: {file}: line {number}: Unmatched `{open}` in [{}]",
+        return Err(ParseError::fatal(format_args!(
+            "{file}: line {number}: Unmatched `{open}` in [{}]",
             &line[start..]
-        )];
-        return Err(ParseError {
-            lines,
-            suggests_help: false,
-            status: 1,
-        });
+        )));
     }
     words.push(word);
     words.retain(|word| !word.is_empty());
@@ -189,29 +216,21 @@ fn pbs_resource(resource: &str) -> Option<Vec<String>> {
         "nodes" => {
             let mut parts = value.split(':');
             let nodes: u32 = parts.next()?.parse().ok()?;
-            let per_node = parts
-                .next()
-                .map(|part| part.strip_prefix("ppn=")?.parse::<u32>().ok());
-            let tasks = per_node.map_or(Some(None), |per_node| {
-                per_node?.checked_mul(nodes).map(Some)
-            })?;
-            return Some(
-                [option("nodes", nodes)]
-                    .into_iter()
-                    .chain(tasks.map(|n| option("ntasks", n)))
-                    .collect(),
-            );
+            let mut options = vec![option("nodes", nodes)];
+            if let Some(part) = parts.next() {
+                let per_node: u32 = part.strip_prefix("ppn=")?.parse().ok()?;
+                options.push(option("ntasks", per_node.checked_mul(nodes)?));
+            }
+            return Some(options);
         }
         "select" => {
             let (nodes, chunk) = value.split_once(':').unwrap_or((value, ""));
-            let parts = chunk
-                .split(':')
-                .filter(|part| !part.is_empty())
-                .map(pbs_resource);
-            return parts
-                .chain([Some(vec![option("nodes", nodes)])])
-                .collect::<Option<Vec<_>>>()
-                .map(|all| all.concat());
+            let mut options = Vec::new();
+            for part in chunk.split(':').filter(|part| !part.is_empty()) {
+                options.extend(pbs_resource(part)?);
+            }
+            options.push(option("nodes", nodes));
+            return Some(options);
         }
         "walltime" | "cput" | "pcput" => "time",
         "mem" => "mem",

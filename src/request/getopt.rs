@@ -32,6 +32,7 @@ pub struct Getopt<'a, 't> {
     cluster: &'a str,
     stop_at_operand: bool,
     options_ended: bool,
+    unrecognized: Option<&'a str>,
 }
 
 impl<'a, 't> Getopt<'a, 't> {
@@ -43,6 +44,7 @@ impl<'a, 't> Getopt<'a, 't> {
             cluster: "",
             stop_at_operand: false,
             options_ended: false,
+            unrecognized: None,
         }
     }
 
@@ -52,6 +54,11 @@ impl<'a, 't> Getopt<'a, 't> {
             stop_at_operand: true,
             ..self
         }
+    }
+
+    /// The name of the last long option that was not in the table.
+    pub fn unrecognized(&self) -> Option<&'a str> {
+        self.unrecognized
     }
 
     fn short(&mut self, letter: char) -> Result<Word<'a>, String> {
@@ -96,7 +103,7 @@ impl<'a, 't> Getopt<'a, 't> {
     }
 
     /// The option of that name, or else the only one whose name begins so.
-    fn look_up(&self, prefix: &str, word: &str) -> Result<(usize, &'t str), String> {
+    fn look_up(&mut self, prefix: &'a str, word: &str) -> Result<(usize, &'t str), String> {
         let names = self.table.iter().enumerate().flat_map(|(index, flag)| {
             flag.long
                 .split('|')
@@ -108,7 +115,10 @@ impl<'a, 't> Getopt<'a, 't> {
             return Ok(exact);
         }
         match fitting.as_slice() {
-            [] => Err(format!("unrecognized option '--{word}'")),
+            [] => {
+                self.unrecognized = Some(prefix);
+                Err(format!("unrecognized option '--{word}'"))
+            }
             [first, rest @ ..] if rest.iter().all(|other| other.0 == first.0) => Ok(*first),
             _ => {
                 let names =

@@ -1,8 +1,9 @@
 //! Everything that `sbatch`, `srun` or `salloc` was told.
 
+use std::fmt::Display;
 use std::time::Duration;
 
-use super::Shape;
+use super::shape::Shape;
 use crate::base::units::Limit;
 use crate::base::{Bits, Signal};
 
@@ -64,6 +65,16 @@ pub struct Options {
     pub notices: Vec<String>,
     /// Options that are not emulated, and that leave the course of the job as it is.
     pub without_effect: Vec<&'static str>,
+}
+
+impl Options {
+    /// Notes something that dryrack does not emulate, and that might make the job run otherwise.
+    pub(super) fn ignore(&mut self, what: impl Display) {
+        let notice = format!("warning: {what} is not emulated by dryrack, and is ignored");
+        if !self.notices.contains(&notice) {
+            self.notices.push(notice);
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -2,90 +2,35 @@
 
 use itertools::Itertools;
 
-use super::{Argument, Flag, Getopt, Options, Word, directives, geometry, table, unemulated};
+use super::command::{Command, Source};
+use super::error::ParseError;
+use super::getopt::{Argument, Flag, Getopt, Word};
+use super::options::Options;
+use super::row::{Applied, Given, Row, turns_on};
+use super::{directives, geometry, table, unemulated};
 use crate::base::Env;
 use crate::config::Config;
 use crate::release::{Rule, rules};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Command {
-    Sbatch,
-    Srun,
-    Salloc,
+fn emulated_rows() -> impl Iterator<Item = &'static Row> {
+    geometry::OPTIONS.iter().chain(table::OPTIONS)
 }
 
-impl Command {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Sbatch => "sbatch",
-            Self::Srun => "srun",
-            Self::Salloc => "salloc",
-        }
-    }
+/// Where two rows have one name, the first that exists counts.
+fn all_rows() -> impl Iterator<Item = &'static Row> {
+    emulated_rows().chain(unemulated::OPTIONS)
 }
 
-/// Where an option's value came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Source {
-    /// The command line, or a `#SBATCH` line.
-    Typed,
-    Environment,
-}
-
-/// One row of the option tables.
-#[derive(Clone, Copy)]
-pub struct OptionSpec {
-    pub long: &'static str,
-    pub short: Option<char>,
-    pub argument: Argument,
-    pub commands: &'static [Command],
-    /// The option exists only in releases that have this rule.
-    pub rule: Option<&'static Rule>,
-    /// The variables that set it, for which command, and under which rule. A later one wins.
-    pub variables: &'static [(Command, &'static str, Option<&'static Rule>)],
-    pub apply: fn(&mut Options, Given<'_>) -> Result<(), ParseError>,
-}
-
-/// One occurrence of an option.
-#[derive(Clone, Copy)]
-pub struct Given<'a> {
-    pub value: Option<&'a str>,
-    pub source: Source,
-    pub command: Command,
-    pub config: &'a Config,
-}
-
-/// What the command prints on standard error, and its exit status.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ParseError {
-    /// Lines without the command's name, such as `error: Invalid --time specification`.
-    pub lines: Vec<String>,
-    /// Whether `Try "COMMAND --help" for more information` follows.
-    pub suggests_help: bool,
-    pub status: u8,
-}
-
-impl ParseError {
-    /// A bad value, with status 255.
-    pub fn error(text: impl std::fmt::Display) -> Self {
-        Self {
-            lines: vec![format!("error: {text}")],
-            suggests_help: false,
-            status: 255,
-        }
-    }
-
-    /// The same with status 1.
-    pub fn fatal(text: impl std::fmt::Display) -> Self {
-        Self {
-            status: 1,
-            ..Self::error(text)
-        }
-    }
-
-    pub(super) fn heterogeneous() -> Self {
-        Self::fatal("heterogeneous jobs are not emulated by dryrack")
-    }
+/// The rules under which single options and variables exist, apart from those in the release table.
+pub fn dated_rows() -> impl Iterator<Item = &'static Rule> {
+    let rules_of = |row: &'static Row| {
+        let of_variables = row.variables.iter().filter_map(|variable| variable.rule);
+        row.rule.into_iter().chain(of_variables)
+    };
+    all_rows()
+        .flat_map(rules_of)
+        .filter(|rule| rule.is_row())
+        .unique_by(|rule| rule.name())
 }
 
 /// Reads the environment and then the command line.
@@ -114,15 +59,15 @@ pub fn parse_batch(
         .operands
         .first()
         .map_or("stdin", |path| path.rsplit('/').next().unwrap_or(path));
-    let words = directives::sbatch(script, file, &mut parser.options.notices)?;
+    let words = directives::sbatch(script, file, &mut parser.options)?;
     if let Some(stray) = parser.read_words(&words)?.first() {
-        return Err(ParseError::error(format!(
+        return Err(ParseError::bad_value(format!(
             "Invalid directive found in batch script: {stray}"
         )));
     }
     let ignore_pbs = preview.sbatch.ignore_pbs || parser.options.sbatch.ignore_pbs;
     if !ignore_pbs && !env.contains_key("SBATCH_IGNORE_PBS") {
-        let words = directives::foreign(script, file, &mut parser.options.notices)?;
+        let words = directives::foreign(script, file, &mut parser.options)?;
         parser.read_words(&words)?;
     }
     parser.read_environment(env)?;
@@ -145,7 +90,7 @@ pub fn help(command: Command, config: &Config) -> String {
         Command::Salloc => "[command [args...]]",
     };
     let lines = Parser::new(command, config).rows.into_iter().map(|row| {
-        let flag = row.flag();
+        let flag = row.flag;
         let short = flag
             .short
             .map_or("    ".into(), |letter| format!("-{letter}, "));
@@ -155,9 +100,10 @@ pub fn help(command: Command, config: &Config) -> String {
             Argument::Optional => "[=VALUE]",
         };
         let written = format!("{short}--{}{value}", flag.long.replace('|', ", --"));
-        match row {
-            Row::Emulated(_) => format!("  {written}"),
-            Row::Unemulated(_) => format!("  {written:40} (not emulated)"),
+        if emulated_rows().any(|emulated| std::ptr::eq(emulated, row)) {
+            format!("  {written}")
+        } else {
+            format!("  {written:40} (not emulated)")
         }
     });
     let name = command.name();
@@ -167,22 +113,16 @@ pub fn help(command: Command, config: &Config) -> String {
     )
 }
 
-#[derive(Clone, Copy)]
-enum Row {
-    Emulated(&'static OptionSpec),
-    Unemulated(&'static unemulated::Unemulated),
-}
-
-impl Row {
-    fn flag(self) -> Flag<'static> {
-        match self {
-            Self::Emulated(spec) => Flag {
-                long: spec.long,
-                short: spec.short,
-                argument: spec.argument,
-            },
-            Self::Unemulated(option) => option.flag,
-        }
+/// How a SPANK plugin's option is written. A name that ends in `=` must have a value.
+fn plugin_flag(name: &str) -> Flag<'_> {
+    let (long, argument) = match name.strip_suffix('=') {
+        Some(long) => (long, Argument::Required),
+        None => (name, Argument::Optional),
+    };
+    Flag {
+        long,
+        short: None,
+        argument,
     }
 }
 
@@ -190,25 +130,17 @@ struct Parser<'a> {
     command: Command,
     config: &'a Config,
     /// The options of this command in this release, by name.
-    rows: Vec<Row>,
+    rows: Vec<&'static Row>,
     options: Options,
 }
 
 impl<'a> Parser<'a> {
     fn new(command: Command, config: &'a Config) -> Self {
-        let exists = |commands: &[Command], rule: Option<&Rule>| {
-            commands.contains(&command) && rule.is_none_or(|rule| config.release.has(rule))
-        };
-        let specs = || geometry::OPTIONS.iter().chain(table::OPTIONS);
-        let emulated = specs()
-            .filter(|spec| exists(spec.commands, spec.rule))
-            .map(Row::Emulated);
-        let others = unemulated::OPTIONS
-            .iter()
-            .filter(|option| exists(option.commands, option.rule));
-        let mut rows: Vec<Row> = emulated.chain(others.map(Row::Unemulated)).collect();
-        rows.sort_by_key(|row| row.flag().long);
-        rows.dedup_by_key(|row| row.flag().long);
+        let mut rows: Vec<&Row> = all_rows()
+            .filter(|row| row.exists(command, config.release))
+            .collect();
+        rows.sort_by_key(|row| row.flag.long);
+        rows.dedup_by_key(|row| row.flag.long);
         Self {
             command,
             config,
@@ -217,34 +149,29 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn apply(&mut self, row: Row, value: Option<&str>, source: Source) -> Result<(), ParseError> {
+    fn apply(&mut self, row: &Row, value: Option<&str>, source: Source) -> Applied {
         let given = Given {
+            name: row.name(),
             value,
             source,
             command: self.command,
             config: self.config,
         };
-        match row {
-            Row::Emulated(spec) => (spec.apply)(&mut self.options, given),
-            Row::Unemulated(option) => option.apply(&mut self.options),
-        }
+        (row.apply)(&mut self.options, given)
     }
 
-    fn read_environment(&mut self, env: &Env) -> Result<(), ParseError> {
+    fn read_environment(&mut self, env: &Env) -> Applied {
         for row in self.rows.clone() {
-            let Row::Emulated(spec) = row else { continue };
-            for &(command, name, rule) in spec.variables {
-                let counts = command == self.command
-                    && rule.is_none_or(|rule| self.config.release.has(rule));
-                let Some(value) = counts.then(|| env.get(name)).flatten() else {
+            for variable in row.variables {
+                if !variable.is_read(self.command, self.config.release) {
+                    continue;
+                }
+                let Some(value) = env.get(variable.name) else {
                     continue;
                 };
-                if spec.argument != Argument::None {
+                if row.flag.argument != Argument::None {
                     self.apply(row, Some(value), Source::Environment)?;
-                } else if value.is_empty()
-                    || value.eq_ignore_ascii_case("yes")
-                    || table::leading_number(value) != 0
-                {
+                } else if turns_on(value) {
                     self.apply(row, None, Source::Environment)?;
                 }
             }
@@ -252,7 +179,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn read_command_line(&mut self, args: &[String]) -> Result<(), ParseError> {
+    fn read_command_line(&mut self, args: &[String]) -> Applied {
         self.options.operands = self.read_words(args)?;
         let separator = self.options.operands.iter().position(|word| word == ":");
         if separator.is_some_and(|place| place == 0 || self.command == Command::Srun) {
@@ -263,38 +190,23 @@ impl<'a> Parser<'a> {
 
     /// Applies the options among `words`, and gives the operands.
     fn read_words(&mut self, words: &[String]) -> Result<Vec<String>, ParseError> {
-        let plugins = self
-            .config
-            .plugin_options
-            .iter()
-            .map(|name| match name.strip_suffix('=') {
-                Some(long) => Flag {
-                    long,
-                    short: None,
-                    argument: Argument::Required,
-                },
-                None => Flag {
-                    long: name,
-                    short: None,
-                    argument: Argument::Optional,
-                },
-            });
-        let flags: Vec<Flag> = self
-            .rows
-            .iter()
-            .map(|row| row.flag())
-            .chain(plugins)
+        let own = self.rows.iter().map(|row| row.flag);
+        let of_plugins = self.config.plugin_options.iter();
+        let flags: Vec<Flag> = own
+            .chain(of_plugins.map(|name| plugin_flag(name)))
             .collect();
+        let mut getopt = Getopt::new(&flags, words).stop_at_operand();
         let mut operands = Vec::new();
-        for word in Getopt::new(&flags, words).stop_at_operand() {
-            match word.map_err(|message| self.unreadable(message))? {
-                Word::Operand(operand) => operands.push(operand.to_owned()),
-                Word::Option(index, value) => {
-                    self.rows
-                        .get(index)
-                        .copied()
-                        .map_or(Ok(()), |row| self.apply(row, value, Source::Typed))?;
+        while let Some(word) = getopt.next() {
+            match word {
+                Ok(Word::Operand(operand)) => operands.push(operand.to_owned()),
+                Ok(Word::Option(index, value)) => {
+                    // A plugin's option has no row, and no effect.
+                    if let Some(&row) = self.rows.get(index) {
+                        self.apply(row, value, Source::Typed)?;
+                    }
                 }
+                Err(message) => return Err(self.unreadable(message, getopt.unrecognized())),
             }
             if self.options.inquiry.is_some() {
                 break;
@@ -303,14 +215,11 @@ impl<'a> Parser<'a> {
         Ok(operands)
     }
 
-    fn unreadable(&self, message: String) -> ParseError {
+    fn unreadable(&self, message: String, unknown_option: Option<&str>) -> ParseError {
         let twice = self.command == Command::Srun
             && self.config.release.has(rules::SRUN_REPEATS_OPTION_ERRORS);
-        ParseError {
-            lines: vec![message; 1 + usize::from(twice)],
-            suggests_help: true,
-            status: 255,
-        }
+        let lines = vec![message; if twice { 2 } else { 1 }];
+        ParseError::unreadable(lines, unknown_option.map(String::from))
     }
 
     fn finish(mut self, env: &Env) -> Result<Options, ParseError> {
@@ -318,17 +227,11 @@ impl<'a> Parser<'a> {
             return Ok(self.options);
         }
         if self.options.quiet && self.options.verbose {
-            return Err(ParseError::fatal(
+            return Err(ParseError::refused(
                 "don't specify both --verbose (-v) and --quiet (-Q)",
             ));
         }
-        let warnings = self.options.shape.settle(
-            self.command,
-            self.options.srun.job.is_some(),
-            env,
-            self.config,
-        )?;
-        self.options.notices.extend(warnings);
+        geometry::settle(&mut self.options, self.command, env, self.config)?;
         Ok(self.options)
     }
 }

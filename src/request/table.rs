@@ -2,190 +2,126 @@
 
 use std::time::Duration;
 
-use super::Command::{Salloc, Sbatch, Srun};
-use super::{Argument, Command, Given, Inquiry, OptionSpec, Options, ParseError, Source, Warning};
+use super::command::{Command, Source};
+use super::error::ParseError;
+use super::options::{Inquiry, Options, Warning};
+use super::row::{
+    Applied, Given, NOT_SALLOC, NOT_SBATCH, NOT_SRUN, Row, SALLOC, SBATCH, SRUN, Variable, each,
+    leading_number, row, salloc, sbatch, srun,
+};
 use crate::base::Signal;
 use crate::base::units::Limit;
-use crate::release::{Rule, rules};
-
-type Outcome = Result<(), ParseError>;
-type Variables = &'static [(Command, &'static str, Option<&'static Rule>)];
-
-pub(super) const ALL: &[Command] = &[Sbatch, Srun, Salloc];
-pub(super) const SBATCH: &[Command] = &[Sbatch];
-pub(super) const SRUN: &[Command] = &[Srun];
-pub(super) const SALLOC: &[Command] = &[Salloc];
-pub(super) const NOT_SBATCH: &[Command] = &[Srun, Salloc];
-pub(super) const NOT_SRUN: &[Command] = &[Sbatch, Salloc];
-pub(super) const NOT_SALLOC: &[Command] = &[Sbatch, Srun];
-
-/// Reads `p|partition=` (a value), `I|immediate?` (an optional one) or `parsable` (none).
-pub(super) const fn flag(written: &'static str) -> super::Flag<'static> {
-    let (short, long) = match written.as_bytes() {
-        [letter, b'|', ..] => (Some(*letter as char), written.split_at(2).1),
-        _ => (None, written),
-    };
-    let (argument, mark) = match long.as_bytes() {
-        [.., b'='] => (Argument::Required, 1),
-        [.., b'?'] => (Argument::Optional, 1),
-        _ => (Argument::None, 0),
-    };
-    super::Flag {
-        long: long.split_at(long.len() - mark).0,
-        short,
-        argument,
-    }
-}
-
-const fn row(
-    written: &'static str,
-    commands: &'static [Command],
-    variables: Variables,
-    apply: fn(&mut Options, Given<'_>) -> Outcome,
-) -> OptionSpec {
-    let flag = flag(written);
-    OptionSpec {
-        long: flag.long,
-        short: flag.short,
-        argument: flag.argument,
-        commands,
-        rule: None,
-        variables,
-        apply,
-    }
-}
-
-const fn under(rule: &'static Rule, spec: OptionSpec) -> OptionSpec {
-    OptionSpec {
-        rule: Some(rule),
-        ..spec
-    }
-}
-
-/// The same variable under each command's prefix.
-macro_rules! each {
-    ($name:literal) => {
-        &[
-            (Sbatch, concat!("SBATCH_", $name), None),
-            (Salloc, concat!("SALLOC_", $name), None),
-            (Srun, concat!("SLURM_", $name), None),
-        ]
-    };
-}
+use crate::release::{since, until};
 
 /// The variables that name one of the standard streams.
 macro_rules! stream {
     ($name:literal, $mode:literal) => {
         &[
-            (
-                Sbatch,
-                concat!("SBATCH_", $name),
-                Some(rules::OPTIONS_OF_22_05),
-            ),
-            (Srun, $mode, None),
-            (Srun, concat!("SRUN_", $name), Some(rules::OPTIONS_OF_23_02)),
+            sbatch(concat!("SBATCH_", $name)).under(since!("22.05.0", concat!("SBATCH_", $name))),
+            srun($mode),
+            srun(concat!("SRUN_", $name)).under(since!("23.02.0", concat!("SRUN_", $name))),
         ]
     };
 }
 
 #[rustfmt::skip]
-pub(super) const OPTIONS: &[OptionSpec] = &[
-    row("h|help", ALL, &[], |o, _| set(&mut o.inquiry, Some(Inquiry::Help))),
-    row("usage", ALL, &[], |o, _| set(&mut o.inquiry, Some(Inquiry::Usage))),
-    row("V|version", ALL, &[], |o, _| set(&mut o.inquiry, Some(Inquiry::Version))),
-    row("Q|quiet", ALL, &[], |o, _| set(&mut o.quiet, true)),
-    row("v|verbose", ALL, &[], |o, _| without_effect(o, "verbose").and(set(&mut o.verbose, true))),
-    row("test-only", NOT_SALLOC, &[], |o, _| set(&mut o.test_only, true)),
-    row("parsable", SBATCH, &[], |o, _| set(&mut o.parsable, true)),
+pub(super) const OPTIONS: &[Row] = &[
+    row("h|help", |o, _| set(&mut o.inquiry, Some(Inquiry::Help))),
+    row("usage", |o, _| set(&mut o.inquiry, Some(Inquiry::Usage))),
+    row("V|version", |o, _| set(&mut o.inquiry, Some(Inquiry::Version))),
+    row("Q|quiet", |o, _| set(&mut o.quiet, true)),
+    row("v|verbose", verbose),
+    row("test-only", |o, _| set(&mut o.test_only, true)).of(NOT_SALLOC),
+    row("parsable", |o, _| set(&mut o.parsable, true)).of(SBATCH),
 
-    row("J|job-name=", ALL, &[(Sbatch, "SBATCH_JOB_NAME", None), (Srun, "SLURM_JOB_NAME", None)], job_name),
-    row("p|partition=", ALL, each!("PARTITION"), |o, g| filled(&mut o.partition, g)),
-    row("A|account=", ALL, each!("ACCOUNT"), |o, g| filled(&mut o.account, g)),
-    row("q|qos=", ALL, each!("QOS"), |o, g| filled(&mut o.qos, g)),
-    row("reservation=", ALL, each!("RESERVATION"), |o, g| filled(&mut o.reservation, g)),
-    row("C|constraint=", ALL, each!("CONSTRAINT"), |o, g| filled(&mut o.constraint, g)),
-    row("L|licenses=", ALL, &[], |o, g| filled(&mut o.licenses, g)),
-    row("d|dependency=", ALL, &[(Srun, "SLURM_DEPENDENCY", None)], |o, g| filled(&mut o.dependency, g)),
-    row("a|array=", SBATCH, &[(Sbatch, "SBATCH_ARRAY_INX", None)], |o, g| text(&mut o.array, g)),
-    row("M|clusters|cluster=", ALL, CLUSTERS, |o, g| filled(&mut o.clusters, g)),
-    row("comment=", ALL, &[], |o, g| text(&mut o.comment, g)),
-    row("wckey=", ALL, each!("WCKEY"), |o, g| text(&mut o.wckey, g)),
-    row("mail-type=", ALL, &[], mail_type),
-    row("mail-user=", ALL, &[], |o, g| text(&mut o.mail_user, g)),
+    row("J|job-name=", job_name).env(&[sbatch("SBATCH_JOB_NAME"), srun("SLURM_JOB_NAME")]),
+    row("p|partition=", |o, g| filled(&mut o.partition, g)).env(each!("PARTITION")),
+    row("A|account=", |o, g| filled(&mut o.account, g)).env(each!("ACCOUNT")),
+    row("q|qos=", |o, g| filled(&mut o.qos, g)).env(each!("QOS")),
+    row("reservation=", |o, g| filled(&mut o.reservation, g)).env(each!("RESERVATION")),
+    row("C|constraint=", |o, g| filled(&mut o.constraint, g)).env(each!("CONSTRAINT")),
+    row("L|licenses=", |o, g| filled(&mut o.licenses, g)),
+    row("d|dependency=", |o, g| filled(&mut o.dependency, g)).env(&[srun("SLURM_DEPENDENCY")]),
+    row("a|array=", |o, g| text(&mut o.array, g)).of(SBATCH).env(&[sbatch("SBATCH_ARRAY_INX")]),
+    row("M|clusters|cluster=", |o, g| filled(&mut o.clusters, g)).env(CLUSTERS),
+    row("comment=", |o, g| text(&mut o.comment, g)),
+    row("wckey=", |o, g| text(&mut o.wckey, g)).env(each!("WCKEY")),
+    row("mail-type=", mail_type),
+    row("mail-user=", |o, g| text(&mut o.mail_user, g)),
 
-    row("t|time=", ALL, each!("TIMELIMIT"), |o, g| set(&mut o.time_limit, Some(limit(g, "time")?))),
-    row("time-min=", ALL, &[], |o, g| set(&mut o.time_min, limit(g, "time-min")?.finite())),
-    row("b|begin=", ALL, &[], |o, g| text(&mut o.begin, g)),
-    row("deadline=", ALL, &[], |o, g| text(&mut o.deadline, g)),
-    under(rules::OPTIONS_OF_22_05, row("prefer=", ALL, &[], |o, g| ignored(o, "prefer").and(text(&mut o.prefer, g)))),
-    row("signal=", ALL, each!("SIGNAL"), |o, g| set(&mut o.signal, Some(warning(g).ok_or_else(|| invalid("signal"))?))),
-    row("H|hold", ALL, &[], |o, _| set(&mut o.hold, true)),
-    row("nice?", ALL, &[], nice),
-    row("priority=", ALL, &[], priority),
-    row("I|immediate?", NOT_SBATCH, &[(Salloc, "SALLOC_IMMEDIATE", None)], immediate),
-    row("k|no-kill?", ALL, each!("NO_KILL"), no_kill),
-    row("kill-on-invalid-dep=", SBATCH, &[], kill_on_invalid_dependency),
-    row("no-requeue", SBATCH, &[(Sbatch, "SBATCH_NO_REQUEUE", None)], |o, _| set(&mut o.requeue, Some(false))),
-    row("requeue", SBATCH, &[(Sbatch, "SBATCH_REQUEUE", None)], |o, _| set(&mut o.requeue, Some(true))),
-    row("wait-all-nodes=", NOT_SRUN, &[], wait_all_nodes),
-    under(rules::OPTIONS_OF_24_11, row("oom-kill-step?", ALL, &[], |o, g| set(&mut o.oom_kill_step, g.value != Some("0")))),
+    row("t|time=", |o, g| set(&mut o.time_limit, Some(limit(g)?))).env(each!("TIMELIMIT")),
+    row("time-min=", |o, g| set(&mut o.time_min, limit(g)?.finite())),
+    row("b|begin=", |o, g| text(&mut o.begin, g)),
+    row("deadline=", |o, g| text(&mut o.deadline, g)),
+    row("prefer=", prefer).under(since!("22.05.0", "--prefer")),
+    row("signal=", |o, g| set(&mut o.signal, Some(warning(g).ok_or_else(|| g.invalid())?))).env(each!("SIGNAL")),
+    row("H|hold", |o, _| set(&mut o.hold, true)),
+    row("nice?", nice),
+    row("priority=", priority),
+    row("I|immediate?", immediate).of(NOT_SBATCH).env(&[salloc("SALLOC_IMMEDIATE")]),
+    row("k|no-kill?", no_kill).env(each!("NO_KILL")),
+    row("kill-on-invalid-dep=", kill_on_invalid_dependency).of(SBATCH),
+    row("no-requeue", |o, _| set(&mut o.requeue, Some(false))).of(SBATCH).env(&[sbatch("SBATCH_NO_REQUEUE")]),
+    row("requeue", |o, _| set(&mut o.requeue, Some(true))).of(SBATCH).env(&[sbatch("SBATCH_REQUEUE")]),
+    row("wait-all-nodes=", wait_all_nodes).of(NOT_SRUN),
+    row("oom-kill-step?", |o, g| set(&mut o.oom_kill_step, g.value != Some("0"))).under(since!("24.11.0", "--oom-kill-step")),
 
-    row("D|chdir=", ALL, &[(Srun, "SLURM_REMOTE_CWD", None), (Srun, "SLURM_WORKING_DIR", None)], |o, g| text(&mut o.chdir, g)),
-    under(rules::OPTIONS_DROPPED_IN_19_05, row("workdir=", SBATCH, &[], |o, g| text(&mut o.chdir, g))),
-    row("i|input=", NOT_SALLOC, stream!("INPUT", "SLURM_STDINMODE"), |o, g| stream(&mut o.input, g)),
-    row("o|output=", NOT_SALLOC, stream!("OUTPUT", "SLURM_STDOUTMODE"), |o, g| stream(&mut o.output, g)),
-    row("e|error=", NOT_SALLOC, stream!("ERROR", "SLURM_STDERRMODE"), |o, g| stream(&mut o.error, g)),
-    row("open-mode=", NOT_SALLOC, each!("OPEN_MODE"), open_mode),
-    row("export=", NOT_SALLOC, EXPORT, |o, g| text(&mut o.export, g)),
+    row("D|chdir=", |o, g| text(&mut o.chdir, g)).env(&[srun("SLURM_REMOTE_CWD"), srun("SLURM_WORKING_DIR")]),
+    row("workdir=", |o, g| text(&mut o.chdir, g)).of(SBATCH).under(until!("19.05.0", "--workdir")),
+    row("i|input=", |o, g| stream(&mut o.input, g)).of(NOT_SALLOC).env(stream!("INPUT", "SLURM_STDINMODE")),
+    row("o|output=", |o, g| stream(&mut o.output, g)).of(NOT_SALLOC).env(stream!("OUTPUT", "SLURM_STDOUTMODE")),
+    row("e|error=", |o, g| stream(&mut o.error, g)).of(NOT_SALLOC).env(stream!("ERROR", "SLURM_STDERRMODE")),
+    row("open-mode=", open_mode).of(NOT_SALLOC).env(each!("OPEN_MODE")),
+    row("export=", |o, g| text(&mut o.export, g)).of(NOT_SALLOC).env(EXPORT),
 
-    row("export-file=", SBATCH, &[], |o, g| text(&mut o.export_file, g)),
-    row("get-user-env?", SBATCH, &[], |o, _| set(&mut o.sbatch.login_environment, true)),
-    row("ignore-pbs", SBATCH, &[], |o, _| set(&mut o.sbatch.ignore_pbs, true)),
-    row("W|wait", SBATCH, &[(Sbatch, "SBATCH_WAIT", None)], |o, _| set(&mut o.sbatch.wait, true)),
-    row("wrap=", SBATCH, &[], |o, g| text(&mut o.sbatch.wrap, g)),
+    row("export-file=", |o, g| text(&mut o.export_file, g)).of(SBATCH),
+    row("get-user-env?", |o, _| set(&mut o.sbatch.login_environment, true)).of(SBATCH),
+    row("ignore-pbs", |o, _| set(&mut o.sbatch.ignore_pbs, true)).of(SBATCH),
+    row("W|wait", |o, _| set(&mut o.sbatch.wait, true)).of(SBATCH).env(&[sbatch("SBATCH_WAIT")]),
+    row("wrap=", |o, g| text(&mut o.sbatch.wrap, g)).of(SBATCH),
 
-    row("jobid=", SRUN, &[(Srun, "SLURM_JOBID", Some(rules::OPTIONS_DROPPED_IN_19_05)), (Srun, "SLURM_JOB_ID", None)], |o, g| filled(&mut o.srun.job, g)),
-    row("l|label", SRUN, &[(Srun, "SLURM_LABELIO", None)], |o, _| set(&mut o.srun.label, true)),
-    row("u|unbuffered", SRUN, &[(Srun, "SLURM_UNBUFFEREDIO", None)], |o, _| set(&mut o.srun.unbuffered, true)),
-    row("pty?", SRUN, &[], |o, _| set(&mut o.srun.pty, true)),
-    row("E|preserve-env", SRUN, &[], |o, _| set(&mut o.srun.preserve_env, true)),
-    row("K|kill-on-bad-exit?", SRUN, &[(Srun, "SLURM_KILL_BAD_EXIT", None)], kill_on_bad_exit),
-    row("W|wait=", SRUN, &[(Srun, "SLURM_WAIT", None)], max_wait),
-    row("multi-prog", SRUN, &[], |o, _| set(&mut o.srun.multi_prog, true)),
-    row("mpi=", SRUN, &[(Srun, "SLURM_MPI_TYPE", None)], |o, g| filled(&mut o.srun.mpi, g)),
-    row("quit-on-interrupt", SRUN, &[], |o, _| set(&mut o.srun.quit_on_interrupt, true)),
-    row("X|disable-status", SRUN, &[(Srun, "SLURM_DISABLE_STATUS", None)], |o, _| set(&mut o.srun.disable_status, true)),
-    under(rules::OPTIONS_OF_26_05, row("ignore-signals=", SRUN, &[], ignore_signals)),
+    row("jobid=", |o, g| filled(&mut o.srun.job, g)).of(SRUN).env(&[srun("SLURM_JOBID").under(until!("19.05.0", "SLURM_JOBID")), srun("SLURM_JOB_ID")]),
+    row("l|label", |o, _| set(&mut o.srun.label, true)).of(SRUN).env(&[srun("SLURM_LABELIO")]),
+    row("u|unbuffered", |o, _| set(&mut o.srun.unbuffered, true)).of(SRUN).env(&[srun("SLURM_UNBUFFEREDIO")]),
+    row("pty?", |o, _| set(&mut o.srun.pty, true)).of(SRUN),
+    row("E|preserve-env", |o, _| set(&mut o.srun.preserve_env, true)).of(SRUN),
+    row("K|kill-on-bad-exit?", kill_on_bad_exit).of(SRUN).env(&[srun("SLURM_KILL_BAD_EXIT")]),
+    row("W|wait=", max_wait).of(SRUN).env(&[srun("SLURM_WAIT")]),
+    row("multi-prog", |o, _| set(&mut o.srun.multi_prog, true)).of(SRUN),
+    row("mpi=", |o, g| filled(&mut o.srun.mpi, g)).of(SRUN).env(&[srun("SLURM_MPI_TYPE")]),
+    row("quit-on-interrupt", |o, _| set(&mut o.srun.quit_on_interrupt, true)).of(SRUN),
+    row("X|disable-status", |o, _| set(&mut o.srun.disable_status, true)).of(SRUN).env(&[srun("SLURM_DISABLE_STATUS")]),
+    row("ignore-signals=", ignore_signals).of(SRUN).under(since!("26.05.0", "--ignore-signals")),
 
-    row("no-shell", SALLOC, &[], |o, _| set(&mut o.salloc.no_shell, true)),
-    row("K|kill-command?", SALLOC, &[(Salloc, "SALLOC_KILL_CMD", None)], kill_command),
+    row("no-shell", |o, _| set(&mut o.salloc.no_shell, true)).of(SALLOC),
+    row("K|kill-command?", kill_command).of(SALLOC).env(&[salloc("SALLOC_KILL_CMD")]),
 ];
 
-const CLUSTERS: Variables = &[
-    (Sbatch, "SLURM_CLUSTERS", None),
-    (Sbatch, "SBATCH_CLUSTERS", None),
-    (Salloc, "SLURM_CLUSTERS", None),
-    (Salloc, "SALLOC_CLUSTERS", None),
-    (Srun, "SLURM_CLUSTERS", None),
+const CLUSTERS: &[Variable] = &[
+    sbatch("SLURM_CLUSTERS"),
+    sbatch("SBATCH_CLUSTERS"),
+    salloc("SLURM_CLUSTERS"),
+    salloc("SALLOC_CLUSTERS"),
+    srun("SLURM_CLUSTERS"),
 ];
 
-const EXPORT: Variables = &[
-    (Sbatch, "SBATCH_EXPORT", None),
-    (Srun, "SLURM_EXPORT_ENV", None),
-    (Srun, "SRUN_EXPORT_ENV", None),
+const EXPORT: &[Variable] = &[
+    sbatch("SBATCH_EXPORT"),
+    srun("SLURM_EXPORT_ENV"),
+    srun("SRUN_EXPORT_ENV"),
 ];
 
-fn set<T>(field: &mut T, value: T) -> Outcome {
+fn set<T>(field: &mut T, value: T) -> Applied {
     *field = value;
     Ok(())
 }
 
-fn text(field: &mut Option<String>, given: Given<'_>) -> Outcome {
+fn text(field: &mut Option<String>, given: Given<'_>) -> Applied {
     set(field, given.value.map(String::from))
 }
 
 /// An empty value takes the option back.
-fn filled(field: &mut Option<String>, given: Given<'_>) -> Outcome {
+fn filled(field: &mut Option<String>, given: Given<'_>) -> Applied {
     set(
         field,
         given
@@ -195,7 +131,7 @@ fn filled(field: &mut Option<String>, given: Given<'_>) -> Outcome {
     )
 }
 
-fn stream(field: &mut Option<String>, given: Given<'_>) -> Outcome {
+fn stream(field: &mut Option<String>, given: Given<'_>) -> Applied {
     let null = given
         .value
         .is_some_and(|value| value.eq_ignore_ascii_case("none"));
@@ -206,50 +142,31 @@ fn stream(field: &mut Option<String>, given: Given<'_>) -> Outcome {
     }
 }
 
-pub(super) fn without_effect(options: &mut Options, name: &'static str) -> Outcome {
-    options.without_effect.push(name);
-    Ok(())
+fn verbose(options: &mut Options, given: Given<'_>) -> Applied {
+    options.without_effect.push(given.name);
+    set(&mut options.verbose, true)
 }
 
-pub(super) fn ignored(options: &mut Options, name: &str) -> Outcome {
-    let notice = format!("warning: --{name} is not emulated by dryrack, and is ignored");
-    if !options.notices.contains(&notice) {
-        options.notices.push(notice);
-    }
-    Ok(())
-}
-
-fn invalid(name: &str) -> ParseError {
-    ParseError::error(format!("Invalid --{name} specification"))
-}
-
-/// What C's `atoi` makes of a text.
-pub(super) fn leading_number(text: &str) -> i64 {
-    let text = text.trim_start();
-    let sign = usize::from(text.starts_with(['-', '+']));
-    match text[sign..].bytes().take_while(u8::is_ascii_digit).count() {
-        0 => 0,
-        digits => text[..sign + digits].parse().unwrap_or(i64::MAX),
-    }
+/// The commands show it, but it has no bearing on the choice of nodes.
+fn prefer(options: &mut Options, given: Given<'_>) -> Applied {
+    options.ignore("--prefer");
+    text(&mut options.prefer, given)
 }
 
 fn number(value: &str, name: &str) -> Result<u64, ParseError> {
     let number = value.parse::<u32>().map(u64::from);
-    number.map_err(|_| ParseError::fatal(format!("Invalid numeric value \"{value}\" for {name}.")))
+    number
+        .map_err(|_| ParseError::refused(format!("Invalid numeric value \"{value}\" for {name}.")))
 }
 
-fn limit(given: Given<'_>, name: &str) -> Result<Limit, ParseError> {
-    match given
-        .value
-        .and_then(Limit::parse)
-        .ok_or_else(|| invalid(name))?
-    {
+fn limit(given: Given<'_>) -> Result<Limit, ParseError> {
+    match Limit::parse(given.text()).ok_or_else(|| given.invalid())? {
         Limit::Finite(Duration::ZERO) => Ok(Limit::Unlimited),
         limit => Ok(limit.whole_minutes()),
     }
 }
 
-fn job_name(options: &mut Options, given: Given<'_>) -> Outcome {
+fn job_name(options: &mut Options, given: Given<'_>) -> Applied {
     options.name_inherited = given.source == Source::Environment;
     text(&mut options.name, given)
 }
@@ -260,9 +177,12 @@ fn warning(given: Given<'_>) -> Option<Warning> {
     let (marks, rest) = value.split_once(':').unwrap_or(("", value));
     let (signal, seconds) = rest.split_once('@').unwrap_or((rest, "60"));
     let batch_only = marks.contains(['B', 'b']);
-    let known =
-        marks.chars().all(|mark| "BbRr".contains(mark)) && (!batch_only || given.command == Sbatch);
-    let signal = Signal::parse(signal).filter(|signal| known && signal.0 > 0)?;
+    let known = marks.chars().all(|mark| "BbRr".contains(mark))
+        && (!batch_only || given.command == Command::Sbatch);
+    if !known {
+        return None;
+    }
+    let signal = Signal::parse(signal).filter(|signal| signal.0 > 0)?;
     Some(Warning {
         signal,
         before: Duration::from_secs(seconds.parse::<u16>().ok()?.into()),
@@ -270,33 +190,32 @@ fn warning(given: Given<'_>) -> Option<Warning> {
     })
 }
 
-fn nice(options: &mut Options, given: Given<'_>) -> Outcome {
+fn nice(options: &mut Options, given: Given<'_>) -> Applied {
     const MOST: u64 = 2_147_483_645;
     match given.value.map_or(100, leading_number) {
-        nice if nice.unsigned_abs() > MOST => Err(ParseError::error(format!(
+        nice if nice.unsigned_abs() > MOST => Err(ParseError::bad_value(format!(
             "Invalid --nice value, out of range (+/- {MOST})"
         ))),
         nice => set(&mut options.nice, nice),
     }
 }
 
-fn priority(options: &mut Options, given: Given<'_>) -> Outcome {
+fn priority(options: &mut Options, given: Given<'_>) -> Applied {
     const UNSET: u32 = u32::MAX - 1;
-    let value = given.value.unwrap_or_default();
-    match if value.eq_ignore_ascii_case("top") {
-        i64::from(UNSET - 1)
-    } else {
-        leading_number(value)
-    } {
-        ..0 => Err(ParseError::error("Priority must be >= 0")),
+    const TOP: u32 = UNSET - 1;
+    if given.text().eq_ignore_ascii_case("top") {
+        return set(&mut options.priority, Some(TOP));
+    }
+    match leading_number(given.text()) {
+        ..0 => Err(ParseError::bad_value("Priority must be >= 0")),
         priority if priority >= UNSET.into() => {
-            Err(ParseError::error(format!("Priority must be < {UNSET}")))
+            Err(ParseError::bad_value(format!("Priority must be < {UNSET}")))
         }
         priority => set(&mut options.priority, Some(priority as u32)),
     }
 }
 
-fn immediate(options: &mut Options, given: Given<'_>) -> Outcome {
+fn immediate(options: &mut Options, given: Given<'_>) -> Applied {
     let seconds = given
         .value
         .map_or(Ok(1), |value| number(value, "immediate"))?;
@@ -306,56 +225,51 @@ fn immediate(options: &mut Options, given: Given<'_>) -> Outcome {
     )
 }
 
-fn no_kill(options: &mut Options, given: Given<'_>) -> Outcome {
+fn no_kill(options: &mut Options, given: Given<'_>) -> Applied {
     match given.value.map(str::to_ascii_lowercase).as_deref() {
         None | Some("set") => set(&mut options.no_kill, true),
         Some("off" | "no") => set(&mut options.no_kill, false),
-        Some(_) => Err(invalid("no-kill")),
+        Some(_) => Err(given.invalid()),
     }
 }
 
-fn kill_on_invalid_dependency(options: &mut Options, given: Given<'_>) -> Outcome {
-    match given
-        .value
-        .unwrap_or_default()
-        .to_ascii_lowercase()
-        .as_str()
-    {
+fn kill_on_invalid_dependency(options: &mut Options, given: Given<'_>) -> Applied {
+    match given.text().to_ascii_lowercase().as_str() {
         answer @ ("yes" | "no") => set(
             &mut options.kill_on_invalid_dependency,
             Some(answer == "yes"),
         ),
-        _ => Err(invalid("kill-on-invalid-dep")),
+        _ => Err(given.invalid()),
     }
 }
 
 /// Emulated nodes never boot for a job, so both values come to the same.
-fn wait_all_nodes(_: &mut Options, given: Given<'_>) -> Outcome {
+fn wait_all_nodes(_: &mut Options, given: Given<'_>) -> Applied {
     if matches!(given.value, Some("0" | "1")) {
         Ok(())
     } else {
-        Err(invalid("wait-all-nodes"))
+        Err(given.invalid())
     }
 }
 
-fn open_mode(options: &mut Options, given: Given<'_>) -> Outcome {
+fn open_mode(options: &mut Options, given: Given<'_>) -> Applied {
     match given.value.and_then(|value| value.chars().next()) {
         Some('a' | 'A') => set(&mut options.append, Some(true)),
         Some('t' | 'T') => set(&mut options.append, Some(false)),
-        _ => Err(invalid("open-mode")),
+        _ => Err(given.invalid()),
     }
 }
 
-fn mail_type(options: &mut Options, given: Given<'_>) -> Outcome {
+fn mail_type(options: &mut Options, given: Given<'_>) -> Applied {
     const KINDS: &str = "NONE BEGIN END FAIL REQUEUE ALL INVALID_DEPEND STAGE_OUT TIME_LIMIT TIME_LIMIT_90 \
                          TIME_LIMIT_80 TIME_LIMIT_50 ARRAY_TASKS";
-    let typed = given.value.unwrap_or_default().to_ascii_uppercase();
+    let typed = given.text().to_ascii_uppercase();
     let known: Vec<&str> = typed
         .split(',')
         .filter(|kind| KINDS.split(' ').any(|known| known == *kind))
         .collect();
     if known.is_empty() {
-        return Err(invalid("mail-type"));
+        return Err(given.invalid());
     }
     let kinds = options
         .mail_type
@@ -363,41 +277,37 @@ fn mail_type(options: &mut Options, given: Given<'_>) -> Outcome {
         .into_iter()
         .chain(known.iter().copied());
     options.mail_type = (!known.contains(&"NONE")).then(|| itertools::join(kinds, ","));
-    without_effect(options, "mail-type")
+    options.without_effect.push(given.name);
+    Ok(())
 }
 
-fn kill_on_bad_exit(options: &mut Options, given: Given<'_>) -> Outcome {
+fn kill_on_bad_exit(options: &mut Options, given: Given<'_>) -> Applied {
     let value = given
         .value
         .map_or(Ok(1), |value| number(value, "--kill-on-bad-exit"))?;
     set(&mut options.srun.kill_on_bad_exit, Some(value != 0))
 }
 
-fn max_wait(options: &mut Options, given: Given<'_>) -> Outcome {
-    let seconds = number(given.value.unwrap_or_default(), "--wait")?;
+fn max_wait(options: &mut Options, given: Given<'_>) -> Applied {
+    let seconds = number(given.text(), "--wait")?;
     set(
         &mut options.srun.max_wait,
         (seconds > 0).then(|| Duration::from_secs(seconds)),
     )
 }
 
-fn ignore_signals(options: &mut Options, given: Given<'_>) -> Outcome {
-    let signals: Option<_> = given
-        .value
-        .unwrap_or_default()
-        .split(',')
-        .map(Signal::parse)
-        .collect();
+fn ignore_signals(options: &mut Options, given: Given<'_>) -> Applied {
+    let signals: Option<_> = given.text().split(',').map(Signal::parse).collect();
     set(
         &mut options.srun.ignored_signals,
-        signals.ok_or_else(|| invalid("ignore-signals"))?,
+        signals.ok_or_else(|| given.invalid())?,
     )
 }
 
-fn kill_command(options: &mut Options, given: Given<'_>) -> Outcome {
+fn kill_command(options: &mut Options, given: Given<'_>) -> Applied {
     let signal = given.value.map_or(Some(Signal::TERM), Signal::parse);
     set(
         &mut options.salloc.kill_command,
-        Some(signal.ok_or_else(|| invalid("kill-command"))?),
+        Some(signal.ok_or_else(|| given.invalid())?),
     )
 }

@@ -1,153 +1,115 @@
 //! The options that Slurm has and dryrack does not emulate. None of them is passed over in silence.
 
-use super::table::{
-    ALL, NOT_SALLOC, NOT_SBATCH, SALLOC, SBATCH, SRUN, flag, ignored, without_effect,
-};
-use super::{Command, Flag, Options, ParseError};
-use crate::release::Rule;
-use crate::release::rules::{
-    OPTIONS_DROPPED_IN_18_08, OPTIONS_DROPPED_IN_19_05, OPTIONS_DROPPED_IN_20_02,
-    OPTIONS_DROPPED_IN_24_05, OPTIONS_OF_18_08, OPTIONS_OF_20_02, OPTIONS_OF_21_08,
-    OPTIONS_OF_23_02, OPTIONS_OF_23_11, OPTIONS_OF_24_05, OPTIONS_OF_25_05, OPTIONS_OF_25_11,
-    OPTIONS_OF_26_05,
-};
+use super::error::ParseError;
+use super::options::Options;
+use super::row::{Applied, Given, NOT_SALLOC, NOT_SBATCH, Row, SALLOC, SBATCH, SRUN, row};
+use crate::release::{since, until};
 
-#[derive(Clone, Copy)]
-enum Treatment {
-    /// The job runs as it would on Slurm. dryrack warns, and the command's own output stays Slurm's.
-    Harmless,
-    /// The job might run otherwise on Slurm. The command warns.
-    Ignored,
-    /// Going on would mislead.
-    Refused,
+/// The job runs as it would on Slurm. dryrack warns, and the command's own output stays Slurm's.
+fn harmless(options: &mut Options, given: Given<'_>) -> Applied {
+    options.without_effect.push(given.name);
+    Ok(())
 }
 
-pub(super) struct Unemulated {
-    pub flag: Flag<'static>,
-    pub commands: &'static [Command],
-    pub rule: Option<&'static Rule>,
-    treatment: Treatment,
+/// The job might run otherwise on Slurm.
+fn ignored(options: &mut Options, given: Given<'_>) -> Applied {
+    options.ignore(format_args!("--{}", given.name));
+    Ok(())
 }
 
-impl Unemulated {
-    pub fn apply(&self, options: &mut Options) -> Result<(), ParseError> {
-        let name = self.flag.long;
-        match self.treatment {
-            Harmless => without_effect(options, name),
-            Ignored => ignored(options, name),
-            Refused => Err(ParseError::fatal(format!(
-                "--{name} is not emulated by dryrack"
-            ))),
-        }
-    }
-
-    const fn under(self, rule: &'static Rule) -> Self {
-        Self {
-            rule: Some(rule),
-            ..self
-        }
-    }
+/// Going on would mislead.
+fn refused(_: &mut Options, given: Given<'_>) -> Applied {
+    Err(ParseError::refused(format_args!(
+        "--{} is not emulated by dryrack",
+        given.name
+    )))
 }
 
-use Treatment::{Harmless, Ignored, Refused};
-
-const fn row(
-    treatment: Treatment,
-    written: &'static str,
-    commands: &'static [Command],
-) -> Unemulated {
-    Unemulated {
-        flag: flag(written),
-        commands,
-        rule: None,
-        treatment,
-    }
-}
-
-pub(super) const OPTIONS: &[Unemulated] = &[
-    row(Harmless, "acctg-freq=", ALL),
-    row(Harmless, "bcast?", SRUN),
-    row(Harmless, "bcast-exclude=", SRUN).under(OPTIONS_OF_21_08),
-    row(Harmless, "bell", SALLOC),
-    row(Harmless, "cluster-constraint=", ALL),
-    row(Harmless, "compress?", SRUN),
-    row(Harmless, "context=", ALL).under(OPTIONS_OF_21_08),
-    row(Harmless, "cpu-freq=", ALL),
-    row(Harmless, "delay-boot=", ALL),
-    row(Harmless, "extra=", ALL).under(OPTIONS_OF_23_02),
-    row(Harmless, "gpu-freq=", ALL).under(OPTIONS_OF_18_08),
-    row(Harmless, "msg-timeout=", SRUN),
-    row(Harmless, "network=", ALL),
-    row(Harmless, "no-bell", SALLOC),
-    row(Harmless, "power=", ALL).under(OPTIONS_DROPPED_IN_24_05),
-    row(Harmless, "profile=", ALL),
-    row(Harmless, "propagate?", NOT_SALLOC),
-    row(Harmless, "send-libs?", SRUN).under(OPTIONS_OF_21_08),
-    row(Harmless, "slurmd-debug=", SRUN),
-    row(Harmless, "stepmgr", ALL).under(OPTIONS_OF_24_05),
-    row(Harmless, "T|threads=", SRUN),
-    row(Harmless, "treewidth=", SRUN).under(OPTIONS_OF_23_11),
-    row(Ignored, "accel-bind=", SRUN),
-    row(Ignored, "batch=", SBATCH).under(OPTIONS_OF_18_08),
-    row(Ignored, "bb=", ALL),
-    row(Ignored, "bbf=", ALL),
-    row(Ignored, "consolidate-segments", ALL).under(OPTIONS_OF_25_11),
-    row(Ignored, "container=", ALL).under(OPTIONS_OF_21_08),
-    row(Ignored, "container-id=", ALL).under(OPTIONS_OF_23_02),
-    row(Ignored, "container-type=", ALL).under(OPTIONS_OF_26_05),
-    row(Ignored, "epilog=", SRUN),
-    row(Ignored, "mcs-label=", ALL),
-    row(Ignored, "mem-update=", ALL).under(OPTIONS_OF_26_05),
-    row(Ignored, "prolog=", SRUN),
-    row(Ignored, "reboot", ALL),
-    row(Ignored, "resources=", ALL).under(OPTIONS_OF_25_11),
-    row(Ignored, "resv-ports?", SRUN),
-    row(Ignored, "resv-ports?", ALL).under(OPTIONS_OF_24_05),
-    row(Ignored, "segment=", ALL).under(OPTIONS_OF_24_05),
-    row(Ignored, "spread-job", ALL),
-    row(Ignored, "spread-segments", ALL).under(OPTIONS_OF_25_11),
-    row(Ignored, "switches=", ALL),
-    row(Ignored, "task-epilog=", SRUN),
-    row(Ignored, "task-prolog=", SRUN),
-    row(Ignored, "thread-spec=", ALL),
-    row(Ignored, "wait-for-children", SRUN).under(OPTIONS_OF_25_05),
-    row(Ignored, "x11?", NOT_SBATCH),
-    row(Refused, "async", SRUN).under(OPTIONS_OF_26_05),
-    row(Refused, "autocomplete=", ALL).under(OPTIONS_OF_23_02),
-    row(Refused, "debugger-test", SRUN),
-    row(Refused, "external", SBATCH).under(OPTIONS_OF_25_05),
-    row(Refused, "gid=", ALL),
-    row(Refused, "het-group=", SRUN).under(OPTIONS_OF_20_02),
-    row(Refused, "Z|no-allocate", SRUN),
-    row(Refused, "pack-group=", SRUN),
-    row(Refused, "parsable", SRUN).under(OPTIONS_OF_26_05),
-    row(Refused, "uid=", ALL),
+#[rustfmt::skip]
+pub(super) const OPTIONS: &[Row] = &[
+    row("acctg-freq=", harmless),
+    row("bcast?", harmless).of(SRUN),
+    row("bcast-exclude=", harmless).of(SRUN).under(since!("21.08.0", "--bcast-exclude")),
+    row("bell", harmless).of(SALLOC),
+    row("cluster-constraint=", harmless),
+    row("compress?", harmless).of(SRUN),
+    row("context=", harmless).under(since!("21.08.0", "--context")),
+    row("cpu-freq=", harmless),
+    row("delay-boot=", harmless),
+    row("extra=", harmless).under(since!("23.02.0", "--extra")),
+    row("gpu-freq=", harmless).under(since!("18.08.0", "--gpu-freq")),
+    row("msg-timeout=", harmless).of(SRUN),
+    row("network=", harmless),
+    row("no-bell", harmless).of(SALLOC),
+    row("power=", harmless).under(until!("24.05.0", "--power")),
+    row("profile=", harmless),
+    row("propagate?", harmless).of(NOT_SALLOC),
+    row("send-libs?", harmless).of(SRUN).under(since!("21.08.0", "--send-libs")),
+    row("slurmd-debug=", harmless).of(SRUN),
+    row("stepmgr", harmless).under(since!("24.05.0", "--stepmgr")),
+    row("T|threads=", harmless).of(SRUN),
+    row("treewidth=", harmless).of(SRUN).under(since!("23.11.0", "--treewidth")),
+    row("accel-bind=", ignored).of(SRUN),
+    row("batch=", ignored).of(SBATCH).under(since!("18.08.0", "--batch")),
+    row("bb=", ignored),
+    row("bbf=", ignored),
+    row("consolidate-segments", ignored).under(since!("25.11.0", "--consolidate-segments")),
+    row("container=", ignored).under(since!("21.08.0", "--container")),
+    row("container-id=", ignored).under(since!("23.02.0", "--container-id")),
+    row("container-type=", ignored).under(since!("26.05.0", "--container-type")),
+    row("epilog=", ignored).of(SRUN),
+    row("mcs-label=", ignored),
+    row("mem-update=", ignored).under(since!("26.05.0", "--mem-update")),
+    row("prolog=", ignored).of(SRUN),
+    row("reboot", ignored),
+    row("resources=", ignored).under(since!("25.11.0", "--resources")),
+    row("resv-ports?", ignored).of(SRUN),
+    row("resv-ports?", ignored).under(since!("24.05.0", "sbatch --resv-ports")),
+    row("segment=", ignored).under(since!("24.05.0", "--segment")),
+    row("spread-job", ignored),
+    row("spread-segments", ignored).under(since!("25.11.0", "--spread-segments")),
+    row("switches=", ignored),
+    row("task-epilog=", ignored).of(SRUN),
+    row("task-prolog=", ignored).of(SRUN),
+    row("thread-spec=", ignored),
+    row("wait-for-children", ignored).of(SRUN).under(since!("25.05.0", "--wait-for-children")),
+    row("x11?", ignored).of(NOT_SBATCH),
+    row("async", refused).of(SRUN).under(since!("26.05.0", "--async")),
+    row("autocomplete=", refused).under(since!("23.02.0", "--autocomplete")),
+    row("debugger-test", refused).of(SRUN),
+    row("external", refused).of(SBATCH).under(since!("25.05.0", "--external")),
+    row("gid=", refused),
+    row("het-group=", refused).of(SRUN).under(since!("20.02.0", "--het-group")),
+    row("Z|no-allocate", refused).of(SRUN),
+    row("pack-group=", refused).of(SRUN),
+    row("parsable", refused).of(SRUN).under(since!("26.05.0", "srun --parsable")),
+    row("uid=", refused),
     // Options of old releases alone.
-    row(Ignored, "checkpoint=", NOT_SALLOC).under(OPTIONS_DROPPED_IN_20_02),
-    row(Ignored, "checkpoint-dir=", NOT_SALLOC).under(OPTIONS_DROPPED_IN_19_05),
-    row(Ignored, "get-user-env?", NOT_SBATCH).under(OPTIONS_DROPPED_IN_24_05),
-    row(Ignored, "I|immediate", SBATCH).under(OPTIONS_DROPPED_IN_19_05),
-    row(Refused, "jobid=", ALL).under(OPTIONS_DROPPED_IN_19_05),
-    row(Refused, "j|join", SRUN).under(OPTIONS_DROPPED_IN_19_05),
-    row(Refused, "launch-cmd", SRUN).under(OPTIONS_DROPPED_IN_19_05),
-    row(Ignored, "launcher-opts=", SRUN).under(OPTIONS_DROPPED_IN_19_05),
-    row(Ignored, "mincores=", ALL).under(OPTIONS_DROPPED_IN_19_05),
-    row(Ignored, "minsockets=", ALL).under(OPTIONS_DROPPED_IN_19_05),
-    row(Ignored, "minthreads=", ALL).under(OPTIONS_DROPPED_IN_19_05),
-    row(Ignored, "preserve-slurm-env", SRUN).under(OPTIONS_DROPPED_IN_19_05),
-    row(Ignored, "restart-dir=", SRUN).under(OPTIONS_DROPPED_IN_19_05),
-    row(Ignored, "share", ALL).under(OPTIONS_DROPPED_IN_19_05),
-    row(Ignored, "W|wait=", SALLOC).under(OPTIONS_DROPPED_IN_19_05),
-    row(Ignored, "x11?", SBATCH).under(OPTIONS_DROPPED_IN_19_05),
-    row(Ignored, "blrts-image=", ALL).under(OPTIONS_DROPPED_IN_18_08),
-    row(Ignored, "cnload-image=", ALL).under(OPTIONS_DROPPED_IN_18_08),
-    row(Ignored, "conn-type=", ALL).under(OPTIONS_DROPPED_IN_18_08),
-    row(Ignored, "g|geometry=", ALL).under(OPTIONS_DROPPED_IN_18_08),
-    row(Ignored, "ioload-image=", ALL).under(OPTIONS_DROPPED_IN_18_08),
-    row(Ignored, "linux-image=", ALL).under(OPTIONS_DROPPED_IN_18_08),
-    row(Ignored, "max-exit-timeout=", SRUN).under(OPTIONS_DROPPED_IN_18_08),
-    row(Ignored, "mloader-image=", ALL).under(OPTIONS_DROPPED_IN_18_08),
-    row(Ignored, "R|no-rotate", ALL).under(OPTIONS_DROPPED_IN_18_08),
-    row(Ignored, "ramdisk-image=", ALL).under(OPTIONS_DROPPED_IN_18_08),
-    row(Ignored, "runjob-opts=", SRUN).under(OPTIONS_DROPPED_IN_18_08),
+    row("checkpoint=", ignored).of(NOT_SALLOC).under(until!("20.02.0", "--checkpoint")),
+    row("checkpoint-dir=", ignored).of(NOT_SALLOC).under(until!("19.05.0", "--checkpoint-dir")),
+    row("get-user-env?", ignored).of(NOT_SBATCH).under(until!("24.05.0", "salloc --get-user-env")),
+    row("I|immediate", ignored).of(SBATCH).under(until!("19.05.0", "sbatch --immediate")),
+    row("jobid=", refused).under(until!("19.05.0", "sbatch --jobid")),
+    row("j|join", refused).of(SRUN).under(until!("19.05.0", "--join")),
+    row("launch-cmd", refused).of(SRUN).under(until!("19.05.0", "--launch-cmd")),
+    row("launcher-opts=", ignored).of(SRUN).under(until!("19.05.0", "--launcher-opts")),
+    row("mincores=", ignored).under(until!("19.05.0", "--mincores")),
+    row("minsockets=", ignored).under(until!("19.05.0", "--minsockets")),
+    row("minthreads=", ignored).under(until!("19.05.0", "--minthreads")),
+    row("preserve-slurm-env", ignored).of(SRUN).under(until!("19.05.0", "--preserve-slurm-env")),
+    row("restart-dir=", ignored).of(SRUN).under(until!("19.05.0", "--restart-dir")),
+    row("share", ignored).under(until!("19.05.0", "--share")),
+    row("W|wait=", ignored).of(SALLOC).under(until!("19.05.0", "salloc --wait")),
+    row("x11?", ignored).of(SBATCH).under(until!("19.05.0", "sbatch --x11")),
+    row("blrts-image=", ignored).under(until!("18.08.0", "--blrts-image")),
+    row("cnload-image=", ignored).under(until!("18.08.0", "--cnload-image")),
+    row("conn-type=", ignored).under(until!("18.08.0", "--conn-type")),
+    row("g|geometry=", ignored).under(until!("18.08.0", "--geometry")),
+    row("ioload-image=", ignored).under(until!("18.08.0", "--ioload-image")),
+    row("linux-image=", ignored).under(until!("18.08.0", "--linux-image")),
+    row("max-exit-timeout=", ignored).of(SRUN).under(until!("18.08.0", "--max-exit-timeout")),
+    row("mloader-image=", ignored).under(until!("18.08.0", "--mloader-image")),
+    row("R|no-rotate", ignored).under(until!("18.08.0", "--no-rotate")),
+    row("ramdisk-image=", ignored).under(until!("18.08.0", "--ramdisk-image")),
+    row("runjob-opts=", ignored).of(SRUN).under(until!("18.08.0", "--runjob-opts")),
 ];

@@ -13,7 +13,7 @@ use crate::protocol::event::Event;
 use crate::protocol::{ClientMessage, Message, Reply, Request, Submission};
 use crate::records::JobSpec;
 use crate::release::rules;
-use crate::request::{self, Command, Inquiry, Options, ParseError};
+use crate::request::{self, Command, ErrorKind, Inquiry, Options, ParseError};
 
 /// An error is the status with which the command ends, having said why.
 pub(super) type Outcome<T> = Result<T, u8>;
@@ -92,21 +92,18 @@ impl<'a> Client<'a> {
     }
 
     fn report(&self, error: &ParseError) -> u8 {
-        error.lines.iter().for_each(|line| self.say(line));
-        if error.suggests_help {
-            self.cx.error(&format!(
-                "Try \"{} --help\" for more information",
-                self.command.name()
-            ));
+        for line in &error.lines {
+            self.say(line);
         }
+        let ErrorKind::Unreadable { unknown_option } = &error.kind else {
+            return error.status;
+        };
+        let command = self.command.name();
+        self.cx
+            .error(&format!("Try \"{command} --help\" for more information"));
         // This is dryrack's own advice, so it stays out of the command's output.
-        if let Some(word) = error
-            .lines
-            .first()
-            .and_then(|line| line.strip_prefix("unrecognized option '--"))
-        {
-            let name = word.split(['=', '\'']).next().unwrap_or(word);
-            let (command, release) = (self.command.name(), self.cx.config().release);
+        if let Some(name) = unknown_option {
+            let release = self.cx.config().release;
             self.cx.link.emit(Event::Warning(format!(
                 "{command} has no option --{name} in Slurm {release}. If a plugin of your site adds it, declare it \
                  with `--plugin-option {name}`, or as a line of plugin-options.txt in the cluster's folder"
@@ -141,9 +138,7 @@ impl<'a> Client<'a> {
             time.map(Some).ok_or_else(|| {
                 self.cx
                     .error(&format!("Invalid time specification (pos=0): {text}"));
-                self.report(&ParseError::error(format!(
-                    "Invalid --{name} specification"
-                )))
+                self.report(&ParseError::bad_specification(name))
             })
         };
         match (

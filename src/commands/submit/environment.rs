@@ -185,7 +185,7 @@ pub(super) fn of_node(
         env.set("SLURM_JOB_END_TIME", outbox.calendar().unix(end));
         env.set_some("SLURM_JOB_LICENSES", run.spec.options.licenses.as_ref());
     }
-    if outbox.has(rules::OPTIONS_OF_24_11) {
+    if outbox.has(rules::OOM_KILL_STEP_EXPORTED) {
         let options = payload
             .step
             .spec

@@ -70,12 +70,14 @@ fn field(
         ('%', _) => "%".into(),
         ('A', _) => padded(run.array.map_or(run.id.job, |array| array.id).0),
         ('a', _) => padded(index.unwrap_or(unset)),
-        ('b', _) if outbox.has(rules::OPTIONS_OF_24_05) => padded(index.unwrap_or(unset) % 10),
+        ('b', _) if outbox.has(rules::FILE_PATTERN_HAS_INDEX_DIGIT) => {
+            padded(index.unwrap_or(unset) % 10)
+        }
         ('j', _) | ('J', StepId::Batch) => padded(run.id.job.0),
         ('J', id) => format!("{}.{id}", padded(run.id.job.0)),
         ('N', _) => outbox.config().node(payload.key().node).name.clone(),
         ('n', _) => padded(payload.place),
-        ('r', _) if outbox.has(rules::OPTIONS_OF_25_11) => padded(run.id.restarts),
+        ('r', _) if outbox.has(rules::FILE_PATTERN_HAS_RESTARTS) => padded(run.id.restarts),
         ('s', StepId::Numbered(number)) => padded(number),
         ('s', id) => id.to_string(),
         ('t', _) => padded(rank),

@@ -15,9 +15,6 @@ const TOO_MANY_THREADS: SlurmError =
     SlurmError::of("Cannot request more threads per core than the job allocation");
 const BAD_TASK_COUNT: SlurmError = SlurmError::of("Task count specification invalid");
 
-/// The default of `MaxTasksPerNode`.
-const MAX_TASKS_PER_NODE: u32 = 512;
-
 pub(super) struct Ask<'a> {
     pub job: Allocation<'a>,
     pub shape: &'a Shape,
@@ -374,16 +371,7 @@ impl<'a> Ask<'a> {
     }
 
     pub fn check_task_count(&self, nodes: u32) -> Result<(), NotPlaced> {
-        let written = self
-            .job
-            .config
-            .settings
-            .written
-            .iter()
-            .find(|(key, _)| key == "MaxTasksPerNode");
-        let each = written
-            .and_then(|(_, value)| value.parse().ok())
-            .unwrap_or(MAX_TASKS_PER_NODE);
+        let each = self.job.config.settings.max_tasks_per_node;
         if self.tasks > nodes.saturating_mul(each) {
             Err(NotPlaced::Refused(BAD_TASK_COUNT))
         } else {

@@ -1,32 +1,38 @@
 //! The values of `--distribution`, `--cpu-bind`, `--gpu-bind` and `--mem-bind`.
 
-use super::{error, failure};
 use crate::base::Bits;
 use crate::release::rules;
-use crate::request::parse::Given;
-use crate::request::{
+use crate::request::error::ParseError;
+use crate::request::options::Options;
+use crate::request::row::{Applied, Given};
+use crate::request::shape::{
     BindLevel, CpuBind, CpuForm, Distribution, GpuBind, GpuForm, LevelCause, MemBind, MemForm,
-    NodeOrder, Options, Order, ParseError, Tracked,
+    NodeOrder, Order, Tracked,
 };
 
 /// No node has more CPUs or tasks than this.
 const MAX_ENTRIES: usize = 1 << 13;
 
-pub fn distribution(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
-    let text = given.value.unwrap_or_default().to_ascii_lowercase();
-    let distribution = read_distribution(&text, given.config.settings.select.block_by_default);
+pub fn distribution(options: &mut Options, given: Given<'_>) -> Applied {
+    let text = given.text().to_ascii_lowercase();
+    let default = if given.config.settings.select.block_by_default {
+        Order::Block
+    } else {
+        Order::Cyclic
+    };
     options.shape.distribution =
-        distribution.ok_or_else(|| error("Invalid --distribution specification"))?;
+        read_distribution(&text, default).ok_or_else(|| given.invalid())?;
     Ok(())
 }
 
-fn read_distribution(text: &str, block_by_default: bool) -> Option<Distribution> {
+/// `default` is what `*` stands for at the levels below the nodes.
+fn read_distribution(text: &str, default: Order) -> Option<Distribution> {
     let mut distribution = Distribution::default();
     for word in text.split(',') {
         let order = |level: &str| match level {
-            "*" if block_by_default => Some(Order::Block),
+            "*" => Some(default),
             "block" => Some(Order::Block),
-            "*" | "cyclic" => Some(Order::Cyclic),
+            "cyclic" => Some(Order::Cyclic),
             "fcyclic" => Some(Order::FullCyclic),
             _ => None,
         };
@@ -51,9 +57,10 @@ fn read_distribution(text: &str, block_by_default: bool) -> Option<Distribution>
             ),
         });
         for slot in [&mut distribution.sockets, &mut distribution.cores] {
-            *slot = levels
-                .next()
-                .map_or(Some(None), |level| order(level).map(Some))?;
+            *slot = match levels.next() {
+                Some(level) => Some(order(level)?),
+                None => None,
+            };
         }
         if levels.next().is_some() {
             return None;
@@ -109,7 +116,7 @@ fn mask(text: &str) -> Option<Bits> {
     Bits::parse_hex(text).filter(|_| text.len() <= MAX_ENTRIES / 4)
 }
 
-pub fn cpu_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
+pub fn cpu_bind(options: &mut Options, given: Given<'_>) -> Applied {
     let kept = options
         .shape
         .cpu_bind
@@ -120,23 +127,19 @@ pub fn cpu_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseErro
         ..CpuBind::default()
     };
     let release = given.config.release;
-    for word in words(given.value.unwrap_or_default()) {
-        read_cpu_bind(&mut bind, &word).map_err(|cause| {
-            match release.has(rules::BAD_CPU_BIND_IS_FATAL) {
-                true => failure(
-                    1,
-                    [
-                        format!("error: {cause}"),
-                        "fatal: Failed to parse --cpu-bind= values.".into(),
-                    ],
-                ),
-                false => error(cause),
-            }
-        })?;
+    for word in words(given.text()) {
+        let Err(cause) = read_cpu_bind(&mut bind, &word) else {
+            continue;
+        };
+        if !release.has(rules::BAD_CPU_BIND_IS_FATAL) {
+            return Err(ParseError::bad_value(cause));
+        }
+        let mut error = ParseError::fatal("Failed to parse --cpu-bind= values.");
+        error.lines.insert(0, format!("error: {cause}"));
+        return Err(error);
     }
-    if release.has(rules::RANK_BINDING_IGNORED)
-        && bind.form.take_if(|form| *form == CpuForm::Rank).is_some()
-    {
+    if bind.form == Some(CpuForm::Rank) && release.has(rules::RANK_BINDING_IGNORED) {
+        bind.form = None;
         options
             .notices
             .push("Ignoring --cpu-bind=rank. Rank binding is obsolete.".into());
@@ -184,7 +187,7 @@ fn read_cpu_bind(bind: &mut CpuBind, word: &str) -> Result<(), String> {
 }
 
 fn read_gpu_bind(text: &str, given: Given<'_>) -> Option<GpuBind> {
-    let has = |rule| given.config.release.has(rule);
+    let has = |rule| given.has(rule);
     let plain = text.strip_prefix("verbose,").unwrap_or(text);
     let count = |text: &str| id(text).filter(|&count| count > 0);
     let form = match plain.split_once(':').unwrap_or((plain, "")) {
@@ -204,22 +207,22 @@ fn read_gpu_bind(text: &str, given: Given<'_>) -> Option<GpuBind> {
     })
 }
 
-pub fn gpu_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
-    let text = given.value.unwrap_or_default();
-    let prefix = if given.config.release.has(rules::TRES_OPTIONS) {
+pub fn gpu_bind(options: &mut Options, given: Given<'_>) -> Applied {
+    let text = given.text();
+    let prefix = if given.has(rules::TRES_OPTIONS) {
         ""
     } else {
         "gpu:"
     };
-    let invalid = || error(format!("Invalid --gpu-bind argument: {prefix}{text}"));
+    let invalid = || ParseError::bad_value(format!("Invalid --gpu-bind argument: {prefix}{text}"));
     options.shape.gpu_bind = Some(read_gpu_bind(text, given).ok_or_else(invalid)?);
     Ok(())
 }
 
-pub fn tres_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
-    let text = given.value.unwrap_or_default();
+pub fn tres_bind(options: &mut Options, given: Given<'_>) -> Applied {
+    let text = given.text();
     for part in text.split('+') {
-        let invalid = || error(format!("Invalid --tres-bind argument: {text}"));
+        let invalid = || ParseError::bad_value(format!("Invalid --tres-bind argument: {text}"));
         match part
             .strip_prefix("gres/")
             .and_then(|part| part.split_once(':'))
@@ -228,7 +231,7 @@ pub fn tres_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseErr
             ("gpu", form) => {
                 options.shape.gpu_bind = Some(read_gpu_bind(form, given).ok_or_else(invalid)?)
             }
-            (name, _) => options.shape.warnings.push(format!(
+            (name, _) => options.notices.push(format!(
                 "warning: --tres-bind for {name} is not emulated by dryrack"
             )),
         }
@@ -236,24 +239,28 @@ pub fn tres_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseErr
     Ok(())
 }
 
-pub fn mem_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
+pub fn mem_bind(options: &mut Options, given: Given<'_>) -> Applied {
     let mut bind = MemBind {
         verbose: false,
         prefer: false,
         text: "none".into(),
         form: MemForm::None,
     };
-    for word in words(&given.value.unwrap_or_default().to_ascii_lowercase()) {
+    for word in words(&given.text().to_ascii_lowercase()) {
         let form = match word.split_once([':', '=']).unwrap_or((&word, "")) {
-            (
-                switch @ ("q" | "quiet" | "v" | "verbose" | "p" | "prefer" | "sort" | "nosort"),
-                "",
-            ) => {
-                bind.verbose =
-                    (bind.verbose || switch.starts_with('v')) && !switch.starts_with('q');
-                bind.prefer |= switch.starts_with('p');
+            ("q" | "quiet", "") => {
+                bind.verbose = false;
                 continue;
             }
+            ("v" | "verbose", "") => {
+                bind.verbose = true;
+                continue;
+            }
+            ("p" | "prefer", "") => {
+                bind.prefer = true;
+                continue;
+            }
+            ("sort" | "nosort", "") => continue,
             ("no" | "none", "") => Some(MemForm::None),
             ("rank", "") => Some(MemForm::Rank),
             ("local", "") => Some(MemForm::Local),
@@ -261,8 +268,9 @@ pub fn mem_bind(options: &mut Options, given: Given<'_>) -> Result<(), ParseErro
             ("mask_mem" | "maskmem", entries) => list(entries, mask).map(MemForm::Listed),
             _ => None,
         };
-        bind.form =
-            form.ok_or_else(|| error(format!("unrecognized --mem-bind argument \"{word}\"")))?;
+        bind.form = form.ok_or_else(|| {
+            ParseError::bad_value(format!("unrecognized --mem-bind argument \"{word}\""))
+        })?;
         bind.text = word;
     }
     options.shape.mem_bind = Some(bind);

@@ -1,27 +1,29 @@
 //! The options of a [`Shape`] that do not go together.
 
-use super::{error, failure, fatal};
 use crate::base::{Env, SlurmError};
 use crate::config::{Config, Memory};
 use crate::release::{Release, rules};
-use crate::request::Tracked::*;
-use crate::request::{ParseError, Shape, Tracked};
+use crate::request::error::ParseError;
+use crate::request::row::Applied;
+use crate::request::shape::Tracked::*;
+use crate::request::shape::{Shape, Tracked};
 
 impl Shape {
-    pub(super) fn check_gpu_options(&mut self, release: Release) -> Result<(), ParseError> {
+    pub(super) fn check_gpu_options(&mut self, release: Release) -> Applied {
         let sources = self.sources;
         if release.has(rules::STEP_GPUS_REPLACE_INHERITED)
             && sources.inherited(GpusPerNode)
             && sources.typed(Gpus)
+            && self.of_srun
         {
-            self.gpus_per_node.take_if(|_| self.of_srun);
+            self.gpus_per_node = None;
         }
         let by_gres = self.gres.iter().any(|gres| gres.is_gpu());
         if release.has(rules::GPUS_PER_NODE_EXCLUDES_GRES)
             && by_gres
             && self.gpus_per_node.is_some()
         {
-            return Err(fatal(
+            return Err(ParseError::fatal(
                 "--gpus-per-node and --gres=gpu are mutually exclusive.",
             ));
         }
@@ -47,7 +49,7 @@ impl Shape {
                 } else {
                     variable
                 };
-                return Err(fatal(format!(
+                return Err(ParseError::fatal(format!(
                     "{name} is mutually exclusive with --ntasks-per-gpu and SLURM_NTASKS_PER_GPU"
                 )));
             }
@@ -59,78 +61,69 @@ impl Shape {
             (true, false) => self.cpus_per_task = None,
             (false, true) => self.cpus_per_gpu = None,
             _ if release.has(rules::TRES_OPTIONS) => {
-                return Err(fatal(
+                return Err(ParseError::fatal(
                     "--cpus-per-task, --tres-per-task=cpu:#, and --cpus-per-gpu are mutually exclusive",
                 ));
             }
             _ if self.of_srun => {}
-            _ => return Err(refusal(both_cpu_counts())),
+            _ => return Err(both_cpu_counts().into()),
         }
         Ok(())
     }
 
-    pub(super) fn check_exclusions(&self, release: Release) -> Result<(), ParseError> {
+    pub(super) fn check_exclusions(&self, release: Release) -> Applied {
         let sources = self.sources;
         let memory = [Tracked::Memory, MemoryPerCpu, MemoryPerGpu];
-        match memory
-            .iter()
-            .filter(|&&option| sources.typed(option))
-            .count()
-        {
-            0 if memory
-                .iter()
-                .filter(|&&option| sources.inherited(option))
-                .count()
-                > 1 =>
-            {
-                Err(fatal(
+        let typed = memory.iter().filter(|&&option| sources.typed(option));
+        let inherited = memory.iter().filter(|&&option| sources.inherited(option));
+        match (typed.count(), inherited.count()) {
+            (2.., _) => {
+                return Err(ParseError::fatal(
+                    "--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.",
+                ));
+            }
+            (0, 2..) => {
+                return Err(ParseError::fatal(
                     "SLURM_MEM_PER_CPU, SLURM_MEM_PER_GPU, and SLURM_MEM_PER_NODE are mutually exclusive.",
-                ))
+                ));
             }
-            2.. => Err(fatal(
-                "--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.",
-            )),
-            _ if self.exact && self.whole => {
-                Err(error("--exact and --whole are mutually exclusive."))
-            }
-            _ if sources.typed(Exclusive)
-                && sources.typed(Overlap)
-                && release.has(rules::EXCLUSIVE_EXCLUDES_OVERLAP) =>
-            {
-                Err(error("--exclusive and --overlap are mutually exclusive"))
-            }
-            _ if sources.typed(Exclusive)
-                && sources.typed(Oversubscribe)
-                && release.has(rules::EXCLUSIVE_EXCLUDES_OVERSUBSCRIBE) =>
-            {
-                Err(fatal(
-                    "--exclusive and --oversubscribe options are mutually exclusive",
-                ))
-            }
-            _ if self.relative.is_some() && (self.nodelist.is_some() || self.exclude.is_some()) => {
-                Err(error(
-                    "-r,--relative not allowed with -w,--nodelist or -x,--exclude.",
-                ))
-            }
-            _ if sources.typed(PlainCpusPerTask) && sources.typed(TresCpusPerTask) => Err(fatal(
-                "You can not have --tres-per-task=cpu= and --cpus-per-task please use one or the other",
-            )),
-            _ => Ok(()),
+            _ => {}
         }
+        let both_typed = |one, other| sources.typed(one) && sources.typed(other);
+        let error = if self.exact && self.whole {
+            ParseError::bad_value("--exact and --whole are mutually exclusive.")
+        } else if both_typed(Exclusive, Overlap) && release.has(rules::EXCLUSIVE_EXCLUDES_OVERLAP) {
+            ParseError::bad_value("--exclusive and --overlap are mutually exclusive")
+        } else if both_typed(Exclusive, Oversubscribe)
+            && release.has(rules::EXCLUSIVE_EXCLUDES_OVERSUBSCRIBE)
+        {
+            ParseError::fatal("--exclusive and --oversubscribe options are mutually exclusive")
+        } else if self.relative.is_some() && (self.nodelist.is_some() || self.exclude.is_some()) {
+            ParseError::bad_value("-r,--relative not allowed with -w,--nodelist or -x,--exclude.")
+        } else if both_typed(PlainCpusPerTask, TresCpusPerTask) {
+            ParseError::fatal(
+                "You can not have --tres-per-task=cpu= and --cpus-per-task please use one or the other",
+            )
+        } else {
+            return Ok(());
+        };
+        Err(error)
     }
 
     /// A script that changes one of the two variables for `-c` breaks its steps.
-    pub(super) fn check_inherited_cpus(&self, env: &Env) -> Result<(), ParseError> {
+    pub(super) fn check_inherited_cpus(&self, env: &Env) -> Applied {
         let both = self.of_srun
             && self.sources.inherited(CpusPerTask)
             && self.sources.inherited(TresPerTask);
-        let tres = env.get("SLURM_TRES_PER_TASK").filter(|_| both);
-        let in_tres = tres.and_then(|tres| {
+        if !both {
+            return Ok(());
+        }
+        let in_tres = env.get("SLURM_TRES_PER_TASK").and_then(|tres| {
             tres.split(',')
                 .find_map(|part| part.strip_prefix("cpu=")?.parse::<u32>().ok())
         });
         match (self.cpus_per_task, in_tres) {
-            (Some(cpus), Some(other)) if cpus != other => Err(fatal(format!(
+            (Some(cpus), Some(other)) if cpus != other => Err(ParseError::fatal(format!(
                 "cpus-per-task set by two different environment variables SLURM_CPUS_PER_TASK={cpus} != \
                  SLURM_TRES_PER_TASK=cpu={other}"
             ))),
@@ -151,36 +144,32 @@ impl Shape {
                 format!("Requested {option}={prefix}gpu:{amount} but did not request any GPU.");
             Err(SlurmError::BAD_GRES.with_detail(detail))
         };
-        match (self.memory, self.cpus_per_gpu) {
-            (Some(Memory::PerGpu(_)), _)
-                if !self.mentions_gres() && !release.has(rules::CLIENT_CHECKS_GRES) =>
-            {
-                Err(SlurmError::BAD_GRES)
-            }
-            _ if !release.has(rules::CLIENT_CHECKS_GRES) => Ok(()),
-            (_, Some(cpus))
-                if !self.mentions_gres() && release.has(rules::CPUS_PER_GPU_NEEDS_GPUS) =>
-            {
-                without_gpus("cpus_per_tres", cpus.into())
-            }
-            (Some(Memory::PerGpu(size)), _) if !self.mentions_gres() => {
-                without_gpus("mem_per_tres", size)
-            }
-            (_, Some(_)) if self.cpus_per_task.is_some() => Err(both_cpu_counts()),
-            _ => self.job_counts(config).map(drop),
+        let memory_without_gpus = match self.memory {
+            Some(Memory::PerGpu(size)) if !self.mentions_gres() => Some(size),
+            _ => None,
+        };
+        if !release.has(rules::CLIENT_CHECKS_GRES) {
+            return match memory_without_gpus {
+                Some(_) => Err(SlurmError::BAD_GRES),
+                None => Ok(()),
+            };
         }
+        if let Some(cpus) = self.cpus_per_gpu
+            && !self.mentions_gres()
+            && release.has(rules::CPUS_PER_GPU_NEEDS_GPUS)
+        {
+            return without_gpus("cpus_per_tres", cpus.into());
+        }
+        if let Some(size) = memory_without_gpus {
+            return without_gpus("mem_per_tres", size);
+        }
+        if self.cpus_per_gpu.is_some() && self.cpus_per_task.is_some() {
+            return Err(both_cpu_counts());
+        }
+        self.job_counts(config).map(drop)
     }
 }
 
 fn both_cpu_counts() -> SlurmError {
     SlurmError::BAD_GRES.with_detail("--cpus-per-gpu is mutually exclusive with --cpus-per-task")
-}
-
-pub(super) fn refusal(error: SlurmError) -> ParseError {
-    let lines = error
-        .details
-        .iter()
-        .map(String::as_str)
-        .chain([&*error.reason]);
-    failure(1, lines.map(|line| format!("error: {line}")))
 }

@@ -5,13 +5,16 @@ use itertools::Itertools;
 use crate::base::Env;
 use crate::config::{Config, Memory};
 use crate::release::rules;
-use crate::request::{Command, GresRequest, NodeOrder, Shape};
+use crate::request::command::Command;
+use crate::request::shape::{GresRequest, NodeOrder, Shape};
 
 impl Shape {
     /// Adds the variables through which `command` hands these options down to the steps of its job.
     pub fn export(&self, command: Command, config: &Config, env: &mut Env) {
         let mut set = |name: &str, value: Option<String>| {
-            env.extend(value.map(|value| (name.to_owned(), value)))
+            if let Some(value) = value {
+                env.insert(name.into(), value);
+            }
         };
         let text = |count: Option<u32>| count.map(|count| count.to_string());
         set("SLURM_NTASKS", text(self.tasks));
@@ -21,22 +24,16 @@ impl Shape {
         set("SLURM_NTASKS_PER_SOCKET", text(self.tasks_per_socket));
         set("SLURM_NTASKS_PER_CORE", text(self.tasks_per_core));
         let is_srun = command == Command::Srun;
-        set(
-            if is_srun {
-                "SLURM_NTASKS_PER_TRES"
-            } else {
-                "SLURM_NTASKS_PER_GPU"
-            },
-            text(self.tasks_per_gpu),
-        );
+        if is_srun {
+            set("SLURM_NTASKS_PER_TRES", text(self.tasks_per_gpu));
+            set("SLURMD_TRES_BIND", self.tres_bind(config.release));
+        } else {
+            set("SLURM_NTASKS_PER_GPU", text(self.tasks_per_gpu));
+        }
         if config.release.has(rules::STEP_THREAD_LIMIT) {
             set("SLURM_THREADS_PER_CORE", text(self.threads_per_core));
         }
         set("SLURM_OVERCOMMIT", self.overcommit.then(|| "1".into()));
-        set(
-            "SLURMD_TRES_BIND",
-            self.tres_bind(config.release).filter(|_| is_srun),
-        );
         if is_srun && !config.release.has(rules::SRUN_EXPORTS_OPTIONS) {
             return;
         }

@@ -1,59 +1,58 @@
 //! What the options of a [`Shape`] imply for each other.
 
-use super::{error, exclusions, failure, values};
+use super::values;
 use crate::base::{Env, hostlist};
 use crate::config::Config;
 use crate::release::{Release, rules};
-use crate::request::Tracked::*;
-use crate::request::{
-    BindLevel, Command, CpuBind, LevelCause, NO_CORE_LIMIT, NodeOrder, ParseError, Shape, Tracked,
+use crate::request::command::Command;
+use crate::request::error::ParseError;
+use crate::request::options::Options;
+use crate::request::row::Applied;
+use crate::request::shape::Tracked::*;
+use crate::request::shape::{
+    BindLevel, CpuBind, LevelCause, NO_CORE_LIMIT, NodeOrder, Shape, Tracked,
 };
 
+/// Settles what the options imply for each other, once all have been read.
+pub fn settle(options: &mut Options, command: Command, env: &Env, config: &Config) -> Applied {
+    let Options {
+        shape,
+        notices,
+        srun,
+        ..
+    } = options;
+    let release = config.release;
+    shape.of_srun = command == Command::Srun;
+    shape.check_gpu_options(release)?;
+    shape.check_exclusions(release)?;
+    shape.check_inherited_cpus(env)?;
+    shape.settle_distribution(env, config)?;
+    shape.settle_hint(release)?;
+    shape.settle_level(release)?;
+    shape.settle_core_spec(config, notices);
+    shape.settle_counts(srun.job.as_deref(), release, notices);
+    if !shape.of_srun {
+        shape.check_job_nodes()?;
+        shape.check_job_gres(config)?;
+    }
+    Ok(())
+}
+
 impl Shape {
-    /// Settles what the options imply for each other, once all have been read. Returns the warnings to print.
-    pub(in crate::request) fn settle(
-        &mut self,
-        command: Command,
-        joins_job: bool,
-        env: &Env,
-        config: &Config,
-    ) -> Result<Vec<String>, ParseError> {
-        let release = config.release;
-        self.of_srun = command == Command::Srun;
-        self.check_gpu_options(release)?;
-        self.check_exclusions(release)?;
-        self.check_inherited_cpus(env)?;
-        self.settle_distribution(env, config)?;
-        self.settle_hint(release)?;
-        self.settle_level(release)?;
-        self.settle_core_spec(config);
-        let warnings = self.settle_counts(release, joins_job)?;
-        if !self.of_srun {
-            self.check_job_gres(config).map_err(exclusions::refusal)?;
+    fn settle_core_spec(&mut self, config: &Config, notices: &mut Vec<String>) {
+        if self.core_spec.is_none() || config.settings.allow_spec_resources_usage {
+            return;
         }
-        Ok(warnings)
-    }
-
-    fn settle_core_spec(&mut self, config: &Config) {
-        let allows = |(key, value): &(String, String)| {
-            key == "AllowSpecResourcesUsage"
-                && ["yes", "1"]
-                    .iter()
-                    .any(|word| value.eq_ignore_ascii_case(word))
-        };
-        let ignored = self
-            .core_spec
-            .take_if(|_| !config.settings.written.iter().any(allows));
-        if ignored.is_some() && config.release.has(rules::IGNORED_CORE_SPEC_REMARKED) {
+        self.core_spec = None;
+        if config.release.has(rules::IGNORED_CORE_SPEC_REMARKED) {
             let line = "error: Ignoring -S since it's not allowed by configuration (AllowSpecResourcesUsage = No)";
-            self.warnings.push(line.into());
+            notices.push(line.into());
         }
     }
 
-    fn settle_distribution(&mut self, env: &Env, config: &Config) -> Result<(), ParseError> {
-        if let Some(path) = env
-            .get("SLURM_HOSTFILE")
-            .filter(|_| self.nodelist.is_none())
+    fn settle_distribution(&mut self, env: &Env, config: &Config) -> Applied {
+        if let Some(path) = env.get("SLURM_HOSTFILE")
+            && self.nodelist.is_none()
         {
             self.nodelist = Some(values::host_file("", path)?);
             self.distribution.nodes = Some(NodeOrder::Arbitrary);
@@ -69,7 +68,7 @@ impl Shape {
                 ];
                 *size = inherited
                     .filter(|&size| size > 0)
-                    .ok_or_else(|| failure(255, lines))?
+                    .ok_or_else(|| ParseError::new(ParseError::BAD_VALUE, lines))?
                     .into();
             }
             Some(NodeOrder::Arbitrary) => {
@@ -78,7 +77,7 @@ impl Shape {
                     .take()
                     .or_else(|| env.get("SLURM_ARBITRARY_NODELIST").cloned());
                 if self.nodelist.is_none() {
-                    return Err(ParseError::fatal(
+                    return Err(ParseError::refused(
                         "With Arbitrary distribution you need to specify a nodelist or hostfile with the -w option",
                     ));
                 }
@@ -107,7 +106,7 @@ impl Shape {
     }
 
     /// Drops the hint if other options speak of the same things, and otherwise turns it into those options.
-    fn settle_hint(&mut self, release: Release) -> Result<(), ParseError> {
+    fn settle_hint(&mut self, release: Release) -> Applied {
         let Some(hint) = self.hint.take() else {
             return Ok(());
         };
@@ -141,7 +140,8 @@ impl Shape {
         {
             return Ok(());
         }
-        (self.tasks_per_core, self.threads_per_core) = (None, None);
+        self.tasks_per_core = None;
+        self.threads_per_core = None;
         self.sources.forget(ThreadsPerCore);
         let verbose = self.cpu_bind.verbose && release.has(rules::VERBOSE_KEEPS_HINT);
         self.cpu_bind = CpuBind {
@@ -151,7 +151,8 @@ impl Shape {
         for word in hint.split(',') {
             let (level, threads) = match word.to_ascii_lowercase().as_str() {
                 "compute_bound" => {
-                    (self.sockets_per_node, self.cores_per_socket) = (None, None);
+                    self.sockets_per_node = None;
+                    self.cores_per_socket = None;
                     (BindLevel::Cores, Some(1))
                 }
                 "memory_bound" => {
@@ -164,7 +165,7 @@ impl Shape {
                     (BindLevel::Threads, None)
                 }
                 _ => {
-                    return Err(ParseError::fatal(format!(
+                    return Err(ParseError::refused(format!(
                         "unrecognized --hint argument \"{word}\", see --hint=help"
                     )));
                 }
@@ -180,12 +181,12 @@ impl Shape {
     }
 
     /// The binding level that other options imply where `--cpu-bind` and the hint name none.
-    fn settle_level(&mut self, release: Release) -> Result<(), ParseError> {
+    fn settle_level(&mut self, release: Release) -> Applied {
         if let (Some(tasks), Some(threads)) = (self.tasks_per_core, self.threads_per_core)
             && tasks > threads
             && release.has(rules::STEP_CORE_LIMIT)
         {
-            return Err(error(format!(
+            return Err(ParseError::bad_value(format!(
                 "--ntasks-per-core ({tasks}) can not be bigger than --threads-per-core ({threads})"
             )));
         }
@@ -202,9 +203,10 @@ impl Shape {
             bind.level = Some((BindLevel::Threads, LevelCause::ThreadsPerCore));
         }
         let per_core = self.tasks_per_core.map(|tasks| {
-            match tasks > 1 && release.has(rules::STEP_CORE_LIMIT) {
-                true => (BindLevel::Threads, LevelCause::TasksPerCore),
-                false => (BindLevel::Cores, LevelCause::TasksPerCore),
+            if tasks > 1 && release.has(rules::STEP_CORE_LIMIT) {
+                (BindLevel::Threads, LevelCause::TasksPerCore)
+            } else {
+                (BindLevel::Cores, LevelCause::TasksPerCore)
             }
         });
         let per_socket = self
@@ -214,60 +216,64 @@ impl Shape {
         Ok(())
     }
 
-    /// Makes the numbers of nodes and tasks agree.
+    /// Makes the numbers of nodes and tasks agree. `joined_job` is the job that an `srun` runs in.
     fn settle_counts(
         &mut self,
+        joined_job: Option<&str>,
         release: Release,
-        joins_job: bool,
-    ) -> Result<Vec<String>, ParseError> {
-        let mut warnings = std::mem::take(&mut self.warnings);
-        let named = self.settle_nodelist(release, &mut warnings);
+        warnings: &mut Vec<String>,
+    ) {
+        let named = self.settle_nodelist(release, warnings);
         let sources = self.sources;
         if release.has(rules::TYPED_NODES_BEAT_INHERITED_TASKS)
             && self.tasks_per_node.is_some()
             && sources.inherited(Tasks)
             && sources.typed(Nodes)
         {
-            self.limit_nodes_to_tasks(release, &mut warnings);
+            self.limit_nodes_to_tasks(release, warnings);
             self.tasks = None;
         }
         if self.tasks.is_some() {
-            self.limit_nodes_to_tasks(release, &mut warnings);
-            if joins_job || !release.has(rules::TYPED_NODES_BEAT_INHERITED_TASKS) {
-                self.check_tasks_per_node(release, &mut warnings);
+            self.limit_nodes_to_tasks(release, warnings);
+            let is_checked =
+                joined_job.is_some() || !release.has(rules::TYPED_NODES_BEAT_INHERITED_TASKS);
+            if self.of_srun && is_checked {
+                self.check_tasks_per_node(release, warnings);
             }
         } else if self.nodes.is_none_or(|(least, most)| least == most) {
             self.imply_tasks(named, release);
         }
-        if let Some((least, most)) = self
-            .nodes
-            .filter(|(least, most)| least > most && !self.of_srun)
-        {
-            return Err(ParseError::fatal(format!(
+    }
+
+    /// What `sbatch` and `salloc` find wrong with the settled node count.
+    fn check_job_nodes(&self) -> Applied {
+        let Some((least, most)) = self.nodes else {
+            return Ok(());
+        };
+        if least > most {
+            return Err(ParseError::refused(format_args!(
                 "invalid number of nodes (-N {least}-{most})"
             )));
         }
-        if let (Some(NodeOrder::Plane(size)), Some((nodes, _))) =
-            (self.distribution.nodes, self.nodes)
-            && !self.of_srun
-            && nodes.saturating_sub(1).saturating_mul(size) >= self.tasks.unwrap_or(1)
+        if let Some(size) = self.distribution.plane_size()
+            && least.saturating_sub(1).saturating_mul(size) >= self.tasks.unwrap_or(1)
         {
-            return Err(error(
+            return Err(ParseError::bad_value(
                 "Too few processes for the requested {plane,node} distribution",
             ));
         }
-        Ok(warnings)
+        Ok(())
     }
 
     /// Makes `-N` and `-w` agree, and returns how many nodes are named.
     fn settle_nodelist(&mut self, release: Release, warnings: &mut Vec<String>) -> u32 {
         let named = self.named_nodes();
-        let Some((least, most)) = self
-            .nodes
-            .filter(|_| named > 0 && !release.has(rules::NODELIST_MAY_EXCEED_NODES))
-        else {
+        let Some((least, most)) = self.nodes else {
             return named;
         };
+        if named == 0 || release.has(rules::NODELIST_MAY_EXCEED_NODES) {
+            return named;
+        }
         if self.of_srun && named > most && self.distribution.nodes != Some(NodeOrder::Arbitrary) {
             warnings.push(format!(
                 "error: Required nodelist includes more nodes than permitted by max-node count ({named} > {most}). \
@@ -311,8 +317,8 @@ impl Shape {
 
     /// `srun` ignores a `--ntasks-per-node` that does not go with its numbers of tasks and nodes.
     fn check_tasks_per_node(&mut self, release: Release, warnings: &mut Vec<String>) {
-        let (true, Some(tasks), Some(each), Some((least, most))) =
-            (self.of_srun, self.tasks, self.tasks_per_node, self.nodes)
+        let (Some(tasks), Some(each), Some((least, most))) =
+            (self.tasks, self.tasks_per_node, self.nodes)
         else {
             return;
         };
@@ -360,9 +366,11 @@ impl Shape {
         let by_layout = (described && (nodes.is_some() || self.sources.given(ExtraNodeInfo)))
             .then(|| layout.into_iter().flatten().fold(1, u32::saturating_mul));
         // Without a node count, `srun` has `--ntasks-per-node` tasks on each node of its job.
-        let per_node = self
-            .tasks_per_node
-            .filter(|_| nodes.is_some() || !self.of_srun);
+        let per_node = if self.of_srun && nodes.is_none() {
+            None
+        } else {
+            self.tasks_per_node
+        };
         let layout_wins = self.of_srun && !release.has(rules::TYPED_NODES_BEAT_INHERITED_TASKS);
         let each = if layout_wins {
             by_layout.or(per_node)

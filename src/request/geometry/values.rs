@@ -1,36 +1,27 @@
 //! The values of the options that count things.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use itertools::Itertools;
 
-use super::{error, failure, unreadable};
 use crate::base::{SlurmError, hostlist, text, units};
 use crate::release::rules;
-use crate::request::parse::Given;
-use crate::request::{
-    BindLevel, Command, GresRequest, LevelCause, Options, ParseError, Source, Tracked,
-};
+use crate::request::command::{Command, Source};
+use crate::request::error::ParseError;
+use crate::request::options::Options;
+use crate::request::row::{Applied, Given, turns_on};
+use crate::request::shape::{BindLevel, GresRequest, LevelCause, Tracked};
 
-fn number(
-    option: &str,
-    text: &str,
-    range: std::ops::RangeInclusive<u32>,
-) -> Result<u32, ParseError> {
-    let option = option.split('|').next().unwrap_or(option);
-    let invalid = || {
-        failure(
-            1,
-            [format!(
-                "error: Invalid numeric value \"{text}\" for --{option}."
-            )],
-        )
-    };
-    text.trim_start()
-        .parse()
-        .ok()
-        .filter(|number| range.contains(number))
-        .ok_or_else(invalid)
+const MAX_HOST_FILE_BYTES: u64 = 16 << 20;
+
+fn number(option: &str, text: &str, range: RangeInclusive<u32>) -> Result<u32, ParseError> {
+    match text.trim_start().parse() {
+        Ok(number) if range.contains(&number) => Ok(number),
+        _ => Err(ParseError::refused(format_args!(
+            "Invalid numeric value \"{text}\" for --{option}."
+        ))),
+    }
 }
 
 pub fn count(option: &str, text: &str) -> Result<u32, ParseError> {
@@ -46,31 +37,20 @@ pub fn count_or_zero(option: &str, text: &str) -> Result<u32, ParseError> {
     number(option, text, 0..=0xFFFF)
 }
 
-pub fn cpus_per_task(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
-    let cpus = small_count("cpus-per-task", given.value.unwrap_or_default())?;
-    let remarks = given.command == Command::Srun
-        && given
-            .config
-            .release
-            .has(rules::LARGER_CPUS_PER_TASK_REMARKED);
-    if let Some(before) = options
-        .shape
-        .cpus_per_task
-        .replace(cpus)
-        .filter(|&before| remarks && before < cpus)
+pub fn cpus_per_task(options: &mut Options, given: Given<'_>) -> Applied {
+    let cpus = small_count(given.name, given.text())?;
+    if let Some(before) = options.shape.cpus_per_task.replace(cpus)
+        && before < cpus
+        && given.command == Command::Srun
+        && given.has(rules::LARGER_CPUS_PER_TASK_REMARKED)
     {
         options.notices.push(format!(
             "Job step's --cpus-per-task value exceeds that of job ({cpus} > {before}). Job step may never run."
         ));
     }
-    options
-        .shape
-        .sources
-        .note(Tracked::CpusPerTask, given.source);
-    options
-        .shape
-        .sources
-        .note(Tracked::PlainCpusPerTask, given.source);
+    let sources = &mut options.shape.sources;
+    sources.note(Tracked::CpusPerTask, given.source);
+    sources.note(Tracked::PlainCpusPerTask, given.source);
     Ok(())
 }
 
@@ -78,8 +58,13 @@ pub fn text(_option: &str, text: &str) -> Result<String, ParseError> {
     Ok(text.into())
 }
 
-pub fn megabytes(option: &str, text: &str) -> Result<u64, ParseError> {
-    units::parse_megabytes(text).ok_or_else(|| error(format!("Invalid --{option} specification")))
+pub fn megabytes(given: Given<'_>) -> Result<u64, ParseError> {
+    units::parse_megabytes(given.text()).ok_or_else(|| given.invalid())
+}
+
+pub fn tmp_disk(options: &mut Options, given: Given<'_>) -> Applied {
+    options.shape.tmp_disk_mb = megabytes(given)?;
+    Ok(())
 }
 
 /// A number that may end in a binary multiplier, such as `2k`.
@@ -99,7 +84,7 @@ pub fn node_range(_option: &str, text: &str) -> Result<(u32, u32), ParseError> {
         let count = scaled(part.trim()).filter(|&count| count <= i32::MAX as u64);
         count
             .map(|count| count as u32)
-            .ok_or_else(|| error(format!("\"{part}\" is not a valid node count")))
+            .ok_or_else(|| ParseError::bad_value(format!("\"{part}\" is not a valid node count")))
     };
     let (least, most) = text
         .split_once('-')
@@ -107,7 +92,7 @@ pub fn node_range(_option: &str, text: &str) -> Result<(u32, u32), ParseError> {
         .unwrap_or((text, text));
     let (least, most) = (nodes(least)?, nodes(most)?);
     if most < least {
-        return Err(error(format!(
+        return Err(ParseError::bad_value(format!(
             "Maximum node count {most} is less than minimum node count {least}"
         )));
     }
@@ -119,18 +104,17 @@ pub fn hosts(option: &str, list: &str) -> Result<String, ParseError> {
     if list.contains('/') {
         return host_file(option, list);
     }
-    hostlist::expand(list).map_err(|_| error("Invalid node list specified"))?;
+    hostlist::expand(list).map_err(|_| ParseError::bad_value("Invalid node list specified"))?;
     Ok(list.into())
 }
 
 pub fn host_file(_option: &str, path: &str) -> Result<String, ParseError> {
     if !Path::new(path).exists() {
-        let line = format!(
-            "error: slurm_allocate_resources error opening file {path}, No such file or directory"
-        );
-        return Err(failure(1, [line]));
+        return Err(ParseError::refused(format_args!(
+            "slurm_allocate_resources error opening file {path}, No such file or directory"
+        )));
     }
-    let text = text::read(Path::new(path), 16 << 20).map_err(unreadable)?;
+    let text = text::read(Path::new(path), MAX_HOST_FILE_BYTES).map_err(ParseError::bad_value)?;
     let list = text
         .lines()
         .flat_map(|line| {
@@ -140,14 +124,14 @@ pub fn host_file(_option: &str, path: &str) -> Result<String, ParseError> {
                 .split_whitespace()
         })
         .join(",");
-    hostlist::expand(&list).map_err(|_| error("Invalid node list specified"))?;
+    hostlist::expand(&list).map_err(|_| ParseError::bad_value("Invalid node list specified"))?;
     Ok(list)
 }
 
 /// `-B sockets[:cores[:threads]]`.
-pub fn extra_node_info(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
+pub fn extra_node_info(options: &mut Options, given: Given<'_>) -> Applied {
     let shape = &mut options.shape;
-    let fields: Vec<&str> = given.value.unwrap_or_default().splitn(3, ':').collect();
+    let fields: Vec<&str> = given.text().splitn(3, ':').collect();
     let slots = [
         &mut shape.sockets_per_node,
         &mut shape.cores_per_socket,
@@ -157,10 +141,7 @@ pub fn extra_node_info(options: &mut Options, given: Given<'_>) -> Result<(), Pa
         let least = field.split('-').next().unwrap_or_default();
         *slot = match least {
             "*" | "" => None,
-            _ => Some(
-                small_count("", least)
-                    .map_err(|_| error("Invalid --extra-node-info specification"))?,
-            ),
+            _ => Some(small_count(given.name, least).map_err(|_| given.invalid())?),
         };
     }
     shape.sources.note(Tracked::ExtraNodeInfo, given.source);
@@ -172,7 +153,7 @@ pub fn extra_node_info(options: &mut Options, given: Given<'_>) -> Result<(), Pa
 }
 
 fn bad_gres() -> ParseError {
-    failure(1, [format!("error: {}", SlurmError::BAD_GRES)])
+    SlurmError::BAD_GRES.into()
 }
 
 /// `name[:type][:count]`.
@@ -199,58 +180,57 @@ fn gres_request(text: &str) -> Result<GresRequest, ParseError> {
     })
 }
 
-pub fn gres(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
-    let text = given.value.unwrap_or_default();
+pub fn gres(options: &mut Options, given: Given<'_>) -> Applied {
+    let text = given.text();
     options.shape.no_gres = text.eq_ignore_ascii_case("none");
-    let requests = text
-        .split(',')
-        .filter(|request| !request.is_empty() && !options.shape.no_gres);
-    options.shape.gres = requests.map(gres_request).collect::<Result<_, _>>()?;
+    options.shape.gres.clear();
+    if !options.shape.no_gres {
+        for request in text.split(',').filter(|request| !request.is_empty()) {
+            options.shape.gres.push(gres_request(request)?);
+        }
+    }
     Ok(())
 }
 
 pub fn gpus(option: &str, text: &str) -> Result<GresRequest, ParseError> {
     if text.contains(',') {
-        return Err(error(format!(
+        return Err(ParseError::bad_value(format!(
             "--{option} with several GPU types is not emulated by dryrack: use --gres"
         )));
     }
     gres_request(&format!("gpu:{text}"))
 }
 
-pub fn gres_flags(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
-    for flag in given
-        .value
-        .unwrap_or_default()
-        .to_ascii_lowercase()
-        .split(',')
-    {
+pub fn gres_flags(options: &mut Options, given: Given<'_>) -> Applied {
+    for flag in given.text().to_ascii_lowercase().split(',') {
         match flag {
             "enforce-binding" => options.shape.enforce_binding = true,
             "disable-binding" => options.shape.enforce_binding = false,
             "allow-task-sharing" | "one-task-per-sharing" | "multiple-tasks-per-sharing" => {
-                options.shape.warnings.push(format!(
+                options.notices.push(format!(
                     "warning: --gres-flags={flag} is not emulated by dryrack"
                 ));
             }
-            _ if given.config.release.has(rules::TRES_OPTIONS) => {
-                return Err(error(format!("Invalid --gres-flags specification: {flag}")));
+            _ if given.has(rules::TRES_OPTIONS) => {
+                return Err(ParseError::bad_value(format!(
+                    "Invalid --gres-flags specification: {flag}"
+                )));
             }
-            _ => return Err(error("Invalid --gres-flags specification")),
+            _ => return Err(given.invalid()),
         }
     }
     Ok(())
 }
 
-pub fn tres_per_task(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
+pub fn tres_per_task(options: &mut Options, given: Given<'_>) -> Applied {
     let shape = &mut options.shape;
     shape.sources.note(Tracked::TresPerTask, given.source);
-    for text in given.value.unwrap_or_default().split(',') {
+    for text in given.text().split(',') {
         let request = gres_request(text)?;
         if request.is_gpu() {
             shape.gpus_per_task = Some(request);
         } else if request.name != "cpu" {
-            return Err(error(format!(
+            return Err(ParseError::bad_value(format!(
                 "--tres-per-task={text} is not emulated by dryrack"
             )));
         } else if given.source == Source::Typed || shape.cpus_per_task.is_none() {
@@ -262,29 +242,28 @@ pub fn tres_per_task(options: &mut Options, given: Given<'_>) -> Result<(), Pars
     Ok(())
 }
 
-pub fn exclusive(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
-    match given
-        .value
-        .unwrap_or_default()
-        .to_ascii_lowercase()
-        .as_str()
-    {
-        "" | "exclusive" => (options.shape.exclusive, options.shape.oversubscribe) = (true, false),
+pub fn exclusive(options: &mut Options, given: Given<'_>) -> Applied {
+    match given.text().to_ascii_lowercase().as_str() {
+        "" | "exclusive" => {
+            options.shape.exclusive = true;
+            options.shape.oversubscribe = false;
+        }
         "oversubscribe" => options.shape.oversubscribe = true,
-        scope @ ("user" | "mcs" | "topo") => options.shape.warnings.push(format!(
+        scope @ ("user" | "mcs" | "topo") => options.notices.push(format!(
             "warning: --exclusive={scope} is not emulated by dryrack: the job shares its nodes"
         )),
-        _ => return Err(error("Invalid --exclusive specification")),
+        _ => return Err(given.invalid()),
     }
     options.shape.sources.note(Tracked::Exclusive, given.source);
     // The last of the two wins, which lets `--exclusive` undo `SLURM_OVERLAP` where an overlapping step holds CPUs.
-    options.shape.overlap &= given.config.release.has(rules::OVERLAP_SHARES_MEMORY);
+    options.shape.overlap &= given.has(rules::OVERLAP_SHARES_MEMORY);
     Ok(())
 }
 
 /// It undoes an earlier `--exclusive`, where the two may be given together.
-pub fn oversubscribe(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
-    (options.shape.exclusive, options.shape.oversubscribe) = (false, true);
+pub fn oversubscribe(options: &mut Options, given: Given<'_>) -> Applied {
+    options.shape.exclusive = false;
+    options.shape.oversubscribe = true;
     options
         .shape
         .sources
@@ -292,26 +271,17 @@ pub fn oversubscribe(options: &mut Options, given: Given<'_>) -> Result<(), Pars
     Ok(())
 }
 
-pub fn overlap(options: &mut Options, given: Given<'_>) -> Result<(), ParseError> {
-    let takes_value = given.config.release.has(rules::OVERLAP_SHARES_MEMORY);
+pub fn overlap(options: &mut Options, given: Given<'_>) -> Applied {
+    let takes_value = given.has(rules::OVERLAP_SHARES_MEMORY);
     match (given.source, given.value) {
         (Source::Typed, Some(_)) if !takes_value => {
-            return Err(ParseError {
-                suggests_help: true,
-                ..failure(255, ["option '--overlap' doesn't allow an argument"])
-            });
+            let message = "option '--overlap' doesn't allow an argument";
+            return Err(ParseError::unreadable(vec![message.into()], None));
         }
-        (Source::Environment, Some(value)) if !takes_value && !is_set(value) => return Ok(()),
+        (Source::Environment, Some(value)) if !takes_value && !turns_on(value) => return Ok(()),
         _ => {}
     }
     options.shape.overlap = true;
     options.shape.sources.note(Tracked::Overlap, given.source);
     Ok(())
-}
-
-/// Whether a variable turns a flag on.
-fn is_set(value: &str) -> bool {
-    value.is_empty()
-        || value.eq_ignore_ascii_case("yes")
-        || value.parse::<i64>().is_ok_and(|number| number != 0)
 }

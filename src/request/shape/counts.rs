@@ -165,10 +165,10 @@ impl Shape {
 impl JobCounts {
     /// The task count that `--ntasks-per-gpu` or `--gpus-per-task` implies, or the GPU total.
     fn count_tasks(&mut self, shape: &Shape) -> Result<(), SlurmError> {
-        if let (None, Some(nodes)) = (
-            self.tasks,
-            self.min_nodes.filter(|_| self.min_nodes == self.max_nodes),
-        ) {
+        if self.tasks.is_none()
+            && self.min_nodes == self.max_nodes
+            && let Some(nodes) = self.min_nodes
+        {
             let bare = (self.gpus.per_task > 0 && self.cpus_per_task.is_none()).then_some(1);
             self.tasks = shape
                 .tasks_per_gpu
@@ -282,7 +282,9 @@ impl JobCounts {
             per_task,
             ["--gpus-per-socket", PER_TASK, tasks],
         )?;
-        if let Some(cpus) = shape.cpus_per_gpu.filter(|_| per_task > 0) {
+        if let Some(cpus) = shape.cpus_per_gpu
+            && per_task > 0
+        {
             self.cpus_per_task = Some(cpus.saturating_mul(per_task));
         }
         if self.gpus.total > 0 {
@@ -309,7 +311,8 @@ impl JobCounts {
                  doesn't fall between min_nodes ({least}) and max_nodes ({most}) boundaries."
             )));
         }
-        (self.min_nodes, self.max_nodes) = (Some(nodes), Some(nodes));
+        self.min_nodes = Some(nodes);
+        self.max_nodes = Some(nodes);
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use std::fmt;
 pub use binding::*;
 pub use counts::{GpuCounts, JobCounts};
 
-use super::Source;
+use super::command::Source;
 use crate::base::NodeId;
 use crate::config::Memory;
 use crate::release::{Release, rules};
@@ -72,8 +72,6 @@ pub struct Shape {
     /// It was given to `srun`.
     pub of_srun: bool,
     pub sources: Sources,
-    /// What the options have to say for themselves, until `settle` hands it over.
-    pub warnings: Vec<String>,
 }
 
 impl Shape {
@@ -86,33 +84,22 @@ impl Shape {
     pub fn tres_bind(&self, release: Release) -> Option<String> {
         let is_new = release.has(rules::TRES_OPTIONS);
         let binds_tasks = is_new || (self.of_srun && release.has(rules::GPUS_PER_TASK_BINDS));
-        let per_task = self
-            .gpus_per_task
-            .as_ref()
-            .filter(|_| binds_tasks)
-            .map(|gpus| format!("per_task:{}", gpus.count));
-        let single = self
-            .tasks_per_gpu
-            .filter(|_| self.of_srun)
-            .map(|tasks| format!("single:{tasks}"));
-        let form = self
-            .gpu_bind
-            .as_ref()
-            .map(|bind| bind.text.clone())
-            .or(per_task)
-            .or(single)?;
+        let form = match (&self.gpu_bind, &self.gpus_per_task, self.tasks_per_gpu) {
+            (Some(bind), ..) => bind.text.clone(),
+            (None, Some(gpus), _) if binds_tasks => format!("per_task:{}", gpus.count),
+            (None, _, Some(tasks)) if self.of_srun => format!("single:{tasks}"),
+            _ => return None,
+        };
         Some(format!("{}gpu:{form}", if is_new { "gres/" } else { "" }))
     }
 
     /// Whether the controller takes a job to ask for more nodes than `limit`, at its most.
     pub fn may_exceed_nodes(&self, limit: u32, release: Release) -> bool {
-        let by_tasks = self
-            .tasks
-            .filter(|_| release.has(rules::TASKS_SET_MOST_NODES));
-        self.nodes
-            .map(|(_, most)| most)
-            .or(by_tasks)
-            .is_some_and(|most| most > limit)
+        match (self.nodes, self.tasks) {
+            (Some((_, most)), _) => most > limit,
+            (None, Some(tasks)) => tasks > limit && release.has(rules::TASKS_SET_MOST_NODES),
+            (None, None) => false,
+        }
     }
 
     /// How many different nodes `-w` names.
@@ -214,11 +201,10 @@ impl Sources {
 
     pub(super) fn note(&mut self, option: Tracked, source: Source) {
         self.forget(option);
-        *(if source == Source::Typed {
-            &mut self.typed
-        } else {
-            &mut self.inherited
-        }) |= 1 << option as u32;
+        match source {
+            Source::Typed => self.typed |= 1 << option as u32,
+            Source::Environment => self.inherited |= 1 << option as u32,
+        }
     }
 
     pub(super) fn forget(&mut self, option: Tracked) {
