@@ -7,10 +7,10 @@ use std::time::Duration;
 use crate::base::{Calendar, InputError, JobId, Time};
 use crate::config::{Config, Inline};
 use crate::engine::{Engine, Setup};
-use crate::records::JobState;
 use crate::release::Release;
 use crate::scenario::{Document, Watch};
 use crate::script::{self, Behaviour, Machine, Programs};
+use crate::views::Snapshot;
 use crate::workload::WorkDriver;
 
 /// Describes a [`Cluster`]. With nothing set, it is the small built-in one on the default release.
@@ -199,20 +199,11 @@ impl Cluster {
 
     /// A job's state as `squeue` prints it, such as `COMPLETING`, also after the controller has forgotten the job.
     pub fn state(&self, job: u32) -> Option<&'static str> {
-        let records = self.engine.records();
-        let forgotten = || {
-            records
-                .history
-                .as_ref()?
-                .values()
-                .rfind(|row| row.id == JobId(job))
-                .map(Box::as_ref)
-        };
-        Some(match records.jobs.get(JobId(job)).or_else(forgotten)? {
-            job if job.is_completing() => "COMPLETING",
-            job if job.configuring && job.state == JobState::Running => "CONFIGURING",
-            job => job.state.name(),
-        })
+        self.inspect(|cluster| Some(cluster.job_or_last_run(JobId(job))?.state().name()))
+    }
+
+    pub(crate) fn inspect<T>(&self, look: impl FnOnce(&Snapshot) -> T) -> T {
+        look(&Snapshot::new(&self.engine.records(), self.engine.now()))
     }
 
     /// What is not emulated though it matters here, what had to be assumed, and any invariant that has broken.

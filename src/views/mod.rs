@@ -1,1 +1,72 @@
 //! Typed views of jobs, steps, nodes and partitions: the one source of what the commands show.
+//!
+//! A view borrows the controller's records and works out each value when it is asked for, as the
+//! emulated release would report it. It holds no formatting: commands filter views and write them.
+
+mod accounting;
+mod job;
+mod job_files;
+mod job_list;
+mod job_resources;
+mod job_state;
+mod job_times;
+mod node;
+mod node_state;
+mod partition;
+mod priority;
+mod reservation;
+mod step;
+mod tres;
+
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashMap;
+
+pub use accounting::{AccountedJob, AccountedStep};
+pub use job::{JobInfo, NO_VALUE};
+pub use job_resources::NodeAllocation;
+pub use job_state::ShownState;
+pub use node::NodeInfo;
+pub use node_state::{BaseState, NodeFlags};
+pub use partition::{PartitionInfo, Preemption};
+pub use priority::{Factors, PriorityInfo};
+pub use reservation::ReservationInfo;
+pub use step::{PendingStepInfo, StepInfo};
+pub use tres::GresUse;
+
+use crate::base::Time;
+use crate::config::Config;
+use crate::records::{License, Records};
+use crate::release::Rule;
+
+/// The cluster at one instant. All other views come from it.
+pub struct Snapshot<'a> {
+    pub records: &'a Records,
+    pub config: &'a Config,
+    pub now: Time,
+    /// The CPUs of each partition's largest node, by the partition's name. The node count of every
+    /// pending job needs it.
+    most_cpus: OnceCell<FxHashMap<String, u32>>,
+}
+
+impl<'a> Snapshot<'a> {
+    pub fn new(records: &'a Records, now: Time) -> Self {
+        Self {
+            records,
+            config: &records.config,
+            now,
+            most_cpus: OnceCell::new(),
+        }
+    }
+
+    pub fn has(&self, rule: &Rule) -> bool {
+        self.config.release.has(rule)
+    }
+
+    pub fn licenses(&self) -> &'a [License] {
+        &self.records.licenses
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -5,13 +5,11 @@
 //!    --json[=PARSER]       not emulated
 //! ```
 
-use std::time::Duration;
-
 use itertools::Itertools;
 
 pub use super::options::{Names, items};
 use super::{Context, Outcome, Stop};
-use crate::release::{Rule, rules};
+use crate::release::rules;
 use crate::request::{Argument, Flag, Getopt, Word};
 
 const NOT_EMULATED: &str = "not emulated";
@@ -121,32 +119,6 @@ impl<'a> Args<'a> {
         Stop::not_emulated(self.command, what)
     }
 
-    /// Refuses an option that the release does not have yet.
-    pub fn require(&self, name: &str, rule: &Rule) -> Outcome {
-        if self.has(name) && !self.cx.link.has(rule) {
-            return Err(self.misuse(&format!("unrecognized option '--{name}'")));
-        }
-        Ok(())
-    }
-
-    /// `squeue` and `sinfo` refuse `-o` with `-l`.
-    pub fn check_one_format(&self) -> Outcome {
-        if self.has("format") && self.has("long") && self.cx.link.has(rules::FIELDS_OF_22_05) {
-            let message = "Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry.";
-            return Err(format!("{}: fatal: {message}", self.command).into());
-        }
-        Ok(())
-    }
-
-    /// Lets each variable stand in for its option, unless that was typed.
-    pub fn inherit(&mut self, variables: &[(&str, &'static str)]) {
-        for &(variable, name) in variables {
-            if let Some(value) = self.cx.var(variable).filter(|_| !self.has(name)) {
-                self.options.push((name, Some(value)));
-            }
-        }
-    }
-
     pub fn has(&self, name: &str) -> bool {
         self.options.iter().any(|(own, _)| *own == name)
     }
@@ -161,11 +133,6 @@ impl<'a> Args<'a> {
     /// The last one wins.
     pub fn value(&self, name: &'static str) -> Option<&'a str> {
         self.values(name).last()
-    }
-
-    /// The last value, as a list.
-    pub fn names(&self, name: &'static str) -> Names<'a> {
-        Names(self.value(name).map(|list| items(list).collect()))
     }
 
     /// All values, as one list.
@@ -195,33 +162,5 @@ impl<'a> Args<'a> {
             stop.text += &format!("\n{command}: fatal: Could not get cluster information");
         }
         Err(stop)
-    }
-
-    /// Runs `report` once, or every `--iterate` seconds, after the lines that `squeue` and `sinfo` put before it.
-    pub async fn repeat(&self, report: impl AsyncFn() -> Outcome) -> Outcome {
-        let period = |text: &str| {
-            let seconds = text.parse().ok().filter(|seconds| *seconds > 0);
-            seconds
-                .map(Duration::from_secs)
-                .ok_or_else(|| self.error(format!("--iterate={text}\n")))
-        };
-        let (period, cluster) = (
-            self.value("iterate").map(period).transpose()?,
-            self.cluster_line()?,
-        );
-        let link = &self.cx.link;
-        loop {
-            if !self.has("noheader") {
-                if period.is_some() || self.has("long") || self.has("verbose") {
-                    self.cx
-                        .print(&super::view::ctime(link.calendar(), link.now()));
-                }
-                cluster.iter().for_each(|line| self.cx.print(line));
-            }
-            report().await?;
-            let Some(period) = period else { return Ok(()) };
-            self.cx.print("");
-            link.pause(period).await;
-        }
     }
 }

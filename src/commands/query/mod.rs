@@ -1,10 +1,15 @@
-//! The commands that look at the cluster or change it: `squeue`, `sinfo`, `sacct`, `scontrol`, `scancel`, `sacctmgr`,
-//! `sshare`, `sprio` and `sdiag`.
+//! The commands that look at the cluster or change it: `squeue`, `sinfo`, `sacct`, `scontrol`,
+//! `scancel`, `sacctmgr`, `sshare`, `sprio` and `sdiag`.
+//!
+//! They read their options, pick from the typed views of [`crate::views`], and write those as text.
 
 mod args;
 mod format;
+mod gres;
 mod job;
+mod listing;
 mod node;
+mod node_filter;
 mod options;
 mod sacct;
 mod sacctmgr;
@@ -12,17 +17,18 @@ mod scancel;
 mod scontrol;
 mod sdiag;
 mod sinfo;
+mod sort;
 mod sprio;
 mod squeue;
 mod sshare;
 mod table;
-mod tres;
 mod view;
 
 use futures_lite::FutureExt;
 
 use super::{Context, Stream};
-use crate::release::Rule;
+use crate::release::{self, Rule};
+use options::Options;
 
 /// A command's last words, on standard error, and its exit status.
 struct Stop {
@@ -63,7 +69,16 @@ fn write(cx: &Context, text: &str) {
 }
 
 pub(super) fn dated_rows() -> impl Iterator<Item = &'static Rule> {
-    squeue::dated_rows()
+    let options = squeue::Opt::dated_rows()
+        .chain(sacct::Opt::dated_rows())
+        .chain(scancel::Opt::dated_rows());
+    let fields = squeue::dated_fields()
+        .chain(sinfo::dated_fields())
+        .chain(sacct::dated_fields());
+    // A row may also stand under a rule that has a name of its own.
+    options
+        .chain(fields)
+        .filter(|row| release::table().all(|(_, named)| named != *row))
 }
 
 /// `None` if `name` is not one of them.
@@ -80,9 +95,13 @@ pub(super) async fn run(cx: &Context, name: &str, words: &[String]) -> Option<u8
         "sacct" => std::future::ready(sacct::run(cx, words)).boxed_local(),
         _ => return None,
     };
-    Some(command.await.map_or_else(|stop| report(cx, stop), |()| 0))
+    match command.await {
+        Ok(()) => Some(0),
+        Err(stop) => Some(report(cx, stop)),
+    }
 }
 
+/// Prints a command's last words, and gives its exit status.
 fn report(cx: &Context, stop: Stop) -> u8 {
     if !stop.text.is_empty() {
         cx.error(&stop.text);

@@ -1,56 +1,38 @@
-//! The controller's records at one instant, and the way in which a command writes dates and sizes.
+//! The cluster as one command sees it, and the way in which that command writes values.
 
-use std::cell::OnceCell;
 use std::fmt::Write;
+use std::ops::Deref;
 
-use super::{Context, Outcome};
+use super::{Context, Outcome, write};
+use crate::base::size::Units;
+use crate::base::units::Limit;
 use crate::base::{Calendar, NodeId, Time};
-use crate::config::Config;
+use crate::base::{Tres, TresOrder};
 use crate::records::Records;
 use crate::release::Rule;
+use crate::views::{JobInfo, Snapshot};
 
-#[derive(Clone, Copy, Default)]
-pub enum Units {
-    /// The largest unit in which the size is a whole or half number.
-    #[default]
-    Exact,
-    /// A place in `KMGTP`.
-    Fixed(usize),
+const SECONDS_IN_A_DAY: f64 = 86_400.0;
+
+/// A [`Snapshot`], with the caller's wishes for dates, sizes and file names.
+pub struct View<'a> {
+    pub cx: &'a Context,
+    pub units: Units,
+    /// `--expand-patterns`.
+    pub expands_patterns: bool,
+    snapshot: Snapshot<'a>,
 }
 
-impl Units {
-    pub const MEGABYTES: Self = Self::Fixed(1);
-    pub const LETTERS: &str = "KMGTP";
+impl<'a> Deref for View<'a> {
+    type Target = Snapshot<'a>;
 
-    pub fn show(self, megabytes: u64) -> String {
-        let (mut size, mut unit) = (megabytes as f64, 1);
-        match self {
-            _ if megabytes == 0 => return "0".into(),
-            Self::Fixed(wanted) => (size, unit) = (size * 1024_f64.powi(1 - wanted as i32), wanted),
-            Self::Exact => {
-                while size >= 1024.0 && (size as u64).is_multiple_of(512) && unit < 4 {
-                    (size, unit) = (size / 1024.0, unit + 1);
-                }
-            }
-        }
-        format!(
-            "{size:.*}{}",
-            if size.fract() == 0.0 { 0 } else { 2 },
-            &Self::LETTERS[unit..=unit]
-        )
+    fn deref(&self) -> &Snapshot<'a> {
+        &self.snapshot
     }
 }
 
-pub struct View<'a> {
-    pub cx: &'a Context,
-    pub records: &'a Records,
-    pub config: &'a Config,
-    pub now: Time,
-    pub units: Units,
-    most_cpus: OnceCell<Vec<u32>>,
-}
-
-/// Looks at the records after a round trip to the controller. `failure` precedes the reason if that fails.
+/// Looks at the cluster after a round trip to the controller. If that fails, `failure` precedes the
+/// reason.
 pub async fn look<T>(
     cx: &Context,
     failure: &str,
@@ -61,42 +43,25 @@ pub async fn look<T>(
         .map_err(|error| format!("{failure}: {error}"))?
 }
 
-pub fn ctime(calendar: &Calendar, time: Time) -> String {
-    calendar
-        .zoned(time)
-        .strftime("%a %b %d %H:%M:%S %Y")
-        .to_string()
-}
-
-pub fn or_null(text: impl Into<String>) -> String {
-    or(text, "(null)")
-}
-
-pub fn or(text: impl Into<String>, otherwise: &str) -> String {
-    Some(text.into())
-        .filter(|text| !text.is_empty())
-        .unwrap_or_else(|| otherwise.into())
-}
-
-pub fn shown<T: ToString>(value: Option<T>, otherwise: &str) -> String {
-    value.map_or_else(|| otherwise.into(), |value| value.to_string())
+/// The same for a `report` that is then printed.
+pub async fn print_report(
+    cx: &Context,
+    failure: &str,
+    report: impl FnOnce(View) -> Outcome<String>,
+) -> Outcome {
+    let text = look(cx, failure, report).await?;
+    write(cx, &text);
+    Ok(())
 }
 
 impl<'a> View<'a> {
     pub fn new(cx: &'a Context, records: &'a Records) -> Self {
-        let (config, now) = (&records.config, cx.link.now());
         Self {
             cx,
-            records,
-            config,
-            now,
             units: Units::Exact,
-            most_cpus: OnceCell::new(),
+            expands_patterns: false,
+            snapshot: Snapshot::new(records, cx.link.now()),
         }
-    }
-
-    pub fn has(&self, rule: &Rule) -> bool {
-        self.config.release.has(rule)
     }
 
     /// `text` in the releases that have `rule`, and nothing in the others.
@@ -117,13 +82,17 @@ impl<'a> View<'a> {
             _ => return calendar.date(time),
         };
         let mut text = String::new();
-        write!(text, "{}", calendar.zoned(time).strftime(pattern))
-            .map_or_else(|_| calendar.date(time), |()| text)
+        match write!(text, "{}", calendar.zoned(time).strftime(pattern)) {
+            Ok(()) => text,
+            Err(_) => calendar.date(time),
+        }
     }
 
     fn relative_pattern(&self, time: Time) -> &'static str {
         let midnight = |time| self.records.calendar.midnight(time).secs() as f64;
-        match ((midnight(time) - midnight(self.now)) / 86_400.0).round() as i64 {
+        // Rounding makes up for a change to or from summer time.
+        let days_ahead = ((midnight(time) - midnight(self.now)) / SECONDS_IN_A_DAY).round() as i64;
+        match days_ahead {
             -1 => "Ystday %H:%M",
             0 => "%H:%M:%S",
             1 => "Tomorr %H:%M",
@@ -134,15 +103,22 @@ impl<'a> View<'a> {
     }
 
     pub fn date_or(&self, time: Option<Time>, otherwise: &str) -> String {
-        shown(time.map(|time| self.date(time)), otherwise)
+        time.map_or_else(|| otherwise.into(), |time| self.date(time))
     }
 
     pub fn size(&self, megabytes: u64) -> String {
         self.units.show(megabytes)
     }
 
-    pub fn name(&self, node: NodeId) -> &'a str {
-        &self.config.node(node).name
+    /// In the controller's order.
+    pub fn tres(&self, tres: &Tres) -> String {
+        let order = TresOrder::ById(&self.config.settings.accounted_tres);
+        tres.show(order, |size| self.size(size))
+    }
+
+    /// In the database's order.
+    pub fn tres_by_name(&self, tres: &Tres) -> String {
+        tres.show(TresOrder::ByName, |size| self.size(size))
     }
 
     pub fn hosts(&self, nodes: &[NodeId]) -> String {
@@ -151,22 +127,13 @@ impl<'a> View<'a> {
         self.config.hostlist(&nodes)
     }
 
-    /// The CPUs of the largest node of a partition.
-    pub fn most_cpus(&self, partition: usize) -> u32 {
-        let largest = |nodes: &[NodeId]| {
-            nodes
-                .iter()
-                .map(|&node| self.config.kind(node).cpus)
-                .max()
-                .unwrap_or(1)
-        };
-        self.most_cpus.get_or_init(|| {
-            self.records
-                .partitions
-                .iter()
-                .map(|own| largest(&own.nodes))
-                .collect()
-        })[partition]
+    /// One of a job's files: its pattern, or its name under `--expand-patterns`.
+    pub fn file(&self, job: JobInfo, pattern: String) -> String {
+        if self.expands_patterns {
+            job.expand(&pattern)
+        } else {
+            pattern
+        }
     }
 
     /// The emulated cluster's users are those whom accounting knows. Any number may be a user's.
@@ -175,4 +142,43 @@ impl<'a> View<'a> {
             || name.parse::<u32>().is_ok()
             || self.records.accounts.association(name, None).is_some()
     }
+}
+
+/// A date as C's `ctime` writes it.
+pub fn ctime(calendar: &Calendar, time: Time) -> String {
+    calendar
+        .zoned(time)
+        .strftime("%a %b %d %H:%M:%S %Y")
+        .to_string()
+}
+
+/// Writes a limit's seconds with `clock`, or else `unlimited`.
+pub fn clock_or(limit: Limit, clock: fn(u64) -> String, unlimited: &str) -> String {
+    match limit {
+        Limit::Finite(span) => clock(span.as_secs()),
+        Limit::Unlimited => unlimited.into(),
+    }
+}
+
+/// A clock for [`clock_or`] that writes whole minutes.
+pub fn minutes(seconds: u64) -> String {
+    (seconds / 60).to_string()
+}
+
+pub fn or_null(text: impl Into<String>) -> String {
+    or(text, "(null)")
+}
+
+/// `text`, unless it is empty.
+pub fn or(text: impl Into<String>, otherwise: &str) -> String {
+    let text = text.into();
+    if text.is_empty() {
+        otherwise.into()
+    } else {
+        text
+    }
+}
+
+pub fn shown<T: ToString>(value: Option<T>, otherwise: &str) -> String {
+    value.map_or_else(|| otherwise.into(), |value| value.to_string())
 }

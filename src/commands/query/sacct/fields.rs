@@ -2,17 +2,17 @@
 
 use itertools::Itertools;
 
-use super::super::job::{clock_or, step_distribution, step_hosts, step_tasks};
-use super::super::sacctmgr::{association_id, qos_id};
+use super::super::job::exclusive;
 use super::super::table::Column;
-use super::super::tres::{Tres, allocated_tres, step_tres};
-use super::super::view::{View, or, shown};
-use super::entry::Row;
+use super::super::view::{clock_or, minutes, or, shown};
+use super::row::Row;
 use crate::base::Exit;
 use crate::base::units::full_clock;
-use crate::records::{JobState, Reason, Scheduler};
-use crate::release::Rule;
-use crate::release::rules::*;
+use crate::base::{Resource, Tres};
+use crate::config::Memory;
+use crate::records::Scheduler;
+use crate::release::{Release, Rule, rules, since};
+use crate::views::StepInfo;
 use Value::{Blank, Both, Job, Step};
 
 #[derive(Clone, Copy)]
@@ -21,13 +21,15 @@ enum Value {
     /// Blank for steps.
     Job(fn(&Row) -> String),
     /// Blank for jobs.
-    Step(fn(&crate::records::Step) -> String),
-    /// Usage, which Slurm without `JobAcctGatherType` does not measure either, and what no job here can have.
+    Step(fn(StepInfo) -> String),
+    /// Usage, which Slurm without `JobAcctGatherType` does not measure either, and what no job here
+    /// can have.
     Blank,
 }
 
 pub struct Field {
     pub name: &'static str,
+    /// Negative for one that is left-aligned.
     width: i32,
     is_number: bool,
     rule: Option<&'static Rule>,
@@ -52,6 +54,7 @@ const fn number(name: &'static str, width: i32, value: Value) -> Field {
 }
 
 impl Field {
+    /// Only releases that have `rule` know this field.
     const fn under(self, rule: &'static Rule) -> Self {
         Self {
             rule: Some(rule),
@@ -70,17 +73,21 @@ impl Field {
     pub fn of(&self, row: &Row) -> String {
         match (self.value, row.step) {
             (Both(value), _) | (Job(value), None) => value(row),
-            (Step(value), Some(record)) => value(&record.step),
+            (Step(value), Some(step)) => value(step),
             _ => String::new(),
         }
     }
 }
 
 /// In the order in which an abbreviation is tried.
-pub fn known(view: &View) -> impl Iterator<Item = &'static Field> {
+pub fn known(release: Release) -> impl Iterator<Item = &'static Field> {
     FIELDS
         .iter()
-        .filter(|field| field.rule.is_none_or(|rule| view.has(rule)))
+        .filter(move |field| field.rule.is_none_or(|rule| release.has(rule)))
+}
+
+pub fn dated_fields() -> impl Iterator<Item = &'static Rule> {
+    FIELDS.iter().filter_map(|field| field.rule)
 }
 
 const STEP_ZERO: Value = Step(|_| "0".into());
@@ -88,13 +95,13 @@ const NO_TIME: Value = Both(|_| full_clock(0));
 
 #[rustfmt::skip]
 const FIELDS: &[Field] = &[
-    text("Account", 10, Both(|r| r.job.terms.account.clone())),
+    text("Account", 10, Both(|r| r.job.account().into())),
     text("AdminComment", 15, Blank),
     number("AllocCPUS", 10, Both(|r| cpus(r).to_string())),
-    text("AllocGRES", 12, Both(|r| gres(allocated(r)))).under(SACCT_GRES_FIELDS),
-    text("AllocNodes", 10, Both(|r| allocated(r).amount("node").to_string())),
-    text("AllocTRES", 10, Both(|r| allocated(r).by_name().show(r.view))),
-    number("AssocID", 7, Both(|r| association_id(r.view, r.job).to_string())),
+    text("AllocGRES", 12, Both(|r| gres(r, &allocated(r)))).under(rules::SACCT_GRES_FIELDS),
+    text("AllocNodes", 10, Both(|r| allocated(r).amount(&Resource::Node).to_string())),
+    text("AllocTRES", 10, Both(|r| r.view.tres_by_name(&allocated(r)))),
+    number("AssocID", 7, Both(|r| r.job.association_id().to_string())),
     text("AveCPU", 10, Blank),
     text("AveCPUFreq", 10, STEP_ZERO),
     text("AveDiskRead", 14, Blank),
@@ -104,31 +111,33 @@ const FIELDS: &[Field] = &[
     text("AveVMSize", 10, Blank),
     text("BlockID", 16, Blank),
     text("Cluster", 10, Both(|r| r.view.config.settings.cluster_name.clone())),
-    text("Comment", 14, Job(comment)),
-    text("Constraints", 19, Job(|r| shown(r.job.terms.constraint.as_ref(), ""))),
+    text("Comment", 14, Job(|r| shown(r.accounted.comment(), ""))),
+    text("Constraints", 19, Job(|r| shown(r.job.features(), ""))),
     text("ConsumedEnergy", 14, Both(energy)),
     text("ConsumedEnergyRaw", 17, Both(energy)),
-    text("Container", 19, Blank).under(FIELDS_OF_21_08),
-    number("CPUTime", 10, Both(|r| full_clock(r.elapsed() * cpus(r)))),
-    number("CPUTimeRAW", 10, Both(|r| (r.elapsed() * cpus(r)).to_string())),
-    number("DBIndex", -21, Both(|r| (u64::from(r.job.restarts) << 32 | u64::from(r.job.id.0)).to_string())),
-    text("DerivedExitCode", 15, Job(|r| r.entry.end.map_or(Exit::SUCCESS, |_| r.job.derived_exit).to_string())),
-    number("Elapsed", 10, Both(|r| full_clock(r.elapsed()))),
-    number("ElapsedRaw", 10, Both(|r| r.elapsed().to_string())),
-    text("Eligible", 19, Both(|r| r.view.date_or(r.step.map(|own| own.start).or(r.entry.eligible()), "Unknown"))),
+    text("Container", 19, Blank).under(since!("21.08.0", "sacct -o Container")),
+    number("CPUTime", 10, Both(|r| full_clock(r.elapsed_seconds() * cpus(r)))),
+    number("CPUTimeRAW", 10, Both(|r| (r.elapsed_seconds() * cpus(r)).to_string())),
+    number("DBIndex", -21, Both(|r| r.accounted.db_index().to_string())),
+    text("DerivedExitCode", 15, Job(|r| r.accounted.derived_exit_code().to_string())),
+    number("Elapsed", 10, Both(|r| full_clock(r.elapsed_seconds()))),
+    number("ElapsedRaw", 10, Both(|r| r.elapsed_seconds().to_string())),
+    text("Eligible", 19, Both(eligible)),
     text("End", 19, Both(|r| r.view.date_or(r.end, "Unknown"))),
-    text("Exclusive", 14, Job(|r| r.entry.it.exclusive().into())).under(FIELDS_OF_26_05),
+    text("Exclusive", 14, Job(|r| exclusive(r.job).into()))
+        .under(since!("26.05.0", "sacct -o Exclusive")),
     text("ExitCode", 8, Both(exit_code)),
-    text("Extra", 14, Blank).under(FIELDS_OF_23_02),
-    text("FailedNode", 8, Blank).under(FIELDS_OF_23_02),
+    text("Extra", 14, Blank).under(since!("23.02.0", "sacct -o Extra")),
+    text("FailedNode", 8, Blank).under(since!("23.02.0", "sacct -o FailedNode")),
     text("Flags", 19, Job(flags)),
-    number("GID", 6, Job(|r| r.job.spec.user.gid.to_string())),
-    text("Group", 9, Job(|r| r.job.spec.user.group.clone())),
+    number("GID", 6, Job(|r| r.job.user().gid.to_string())),
+    text("Group", 9, Job(|r| r.job.user().group.clone())),
     text("JobID", -12, Both(|r| r.id.clone())),
-    text("JobIDRaw", -12, Both(|r| r.step.map_or(r.job.id.to_string(), |own| format!("{}.{}", r.job.id, own.step.id)))),
-    text("JobName", 10, Both(|r| r.step.map_or(r.job.terms.name.clone(), |own| own.step.name()))),
-    text("Layout", 9, Step(|step| step_distribution(step).unwrap_or("Unknown").into())),
-    text("Licenses", 10, Job(|r| r.entry.it.licenses())).under(FIELDS_OF_23_02),
+    text("JobIDRaw", -12, Both(raw_id)),
+    text("JobName", 10, Both(|r| r.step.map_or(r.job.name().into(), StepInfo::name))),
+    text("Layout", 9, Step(|step| shown(step.distribution(), "Unknown"))),
+    text("Licenses", 10, Job(|r| shown(r.job.licenses(), "")))
+        .under(since!("23.02.0", "sacct -o Licenses")),
     text("MaxDiskRead", 12, Blank),
     text("MaxDiskReadNode", 15, Blank),
     text("MaxDiskReadTask", 15, Blank),
@@ -149,50 +158,64 @@ const FIELDS: &[Field] = &[
     text("MinCPUNode", 10, Blank),
     text("MinCPUTask", 10, Blank),
     number("NCPUS", 10, Both(|r| cpus(r).to_string())),
-    text("NNodes", 8, Both(|r| node_count(r, allocated(r)))),
+    text("NNodes", 8, Both(node_count)),
     text("NodeList", 15, Both(nodes)),
-    number("NTasks", 8, Step(|step| step_tasks(step).to_string())),
-    text("OriginalSLUID", 14, Both(|r| r.entry.it.sluid())).under(FIELDS_OF_26_05),
-    text("OverSubscribe", 14, Job(|r| r.entry.it.over_subscribe().into())).under(FIELDS_OF_26_05),
-    text("Partition", 10, Job(|r| r.view.records.partition_names(r.job))),
-    number("Planned", 10, Job(|r| full_clock(waited(r)))).under(FIELDS_OF_23_02),
-    number("PlannedCPU", 10, Job(|r| full_clock(waited_cpus(r)))).under(FIELDS_OF_23_02),
-    number("PlannedCPURAW", 13, Job(|r| waited_cpus(r).to_string())).under(FIELDS_OF_23_02),
-    number("Priority", 10, Job(|r| r.job.priority.to_string())),
-    text("QOS", 10, Job(|r| or(r.job.terms.qos.clone(), "Unknown"))),
-    number("QOSRAW", 6, Job(|r| qos_id(r.view, &r.job.terms.qos).to_string())),
-    text("QOSREQ", 10, Job(|r| shown(r.job.spec.options.qos.as_ref(), ""))).under(FIELDS_OF_24_11),
-    text("Reason", 22, Job(reason)),
+    number("NTasks", 8, Step(|step| step.tasks().to_string())),
+    text("OriginalSLUID", 14, Both(|r| r.job.sluid()))
+        .under(since!("26.05.0", "sacct -o OriginalSLUID")),
+    text("OverSubscribe", 14, Job(|r| r.job.over_subscribe().to_string()))
+        .under(since!("26.05.0", "sacct -o OverSubscribe")),
+    text("Partition", 10, Job(|r| r.job.partition_list())),
+    number("Planned", 10, Job(|r| full_clock(r.accounted.planned_seconds())))
+        .under(since!("23.02.0", "sacct -o Planned")),
+    number("PlannedCPU", 10, Job(|r| full_clock(planned_cpu_seconds(r))))
+        .under(since!("23.02.0", "sacct -o PlannedCPU")),
+    number("PlannedCPURAW", 13, Job(|r| planned_cpu_seconds(r).to_string()))
+        .under(since!("23.02.0", "sacct -o PlannedCPURAW")),
+    number("Priority", 10, Job(|r| r.job.priority().to_string())),
+    text("QOS", 10, Job(|r| or(r.job.qos(), "Unknown"))),
+    number("QOSRAW", 6, Job(|r| r.job.qos_id().to_string())),
+    text("QOSREQ", 10, Job(|r| shown(r.job.requested_qos(), "")))
+        .under(since!("24.11.0", "sacct -o QOSREQ")),
+    text("Reason", 22, Job(|r| r.accounted.reason().to_string())),
     text("ReqCPUFreq", 10, Both(frequency)),
     text("ReqCPUFreqGov", 13, Both(frequency)),
     text("ReqCPUFreqMax", 13, Both(frequency)),
     text("ReqCPUFreqMin", 13, Both(frequency)),
-    number("ReqCPUS", 8, Both(|r| requested(r).amount("cpu").to_string())),
-    text("ReqGRES", 12, Both(|r| gres(requested(r)))).under(SACCT_GRES_FIELDS),
+    number("ReqCPUS", 8, Both(|r| requested(r).amount(&Resource::Cpu).to_string())),
+    text("ReqGRES", 12, Both(|r| gres(r, &requested(r)))).under(rules::SACCT_GRES_FIELDS),
     text("ReqMem", 10, Both(requested_memory)),
-    text("ReqNodes", 8, Both(|r| node_count(r, Tres::default()))),
-    text("ReqTRES", 10, Job(|r| requested(r).by_name().show(r.view))),
-    text("Reservation", 20, Job(|r| shown(r.job.terms.reservation.as_ref(), ""))),
+    text("ReqNodes", 8, Both(|r| requested(r).amount(&Resource::Node).to_string())),
+    text("ReqTRES", 10, Job(|r| r.view.tres_by_name(&requested(r)))),
+    text("Reservation", 20, Job(|r| shown(r.job.reservation(), ""))),
     text("ReservationId", 8, Blank),
-    number("Reserved", 10, Job(|r| full_clock(waited(r)))).under(SACCT_RESERVED_FIELDS),
-    number("ResvCPU", 10, Job(|r| full_clock(waited_cpus(r)))).under(SACCT_RESERVED_FIELDS),
-    number("ResvCPURAW", 10, Job(|r| waited_cpus(r).to_string())).under(SACCT_RESERVED_FIELDS),
-    text("ReqReservation", 20, Job(|r| shown(r.job.spec.options.reservation.as_ref(), ""))).under(FIELDS_OF_25_05),
-    number("Restarts", 8, Job(|r| r.job.restarts.to_string())).under(FIELDS_OF_24_11),
-    text("SegmentSize", 11, Blank).under(FIELDS_OF_25_05),
-    text("SLUID", 14, Both(|r| r.entry.it.sluid())).under(FIELDS_OF_24_11),
-    text("Start", 19, Both(|r| r.view.date_or(r.start, if r.end.is_some() { "None" } else { "Unknown" }))),
-    text("State", 10, Both(|r| r.state.clone())),
-    text("StdErr", 20, Job(|r| file(r, r.entry.it.error_pattern()))).under(FIELDS_OF_24_05),
-    text("StdIn", 20, Job(|r| file(r, Some(r.entry.it.input_pattern())))).under(FIELDS_OF_24_05),
-    text("StdOut", 20, Job(|r| file(r, Some(r.entry.it.output_pattern())))).under(FIELDS_OF_24_05),
-    text("Submit", 19, Both(|r| r.view.date(r.step.map_or(r.job.submit, |own| own.start)))),
-    text("SubmitLine", 20, Both(submit_line)).under(FIELDS_OF_21_08),
-    number("Suspended", 10, Both(|r| full_clock(r.suspended))),
+    number("Reserved", 10, Job(|r| full_clock(r.accounted.planned_seconds())))
+        .under(rules::SACCT_RESERVED_FIELDS),
+    number("ResvCPU", 10, Job(|r| full_clock(planned_cpu_seconds(r))))
+        .under(rules::SACCT_RESERVED_FIELDS),
+    number("ResvCPURAW", 10, Job(|r| planned_cpu_seconds(r).to_string()))
+        .under(rules::SACCT_RESERVED_FIELDS),
+    text("ReqReservation", 20, Job(|r| shown(r.job.requested_reservation(), "")))
+        .under(since!("25.05.0", "sacct -o ReqReservation")),
+    number("Restarts", 8, Job(|r| r.job.restart_count().to_string()))
+        .under(since!("24.11.0", "sacct -o Restarts")),
+    text("SegmentSize", 11, Blank).under(since!("25.05.0", "sacct -o SegmentSize")),
+    text("SLUID", 14, Both(|r| r.job.sluid())).under(since!("24.11.0", "sacct -o SLUID")),
+    text("Start", 19, Both(start)),
+    text("State", 10, Both(state)),
+    text("StdErr", 20, Job(|r| file(r, r.job.std_err())))
+        .under(since!("24.05.0", "sacct -o StdErr")),
+    text("StdIn", 20, Job(|r| file(r, Some(r.job.std_in()))))
+        .under(since!("24.05.0", "sacct -o StdIn")),
+    text("StdOut", 20, Job(|r| file(r, Some(r.job.std_out()))))
+        .under(since!("24.05.0", "sacct -o StdOut")),
+    text("Submit", 19, Both(submit)),
+    text("SubmitLine", 20, Both(submit_line)).under(since!("21.08.0", "sacct -o SubmitLine")),
+    number("Suspended", 10, Both(|r| full_clock(r.suspended_seconds))),
     text("SystemComment", 15, Blank),
     text("SystemCPU", 10, NO_TIME),
     text("Timelimit", 10, Both(|r| time_limit(r, full_clock))),
-    text("TimelimitRaw", 10, Both(|r| time_limit(r, |seconds| (seconds / 60).to_string()))),
+    text("TimelimitRaw", 10, Both(|r| time_limit(r, minutes))),
     text("TotalCPU", 10, NO_TIME),
     text("TRESUsageInAve", 14, Blank),
     text("TRESUsageInMax", 14, Blank),
@@ -210,86 +233,119 @@ const FIELDS: &[Field] = &[
     text("TRESUsageOutMinNode", 19, Blank),
     text("TRESUsageOutMinTask", 19, Blank),
     text("TRESUsageOutTot", 15, Blank),
-    number("UID", 6, Job(|r| r.job.spec.user.uid.to_string())),
-    text("User", 9, Job(|r| r.job.spec.user.name.clone())),
+    number("UID", 6, Job(|r| r.job.user().uid.to_string())),
+    text("User", 9, Job(|r| r.job.user().name.clone())),
     text("UserCPU", 10, NO_TIME),
-    text("WCKey", 10, Job(|r| shown(r.job.spec.options.wckey.as_ref(), ""))),
+    text("WCKey", 10, Job(|r| shown(r.job.wckey(), ""))),
     number("WCKeyID", 10, Job(|_| "0".into())),
-    text("WorkDir", 20, Job(|r| r.job.spec.cwd.clone())),
+    text("WorkDir", 20, Job(|r| r.job.work_dir().into())),
 ];
 
-fn allocated(row: &Row) -> Tres {
-    match (row.step, row.entry.run) {
-        (Some(record), _) => step_tres(row.view, &record.step),
-        (None, run) => run
-            .map(|run| allocated_tres(row.view, run))
-            .unwrap_or_default(),
+fn raw_id(row: &Row) -> String {
+    match row.step {
+        Some(step) => format!("{}.{}", row.job.id(), step.id()),
+        None => row.job.id().to_string(),
     }
 }
 
+fn state(row: &Row) -> String {
+    match row.cancelled_by {
+        Some(uid) => format!("{} by {uid}", row.state.name()),
+        None => row.state.name().into(),
+    }
+}
+
+fn submit(row: &Row) -> String {
+    row.view
+        .date(row.step.map_or(row.job.submit_time(), StepInfo::start_time))
+}
+
+fn eligible(row: &Row) -> String {
+    let time = row
+        .step
+        .map(StepInfo::start_time)
+        .or(row.job.eligible_time());
+    row.view.date_or(time, "Unknown")
+}
+
+fn start(row: &Row) -> String {
+    let otherwise = if row.end.is_some() { "None" } else { "Unknown" };
+    row.view.date_or(row.start, otherwise)
+}
+
+fn allocated(row: &Row) -> Tres {
+    match row.step {
+        Some(step) => step.tres(),
+        None => row.accounted.tres_allocated(),
+    }
+}
+
+/// The database has no request of a step but what it got.
 fn requested(row: &Row) -> Tres {
-    row.step
-        .map_or_else(|| row.entry.it.requested_tres(), |_| allocated(row))
+    match row.step {
+        Some(step) => step.tres(),
+        None => row.job.tres_requested(),
+    }
 }
 
 fn cpus(row: &Row) -> u64 {
-    let counts_request = row.entry.run.is_none() && !row.view.has(UNSTARTED_JOB_HAS_NO_CPUS);
-    if counts_request {
-        requested(row)
+    if row.accounted.has_run() || row.view.has(rules::UNSTARTED_JOB_HAS_NO_CPUS) {
+        allocated(row).amount(&Resource::Cpu)
     } else {
-        allocated(row)
+        requested(row).amount(&Resource::Cpu)
     }
-    .amount("cpu")
 }
 
-/// The nodes of `tres`, or else those that were asked for.
-fn node_count(row: &Row, tres: Tres) -> String {
-    Some(tres.amount("node"))
-        .filter(|count| *count > 0)
-        .unwrap_or_else(|| requested(row).amount("node"))
-        .to_string()
+fn node_count(row: &Row) -> String {
+    let tres = if row.accounted.has_run() {
+        allocated(row)
+    } else {
+        requested(row)
+    };
+    tres.amount(&Resource::Node).to_string()
 }
 
 fn nodes(row: &Row) -> String {
     match row.step {
-        Some(record) => step_hosts(row.view, &record.step),
-        None => shown(
-            row.entry.run.map(|run| row.view.hosts(&run.nodes)),
-            "None assigned",
-        ),
+        Some(step) => row.view.hosts(&step.nodes()),
+        None => or(row.view.hosts(row.accounted.nodes()), "None assigned"),
     }
 }
 
-fn gres(tres: Tres) -> String {
-    tres.0
-        .iter()
-        .filter_map(|(name, count)| Some(format!("{}:{count}", name.strip_prefix("gres/")?)))
-        .join(",")
+/// Every GRES that is accounted, even at 0, unless the job has had no allocation.
+fn gres(row: &Row, tres: &Tres) -> String {
+    if tres.is_empty() {
+        return String::new();
+    }
+    let accounted = row.view.config.settings.accounted_tres.iter();
+    let mut items = accounted.filter_map(|name| {
+        let gres = name.strip_prefix("gres/")?;
+        Some(format!(
+            "{gres}:{}",
+            tres.amount(&Resource::gres(gres, None))
+        ))
+    });
+    items.join(",")
 }
 
 fn requested_memory(row: &Row) -> String {
-    match (row.entry.it.min_memory(), row.step) {
-        ((size, per_cpu), _) if row.view.has(REQUESTED_MEMORY_PER_UNIT) => {
-            row.view.size(size) + if per_cpu { "c" } else { "n" }
-        }
-        (_, None) => row.view.size(requested(row).amount("mem")),
-        _ => String::new(),
+    if row.view.has(rules::REQUESTED_MEMORY_PER_UNIT) {
+        let unit = if matches!(row.job.min_memory(), Memory::PerCpu(_)) {
+            "c"
+        } else {
+            "n"
+        };
+        row.view.size(row.job.min_memory_mb()) + unit
+    } else if row.step.is_none() {
+        row.view.size(requested(row).amount(&Resource::Memory))
+    } else {
+        String::new()
     }
-}
-
-/// From 21.08, comments are stored only on request.
-fn comment(row: &Row) -> String {
-    let asks = |(key, value): &(String, String)| {
-        key == "AccountingStoreFlags" && value.to_lowercase().contains("job_comment")
-    };
-    let is_stored =
-        !row.view.has(FIELDS_OF_21_08) || row.view.config.settings.written.iter().any(asks);
-    shown(row.job.terms.comment.as_ref().filter(|_| is_stored), "")
 }
 
 fn exit_code(row: &Row) -> String {
     match row.exit {
-        Some(Exit::Code(code @ 128..)) if row.view.has(SACCT_FOLDS_EXIT_CODE) => {
+        Some(Exit::Code(code @ 128..)) if row.view.has(rules::SACCT_FOLDS_EXIT_CODE) => {
             Exit::Code(code - 128).to_string()
         }
         exit => shown(exit, ""),
@@ -297,7 +353,7 @@ fn exit_code(row: &Row) -> String {
 }
 
 fn energy(row: &Row) -> String {
-    if row.step.is_some() || row.entry.run.is_none() {
+    if row.step.is_some() || !row.accounted.has_run() {
         "0".into()
     } else {
         String::new()
@@ -305,92 +361,55 @@ fn energy(row: &Row) -> String {
 }
 
 fn frequency(row: &Row) -> String {
-    if row.step.is_some_and(|record| record.step.spec.is_none()) {
-        "0"
-    } else {
-        "Unknown"
+    match row.step {
+        Some(step) if !step.is_from_srun() => "0".into(),
+        _ => "Unknown".into(),
     }
-    .into()
 }
 
 fn flags(row: &Row) -> String {
-    let scheduler = row.entry.run.map(|run| match run.scheduler {
-        Scheduler::Submit => "SchedSubmit",
-        Scheduler::Main => "SchedMain",
-        Scheduler::Backfill => "SchedBackfill",
-    });
-    let received = if row.view.has(START_RECEIVED_MISSPELT) {
-        "StartRecieved"
-    } else {
-        "StartReceived"
-    };
-    scheduler
-        .into_iter()
-        .chain(row.view.has(FIELDS_OF_22_05).then_some(received))
-        .join(",")
-}
-
-/// The database hears only of reasons other than waiting for one's turn.
-fn reason(row: &Row) -> String {
-    match &row.job.reason {
-        Reason::JobHeldUser if row.view.has(FIELDS_OF_23_02) => Reason::None.to_string(),
-        Reason::Resources | Reason::Priority => Reason::None.to_string(),
-        reason if row.entry.state == JobState::Pending => reason.to_string(),
-        _ => Reason::None.to_string(),
+    let mut flags = Vec::new();
+    match row.accounted.scheduler() {
+        Some(Scheduler::Submit) => flags.push("SchedSubmit"),
+        Some(Scheduler::Main) => flags.push("SchedMain"),
+        Some(Scheduler::Backfill) => flags.push("SchedBackfill"),
+        None => {}
     }
+    if row.view.has(rules::START_RECEIVED_MISSPELT) {
+        flags.push("StartRecieved");
+    } else if row.view.has(rules::START_RECEIVED_FLAG) {
+        flags.push("StartReceived");
+    }
+    flags.join(",")
 }
 
-fn waited(row: &Row) -> u64 {
-    let until = row.entry.start.or(row.entry.end).unwrap_or(row.view.now);
-    row.entry
-        .eligible()
-        .map_or(0, |eligible| until.secs_since(eligible))
+fn planned_cpu_seconds(row: &Row) -> u64 {
+    row.accounted.planned_seconds() * u64::from(row.job.requested_cpus())
 }
 
-fn waited_cpus(row: &Row) -> u64 {
-    waited(row) * u64::from(row.job.demand().min_cpus)
-}
-
-/// A job that named no limit, where its partition has no default, gets one only as it starts.
 fn time_limit(row: &Row, clock: fn(u64) -> String) -> String {
-    if let Some(record) = row.step {
-        let own = record
-            .step
-            .spec
-            .as_ref()
-            .and_then(|spec| spec.options.time_limit?.finite());
-        return shown(
-            own.filter(|_| row.view.has(FIELDS_OF_25_05))
-                .map(|span| clock(span.as_secs())),
-            "",
+    if let Some(step) = row.step {
+        return row.view.under(
+            rules::SACCT_SHOWS_STEP_TIME_LIMIT,
+            clock_or(step.time_limit(), clock, ""),
         );
     }
-    if row.entry.run.is_none()
-        && row.job.terms.time_limit.is_none()
-        && row.entry.it.partition().default_time.is_none()
-    {
-        return "Partition_Limit".into();
+    match row.accounted.time_limit() {
+        Some(limit) => clock_or(limit, clock, "UNLIMITED"),
+        None => "Partition_Limit".into(),
     }
-    clock_or(row.job.time_limit, clock, "UNLIMITED")
 }
 
 fn file(row: &Row, pattern: Option<String>) -> String {
-    let pattern = pattern.filter(|_| row.job.is_batch());
-    shown(
-        pattern.map(|pattern| {
-            if row.expands_patterns {
-                row.entry.it.expand(&pattern)
-            } else {
-                pattern
-            }
-        }),
-        "",
-    )
+    match pattern {
+        Some(pattern) if row.job.is_batch() => row.view.file(row.job, pattern),
+        _ => String::new(),
+    }
 }
 
 fn submit_line(row: &Row) -> String {
     match row.step {
-        Some(record) => shown(record.step.spec.as_ref().map(|spec| &spec.submit_line), ""),
-        None => row.job.spec.submit_line.clone(),
+        Some(step) => shown(step.submit_line(), ""),
+        None => row.job.submit_line().into(),
     }
 }

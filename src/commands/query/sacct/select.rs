@@ -1,347 +1,250 @@
 //! Which jobs and steps `sacct` shows.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use itertools::Itertools;
 
 use super::super::Outcome;
-use super::super::args::{Args, Names, items};
-use super::super::job::{NO_VALUE, array_id, array_index};
-use super::super::squeue::filter::state_named;
+use super::super::node_filter::NodeFilter;
+use super::super::options::{Args, Names, items};
 use super::super::view::View;
-use super::entry::Entry;
+use super::options::Opt;
+use super::period::Period;
 use crate::base::units::Limit;
-use crate::base::{JobId, NodeId, RunId, StepId, Time, hostlist};
-use crate::records::{Job, JobRef, JobState, StepRecord};
+use crate::base::{StepId, hostlist};
+use crate::records::JobRef;
 use crate::release::rules;
+use crate::views::{AccountedJob, JobInfo, NO_VALUE, ShownState, StepInfo};
 
-type NameTest = fn(&Entry, &str) -> bool;
+type NameTest = fn(JobInfo, &str) -> bool;
+
+/// The options that list names, and how a job is tested against one.
+#[rustfmt::skip]
+const NAME_TESTS: [(Opt, NameTest); 7] = [
+    (Opt::Accounts, |job, name| job.account().eq_ignore_ascii_case(name)),
+    (Opt::Constraints, |job, name| job.features().is_some_and(|own| own.contains(name))),
+    (Opt::Group, |job, name| job.user().group == name || name.parse() == Ok(job.user().gid)),
+    (Opt::Name, |job, name| job.name().eq_ignore_ascii_case(name)),
+    (Opt::Partition, |job, name| job.partition_list() == name),
+    (Opt::Qos, |job, name| job.qos().eq_ignore_ascii_case(name)),
+    (Opt::Wckeys, |job, name| job.wckey() == Some(name)),
+];
+
+/// One item of `--jobs`.
+struct Wanted {
+    job: JobRef,
+    /// `None` is the job with all its steps.
+    step: Option<StepId>,
+}
 
 pub struct Selection<'a> {
-    args: &'a Args<'a>,
-    jobs: Option<Vec<(JobRef, Option<StepId>)>>,
-    states: Vec<&'static str>,
-    from: Time,
-    until: Time,
-    nodes: Option<Vec<NodeId>>,
+    pub period: Period,
+    wanted: Option<Vec<Wanted>>,
+    states: Vec<ShownState>,
+    nodes: NodeFilter,
     users: Names<'a>,
-    /// Each with what it is compared to.
     names: Vec<(Names<'a>, NameTest)>,
     cpus: RangeInclusive<u64>,
     node_count: RangeInclusive<u64>,
     time_limit: RangeInclusive<Limit>,
+    is_own_cluster: bool,
+    shows_every_run: bool,
 }
 
-const EPOCH: Time = Time::from_micros(i64::MIN);
-
-fn read_job(view: &View, word: &str) -> Outcome<(JobRef, Option<StepId>)> {
-    if let Some((array, _)) = word.split_once("_[") {
-        return Err(match view.has(rules::FIELDS_OF_23_11) {
-            true => format!(
-                "sacct: fatal: Bad job/step specified: {word}: JobID includes unexpected non-numeric characters"
-            ),
-            false => format!("sacct: fatal: Bad job array element specified: {array}"),
-        }
-        .into());
+fn read_wanted(view: &View, args: &Args<Opt>) -> Outcome<Option<Vec<Wanted>>> {
+    if !args.has(Opt::Jobs) {
+        return Ok(None);
     }
-    let job = match word.split_once('.') {
-        Some((job, step)) => JobRef::parse(job).zip(StepId::parse(step).map(Some)),
-        None => JobRef::parse(word).map(|job| (job, None)),
-    };
-    job.ok_or_else(|| format!("sacct: fatal: Bad job/step specified: {word}").into())
+    let words = args
+        .values(Opt::Jobs)
+        .flat_map(hostlist::items)
+        .map(str::trim);
+    let mut wanted = Vec::new();
+    for word in words.filter(|word| !word.is_empty()) {
+        wanted.push(read_job(view, word).map_err(|message| args.fatal(message))?);
+    }
+    Ok(Some(wanted))
 }
 
-fn read_range(args: &Args, name: &'static str) -> Outcome<RangeInclusive<u64>> {
-    let Some(text) = args.value(name) else {
+fn read_job(view: &View, word: &str) -> Result<Wanted, String> {
+    let bad = || format!("Bad job/step specified: {word}");
+    if let Some((array, _)) = word.split_once("_[") {
+        return Err(if view.has(rules::SACCT_BAD_JOB_ID_EXPLAINED) {
+            bad() + ": JobID includes unexpected non-numeric characters"
+        } else {
+            format!("Bad job array element specified: {array}")
+        });
+    }
+    let (job, step) = match word.split_once('.') {
+        Some((job, step)) => (job, Some(StepId::parse(step).ok_or_else(bad)?)),
+        None => (word, None),
+    };
+    Ok(Wanted {
+        job: JobRef::parse(job).ok_or_else(bad)?,
+        step,
+    })
+}
+
+fn read_states(args: &Args<Opt>) -> Outcome<Vec<ShownState>> {
+    let unknown = |word| args.fatal(format!("unrecognized job state value '{word}'"));
+    let words = args.values(Opt::State).flat_map(items);
+    words
+        .map(|word| ShownState::parse(word).ok_or_else(|| unknown(word)))
+        .collect()
+}
+
+/// By default, the caller's jobs, unless that is root or names jobs.
+fn read_users<'a>(view: &View, args: &Args<'a, Opt>) -> Outcome<Names<'a>> {
+    if args.has(Opt::AllUsers) || args.value(Opt::User) == Some("-1") {
+        return Ok(Names(None));
+    }
+    let caller = &args.cx.user;
+    if !args.has(Opt::User) && !args.has(Opt::Jobs) && caller.uid != 0 {
+        return Ok(Names(Some(vec![&caller.name])));
+    }
+    let users = args.all_names(Opt::User);
+    if let Some(unknown) = users.iter().find(|user| !view.knows_user(user)) {
+        return Err(args.error(format!("Invalid user id: {unknown}")));
+    }
+    Ok(users)
+}
+
+fn read_range(args: &Args<Opt>, option: Opt) -> Outcome<RangeInclusive<u64>> {
+    let Some(text) = args.value(option) else {
         return Ok(0..=u64::MAX);
     };
     let (least, most) = text.split_once('-').unwrap_or((text, text));
-    let range = least
-        .parse()
-        .ok()
-        .zip(most.parse().ok())
-        .map(|(least, most)| least..=most);
-    range.ok_or_else(|| args.error(format!("invalid range for --{name}: '{text}'")))
+    match (least.parse(), most.parse()) {
+        (Ok(least), Ok(most)) => Ok(least..=most),
+        _ => Err(args.error(format!(
+            "invalid range for --{}: '{text}'",
+            args.name_of(option)
+        ))),
+    }
 }
 
-fn read_limits(args: &Args) -> Outcome<RangeInclusive<Limit>> {
+/// A least limit with no most asks for exactly that limit.
+fn read_limits(args: &Args<Opt>) -> Outcome<RangeInclusive<Limit>> {
     let read = |text| {
         Limit::parse(text)
             .map(Limit::whole_minutes)
             .ok_or_else(|| args.error("Invalid time limit specification"))
     };
-    let least = args.value("timelimit-min").map(read).transpose()?;
-    let most = args.value("timelimit-max").map(read).transpose()?;
-    Ok(least.unwrap_or(Limit::Finite(std::time::Duration::ZERO))
-        ..=most.or(least).unwrap_or(Limit::Unlimited))
+    let least = args.value(Opt::TimelimitMin).map(read).transpose()?;
+    let most = args.value(Opt::TimelimitMax).map(read).transpose()?;
+    let most = most.or(least).unwrap_or(Limit::Unlimited);
+    Ok(least.unwrap_or(Limit::Finite(Duration::ZERO))..=most)
 }
 
-/// The defaults depend on whether jobs or states are named.
-fn read_period(view: &View, args: &Args) -> Outcome<(Time, Time)> {
-    let calendar = &view.records.calendar;
-    let read = |text| {
-        calendar
-            .parse(text, view.now, true)
-            .ok_or(format!("Invalid time specification (pos=0): {text}"))
-    };
-    let (start, end) = (
-        args.value("starttime").map(read).transpose()?,
-        args.value("endtime").map(read).transpose()?,
-    );
-    let start = match (args.has("jobs"), args.has("state")) {
-        (true, _) => start,
-        (false, true) => start.or(Some(view.now)),
-        (false, false) => start.or(Some(calendar.midnight(view.now))),
-    };
-    let (from, until) = (
-        start.unwrap_or(EPOCH),
-        end.or(start.filter(|_| args.has("state")))
-            .unwrap_or(view.now),
-    );
-    if from.secs() > until.secs() {
-        let (from, until) = (view.date(from), view.date(until));
-        return Err(args.error(format!(
-            "Start time ({from}) requested is after end time ({until})."
-        )));
+impl Wanted {
+    fn names(&self, job: JobInfo) -> bool {
+        let is_its_array = self.job.id == job.array_or_job_id();
+        match &self.job.tasks {
+            Some(tasks) => {
+                is_its_array
+                    && job
+                        .array_task_id()
+                        .is_some_and(|index| tasks.contains(index))
+            }
+            None => is_its_array || self.job.id == job.id(),
+        }
     }
-    Ok((from, until))
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(view: &View<'a>, args: &'a Args<'a>) -> Outcome<Self> {
-        let ids = args
-            .values("jobs")
-            .flat_map(hostlist::items)
-            .map(str::trim)
-            .filter(|word| !word.is_empty());
-        let state = |word| {
-            state_named(word).ok_or(format!(
-                "sacct: fatal: unrecognized job state value '{word}'"
-            ))
-        };
-        let (from, until) = read_period(view, args)?;
-        let caller = &view.cx.user;
-        let users = match args.all_names("user") {
-            _ if args.has("allusers") || args.value("user") == Some("-1") => Names::default(),
-            Names(None) if caller.uid != 0 && !args.has("jobs") => Names(Some(vec![&caller.name])),
-            users => users,
-        };
-        if let Some(unknown) = users.iter().find(|user| !view.knows_user(user)) {
-            return Err(args.error(format!("Invalid user id: {unknown}")));
-        }
-        let nodes = |list| {
-            hostlist::expand(list)
-                .unwrap_or_default()
-                .into_iter()
-                .filter_map(|name| view.config.node_id(&name))
-        };
+    pub fn new(view: &View, args: &Args<'a, Opt>) -> Outcome<Self> {
+        let period = Period::read(view, args)?;
+        let users = read_users(view, args)?;
+        let cluster = view.config.settings.cluster_name.as_str();
+        let mut clusters = args.values(Opt::Clusters).flat_map(items);
         Ok(Self {
-            args,
-            jobs: args
-                .has("jobs")
-                .then(|| ids.map(|word| read_job(view, word)).collect())
-                .transpose()?,
-            states: args
-                .values("state")
-                .flat_map(items)
-                .map(state)
-                .collect::<Result<_, _>>()?,
-            from,
-            until,
-            nodes: args
-                .value("nodelist")
-                .map(|list| nodes(list).sorted().collect()),
+            period,
+            wanted: read_wanted(view, args)?,
+            states: read_states(args)?,
+            nodes: NodeFilter::of_list(view.config, args.value(Opt::NodeList)),
             users,
-            names: NAMED
-                .iter()
-                .filter(|(name, _)| args.has(name))
-                .map(|(name, test)| (args.all_names(name), *test))
-                .collect(),
-            cpus: read_range(args, "ncpus")?,
-            node_count: read_range(args, "nnodes")?,
+            names: NAME_TESTS
+                .map(|(option, test)| (args.all_names(option), test))
+                .into(),
+            cpus: read_range(args, Opt::NumCpus)?,
+            node_count: read_range(args, Opt::NumNodes)?,
             time_limit: read_limits(args)?,
+            is_own_cluster: clusters.all(|name| [cluster, "all", "-1"].contains(&name)),
+            shows_every_run: args.has(Opt::Duplicates),
         })
     }
 
     /// In `sacct`'s order.
-    pub fn entries<'v>(&self, view: &'v View<'v>) -> Vec<Entry<'v>> {
+    pub fn jobs<'v>(&self, view: &'v View) -> Vec<AccountedJob<'v>> {
         let known_until = view.now.earlier_by(view.cx.link.faults().accounting_lag());
-        let mut jobs = self.candidates(view);
-        jobs.sort_by_key(|job| std::cmp::Reverse(job.run_id()));
-        jobs.dedup_by_key(|job| job.run_id());
-        let all = jobs
-            .into_iter()
-            .filter_map(|job| Entry::new(view, job, known_until));
-        let mut entries = all.filter(|entry| self.admits(entry)).collect_vec();
-        if !self.args.has("duplicates") {
-            entries.dedup_by_key(|entry| entry.job.id);
-        }
-        entries.sort_by_key(|Entry { job, .. }| {
-            let array = job
-                .array
-                .map(|place| (place.id, place.index.unwrap_or(NO_VALUE)));
-            (job.submit.secs(), array, job.run_id())
-        });
-        let period = self
-            .args
-            .has("truncate")
-            .then_some((self.from, self.until.max(self.from)));
-        entries.iter_mut().for_each(|entry| entry.cut_to = period);
-        entries
-    }
-
-    fn candidates<'v>(&self, view: &View<'v>) -> Vec<&'v Job> {
-        let records = view.records;
-        let history = |first: JobId, last: JobId| {
-            let runs = RunId {
-                job: first,
-                restarts: 0,
-            }..=RunId {
-                job: last,
-                restarts: u32::MAX,
-            };
-            records
-                .history
-                .iter()
-                .flat_map(move |history| history.range(runs.clone()))
-                .map(|(_, job)| &**job)
-        };
-        let Some(wanted) = &self.jobs else {
-            return records
-                .jobs
-                .select(|_| true)
-                .into_iter()
-                .chain(history(JobId(0), JobId(u32::MAX)))
-                .collect();
-        };
-        let named = wanted.iter().map(|(job, _)| job.id).unique();
-        let tasks = named
-            .clone()
-            .filter_map(|id| records.arrays.get(&id))
-            .flat_map(|array| array.tasks.values().copied());
-        named
-            .chain(tasks)
-            .flat_map(|id| records.jobs.get(id).into_iter().chain(history(id, id)))
-            .collect()
-    }
-
-    /// The steps that `-j` names of a job. `None` among them is the whole job.
-    fn wanted(&self, job: &Job) -> impl Iterator<Item = Option<StepId>> {
-        let names_it = |wanted: &JobRef| match (&wanted.tasks, array_index(job)) {
-            (None, _) => wanted.id == job.id || wanted.id == array_id(job),
-            (Some(tasks), index) => {
-                wanted.id == array_id(job) && index.is_some_and(|index| tasks.contains(index))
-            }
-        };
-        let named = self
-            .jobs
-            .iter()
-            .flatten()
-            .filter(move |(wanted, _)| names_it(wanted))
-            .map(|(_, step)| *step);
-        self.jobs.is_none().then_some(None).into_iter().chain(named)
-    }
-
-    pub fn shows_job(&self, entry: &Entry) -> bool {
-        self.wanted(entry.job).any(|step| step.is_none())
-    }
-
-    pub fn shows_step(&self, entry: &Entry, record: &StepRecord) -> bool {
-        !self.args.has("allocations")
-            && self
-                .wanted(entry.job)
-                .any(|step| step.is_none_or(|step| step == record.step.id))
-            && self.admits_nodes(record.step.nodes())
-    }
-
-    fn admits_nodes(&self, mut nodes: impl Iterator<Item = NodeId>) -> bool {
-        self.nodes
+        let ids = self
+            .wanted
             .as_ref()
-            .is_none_or(|wanted| nodes.any(|node| wanted.binary_search(&node).is_ok()))
+            .map(|all| all.iter().map(|wanted| wanted.job.id).collect_vec());
+        let mut jobs = view.accounted_jobs(ids.as_deref(), known_until);
+        jobs.retain(|&accounted| self.admits(accounted));
+        if !self.shows_every_run {
+            jobs.dedup_by_key(|accounted| accounted.job.id());
+        }
+        jobs.sort_by_key(|AccountedJob { job, .. }| {
+            let task = job
+                .array_job_id()
+                .map(|id| (id, job.array_task_id().unwrap_or(NO_VALUE)));
+            (
+                job.submit_time().secs(),
+                task,
+                job.id(),
+                job.restart_count(),
+            )
+        });
+        jobs
     }
 
-    fn admits(&self, entry: &Entry) -> bool {
-        let (cpus, nodes) = entry
-            .run
-            .map_or((0, &[][..]), |run| (run.cpus(), &run.nodes));
-        let cluster = &entry.it.view.config.settings.cluster_name;
-        self.is_in_period(entry)
-            && self.wanted(entry.job).next().is_some()
-            && self.users.admit_user(&entry.job.spec.user)
+    /// Whether `--jobs` is absent, or has an item for the job whose step passes `test`.
+    fn wants(&self, job: JobInfo, test: impl Fn(Option<StepId>) -> bool) -> bool {
+        let fits = |wanted: &Wanted| wanted.names(job) && test(wanted.step);
+        self.wanted.as_ref().is_none_or(|all| all.iter().any(fits))
+    }
+
+    /// A job of which only steps are named has no line of its own.
+    pub fn shows_job(&self, accounted: AccountedJob) -> bool {
+        self.wants(accounted.job, |step| step.is_none())
+    }
+
+    pub fn shows_step(&self, step: StepInfo) -> bool {
+        self.wants(step.job, |named| named.is_none_or(|id| id == step.id()))
+            && self.nodes.admits(&step.nodes())
+    }
+
+    fn admits(&self, accounted: AccountedJob) -> bool {
+        let job = accounted.job;
+        self.is_own_cluster
+            && self.is_in_period(accounted)
+            && self.wants(job, |_| true)
+            && self.users.admit_user(job.user())
             && self
                 .names
                 .iter()
-                .all(|(names, test)| names.admit_if(|name| test(entry, name)))
-            && self
-                .args
-                .values("clusters")
-                .flat_map(items)
-                .all(|name| [cluster, "all", "-1"].contains(&name))
-            && self.admits_nodes(nodes.iter().copied())
-            && self.cpus.contains(&cpus.into())
-            && self.node_count.contains(&(nodes.len() as u64))
-            && self.time_limit.contains(&entry.job.time_limit)
+                .all(|(names, test)| names.admit_if(|name| test(job, name)))
+            && self.nodes.admits(accounted.nodes())
+            && self.cpus.contains(&accounted.allocated_cpus().into())
+            && self.node_count.contains(&(accounted.nodes().len() as u64))
+            && self.time_limit.contains(&job.time_limit())
     }
 
-    fn is_in_period(&self, entry: &Entry) -> bool {
-        let (from, until) = (self.from.secs(), self.until.secs());
-        let begun = |time: Option<Time>| time.is_some_and(|time| time.secs() <= until);
-        let lasts = |end: Option<Time>| end.is_none_or(|end| end.secs() >= from);
-        if self.states.is_empty() {
-            return lasts(entry.end)
-                && begun(if self.jobs.is_some() {
-                    Some(entry.job.submit)
-                } else {
-                    entry.eligible()
-                });
+    /// A job that is not named shows only once it is eligible.
+    fn is_in_period(&self, accounted: AccountedJob) -> bool {
+        if !self.states.is_empty() {
+            return self
+                .states
+                .iter()
+                .any(|&state| self.period.has_state(accounted, state));
         }
-        let outlasts =
-            |end: Option<Time>, state| end.map_or(entry.state == state, |end| end.secs() > from);
-        self.states.iter().any(|&state| match state {
-            "PENDING" => {
-                begun(entry.eligible()) && outlasts(entry.start.or(entry.end), JobState::Pending)
-            }
-            "RUNNING" => {
-                begun(entry.run.map(|run| run.start)) && outlasts(entry.end, JobState::Running)
-            }
-            "SUSPENDED" => {
-                entry.state == JobState::Suspended
-                    || entry
-                        .job
-                        .suspend_time
-                        .is_some_and(|time| time.secs() >= from)
-            }
-            _ => state == entry.state.name() && begun(entry.end) && lasts(entry.end),
-        })
+        let since = match self.wanted {
+            Some(_) => Some(accounted.job.submit_time()),
+            None => accounted.job.eligible_time(),
+        };
+        self.period.meets(since, accounted.end)
     }
 }
-
-/// The options that list names, and how a job is tested against one.
-const NAMED: [(&str, NameTest); 7] = [
-    ("accounts", |entry, name| {
-        entry.job.terms.account.eq_ignore_ascii_case(name)
-    }),
-    ("constraints", |entry, name| {
-        entry
-            .job
-            .terms
-            .constraint
-            .as_ref()
-            .is_some_and(|own| own.contains(name))
-    }),
-    ("group", |entry, name| {
-        entry.job.spec.user.group == name || name.parse() == Ok(entry.job.spec.user.gid)
-    }),
-    ("name", |entry, name| {
-        entry.job.terms.name.eq_ignore_ascii_case(name)
-    }),
-    ("partition", |entry, name| {
-        entry.it.view.records.partition_names(entry.job) == name
-    }),
-    ("qos", |entry, name| {
-        entry.job.terms.qos.eq_ignore_ascii_case(name)
-    }),
-    ("wckeys", |entry, name| {
-        entry.job.spec.options.wckey.as_deref() == Some(name)
-    }),
-];

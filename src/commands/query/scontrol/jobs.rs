@@ -5,7 +5,6 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::super::job::array_index;
 use super::super::view::{View, look, shown};
 use super::super::{Outcome, Stop};
 use super::update::{NO_CHANGES, Pair, unsupported};
@@ -123,7 +122,7 @@ impl Scontrol<'_> {
         if failures.is_empty() {
             return Ok(());
         }
-        if self.args.has("quiet") {
+        if self.args.has(super::Opt::Quiet) {
             return Err(Stop::silently(1));
         }
         failures
@@ -187,7 +186,7 @@ impl Scontrol<'_> {
             tasks.insert(None, job.tasks.unwrap_or_default());
         }
         let line = |(refusal, tasks): (Option<SlurmError>, Bits)| {
-            let list = if self.cx.link.has(rules::FIELDS_OF_23_11) {
+            let list = if self.cx.link.has(rules::ARRAY_ERRORS_HAVE_BRACKETS) {
                 format!("[{tasks}]")
             } else {
                 tasks.to_string()
@@ -216,7 +215,9 @@ impl Scontrol<'_> {
         let array = records.arrays.get(&wanted.id)?;
         let mut groups = IndexMap::<_, Bits>::new();
         for job in records.find(wanted) {
-            let own = array_index(job)
+            let own = job
+                .array
+                .and_then(|array| array.index)
                 .map_or_else(|| array.pending.clone(), |index| Bits::from_iter([index]));
             let meant = wanted
                 .tasks

@@ -1,74 +1,118 @@
 //! `scontrol`.
 
-mod cluster;
-mod config;
 mod jobs;
+mod page;
 mod reservation;
 mod show;
+mod show_config;
 mod show_job;
+mod show_licenses;
+mod show_node;
+mod show_partition;
+mod show_reservation;
 mod show_step;
 mod update;
 
-use super::args::Args;
+use itertools::Itertools;
+
+use super::options::{Args, options};
+use super::view::{View, print_report};
 use super::{Context, Outcome, Stop, report};
 use crate::base::SlurmError;
 use crate::config::accounts::abbreviates;
 use crate::protocol::{Admin, JobAction, Request};
 
-const OPTIONS: &str = "
--a --all                     hidden partitions too
--M --clusters|cluster=NAME   this cluster's name
--d --details                 a job's CPUs and a node's used GRES too
-   --federation              accepted: there is one cluster
--F --future                  nodes in state FUTURE too
--h --help                    print this text
-   --hide                    no hidden partitions
-   --json[=PARSER]           not emulated
-   --local                   accepted: there is one cluster
--o --oneliner                a line for each record
--Q --quiet                   fewer messages
-   --sibling                 accepted: there is one cluster
--u --uid=USER                not emulated
-   --yaml[=PARSER]           not emulated";
-
-/// Each with the least number of its letters that will do.
-const VERBS: [(&str, usize); 22] = [
-    ("completing", 2),
-    ("create", 2),
-    ("delete", 3),
-    ("exit", 2),
-    ("help", 2),
-    ("hold", 4),
-    ("holdu", 5),
-    ("ping", 3),
-    ("quit", 4),
-    ("release", 3),
-    ("requeue", 3),
-    ("requeuehold", 8),
-    ("resume", 3),
-    ("setdebug", 2),
-    ("setdebugflags", 9),
-    ("show", 3),
-    ("suspend", 2),
-    ("uhold", 2),
-    ("update", 1),
-    ("version", 4),
-    ("wait_job", 2),
-    ("write", 2),
-];
-
-const OTHER_VERBS: &str = "abort cancel_reboot errnumstr fsdampeningfactor getaddrs getent listjobs listpids liststeps \
-                           notify pidinfo power reboot reconfigure schedloglevel shutdown takeover token top";
-
-/// The word of `table` that `word` abbreviates.
-fn look_up(word: &str, table: &[(&'static str, usize)]) -> Option<&'static str> {
-    table
-        .iter()
-        .find(|(name, least)| abbreviates(word, name, *least))
-        .map(|(name, _)| *name)
+options! {
+    "scontrol";
+    All => short('a', "all").does("hidden partitions too"),
+    Clusters => short('M', "clusters|cluster").takes("NAME").does("this cluster's name"),
+    Details => short('d', "details").does("a job's CPUs and a node's used GRES too"),
+    Federation => long("federation").does("accepted: there is one cluster"),
+    Future => short('F', "future").does("nodes in state FUTURE too"),
+    Help => short('h', "help").prints_help(),
+    Hide => long("hide").does("no hidden partitions"),
+    Json => long("json").may_take("PARSER").not_emulated(),
+    Local => long("local").does("accepted: there is one cluster"),
+    OneLiner => short('o', "oneliner").does("a line for each record"),
+    Quiet => short('Q', "quiet").does("fewer messages"),
+    Sibling => long("sibling").does("accepted: there is one cluster"),
+    Uid => short('u', "uid").takes("USER").not_emulated(),
+    Yaml => long("yaml").may_take("PARSER").not_emulated(),
 }
 
-/// Refuses a word of Slurm's by name, and any other with `otherwise`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verb {
+    Completing,
+    Create,
+    Delete,
+    Exit,
+    Help,
+    Hold,
+    Ping,
+    Release,
+    Requeue,
+    RequeueHold,
+    Resume,
+    SetDebug,
+    SetDebugFlags,
+    Show,
+    Suspend,
+    Update,
+    UserHold,
+    Version,
+    WaitJob,
+    Write,
+}
+
+/// Each name, with the least number of its letters that will do.
+const VERBS: &[(&str, usize, Verb)] = &[
+    ("completing", 2, Verb::Completing),
+    ("create", 2, Verb::Create),
+    ("delete", 3, Verb::Delete),
+    ("exit", 2, Verb::Exit),
+    ("help", 2, Verb::Help),
+    ("hold", 4, Verb::Hold),
+    ("holdu", 5, Verb::UserHold),
+    ("ping", 3, Verb::Ping),
+    ("quit", 4, Verb::Exit),
+    ("release", 3, Verb::Release),
+    ("requeue", 3, Verb::Requeue),
+    ("requeuehold", 8, Verb::RequeueHold),
+    ("resume", 3, Verb::Resume),
+    ("setdebug", 2, Verb::SetDebug),
+    ("setdebugflags", 9, Verb::SetDebugFlags),
+    ("show", 3, Verb::Show),
+    ("suspend", 2, Verb::Suspend),
+    ("uhold", 2, Verb::UserHold),
+    ("update", 1, Verb::Update),
+    ("version", 4, Verb::Version),
+    ("wait_job", 2, Verb::WaitJob),
+    ("write", 2, Verb::Write),
+];
+
+/// Those that Slurm has too, but that are not emulated.
+const OTHER_VERBS: &str = "abort cancel_reboot errnumstr fsdampeningfactor getaddrs getent \
+                           listjobs listpids liststeps notify pidinfo power reboot reconfigure \
+                           schedloglevel shutdown takeover token top";
+
+/// What the first name of `table` stands for that `word` abbreviates.
+fn keyword<T: Copy>(word: &str, table: &[(&str, usize, T)]) -> Option<T> {
+    let (.., meaning) = table
+        .iter()
+        .find(|(name, least, _)| abbreviates(word, name, *least))?;
+    Some(*meaning)
+}
+
+/// The name of `table` that `word` abbreviates.
+fn look_up(word: &str, table: &[(&'static str, usize)]) -> Option<&'static str> {
+    let (name, _) = table
+        .iter()
+        .find(|(name, least)| abbreviates(word, name, *least))?;
+    Some(name)
+}
+
+/// Refuses one of Slurm's `others` as not emulated, with `context` before it, and any other word
+/// with the message `otherwise`.
 fn refuse(word: &str, others: &str, context: &str, otherwise: String) -> Stop {
     match others.split(' ').find(|name| abbreviates(word, name, 3)) {
         Some(name) => Stop::not_emulated("scontrol", &format!("`{context}{name}`")),
@@ -78,82 +122,88 @@ fn refuse(word: &str, others: &str, context: &str, otherwise: String) -> Stop {
 
 struct Scontrol<'a> {
     cx: &'a Context,
-    args: Args<'a>,
+    args: Args<'a, Opt>,
 }
 
 pub async fn run(cx: &Context, words: &[String]) -> Outcome {
-    let scontrol = Scontrol {
-        cx,
-        args: Args::parse(cx, "scontrol", OPTIONS, words)?,
-    };
-    scontrol.args.cluster_line()?;
-    if !scontrol.args.operands.is_empty() {
-        return scontrol.command(&scontrol.args.operands).await;
-    }
-    let input = cx.host.read_stdin().await.unwrap_or_default();
-    let mut status = 0;
-    for words in String::from_utf8_lossy(&input)
-        .lines()
-        .filter_map(shlex::split)
-        .filter(|words| !words.is_empty())
-    {
-        if matches!(look_up(&words[0], &VERBS), Some("exit" | "quit")) {
-            break;
-        }
-        let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        status = scontrol
-            .command(&words)
-            .await
-            .map_or_else(|stop| report(cx, stop), |()| status);
-    }
-    if status == 0 {
-        Ok(())
+    let args = Args::parse(cx, words)?;
+    args.cluster_line(Opt::Clusters)?;
+    let scontrol = Scontrol { cx, args };
+    if scontrol.args.operands.is_empty() {
+        scontrol.read_commands().await
     } else {
-        Err(Stop::silently(status))
+        scontrol.command(&scontrol.args.operands).await
     }
 }
 
 impl Scontrol<'_> {
+    /// Runs each line of standard input. The exit status is that of the last that fails.
+    async fn read_commands(&self) -> Outcome {
+        let input = self.cx.host.read_stdin().await.unwrap_or_default();
+        let mut status = 0;
+        for words in String::from_utf8_lossy(&input)
+            .lines()
+            .filter_map(shlex::split)
+        {
+            let Some(first) = words.first() else { continue };
+            if keyword(first, VERBS) == Some(Verb::Exit) {
+                break;
+            }
+            let words = words.iter().map(String::as_str).collect_vec();
+            if let Err(stop) = self.command(&words).await {
+                status = report(self.cx, stop);
+            }
+        }
+        if status == 0 {
+            Ok(())
+        } else {
+            Err(Stop::silently(status))
+        }
+    }
+
     async fn command(&self, words: &[&str]) -> Outcome {
         let (typed, rest) = (words[0], &words[1..]);
-        let verb = look_up(typed, &VERBS)
-            .ok_or_else(|| refuse(typed, OTHER_VERBS, "", format!("invalid keyword: {typed}")))?;
+        let Some(verb) = keyword(typed, VERBS) else {
+            return Err(refuse(
+                typed,
+                OTHER_VERBS,
+                "",
+                format!("invalid keyword: {typed}"),
+            ));
+        };
         match verb {
-            "completing" => self.print(|view| Ok(show_job::completing(view))).await,
-            "exit" | "quit" => Ok(()),
-            "help" => self.say(&format!(
-                "Commands: {}",
-                VERBS.map(|(name, _)| name).join(" ")
-            )),
-            "ping" => self.ping().await,
-            "version" => self.say(&format!("slurm {}", self.cx.config().release)),
-            "update" | "create" if rest.is_empty() => {
+            Verb::Completing => self.print(|view| Ok(show_job::completing(view))).await,
+            Verb::Exit => Ok(()),
+            Verb::Help => {
+                let names = VERBS.iter().map(|(name, ..)| name).join(" ");
+                self.say(&format!("Commands: {names}"))
+            }
+            Verb::Ping => self.ping().await,
+            Verb::Version => self.say(&format!("slurm {}", self.cx.config().release)),
+            Verb::Update | Verb::Create if rest.is_empty() => {
                 Err(format!("too few arguments for {typed} keyword").into())
             }
             _ if rest.is_empty() => Err(format!("too few arguments for keyword:{typed}").into()),
-            "show" => self.show(rest).await,
-            "create" => self.create(rest).await,
-            "update" => self.update(rest).await,
-            "delete" => self.delete(rest).await,
-            "setdebug" => self.set_debug(rest[0]).await,
-            "setdebugflags" => self.set_debug_flags(rest).await,
-            "wait_job" => self.wait_for_job(rest[0]).await,
-            "write" => self.write_script(rest).await,
-            "hold" => self.act(rest, JobAction::Hold { as_user: false }).await,
-            "holdu" | "uhold" => self.act(rest, JobAction::Hold { as_user: true }).await,
-            "release" => self.act(rest, JobAction::Release).await,
-            "suspend" => self.act(rest, JobAction::Suspend).await,
-            "resume" => self.act(rest, JobAction::Resume).await,
-            _ => {
-                self.act(
-                    rest,
-                    JobAction::Requeue {
-                        hold: verb == "requeuehold",
-                    },
-                )
-                .await
-            }
+            Verb::Show => self.show(rest).await,
+            Verb::Create => self.create(rest).await,
+            Verb::Update => self.update(rest).await,
+            Verb::Delete => self.delete(rest).await,
+            Verb::SetDebug => self.set_debug(rest[0]).await,
+            Verb::SetDebugFlags => self.set_debug_flags(rest).await,
+            Verb::WaitJob => self.wait_for_job(rest[0]).await,
+            Verb::Write => self.write_script(rest).await,
+            Verb::Hold => self.act(rest, JobAction::Hold { as_user: false }).await,
+            Verb::UserHold => self.act(rest, JobAction::Hold { as_user: true }).await,
+            Verb::Release => self.act(rest, JobAction::Release).await,
+            Verb::Suspend => self.act(rest, JobAction::Suspend).await,
+            Verb::Resume => self.act(rest, JobAction::Resume).await,
+            Verb::Requeue => self.act(rest, JobAction::Requeue { hold: false }).await,
+            Verb::RequeueHold => self.act(rest, JobAction::Requeue { hold: true }).await,
         }
+    }
+
+    async fn print(&self, report: impl FnOnce(&View) -> Outcome<String>) -> Outcome {
+        print_report(self.cx, "slurm_load_jobs error", |view| report(&view)).await
     }
 
     fn say(&self, line: &str) -> Outcome {
@@ -162,20 +212,16 @@ impl Scontrol<'_> {
     }
 
     async fn ask(&self, admin: Admin) -> Result<(), SlurmError> {
-        self.cx
-            .ask(Request::Admin(self.cx.user.clone(), Box::new(admin)))
-            .await
-            .map(drop)
+        let request = Request::Admin(self.cx.user.clone(), Box::new(admin));
+        self.cx.ask(request).await.map(drop)
     }
 
     async fn ping(&self) -> Outcome {
-        let is_up = self.cx.inspect(|_| ()).await.is_ok();
-        self.cx
-            .print(&config::controller_line(self.cx.config(), is_up));
-        if is_up {
-            Ok(())
-        } else {
-            Err(Stop::silently(1))
+        let controller = show_config::controller(self.cx.config());
+        if self.cx.inspect(|_| ()).await.is_ok() {
+            return self.say(&format!("{controller} is UP"));
         }
+        self.cx.print(&format!("{controller} is DOWN"));
+        Err(Stop::silently(1))
     }
 }

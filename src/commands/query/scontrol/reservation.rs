@@ -155,7 +155,7 @@ impl<'a> Draft<'a> {
     }
 
     fn check_is_complete(&self, view: &View) -> Outcome {
-        let is_new = view.has(rules::FIELDS_OF_25_11);
+        let is_new = view.has(rules::RESERVATIONS_ADMIT_BY_QOS);
         Err(refusal(match self {
             Self { start: None, .. } => "A start time must be given",
             Self {

@@ -1,126 +1,111 @@
-//! `scontrol show`: finding what is meant, and laying out its records.
+//! `scontrol show`: finding what is meant.
 
-use super::super::view::{View, look};
+use super::super::view::look;
 use super::super::{Outcome, Stop, write};
-use super::{Scontrol, cluster, config, look_up, refuse, show_job, show_step};
+use super::page::Page;
+use super::{Opt, Scontrol, keyword, refuse};
+use super::{
+    show_config, show_job, show_licenses, show_node, show_partition, show_reservation, show_step,
+};
 use crate::base::hostlist::{self, HostlistError};
 use crate::release::rules;
 
-const ENTITIES: [(&str, usize); 11] = [
-    ("config", 1),
-    ("hostlist", 5),
-    ("hostlistsorted", 9),
-    ("hostnames", 5),
-    ("jobs", 1),
-    ("jobid", 1),
-    ("licenses", 2),
-    ("nodename", 1),
-    ("partitionname", 2),
-    ("reservationname", 1),
-    ("steps", 1),
+#[derive(Clone, Copy)]
+enum Entity {
+    Config,
+    HostList,
+    HostListSorted,
+    HostNames,
+    Jobs,
+    Licenses,
+    Nodes,
+    Partitions,
+    Reservations,
+    Steps,
+}
+
+/// Each name, with the least number of its letters that will do.
+const ENTITIES: &[(&str, usize, Entity)] = &[
+    ("config", 1, Entity::Config),
+    ("hostlist", 5, Entity::HostList),
+    ("hostlistsorted", 9, Entity::HostListSorted),
+    ("hostnames", 5, Entity::HostNames),
+    ("jobs", 1, Entity::Jobs),
+    ("jobid", 1, Entity::Jobs),
+    ("licenses", 2, Entity::Licenses),
+    ("nodename", 1, Entity::Nodes),
+    ("partitionname", 2, Entity::Partitions),
+    ("reservationname", 1, Entity::Reservations),
+    ("steps", 1, Entity::Steps),
 ];
 
-const OTHER_ENTITIES: &str = "aliases assoc_mgr bbstat burstbuffer cache daemons dwstat federation frontend slurmd topoconf topology";
-
-/// The records of one `show`.
-pub struct Page {
-    pub is_one_line: bool,
-    pub has_details: bool,
-    pub text: String,
-}
-
-impl Page {
-    /// Adds a record. A line that is `None` is left out.
-    pub fn record(&mut self, lines: impl IntoIterator<Item = Option<String>>) {
-        let (between, after) = if self.is_one_line {
-            (" ", "\n")
-        } else {
-            ("\n   ", "\n\n")
-        };
-        self.text += &itertools::join(lines.into_iter().flatten(), between);
-        self.text += after;
-    }
-}
-
-/// A line of a record: `text!("Key={}", value)`, or `text!(if condition => ...)`.
-macro_rules! text {
-    (if $condition:expr => $($format:tt)+) => { $condition.then(|| format!($($format)+)) };
-    ($($format:tt)+) => { Some(format!($($format)+)) };
-}
-
-pub(super) use text;
+/// Those that Slurm has too, but that are not emulated.
+const OTHER_ENTITIES: &str = "aliases assoc_mgr bbstat burstbuffer cache daemons dwstat federation \
+                              frontend slurmd topoconf topology";
 
 impl Scontrol<'_> {
-    pub(super) async fn print(&self, text: impl FnOnce(&View) -> Outcome<String>) -> Outcome {
-        look(self.cx, "slurm_load_jobs error", |view| text(&view))
-            .await
-            .map(|text| write(self.cx, &text))
-    }
-
     pub(super) async fn show(&self, words: &[&str]) -> Outcome {
-        let (typed, name) = words[0]
-            .split_once('=')
-            .map_or((words[0], words.get(1).copied()), |(a, b)| (a, Some(b)));
         if words.len() > 2 {
             return Err("too many arguments for keyword:show".into());
         }
-        let singular = typed
-            .strip_suffix(['s', 'S'])
-            .and_then(|word| look_up(word, &ENTITIES));
-        let entity = look_up(typed, &ENTITIES).or(singular).ok_or_else(|| {
-            let space = if self.cx.link.has(rules::FIELDS_OF_23_02) {
-                ""
-            } else {
-                " "
-            };
-            refuse(
-                typed,
-                OTHER_ENTITIES,
-                "show ",
-                format!("invalid entity:{typed} for keyword:show{space}"),
-            )
-        })?;
-        let show = match entity {
-            "hostnames" => return self.host_names(name),
-            "hostlist" | "hostlistsorted" => {
-                return self.host_list(name, entity != "hostlist").await;
-            }
-            "config" => config::show,
-            "licenses" => cluster::licenses,
-            "nodename" => cluster::nodes,
-            "partitionname" => cluster::partitions,
-            "reservationname" => cluster::reservations,
-            "steps" => show_step::steps,
-            _ => show_job::jobs,
+        let (typed, name) = match words[0].split_once('=') {
+            Some((typed, name)) => (typed, Some(name)),
+            None => (words[0], words.get(1).copied()),
         };
-        let (is_one_line, has_details) = (self.args.has("oneliner"), self.args.has("details"));
+        let fill = match self.entity(typed)? {
+            Entity::HostNames => return self.host_names(name),
+            Entity::HostList => return self.say(&hostlist::fold(self.read_hosts(name).await?)),
+            Entity::HostListSorted => {
+                let mut names = self.read_hosts(name).await?;
+                hostlist::sort(&mut names);
+                return self.say(&hostlist::fold(names));
+            }
+            Entity::Config => show_config::config,
+            Entity::Jobs => show_job::jobs,
+            Entity::Licenses => show_licenses::licenses,
+            Entity::Nodes => show_node::nodes,
+            Entity::Partitions => show_partition::partitions,
+            Entity::Reservations => show_reservation::reservations,
+            Entity::Steps => show_step::steps,
+        };
         let mut page = Page {
-            is_one_line,
-            has_details,
+            is_one_line: self.args.has(Opt::OneLiner),
+            has_details: self.args.has(Opt::Details),
             text: String::new(),
         };
-        let shown = look(self.cx, "slurm_load_jobs error", |view| {
-            show(&view, name, &mut page)
+        let outcome = look(self.cx, "slurm_load_jobs error", |view| {
+            fill(&view, name, &mut page)
         })
         .await;
         write(self.cx, &page.text);
-        shown.map_err(|stop| {
-            if self.args.has("quiet") {
-                Stop::silently(stop.status)
-            } else {
-                stop
-            }
-        })
+        match outcome {
+            Err(stop) if self.args.has(Opt::Quiet) => Err(Stop::silently(stop.status)),
+            outcome => outcome,
+        }
+    }
+
+    fn entity(&self, typed: &str) -> Outcome<Entity> {
+        let singular = typed.strip_suffix(['s', 'S']).unwrap_or(typed);
+        if let Some(entity) = keyword(typed, ENTITIES).or(keyword(singular, ENTITIES)) {
+            return Ok(entity);
+        }
+        let mut invalid = format!("invalid entity:{typed} for keyword:show");
+        if self
+            .cx
+            .config()
+            .release
+            .has(rules::INVALID_ENTITY_ENDS_IN_SPACE)
+        {
+            invalid.push(' ');
+        }
+        Err(refuse(typed, OTHER_ENTITIES, "show ", invalid))
     }
 
     fn expand(&self, list: &str) -> Outcome<Vec<String>> {
         let invalid = format!("Invalid hostlist: {list}");
+        let allows_suffix = self.cx.config().release.has(rules::HOSTLIST_SUFFIX);
         match hostlist::expand(list) {
-            Ok(names)
-                if !hostlist::has_suffix(list) || self.cx.link.has(rules::HOSTLIST_SUFFIX) =>
-            {
-                Ok(names)
-            }
+            Ok(names) if allows_suffix || !hostlist::has_suffix(list) => Ok(names),
             Err(HostlistError::BadRange(range)) => Err(self.args.error(format!(
                 "_parse_single_range: Invalid range: `{range}'\n{invalid}"
             ))),
@@ -133,36 +118,27 @@ impl Scontrol<'_> {
         let list = list
             .or(self.cx.var("SLURM_NODELIST"))
             .or(self.cx.var("SLURM_JOB_NODELIST"));
-        let names = list
-            .ok_or_else(|| self.args.error("host list is empty"))
-            .and_then(|list| self.expand(list));
+        let names = match list {
+            Some(list) => self.expand(list),
+            None => Err(self.args.error("host list is empty")),
+        };
         let names = names.map_err(|stop| Stop { status: 0, ..stop })?;
-        write(
-            self.cx,
-            &names
-                .into_iter()
-                .map(|name| name + "\n")
-                .collect::<String>(),
-        );
+        let lines: String = names.into_iter().map(|name| name + "\n").collect();
+        write(self.cx, &lines);
         Ok(())
     }
 
     /// `list` may be the absolute path of a file of names.
-    async fn host_list(&self, list: Option<&str>, is_sorted: bool) -> Outcome {
-        let mut list = list.ok_or("invalid encode argument")?.to_owned();
-        if list.starts_with('/') {
-            let bytes = self
-                .cx
-                .host
-                .read_file(&list)
-                .await
-                .map_err(|_| format!("Can not open {list}"))?;
-            list = itertools::join(String::from_utf8_lossy(&bytes).split_whitespace(), ",");
+    async fn read_hosts(&self, list: Option<&str>) -> Outcome<Vec<String>> {
+        let list = list.ok_or("invalid encode argument")?;
+        if !list.starts_with('/') {
+            return self.expand(list);
         }
-        let mut names = self.expand(&list)?;
-        if is_sorted {
-            hostlist::sort(&mut names);
-        }
-        self.say(&hostlist::fold(names))
+        let file = self.cx.host.read_file(list).await;
+        let bytes = file.map_err(|_| format!("Can not open {list}"))?;
+        self.expand(&itertools::join(
+            String::from_utf8_lossy(&bytes).split_whitespace(),
+            ",",
+        ))
     }
 }

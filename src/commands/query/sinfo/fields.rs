@@ -3,76 +3,102 @@
 use itertools::{Itertools, MinMaxResult};
 
 use super::super::format::{Catalogue, Field};
-use super::super::job::clock_or;
-use super::super::node::{NodeView, over_subscribe, partition_state, preempt_mode};
-use super::super::view::{View, or, or_null, shown};
-use super::Group;
+use super::super::node::{
+    complete_state, features, gres, gres_used, over_subscribe, partition_state, preempt_mode,
+};
+use super::super::view::{View, clock_or, or, or_null, shown};
 use crate::base::units::short_clock;
-use crate::config::Partition;
-use crate::release::rules::*;
-use Value::{Each, OfPartition, Range, Size, Whole};
+use crate::release::since;
+use crate::views::{NodeInfo, PartitionInfo};
+use Value::{Each, Geometry, OfPartition, Range, Size, Whole};
 
+/// The nodes that share one line.
+pub struct Group<'a> {
+    pub view: &'a View<'a>,
+    /// The first partition that they were found in, and its position among all.
+    pub partition: PartitionInfo<'a>,
+    pub position: usize,
+    pub nodes: Vec<NodeInfo<'a>>,
+}
+
+/// Whether nodes of different sizes may share a line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sizes {
+    Merged,
+    /// `--exact`.
+    Exact,
+}
+
+type Count = fn(NodeInfo) -> u64;
+
+/// How a field gets its text, which also decides what may share a line.
 #[derive(Clone, Copy)]
 pub enum Value {
     /// Partitions that differ in it get lines of their own.
-    OfPartition(fn(&View, &Partition) -> String),
+    OfPartition(fn(PartitionInfo) -> String),
     /// So do nodes. The text is for a partition that has none to show.
-    Each(fn(NodeView) -> String, &'static str),
+    Each(fn(&View, NodeInfo) -> String, &'static str),
     /// Shown as `least+` where nodes differ, unless `--exact` parts them.
-    Size(fn(NodeView) -> u64),
+    Size(Count),
     /// The same, as `least-most`.
-    Range(fn(NodeView) -> u64),
+    Range(Count),
     /// Something of the whole group.
     Whole(fn(&Group) -> String),
     /// Sockets, cores and threads.
     Geometry,
 }
 
-const GEOMETRY: [fn(NodeView) -> u64; 3] = [
-    |n| n.kind.sockets.into(),
-    |n| n.kind.cores_per_socket.into(),
-    |n| n.kind.threads.into(),
-];
+const SOCKETS: Count = |node| node.kind.sockets.into();
+const CORES: Count = |node| node.kind.cores_per_socket.into();
+const THREADS: Count = |node| node.kind.threads.into();
+const GEOMETRY: [Count; 3] = [SOCKETS, CORES, THREADS];
 
 impl Value {
-    pub fn of_partition(self, view: &View, partition: &Partition) -> Option<String> {
-        if let OfPartition(value) = self {
-            Some(value(view, partition))
-        } else {
-            None
+    /// What a partition must have in common with others to share their line.
+    pub fn of_partition(self, partition: PartitionInfo) -> Option<String> {
+        match self {
+            OfPartition(value) => Some(value(partition)),
+            _ => None,
         }
     }
 
-    /// What a node must have in common with others to share their line.
-    pub fn of_node(self, node: NodeView, exact: bool) -> Option<String> {
-        match self {
-            Each(value, _) => Some(value(node)),
-            Size(value) | Range(value) if exact => Some(value(node).to_string()),
-            Self::Geometry if exact => Some(GEOMETRY.iter().map(|count| count(node)).join(":")),
+    /// The same for a node.
+    pub fn of_node(self, view: &View, node: NodeInfo, sizes: Sizes) -> Option<String> {
+        match (self, sizes) {
+            (Each(value, _), _) => Some(value(view, node)),
+            (Size(count) | Range(count), Sizes::Exact) => Some(count(node).to_string()),
+            (Geometry, Sizes::Exact) => Some(GEOMETRY.iter().map(|count| count(node)).join(":")),
             _ => None,
         }
     }
 
     pub fn of(self, group: &Group) -> String {
         match self {
-            OfPartition(value) => {
-                value(group.view, &group.view.records.partitions[group.partition])
-            }
-            Each(value, otherwise) => shown(group.nodes.first().copied().map(value), otherwise),
-            Size(value) | Range(value) => match group.nodes.iter().copied().map(value).minmax() {
-                MinMaxResult::MinMax(least, most) if least < most && matches!(self, Size(_)) => {
-                    format!("{least}+")
-                }
-                MinMaxResult::MinMax(least, most) if least < most => format!("{least}-{most}"),
-                extremes => shown(extremes.into_option().map(|(least, _)| least), "0"),
+            OfPartition(value) => value(group.partition),
+            Each(value, otherwise) => match group.nodes.first() {
+                Some(&node) => value(group.view, node),
+                None => otherwise.into(),
+            },
+            Size(count) => match extremes(group, count) {
+                (least, most) if least < most => format!("{least}+"),
+                (only, _) => only.to_string(),
+            },
+            Range(count) => match extremes(group, count) {
+                (least, most) if least < most => format!("{least}-{most}"),
+                (only, _) => only.to_string(),
             },
             Whole(value) => value(group),
-            Self::Geometry => GEOMETRY
+            Geometry => GEOMETRY
                 .iter()
-                .map(|count| Size(*count).of(group))
+                .map(|&count| Size(count).of(group))
                 .join(":"),
         }
     }
+}
+
+fn extremes(group: &Group, count: Count) -> (u64, u64) {
+    let counts: MinMaxResult<u64> = group.nodes.iter().copied().map(count).minmax();
+    counts.into_option().unwrap_or((0, 0))
 }
 
 const fn field(
@@ -92,125 +118,134 @@ pub const CATALOGUE: Catalogue<Value> = Catalogue {
 
 #[rustfmt::skip]
 const FIELDS: &[Field<Value>] = &[
-    field(' ', "AllocMem", "ALLOCMEM", Each(|n| n.allocated_memory().to_string(), "0")),
+    field(' ', "AllocMem", "ALLOCMEM", Each(|_, n| n.alloc_memory_mb().to_string(), "0")),
     field('S', "AllocNodes", "ALLOCNODES", Whole(|_| "all".into())),
-    field('a', "Available", "AVAIL", OfPartition(|_, p| partition_state(p).to_lowercase())),
+    field('a', "Available", "AVAIL", OfPartition(|p| partition_state(p).to_lowercase())),
     field('V', "Cluster", "CLUSTER", Whole(|_| "N/A".into())),
     field(' ', "Comment", "COMMENT", Whole(|_| "(null)".into())),
-    field('Y', "Cores", "CORES", Size(GEOMETRY[1])),
+    field('Y', "Cores", "CORES", Size(CORES)),
     field('c', "CPUs", "CPUS", Size(|n| n.kind.cpus.into())),
     field('O', "CPUsLoad", "CPU_LOAD", Whole(|_| "0.00".into())),
     field('C', "CPUsState", "CPUS(A/I/O/T)", Whole(cpu_counts)),
     field('L', "DefaultTime", "DEFAULTTIME", OfPartition(default_time)),
     field('d', "Disk", "TMP_DISK", Size(|n| n.kind.tmp_disk_mb)),
-    field(' ', "Extra", "EXTRA", Whole(|_| "(null)".into())).under(FIELDS_OF_21_08),
-    field('f', "Features", "AVAIL_FEATURES", Each(|n| n.features(), "(null)")),
-    field('b', "features_act", "ACTIVE_FEATURES", Each(|n| n.features(), "(null)")),
-    field('e', "FreeMem", "FREE_MEM", Range(|n| n.free_memory())),
-    field('G', "Gres", "GRES", Each(|n| n.gres(), "(null)")),
-    field(' ', "GresUsed", "GRES_USED", Each(|n| or_null(n.used_gres()), "(null)")),
-    field('g', "Groups", "GROUPS", OfPartition(|_, p| or(p.allow_groups.join(","), "all"))),
-    field('B', "MaxCPUsPerNode", "MAX_CPUS_PER_NODE", OfPartition(|_, p| shown(p.max_cpus_per_node, "UNLIMITED"))),
+    field(' ', "Extra", "EXTRA", Whole(|_| "(null)".into()))
+        .under(since!("21.08.0", "sinfo -O Extra")),
+    field('f', "Features", "AVAIL_FEATURES", Each(|_, n| features(n), "(null)")),
+    field('b', "features_act", "ACTIVE_FEATURES", Each(|_, n| features(n), "(null)")),
+    field('e', "FreeMem", "FREE_MEM", Range(|n| n.free_memory_mb())),
+    field('G', "Gres", "GRES", Each(|_, n| gres(n), "(null)")),
+    field(' ', "GresUsed", "GRES_USED", Each(|v, n| or_null(gres_used(v, n)), "(null)")),
+    field('g', "Groups", "GROUPS", OfPartition(|p| or(p.allow_groups.join(","), "all"))),
+    field('B', "MaxCPUsPerNode", "MAX_CPUS_PER_NODE", OfPartition(|p| shown(p.max_cpus_per_node, "UNLIMITED"))),
     field('m', "Memory", "MEMORY", Size(|n| n.kind.memory_mb)),
-    field('o', "NodeAddr", "NODE_ADDR", Each(|n| n.view.name(n.id).into(), "")),
+    field('o', "NodeAddr", "NODE_ADDR", Each(|_, n| n.name().into(), "")),
     field('A', "NodeAI", "NODES(A/I)", Whole(|g| node_counts(g)[..2].iter().join("/"))),
     field('F', "NodeAIOT", "NODES(A/I/O/T)", Whole(|g| node_counts(g).iter().join("/"))),
-    field('n', "NodeHost", "HOSTNAMES", Each(|n| n.view.name(n.id).into(), "")),
-    field('N', "NodeList", "NODELIST", Whole(|g| g.view.hosts(&g.nodes.iter().map(|n| n.id).collect_vec()))),
+    field('n', "NodeHost", "HOSTNAMES", Each(|_, n| n.name().into(), "")),
+    field('N', "NodeList", "NODELIST", Whole(node_list)).node_list(),
     field('D', "Nodes", "NODES", Whole(|g| g.nodes.len().to_string())),
     field('h', "OverSubscribe Share", "OVERSUBSCRIBE", OfPartition(over_subscribe)),
-    field('P', "Partition", "PARTITION", OfPartition(|_, p| p.name.clone() + if p.default { "*" } else { "" })),
-    field('R', "PartitionName", "PARTITION", OfPartition(|_, p| p.name.clone())),
+    field('P', "Partition", "PARTITION", OfPartition(marked_name)),
+    field('R', "PartitionName", "PARTITION", OfPartition(|p| p.name.clone())),
     field(' ', "Port", "PORT", Whole(|_| "6818".into())),
-    field('M', "PreemptMode", "PREEMPT_MODE", OfPartition(|v, p| preempt_mode(v, p.preempt_mode))),
-    field('I', "PriorityJobFactor", "PRIO_JOB_FACTOR", OfPartition(|_, p| p.priority_job_factor.to_string())),
-    field('p', "PriorityTier", "PRIO_TIER", OfPartition(|_, p| p.priority_tier.to_string())),
-    field('E', "Reason", "REASON", Each(|n| shown(n.record.reason.as_ref().map(|it| &it.text), "none"), "none")),
-    field('i', "Reservation", "RESERVATION", Each(|n| shown(n.reservation.map(|it| &it.name), ""), "")).under(FIELDS_OF_23_11),
+    field('M', "PreemptMode", "PREEMPT_MODE", OfPartition(|p| preempt_mode(p.preemption()))),
+    field('I', "PriorityJobFactor", "PRIO_JOB_FACTOR", OfPartition(|p| p.priority_job_factor.to_string())),
+    field('p', "PriorityTier", "PRIO_TIER", OfPartition(|p| p.priority_tier.to_string())),
+    field('E', "Reason", "REASON", Each(reason_text, "none")),
+    field('i', "Reservation", "RESERVATION", Each(|_, n| shown(n.reservation(), ""), ""))
+        .under(since!("23.11.0", "sinfo -O Reservation")),
     field('r', "Root", "ROOT", Whole(|_| "no".into())),
     field('s', "Size", "JOB_SIZE", OfPartition(job_size)),
-    field('z', "SocketCoreThread", "S:C:T", Value::Geometry),
-    field('X', "Sockets", "SOCKETS", Size(GEOMETRY[0])),
-    field('t', "StateCompact", "STATE", Each(|n| state(n, 1), "n/a")),
-    field(' ', "StateComplete", "STATECOMPLETE", Each(|n| n.complete_state().to_lowercase(), "n/a")).under(FIELDS_OF_21_08),
-    field('T', "StateLong", "STATE", Each(|n| state(n, 0), "n/a")),
-    field('Z', "Threads", "THREADS", Size(GEOMETRY[2])),
-    field('l', "Time", "TIMELIMIT", OfPartition(|_, p| clock_or(p.max_time, short_clock, "infinite"))),
+    field('z', "SocketCoreThread", "S:C:T", Geometry),
+    field('X', "Sockets", "SOCKETS", Size(SOCKETS)),
+    field('t', "StateCompact", "STATE", Each(|_, n| marked(n, n.state.summary().short_name()), "n/a")),
+    field(' ', "StateComplete", "STATECOMPLETE", Each(|_, n| complete_state(n).to_lowercase(), "n/a"))
+        .under(since!("21.08.0", "sinfo -O StateComplete")),
+    field('T', "StateLong", "STATE", Each(|_, n| marked(n, n.state.summary().name()), "n/a")),
+    field('Z', "Threads", "THREADS", Size(THREADS)),
+    field('l', "Time", "TIMELIMIT", OfPartition(|p| clock_or(p.max_time, short_clock, "infinite"))),
     field('H', "TimeStamp", "TIMESTAMP", Each(reason_time, "Unknown")),
-    field('u', "User", "USER", Each(|n| shown(n.record.reason.as_ref().map(|it| &it.user), "Unknown"), "Unknown")),
-    field('U', "UserLong", "USER", Each(reason_user, "Unknown")),
+    field('u', "User", "USER", Each(reason_user, "Unknown")),
+    field('U', "UserLong", "USER", Each(reason_user_and_uid, "Unknown")),
     field('v', "Version", "VERSION", Whole(|g| g.view.config.release.to_string())),
-    field('w', "Weight", "WEIGHT", Range(|n| n.record.weight.into())),
+    field('w', "Weight", "WEIGHT", Range(|n| n.weight().into())),
 ];
 
-fn default_time(_: &View, partition: &Partition) -> String {
-    shown(
-        partition
-            .default_time
-            .map(|limit| clock_or(limit, short_clock, "infinite")),
-        "n/a",
-    )
+fn marked_name(partition: PartitionInfo) -> String {
+    partition.name.clone() + if partition.default { "*" } else { "" }
 }
 
-fn job_size(_: &View, partition: &Partition) -> String {
-    match (partition.min_nodes.max(1), partition.max_nodes) {
-        (least, Some(most)) if least == most => least.to_string(),
-        (least, most) => format!("{least}-{}", shown(most, "infinite")),
+fn default_time(partition: PartitionInfo) -> String {
+    match partition.default_time {
+        Some(limit) => clock_or(limit, short_clock, "infinite"),
+        None => "n/a".into(),
     }
 }
 
-fn state(node: NodeView, form: usize) -> String {
-    let (words, mark) = node.state();
-    [words[form], mark].concat()
+fn job_size(partition: PartitionInfo) -> String {
+    let least = partition.min_nodes.max(1);
+    match partition.max_nodes {
+        Some(most) if least == most => least.to_string(),
+        most => format!("{least}-{}", shown(most, "infinite")),
+    }
 }
 
-fn reason_time(node: NodeView) -> String {
-    node.view.date_or(
-        node.record.reason.as_ref().map(|reason| reason.time),
-        "Unknown",
-    )
+fn marked(node: NodeInfo, state: &str) -> String {
+    let mut text = state.to_owned();
+    text.extend(node.state.mark());
+    text
 }
 
-fn reason_user(node: NodeView) -> String {
-    let caller = &node.view.cx.user;
-    let with_uid = |name: &String| {
-        format!(
-            "{name}({})",
-            if *name == caller.name { caller.uid } else { 0 }
-        )
-    };
-    shown(
-        node.record
-            .reason
-            .as_ref()
-            .map(|reason| with_uid(&reason.user)),
-        "Unknown",
-    )
+fn node_list(group: &Group) -> String {
+    group
+        .view
+        .hosts(&group.nodes.iter().map(|node| node.id).collect_vec())
+}
+
+fn reason_text(_: &View, node: NodeInfo) -> String {
+    shown(node.reason().map(|reason| &reason.text), "none")
+}
+
+fn reason_time(view: &View, node: NodeInfo) -> String {
+    view.date_or(node.reason().map(|reason| reason.time), "Unknown")
+}
+
+fn reason_user(_: &View, node: NodeInfo) -> String {
+    shown(node.reason().map(|reason| &reason.user), "Unknown")
+}
+
+/// A reason that is not the caller's is the controller's, which runs as root.
+fn reason_user_and_uid(view: &View, node: NodeInfo) -> String {
+    let caller = &view.cx.user;
+    match node.reason() {
+        Some(reason) if reason.user == caller.name => format!("{}({})", caller.name, caller.uid),
+        Some(reason) => format!("{}(0)", reason.user),
+        None => "Unknown".into(),
+    }
 }
 
 /// Allocated, idle, other, and all.
 fn node_counts(group: &Group) -> [usize; 4] {
-    let busy = group.nodes.iter().filter(|node| node.is_busy()).count();
-    let other = group
-        .nodes
-        .iter()
-        .filter(|node| !node.is_busy() && node.is_out_of_service())
+    let states = || group.nodes.iter().map(|node| node.state);
+    let all = group.nodes.len();
+    let busy = states().filter(|state| state.is_busy()).count();
+    let other = states()
+        .filter(|state| !state.is_busy() && state.is_out_of_service())
         .count();
-    [
-        busy,
-        group.nodes.len() - busy - other,
-        other,
-        group.nodes.len(),
-    ]
+    [busy, all - busy - other, other, all]
 }
 
 fn cpu_counts(group: &Group) -> String {
-    let mut counts = [0_u64; 4];
+    let [mut allocated, mut idle, mut other] = [0_u64; 3];
     for node in &group.nodes {
-        counts[0] += u64::from(node.allocated_cpus);
-        counts[1 + usize::from(node.is_out_of_service())] +=
-            u64::from(node.kind.cpus - node.allocated_cpus);
-        counts[3] += u64::from(node.kind.cpus);
+        allocated += u64::from(node.alloc_cpus);
+        let rest = u64::from(node.kind.cpus - node.alloc_cpus);
+        if node.state.is_out_of_service() {
+            other += rest;
+        } else {
+            idle += rest;
+        }
     }
-    counts.iter().join("/")
+    format!("{allocated}/{idle}/{other}/{}", allocated + idle + other)
 }

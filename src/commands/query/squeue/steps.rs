@@ -1,24 +1,19 @@
 //! `squeue --steps`.
 
-use itertools::Itertools;
-
-use super::super::args::Args;
-use super::super::format::{Catalogue, Field, Format, SortKey, sort_passes};
-use super::super::job::{array_index, step_hosts, step_id, step_tasks};
-use super::super::view::{View, look, shown};
-use super::super::{Context, Outcome, write};
-use super::{Filter, choose_format};
+use super::super::format::{Catalogue, Field, Format};
+use super::super::job::step_id;
+use super::super::options::Args;
+use super::super::sort::{SortKey, sort_passes};
+use super::super::view::{View, clock_or, shown};
+use super::super::{Outcome, listing};
+use super::choose_format;
+use super::filter::Filter;
+use super::options::Opt;
 use crate::base::StepId;
-use crate::base::units::{Limit, short_clock};
-use crate::records::{Job, StepRecord};
+use crate::base::units::short_clock;
+use crate::views::StepInfo;
 
-struct Row<'a> {
-    view: &'a View<'a>,
-    job: &'a Job,
-    record: &'a StepRecord,
-}
-
-type Value = fn(&Row) -> String;
+type Value = fn(&View, StepInfo) -> String;
 
 const fn field(
     letter: char,
@@ -29,119 +24,72 @@ const fn field(
     Field::new(letter, names, heading, value)
 }
 
-const NULL: Value = |_| "(null)".into();
+const NULL: Value = |_, _| "(null)".into();
 
 const CATALOGUE: Catalogue<Value> = Catalogue {
     bad_letter: "squeue: error: Invalid job step format specification: ",
     bad_name: "squeue: error: Invalid job step format specification: ",
-    fields: &[
-        field(' ', "ArrayJobId", "ARRAY_JOB_ID", |row| {
-            shown(row.job.array.map(|place| place.id), "0")
-        }),
-        field(' ', "ArrayTaskId", "ARRAY_TASK_ID", |row| {
-            shown(array_index(row.job), "N/A")
-        }),
-        field(' ', "Cluster", "CLUSTER", |row| {
-            row.view.config.settings.cluster_name.clone()
-        }),
-        field(' ', "JobId", "JOB_ID", |row| row.job.id.to_string()),
-        field(' ', "Network", "NETWORK", NULL),
-        field('N', "Nodes", "NODELIST", |row| {
-            step_hosts(row.view, &row.record.step)
-        }),
-        field(' ', "NumCPUs", "NUM_CPUS", |row| {
-            let step = &row.record.step;
-            shown(
-                step.layout
-                    .as_ref()
-                    .filter(|_| step.spec.is_some())
-                    .map(|layout| layout.cpus),
-                "0",
-            )
-        }),
-        field('A', "NumTasks", "TASKS", |row| {
-            step_tasks(&row.record.step).to_string()
-        }),
-        field('P', "Partition", "PARTITION", |row| {
-            row.record.step.run.partition_name.to_string()
-        }),
-        field(' ', "ResvPorts", "RESERVED_PORTS", NULL),
-        field('S', "StartTime", "START_TIME", |row| {
-            row.view.date(row.record.start)
-        }),
-        field('i', "StepId", "STEPID", |row| {
-            step_id(row.view, row.job, row.record.step.id)
-        }),
-        field('j', "StepName", "NAME", |row| row.record.step.name()),
-        field(' ', "StepState", "STATE", |_| "RUNNING".into()),
-        field('l', "TimeLimit", "TIME_LIMIT", |row| {
-            let limit = row
-                .record
-                .step
-                .spec
-                .as_ref()
-                .and_then(|spec| spec.options.time_limit);
-            shown(
-                limit
-                    .and_then(Limit::finite)
-                    .map(|span| short_clock(span.as_secs())),
-                "UNLIMITED",
-            )
-        }),
-        field('M', "TimeUsed", "TIME", |row| {
-            short_clock(row.view.now.secs_since(row.record.start))
-        }),
-        field('U', "UserId", "UID", |row| {
-            row.job.spec.user.uid.to_string()
-        }),
-        field('u', "UserName", "USER", |row| {
-            row.job.spec.user.name.clone()
-        }),
-    ],
+    fields: FIELDS,
 };
 
-pub async fn run(cx: &Context, args: &Args<'_>, filter: &Filter<'_>) -> Outcome {
-    let format = choose_format(cx, args, &CATALOGUE, "%.15i %.8j %.9P %.8u %.9M %N")?;
-    let report = |view: View| report(&view, args, filter, &format);
-    args.repeat(async || {
-        look(cx, "slurm_get_job_steps error", report)
-            .await
-            .map(|text| write(cx, &text))
+#[rustfmt::skip]
+const FIELDS: &[Field<Value>] = &[
+    field(' ', "ArrayJobId", "ARRAY_JOB_ID", |_, s| shown(s.job.array_job_id(), "0")),
+    field(' ', "ArrayTaskId", "ARRAY_TASK_ID", |_, s| shown(s.job.array_task_id(), "N/A")),
+    field(' ', "Cluster", "CLUSTER", |v, _| v.config.settings.cluster_name.clone()),
+    field(' ', "JobId", "JOB_ID", |_, s| s.job.id().to_string()),
+    field(' ', "Network", "NETWORK", NULL),
+    field('N', "Nodes", "NODELIST", |v, s| v.hosts(&s.nodes())).node_list(),
+    field(' ', "NumCPUs", "NUM_CPUS", |_, s| s.cpus().to_string()),
+    field('A', "NumTasks", "TASKS", |_, s| s.tasks().to_string()),
+    field('P', "Partition", "PARTITION", |_, s| s.partition().into()),
+    field(' ', "ResvPorts", "RESERVED_PORTS", NULL),
+    field('S', "StartTime", "START_TIME", |v, s| v.date(s.start_time())),
+    field('i', "StepId", "STEPID", step_id),
+    field('j', "StepName", "NAME", |_, s| s.name()),
+    field(' ', "StepState", "STATE", |_, _| "RUNNING".into()),
+    field('l', "TimeLimit", "TIME_LIMIT", |_, s| clock_or(s.time_limit(), short_clock, "UNLIMITED")),
+    field('M', "TimeUsed", "TIME", |_, s| short_clock(s.run_seconds())),
+    field('U', "UserId", "UID", |_, s| s.job.user().uid.to_string()),
+    field('u', "UserName", "USER", |_, s| s.job.user().name.clone()),
+];
+
+pub async fn run(args: &Args<'_, Opt>, filter: &Filter<'_>) -> Outcome {
+    let format = choose_format(args, &CATALOGUE, "%.15i %.8j %.9P %.8u %.9M %N")?;
+    listing::print(args, "slurm_get_job_steps error", |view| {
+        report(&view, args, filter, &format)
     })
     .await
 }
 
-fn report(view: &View, args: &Args, filter: &Filter, format: &Format<Value>) -> Outcome<String> {
-    let mut rows = Vec::new();
-    for job in filter.candidates(view, false)? {
-        let is_shown = |record: &&StepRecord| {
-            record.end.is_none()
-                && filter.admits_partitions(&record.step.run.partition_name)
-                && filter.admits_step(job, record.step.id, &record.step.nodes().collect_vec())
-        };
-        rows.extend(
-            job.steps
-                .iter()
-                .filter(is_shown)
-                .map(|record| Row { view, job, record }),
-        );
-    }
-    for pass in sort_passes(args.value("sort").unwrap_or("P,i")) {
-        let field = CATALOGUE.by_letter(view.cx, pass.letter);
-        let field = field
-            .ok_or_else(|| args.error(format!("Invalid sort specification: {}", pass.letter)))?;
-        pass.sort(&mut rows, |row| match pass.letter {
-            'i' => SortKey::Number(row.job.id.0.into(), number(row.record.step.id)),
-            'M' => SortKey::Number(-row.record.start.secs(), 0),
-            _ => SortKey::Text((field.value)(row)),
+fn report(
+    view: &View,
+    args: &Args<Opt>,
+    filter: &Filter,
+    format: &Format<Value>,
+) -> Outcome<String> {
+    let mut steps: Vec<StepInfo> = filter
+        .candidates(view)
+        .into_iter()
+        .flat_map(|job| job.running_steps())
+        .filter(|&step| filter.admits_step(step))
+        .collect();
+    for pass in sort_passes(args.value(Opt::Sort).unwrap_or("P,i")) {
+        let field = CATALOGUE.by_letter(view.config.release, pass.letter);
+        let field = field.ok_or_else(|| args.error(pass.refusal()))?;
+        pass.sort(&mut steps, |&step| match pass.letter {
+            'i' => SortKey::Pair(step.job.id().0.into(), number(step.id())),
+            'M' => SortKey::Number(-step.start_time().secs()),
+            _ => SortKey::Text((field.value)(view, step)),
         });
     }
     let mut out = String::new();
-    if !args.has("noheader") {
+    if !args.has(Opt::NoHeader) {
         format.heading(&mut out);
     }
-    rows.iter()
-        .for_each(|row| format.line(&mut out, |field| (field.value)(row)));
+    for step in steps {
+        format.line(&mut out, |field| (field.value)(view, step));
+    }
     Ok(out)
 }
 
