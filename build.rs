@@ -5,7 +5,19 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+/// The architectures whose system calls `src/live/preload/calls.rs` has the numbers of.
+const ARCHITECTURES: [&str; 5] = ["x86_64", "aarch64", "powerpc64", "riscv64", "loongarch64"];
+
 fn main() {
+    if !is_supported() {
+        println!(
+            "cargo::error=dryrack cannot be built for {}. It needs Linux with glibc, on one of these in its 64-bit \
+             little-endian form: {}. Elsewhere, build and run it in a container or virtual machine, such as Debian's.",
+            variable("TARGET").display(),
+            ARCHITECTURES.join(", ")
+        );
+        return;
+    }
     let out = PathBuf::from(variable("OUT_DIR"));
     compile_preload(&out.join("preload.so"));
     list_examples(&out.join("examples.rs"));
@@ -17,6 +29,15 @@ fn main() {
 
 fn variable(name: &str) -> OsString {
     env::var_os(name).unwrap_or_else(|| panic!("cargo did not set {name}"))
+}
+
+fn is_supported() -> bool {
+    let target = |property| env::var(format!("CARGO_CFG_TARGET_{property}")).unwrap_or_default();
+    target("OS") == "linux"
+        && target("ENV") == "gnu"
+        && target("POINTER_WIDTH") == "64"
+        && target("ENDIAN") == "little"
+        && ARCHITECTURES.contains(&target("ARCH").as_str())
 }
 
 /// The library is no crate of its own, because `cargo package` drops nested crates.
