@@ -10,14 +10,15 @@ use nix::fcntl::{Flock, FlockArg};
 use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::{AccessFlags, Uid, access};
 
-use super::{os, sysfs};
+use super::{os, programs, sysfs};
 use crate::base::{Bits, Env, InputError, NodeId};
-use crate::commands;
 use crate::config::{Config, Node};
 
 const LIBRARY: &str = "dryrack-preload.so";
 const FOLDER_VARIABLE: &str = "DRYRACK_FOLDER";
 const TASK_VARIABLE: &str = "DRYRACK_TASK";
+/// Without it, the library gives a new program the node and the mask of the one that starts it.
+const NEW_TASK_VARIABLE: &str = "DRYRACK_NEW_TASK";
 /// With these two, the socket's path fits the kernel's 108 bytes.
 const MAX_BASE: usize = 48;
 const MAX_NAME: usize = 32;
@@ -141,13 +142,14 @@ impl Folder {
 
     fn fill(&self, config: &Config) -> io::Result<()> {
         let _ = fs::remove_file(self.socket());
-        for name in ["bin", "spool", "affinity", "topology"] {
+        for name in ["bin", "spool", "affinity", "topology", "numa"] {
             let _ = fs::remove_dir_all(self.path.join(name));
             fs::create_dir(self.path.join(name))?;
         }
         let program = std::env::current_exe()?;
-        commands::names()
-            .try_for_each(|name| symlink(&program, self.path.join("bin").join(name)))?;
+        for name in programs::PROGRAMS {
+            symlink(&program, self.path.join("bin").join(name))?;
+        }
         fs::write(self.path.join("slurm.conf"), UNUSABLE_CONF)?;
         fs::write(
             self.path.join("nodes"),
@@ -166,58 +168,80 @@ impl Folder {
         fs::rename(new, self.path.join(LIBRARY))
     }
 
+    /// What runs in place of `program`, if that is named like one of Slurm's.
+    ///
+    /// The library sees to this in every process under the cluster, but dryrack's own may not have it.
+    pub fn stand_in(&self, program: &str) -> Option<String> {
+        let name = programs::named_by(program.as_bytes())?;
+        Some(os::text(self.path.join("bin").join(name)))
+    }
+
+    fn library(&self) -> String {
+        os::text(self.path.join(LIBRARY))
+    }
+
+    pub fn is_preloaded_in(&self, env: &Env) -> bool {
+        preloaded(env).any(|path| path == self.library())
+    }
+
     /// The variables that put a process with the environment `env` under this cluster.
     pub fn variables(&self, env: &Env) -> Env {
-        let ours = |name: &str| os::text(self.path.join(name));
-        let others = env
-            .get("LD_PRELOAD")
-            .into_iter()
-            .flat_map(|list| list.split([':', ' ']));
-        let library = ours(LIBRARY);
-        let preload = others
-            .filter(|path| !path.is_empty() && !path.ends_with(LIBRARY))
-            .chain([&*library])
-            .join(":");
-        let path = env.get("PATH").map(|path| match ours("bin") {
-            bin if path.split(':').any(|folder| folder == bin) => path.clone(),
-            bin => format!("{bin}:{path}"),
-        });
-        let fixed = [
-            ("LD_PRELOAD", preload),
-            ("SLURM_CONF", ours("slurm.conf")),
-            (FOLDER_VARIABLE, os::text(&self.path)),
-        ];
-        fixed
-            .into_iter()
-            .chain(path.map(|path| ("PATH", path)))
-            .map(|(name, value)| (name.into(), value))
-            .collect()
+        let library = self.library();
+        let others = preloaded(env).filter(|path| !path.ends_with(LIBRARY));
+        let mut variables = Env::from([
+            ("LD_PRELOAD".into(), others.chain([&*library]).join(":")),
+            ("SLURM_CONF".into(), os::text(self.path.join("slurm.conf"))),
+            (FOLDER_VARIABLE.into(), os::text(&self.path)),
+        ]);
+        if let Some(path) = env.get("PATH") {
+            let bin = os::text(self.path.join("bin"));
+            let has_bin = path.split(':').any(|folder| folder == bin);
+            let path = if has_bin {
+                path.clone()
+            } else {
+                format!("{bin}:{path}")
+            };
+            variables.insert("PATH".into(), path);
+        }
+        variables
     }
 
     /// Makes `env` that of a process on an emulated node, with the given affinity or else all of its CPUs.
     pub fn put_on_node(&self, env: &mut Env, config: &Config, node: NodeId, cpus: Option<&Bits>) {
-        let (Node { name, kind, .. }, hardware) = (config.node(node), config.kind(node));
+        let Node { name, kind, .. } = config.node(node);
+        let hardware = config.kind(node);
         let table = self.path.join(format!("topology/{kind}"));
         if !table.exists() {
-            // Without it, tasks see the real machine's files.
+            // Without these, tasks see the real machine's files and one NUMA node.
             let _ = fs::write(table, sysfs::table(&hardware.topology));
+            let numa_nodes = sysfs::numa_nodes(&hardware.topology);
+            let _ = fs::write(self.path.join(format!("numa/{kind}")), numa_nodes);
         }
-        let all: Bits = hardware
-            .topology
-            .pus
-            .iter()
-            .map(|pu| pu.os_index)
-            .chain(hardware.os_index.iter().copied())
-            .collect();
-        let [cpus, all] = [cpus.unwrap_or(&all), &all].map(|mask| mask.hex(0).split_off(2));
+        let mut all: Bits = hardware.os_index.iter().copied().collect();
+        all.extend(hardware.topology.pus.iter().map(|pu| pu.os_index));
+        // As the library writes them, so that it can tell when the variable is up to date.
+        let digits = |mask: &Bits| mask.hex(0)["0x".len()..].to_ascii_lowercase();
+        let masks = format!("{}:{}", digits(cpus.unwrap_or(&all)), digits(&all));
         env.extend(self.variables(env));
-        env.insert(TASK_VARIABLE.into(), format!("{cpus}:{all}:{kind}:{name}"));
+        env.insert(TASK_VARIABLE.into(), format!("{masks}:{kind}:{name}"));
+    }
+
+    /// Has the node in `env` hold, though it is a process with the environment `parent` that starts the program.
+    pub fn leave_node_of(&self, parent: &Env, env: &mut Env) {
+        if self.is_preloaded_in(parent) {
+            env.insert(NEW_TASK_VARIABLE.into(), String::new());
+        }
     }
 
     /// Whether a variable would make a process think that it is in a job, as it does if dryrack runs in one.
     pub fn is_of_a_job(name: &str) -> bool {
         name == TASK_VARIABLE || name.starts_with("SLURM_") || name.starts_with("SLURMD_")
     }
+}
+
+fn preloaded(env: &Env) -> impl Iterator<Item = &str> {
+    let list = env.get("LD_PRELOAD").map_or("", String::as_str);
+    list.split([':', ' ']).filter(|path| !path.is_empty())
 }
 
 /// The first of the usual places that a library can be preloaded from, and a socket bound in.
@@ -241,4 +265,19 @@ fn base() -> Result<PathBuf, InputError> {
 
 fn unusable(path: &Path, error: &io::Error) -> InputError {
     InputError::new(format!("cannot set up a cluster here: {error}")).in_file(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_has_a_stand_in() {
+        let folder = Folder::at("/cluster".into());
+        for name in crate::commands::names() {
+            let stand_in = folder.stand_in(&format!("site/{name}"));
+            assert_eq!(stand_in, Some(format!("/cluster/bin/{name}")));
+        }
+        assert_eq!(folder.stand_in("srun/helper"), None);
+    }
 }

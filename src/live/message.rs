@@ -147,6 +147,8 @@ pub struct TaskPlan {
     pub argv: Vec<String>,
     /// The first word of `argv` is where the script is to be written.
     pub is_script: bool,
+    /// What runs in its place, if the program is named like one of Slurm's.
+    pub stand_in: Option<String>,
     pub env: Env,
     pub cwd: String,
     pub umask: Option<u32>,

@@ -16,6 +16,8 @@ pub mod os;
 #[cfg(any())]
 mod preload;
 pub mod process;
+#[path = "preload/programs.rs"]
+pub mod programs;
 pub mod server;
 pub mod stepd;
 mod sysfs;

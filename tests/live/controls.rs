@@ -1,19 +1,14 @@
 //! `up`, `env`, `down`, `clock`, `fault` and `why`.
 
-use crate::lab::{DRYRACK, Lab, printed, run, text};
+use crate::common::{PROGRAM, ran};
+use crate::lab::{Lab, printed, run};
 
 /// A script in a shell that is under no cluster. Whatever it brings up goes down with it.
 fn shell(lab: &Lab, script: &str) -> String {
     let script = format!(
         ". \"$LIB\"; trap 'for n in default other; do dryrack down --name $n; done' EXIT\n{script}"
     );
-    text(
-        &lab.command("bash")
-            .args(["-c", &script])
-            .output()
-            .unwrap()
-            .stdout,
-    )
+    ran(lab.command("bash").args(["-c", &script])).out
 }
 
 #[test]
@@ -41,18 +36,9 @@ fn bad_input_to_up_is_reported_by_the_caller() {
         (["--name", "../x"], "cannot name"),
         (["--speed", "0"], "0.001"),
     ] {
-        let output = lab
-            .command(DRYRACK)
-            .arg("up")
-            .args(options)
-            .output()
-            .unwrap();
-        assert_eq!(output.status.code(), Some(2));
-        assert!(
-            text(&output.stderr).contains(cause),
-            "{}",
-            text(&output.stderr)
-        );
+        ran(lab.command(PROGRAM).arg("up").args(options))
+            .exits(2)
+            .says(cause);
     }
 }
 

@@ -1,14 +1,12 @@
-//! An empty folder to run dryrack in.
+//! A folder with a cluster's files, in which scripts run under `dryrack exec`.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use tempfile::TempDir;
-
-pub const DRYRACK: &str = env!("CARGO_BIN_EXE_dryrack");
+use crate::common::{Desk, PROGRAM, in_project, ran};
 
 /// Two nodes of 256 CPUs, which is more than any mask of the machine that runs the tests is likely to hold.
 const CONF: &str = "\
@@ -21,10 +19,6 @@ NodeName=n[1-2] Sockets=2 CoresPerSocket=128 ThreadsPerCore=1 RealMemory=16000
 PartitionName=debug Nodes=ALL Default=YES
 ";
 
-pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
-
 pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);
     while !holds() {
@@ -33,32 +27,22 @@ pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-pub fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into()
-}
-
 /// What a command printed, which must have succeeded.
 #[track_caller]
 pub fn printed(command: &mut Command) -> String {
-    let Output {
-        status,
-        stdout,
-        stderr,
-    } = command.output().unwrap();
-    assert!(
-        status.success(),
-        "{status}\n{}\n{}",
-        text(&stdout),
-        text(&stderr)
-    );
-    text(&stdout)
+    ran(command).exits(0).out
 }
 
-pub struct Lab(TempDir);
+pub struct Lab(Desk);
 
 impl Lab {
+    /// Its path has no spaces, since it is to hold a cluster's own folder.
+    pub fn empty() -> Self {
+        Self(Desk(tempfile::tempdir().unwrap()))
+    }
+
     pub fn new() -> Self {
-        let lab = Self(tempfile::tempdir().unwrap());
+        let lab = Self::empty();
         lab.write("cluster/slurm.conf", CONF);
         lab
     }
@@ -69,21 +53,29 @@ impl Lab {
 
     /// The file is executable.
     pub fn write(&self, name: &str, text: &str) {
-        let path = self.path(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, text).unwrap();
-        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+        self.0.write(name, text);
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
+    /// Empty until the file exists.
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    /// Makes the program `name` here, from `tests/live/c/NAME.c`.
+    #[track_caller]
+    pub fn compile(&self, name: &str, options: &[&str]) {
+        let source = in_project(&format!("tests/live/c/{name}.c"));
+        let mut cc = self.command("cc");
+        cc.args(["-D_GNU_SOURCE", "-pthread", "-o", name]);
+        printed(cc.arg(source).args(options));
     }
 
     /// A command that runs here, is at home here, and has `dryrack` on its `PATH`.
     pub fn command(&self, program: &str) -> Command {
         let path = format!(
             "{}:{}",
-            Path::new(DRYRACK).parent().unwrap().display(),
+            Path::new(PROGRAM).parent().unwrap().display(),
             std::env::var("PATH").unwrap()
         );
         let mut command = Command::new(program);
@@ -95,13 +87,13 @@ impl Lab {
         command
             .env("HOME", self.0.path())
             .env("XDG_RUNTIME_DIR", self.0.path());
-        command.env("LIB", repository("tests/conformance/transcripts/lib.sh"));
+        command.env("LIB", in_project("tests/conformance/transcripts/lib.sh"));
         command
     }
 
     /// `dryrack exec` of a Bash script that has the transcripts' helpers.
     pub fn exec(&self, options: &[&str], script: &str) -> Command {
-        let mut command = self.command(DRYRACK);
+        let mut command = self.command(PROGRAM);
         command.args(["exec", "--cluster", "cluster"]).args(options);
         command.args([
             "--",

@@ -26,34 +26,59 @@ fn a_task_can_change_its_mask_within_the_node() {
 #[test]
 fn openmp_binds_its_threads_to_emulated_cpus() {
     let lab = Lab::new();
-    lab.write(
-        "report.c",
-        r#"#define _GNU_SOURCE
-        #include <omp.h>
-        #include <sched.h>
-        #include <stdio.h>
-        int main(void) {
-            #pragma omp parallel
-            {
-                cpu_set_t mask;
-                sched_getaffinity(0, sizeof mask, &mask);
-                printf("%d %d %d\n", omp_get_thread_num(), CPU_COUNT(&mask), sched_getcpu());
-            }
-        }"#,
-    );
-    printed(
-        lab.command("cc")
-            .args(["-fopenmp", "report.c", "-o", "report"]),
-    );
+    lab.compile("openmp", &["-fopenmp"]);
     let output =
-        lab.run("OMP_PROC_BIND=true srun --exclusive -n1 taskset -c 130-132 ./report | sort");
+        lab.run("OMP_PROC_BIND=true srun --exclusive -n1 taskset -c 130-132 ./openmp | sort");
     assert_eq!(output, "0 1 130\n1 1 131\n2 1 132\n");
     for places in ["sockets", "numa_domains"] {
         let output = lab.run(&format!(
-            "OMP_PLACES={places} OMP_NUM_THREADS=2 srun --exclusive -n1 -c256 ./report | sort"
+            "OMP_PLACES={places} OMP_NUM_THREADS=2 srun --exclusive -n1 -c256 ./openmp | sort"
         ));
         assert_eq!(output, "0 128 0\n1 128 128\n", "{places}");
     }
+}
+
+#[test]
+fn masks_are_inherited_and_reported_as_linux_does() {
+    let lab = Lab::new();
+    lab.compile("masks", &[]);
+    let output = lab.run("srun --exclusive -n1 taskset -c 200-215 ./masks");
+    let expected = "\
+a thread of a pinned thread: 1
+the same, as its maker sees it at once: 1
+a C11 thread of a pinned thread: 1
+a fork of a pinned thread: 1
+the same, as its parent sees it at once: 1
+a spawned child of a pinned thread: 1
+/proc/self, which is the main thread: 200-215
+/proc/thread-self: 201
+the main thread, beside a pinned one: 16
+a thread that is bound by its attributes: 1
+a thread whose attributes name no CPU of the node: Invalid argument
+a parent whose child of vfork pins itself: 16
+children that kept a mask which they were given at once: 40
+an older thread, after the main thread pins itself: 16
+system: 1
+popen: 1
+wordexp: 1
+system with no environment: 1
+pthread_getattr_np: 1
+getcpu: 203 on NUMA node 1
+the system call: 203 on NUMA node 1
+a size that is no multiple of a long: Invalid argument
+closed on exec: 1 0 1 0
+a program that another thread executes: 1 of 204
+";
+    assert_eq!(output, expected);
+}
+
+#[test]
+fn a_subshell_passes_on_the_mask_that_it_was_given() {
+    let script = "( taskset -cp 0 $BASHPID >/dev/null; nproc; (nproc; :); true ); nproc";
+    let output = run(&format!(
+        "srun --exclusive -n1 taskset -c 0-15 bash -c '{script}'"
+    ));
+    assert_eq!(output, "1\n1\n16\n");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Nothing reaches a real cluster, nothing outlives dryrack, and no client can harm another.
+//! Nothing outlives dryrack, and no client can harm another.
 
 use std::fs;
 use std::io::{Read, Write};
@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 
 use nix::sys::signal::{Signal, kill, killpg};
-use nix::unistd::{Pid, Uid};
+use nix::unistd::Pid;
 
-use crate::lab::{DRYRACK, Lab, printed, run, text, until};
+use crate::common::{PROGRAM, ran};
+use crate::lab::{Lab, printed, run, until};
 
 /// A cluster whose script has run, and which stays until this is dropped.
 struct Running {
@@ -48,60 +49,6 @@ impl Drop for Running {
     fn drop(&mut self) {
         self.dryrack.wait().unwrap();
     }
-}
-
-#[test]
-fn no_path_and_no_environment_leads_to_another_srun() {
-    let lab = Lab::new();
-    lab.write("site/srun", "#!/bin/sh\necho the real one\n");
-    lab.write(".bash_profile", "PATH=$HOME/site:/usr/bin:/bin\n");
-    lab.write("login.sh", "#!/bin/bash -l\nsrun hostname\n");
-    lab.write(
-        "plain.sh",
-        "#!/bin/sh\nPATH=/usr/bin:/bin\nsrun /bin/hostname\n",
-    );
-    let output = lab.run(
-        "sbatch -Q -w n2 -o login.out login.sh
-         sbatch -Q -w n2 -o none.out --export=NONE plain.sh
-         env -i /usr/bin/srun -w n1 /bin/hostname
-         env -i /bin/sh -c 'srun -w n1 /bin/hostname'
-         env -u LD_PRELOAD -u SLURM_CONF site/srun -w n1 hostname
-         until_true 30 test -s login.out -a -s none.out; cat login.out none.out",
-    );
-    assert_eq!(output, "n1\nn1\nn1\nn2\nn2\n");
-}
-
-#[test]
-fn salloc_finds_no_other_slurm_command() {
-    let lab = Lab::new();
-    lab.write("site/srun", "#!/bin/sh\necho the real one\n");
-    lab.write("site/sstat", "#!/bin/sh\necho the real one\n");
-    let output = lab.run(
-        "salloc=$(command -v salloc)
-         for program in srun site/srun ./site/srun; do PATH=$PWD/site $salloc -Q -w n2 $program /bin/hostname; done
-         PATH=$PWD/site $salloc -Q sstat 2>&1 | grep -c 'not emulated'",
-    );
-    assert_eq!(output, "n2\nn2\nn2\n1\n");
-}
-
-#[test]
-fn every_program_has_a_slurm_conf_that_names_no_controller() {
-    let output = run(
-        "SLURM_CONF=/etc/slurm/slurm.conf sh -c 'cat $SLURM_CONF'; env -i sh -c 'cat $SLURM_CONF'",
-    );
-    let settings: Vec<_> = output
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-        .collect();
-    assert_eq!(settings, ["ThisClusterIsEmulatedByDryrack"; 2]);
-}
-
-#[test]
-fn other_slurm_commands_say_that_they_are_not_emulated() {
-    assert_eq!(
-        run("sattach 1.0 2>&1; echo $?"),
-        "sattach: not emulated by dryrack\n1\n"
-    );
 }
 
 /// Tasks, a daemon in a session of its own and a process that ignores signals, all of which note their pids.
@@ -155,18 +102,22 @@ fn a_cancel_reaches_a_child_that_left_its_process_group() {
 }
 
 #[test]
+fn the_folder_is_private() {
+    let lab = Lab::new();
+    let cluster = Running::after(&lab, "");
+    let mode = fs::metadata(&cluster.folder).unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o700);
+}
+
+#[test]
+#[ignore = "needs root, to become another user"]
+#[allow(
+    unsafe_code,
+    reason = "only a bare system call changes the user of one thread"
+)]
 fn another_user_is_refused() {
     let lab = Lab::new();
     let cluster = Running::after(&lab, "");
-    assert_eq!(
-        fs::metadata(&cluster.folder).unwrap().permissions().mode() & 0o777,
-        0o700
-    );
-    if !Uid::effective().is_root() {
-        return println!(
-            "only the folder's mode was checked: it takes root to become another user"
-        );
-    }
     let socket = cluster.folder.join("socket");
     for path in [&lab.path(""), &cluster.folder, &socket] {
         fs::set_permissions(path, fs::Permissions::from_mode(0o777)).unwrap();
@@ -182,7 +133,7 @@ fn another_user_is_refused() {
             .unwrap()
             .read_to_end(&mut reply)
             .unwrap();
-        text(&reply)
+        String::from_utf8_lossy(&reply).into_owned()
     };
     assert!(
         std::thread::spawn(as_nobody)
@@ -284,18 +235,6 @@ fn the_cap_on_tasks_is_a_clear_error() {
 }
 
 #[test]
-fn a_cluster_under_another_keeps_to_itself() {
-    let inner =
-        "dryrack exec --cluster cluster -- env -i sh -c 'squeue -h | wc -l; srun /bin/hostname'";
-    assert_eq!(
-        run(&format!(
-            "sbatch -QH --wrap true; srun -w n2 {inner}; squeue -h -t PD | wc -l"
-        )),
-        "0\nn1\n1\n"
-    );
-}
-
-#[test]
 fn no_network_port_is_opened() {
     let lab = Lab::new();
     let cluster = Running::after(&lab, "srun true");
@@ -330,11 +269,7 @@ fn exec_ends_with_its_command_whatever_is_queued() {
             .code(),
         Some(7)
     );
-    let missing = lab
-        .command(DRYRACK)
-        .args(["exec", "--", "no-such-program"])
-        .output()
-        .unwrap();
-    assert_eq!(missing.status.code(), Some(2));
-    assert!(text(&missing.stderr).contains("cannot run `no-such-program`"));
+    ran(lab.command(PROGRAM).args(["exec", "--", "no-such-program"]))
+        .exits(2)
+        .says("cannot run `no-such-program`");
 }

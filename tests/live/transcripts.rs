@@ -1,94 +1,92 @@
 //! Scripts that were recorded on real Slurm print the same under `dryrack exec`.
 //!
-//! Each runs on one of its releases, taken in turn so that all are covered. `DRYRACK_ALL_RELEASES=1` runs them on all.
+//! One test runs each script on the newest release that it was recorded on, and another on all its older ones.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::lab::{DRYRACK, Lab, repository};
+use crate::common::{PROGRAM, in_project, ran};
+use crate::lab::Lab;
 
 /// Transcripts mostly wait.
 const AT_A_TIME: usize = 10;
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .map(|entry| entry.unwrap().path())
-        .collect();
-    paths.sort();
-    paths
+    let entries = fs::read_dir(folder).unwrap();
+    itertools::sorted(entries.map(|entry| entry.unwrap().path())).collect()
 }
 
-fn recordings() -> Vec<PathBuf> {
-    let all_releases = std::env::var_os("DRYRACK_ALL_RELEASES").is_some();
-    let mut chosen = Vec::new();
-    for (turn, transcript) in entries(&repository("tests/conformance/transcripts"))
-        .iter()
-        .enumerate()
-    {
-        let mut releases = entries(transcript);
-        releases.retain(|path| path.extension().is_some_and(|extension| extension == "txt"));
-        let count = releases.len();
-        chosen.extend(
-            (0..)
-                .zip(releases)
-                .filter(|(place, _)| all_releases || *place == turn % count)
-                .map(|it| it.1),
-        );
+/// The recordings of each transcript, from the oldest release to the newest.
+fn recordings() -> Vec<Vec<PathBuf>> {
+    let mut transcripts = Vec::new();
+    for folder in entries(&in_project("tests/conformance/transcripts")) {
+        if folder.is_dir() {
+            let mut releases = entries(&folder);
+            releases.retain(|path| path.extension().is_some_and(|ending| ending == "txt"));
+            assert!(!releases.is_empty(), "{folder:?} has no recording");
+            transcripts.push(releases);
+        }
     }
-    chosen
+    transcripts
 }
 
 fn mismatch(recording: &Path) -> Option<String> {
     let script = recording.with_file_name("run.sh");
     let text = fs::read_to_string(&script).unwrap();
-    let cluster = text
-        .lines()
-        .nth(1)
-        .and_then(|line| line.strip_prefix("# cluster:"))
-        .expect("a cluster's name");
-    let (lab, log) = (Lab::new(), Lab::new());
-    fs::remove_dir_all(lab.path("cluster")).unwrap();
-    let mut command = lab.command(DRYRACK);
-    command
-        .env_remove("XDG_RUNTIME_DIR")
-        .stdout(File::create(log.path("printed")).unwrap());
-    command
+    let second_line = text.lines().nth(1).unwrap();
+    let cluster = second_line.strip_prefix("# cluster:").unwrap().trim();
+    // A transcript starts in an empty folder, so neither its output nor its cluster's folder goes there.
+    let lab = Lab::empty();
+    let aside = Lab::empty();
+    let errors = ran(lab
+        .command(PROGRAM)
+        .env("XDG_RUNTIME_DIR", aside.path(""))
+        .stdout(File::create(aside.path("printed")).unwrap())
         .args(["exec", "--cluster"])
-        .arg(repository("tests/clusters").join(cluster.trim()));
-    command.arg("--slurm").arg(recording.file_stem().unwrap());
-    let errors = command
+        .arg(in_project("tests/clusters").join(cluster))
+        .arg("--slurm")
+        .arg(recording.file_stem().unwrap())
         .args(["--", "timeout", "150", "bash"])
-        .arg(script)
-        .output()
-        .unwrap()
-        .stderr;
-    let diff = log
+        .arg(script))
+    .err;
+    let diff = ran(aside
         .command("diff")
         .arg("-u")
         .arg(recording)
-        .arg("printed")
-        .output()
-        .unwrap();
-    (!diff.status.success()).then(|| crate::lab::text(&[diff.stdout, errors].concat()))
+        .arg("printed"));
+    (diff.status != Some(0)).then(|| diff.out + &diff.err + &errors)
 }
 
-#[test]
-fn transcripts_print_what_real_slurm_did() {
-    let (queue, mismatches) = (Mutex::new(recordings()), Mutex::new(Vec::new()));
-    assert!(!queue.lock().unwrap().is_empty());
+fn check(recordings: Vec<PathBuf>) {
+    assert!(!recordings.is_empty());
+    let queue = Mutex::new(recordings);
     let next = || queue.lock().unwrap().pop();
+    let mismatches = Mutex::new(Vec::new());
     std::thread::scope(|scope| {
         for _ in 0..AT_A_TIME {
             scope.spawn(|| {
-                for found in std::iter::from_fn(next).filter_map(|recording| mismatch(&recording)) {
-                    mismatches.lock().unwrap().push(found);
+                while let Some(recording) = next() {
+                    if let Some(found) = mismatch(&recording) {
+                        mismatches.lock().unwrap().push(found);
+                    }
                 }
             });
         }
     });
     let mismatches = mismatches.into_inner().unwrap();
     assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
+}
+
+#[test]
+fn transcripts_print_what_real_slurm_did() {
+    let newest = |mut releases: Vec<PathBuf>| releases.pop();
+    check(recordings().into_iter().filter_map(newest).collect());
+}
+
+#[test]
+#[ignore = "needs a few more minutes"]
+fn transcripts_print_what_older_releases_did() {
+    let older = |releases: Vec<PathBuf>| releases.into_iter().rev().skip(1);
+    check(recordings().into_iter().flat_map(older).collect());
 }

@@ -8,9 +8,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use super::common::Outcome;
-use crate::commands;
-use crate::live::client;
 use crate::live::stepd::keeper;
+use crate::live::{client, programs};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -88,7 +87,7 @@ pub fn under_another_name() -> Option<ExitCode> {
     executed
         .into_iter()
         .chain([name])
-        .find(|name| commands::is_command(name))
+        .find_map(|name| programs::named_by(name.as_bytes()))
         .map(|name| client::slurm_command(name).into())
 }
 

@@ -1,122 +1,172 @@
-//! Slurm's command names lead to dryrack whatever the path, and no program starts without this library.
-
-use core::mem::MaybeUninit;
-use core::ptr::null;
+//! The names of Slurm's programs lead to dryrack whatever the path, and no program starts without this library.
 
 use crate::c::{self, Any, List, Str, c_int};
-use crate::place::{self, LIBRARY, TASK};
-use crate::text::Text;
+use crate::environment::{self, Environment};
+use crate::mask::Mask;
+use crate::memory::Pages;
+use crate::text::Short;
+use crate::threads::{self, Thread};
+use crate::{calls, place, programs};
 
-const PRELOAD: &[u8] = b"LD_PRELOAD=";
-const CONF: &[u8] = b"SLURM_CONF=";
-/// Marks the one environment whose node is a new one: that of `dryrack ssh`.
-const LOGIN: &[u8] = b"DRYRACK_LOGIN=";
-/// An environment with more variables than this is copied to the heap.
-const ON_STACK: usize = 1024;
+const PATH_MAX: usize = 4096;
+const AT_EMPTY_PATH: c_int = 0x1000;
 
-/// The cluster's own command of the same name as `path`, if it has one.
-unsafe fn command(path: &[u8]) -> Option<Text> {
-    let name = path
-        .rsplit(|&byte| byte == b'/')
-        .next()
-        .filter(|name| name.starts_with(b"s"))?;
-    let mut ours = place::path(b"/bin/");
-    let exists = real!(faccessat: fn(c_int, Str, c_int, c_int) -> c_int)(
-        c::AT_FDCWD,
-        ours.push(name).as_ptr(),
-        0,
-        0,
-    );
-    (exists == 0).then_some(ours)
+/// The program of Slurm's that a link in `/proc` leads to.
+pub unsafe fn program_behind(link: Str) -> Option<&'static str> {
+    let mut buffer = Pages::new(PATH_MAX)?;
+    let path = c::target_of(link, buffer.as_mut())?;
+    programs::named_by(path.strip_suffix(b" (deleted)").unwrap_or(path))
 }
 
-/// Shells look before they execute, so the commands must seem to be in `/usr/bin`, which every `PATH` has.
+unsafe fn program_in(file: c_int) -> Option<&'static str> {
+    program_behind(
+        Short::of(&[b"/proc/self/fd/"])
+            .number(file as usize)
+            .as_ptr(),
+    )
+}
+
+/// Where dryrack answers for `program`. If the cluster has gone, nothing does.
+pub fn stand_in(folder: &[u8], program: &str) -> Short {
+    Short::of(&[folder, b"/bin/", program.as_bytes()])
+}
+
+/// Shells look before they execute, so the programs must seem to be in `/usr/bin`, which every `PATH` has.
 unsafe fn look<T>(path: Str, at: impl FnOnce(Str) -> T) -> T {
-    match c::bytes(path).strip_prefix(b"/usr/bin/") {
-        Some(name) if !name.contains(&b'/') => {
-            at(command(name).as_ref().map_or(path, Text::as_ptr))
+    let name = c::bytes(path).strip_prefix(b"/usr/bin/");
+    match name.and_then(programs::named_by) {
+        Some(program) if name == Some(program.as_bytes()) => {
+            at(stand_in(place::folder(), program).as_ptr())
         }
         _ => at(path),
     }
 }
 
-unsafe fn entries(list: List) -> impl Iterator<Item = Str> + Clone {
-    (0..)
-        .map(move |place| {
-            if list.is_null() {
-                null()
-            } else {
-                *list.add(place)
-            }
+/// How a program is really to be started.
+struct Launch {
+    /// What runs in place of a program of Slurm's.
+    stand_in: Option<Short>,
+    /// `None` for a program of another cluster, whose environment is left as it is.
+    guarded: Option<Environment>,
+    env: List,
+}
+
+impl Launch {
+    /// `None` if memory has run out.
+    #[inline(never)]
+    unsafe fn new(program: Option<&str>, env: List) -> Option<Self> {
+        let (folder, guarded) = match environment::other_cluster(env) {
+            Some(folder) => (folder, None),
+            None => (place::folder(), Some(Environment::guarded(env)?)),
+        };
+        Some(Self {
+            stand_in: program.map(|program| stand_in(folder, program)),
+            env: guarded.as_ref().map_or(env, Environment::list),
+            guarded,
         })
-        .take_while(|entry| !entry.is_null())
-}
-
-fn holds(text: &[u8], part: &[u8]) -> bool {
-    text.windows(part.len()).any(|window| window == part)
-}
-
-/// Calls `start` with the program and the environment that it is really to have.
-unsafe fn launch(path: Str, env: List, start: impl FnOnce(Str, List) -> c_int) -> c_int {
-    let value = |name: &[u8]| entries(env).find_map(|entry| c::bytes(entry).strip_prefix(name));
-    let (library, preloaded) = (place::path(LIBRARY), value(PRELOAD).unwrap_or_default());
-    let has_library = holds(preloaded, library.bytes());
-    if !has_library && holds(preloaded, LIBRARY) {
-        // The program belongs to another cluster, which was started under this one.
-        return start(path, env);
     }
-    let separator: &[u8] = if preloaded.is_empty() { b"" } else { b":" };
-    let preload =
-        (!has_library).then(|| Text::of(&[PRELOAD, preloaded, separator, library.bytes()]));
-    let conf = Some(Text::of(&[CONF, place::path(b"/slurm.conf").bytes()]));
-    // MPI launchers copy their own environment to other nodes, so what it says of the node is not to be trusted.
-    let task = place::task().filter(|_| value(LOGIN).is_none());
-    let task = task.map(|task| task.variable(&crate::affinity::current(task)));
-    let ours = [(PRELOAD, &preload), (CONF, &conf), (TASK, &task)];
-    let is_replaced = |entry| {
-        ours.iter()
-            .any(|(name, text)| text.is_some() && c::bytes(entry).starts_with(name))
+}
+
+/// Executes the stand-in if `program` is one of Slurm's, and otherwise calls `exec` with the right environment.
+#[inline(never)]
+unsafe fn execute(
+    program: Option<&str>,
+    argv: List,
+    env: List,
+    exec: impl FnOnce(List) -> c_int,
+) -> c_int {
+    let Some(launch) = &Launch::new(program, env) else {
+        return c::fail(c::ENOMEM);
     };
-    let added = ours
-        .iter()
-        .filter_map(|(_, text)| text.as_ref().map(Text::as_ptr));
-    let all = entries(env)
-        .filter(|&entry| !is_replaced(entry) && !c::bytes(entry).starts_with(LOGIN))
-        .chain(added)
-        .chain([null()]);
+    let exec = || match &launch.stand_in {
+        Some(path) => {
+            let real = real!(execve: unsafe extern "C" fn(Str, List, List) -> c_int);
+            real(path.as_ptr(), argv, launch.env)
+        }
+        None => exec(launch.env),
+    };
+    as_main_thread(|| match &launch.guarded {
+        Some(guarded) => guarded.pages.across_exec(exec),
+        None => exec(),
+    })
+}
 
-    let mut stack = MaybeUninit::<[Str; ON_STACK]>::uninit();
-    let count = all.clone().count();
-    let heap = (count > ON_STACK).then(|| c::malloc(count * size_of::<Str>()));
-    let list = heap.map_or(stack.as_mut_ptr().cast::<Str>(), |heap| heap.cast());
-    if list.is_null() {
-        return c::fail(c::E2BIG);
+/// A thread that executes a program takes the main thread's id, and so would find that thread's record as its own.
+unsafe fn as_main_thread(exec: impl FnOnce() -> c_int) -> c_int {
+    let main = Thread::main();
+    let mut before = Mask::EMPTY;
+    if Thread::calling() != main
+        && let Some(task) = place::task()
+        && main.read_record(&mut before).is_some()
+    {
+        let mut own = Mask::EMPTY;
+        threads::read_own_mask(task, &mut own);
+        main.set_mask(&own);
+        let result = exec();
+        c::keeping_errno(|| main.set_mask(&before));
+        return result;
     }
-    all.enumerate()
-        .for_each(|(place, entry)| list.add(place).write(entry));
-    let result = start(
-        command(c::bytes(path)).as_ref().map_or(path, Text::as_ptr),
-        list,
-    );
-    heap.into_iter().for_each(|heap| c::free(heap));
-    result
+    exec()
+}
+
+/// It makes the system call itself, since the C library has this function only from 2.34.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn execveat(
+    folder: c_int,
+    path: Str,
+    argv: List,
+    env: List,
+    flags: c_int,
+) -> c_int {
+    let program = match c::bytes(path) {
+        [] if flags & AT_EMPTY_PATH != 0 => program_in(folder),
+        path => programs::named_by(path),
+    };
+    execute(program, argv, env, |env| {
+        let arguments = [
+            folder as usize,
+            path as usize,
+            argv as usize,
+            env as usize,
+            flags as usize,
+        ];
+        c::system_call(calls::EXECVEAT, arguments) as c_int
+    })
+}
+
+/// Calls a function of the `posix_spawn` family, which return their error.
+unsafe fn spawn(path: Str, env: List, real: impl FnOnce(Str, List) -> c_int) -> c_int {
+    match &Launch::new(programs::named_by(c::bytes(path)), env) {
+        Some(launch) => real(
+            launch.stand_in.as_ref().map_or(path, Short::as_ptr),
+            launch.env,
+        ),
+        None => c::ENOMEM,
+    }
 }
 
 replace! {
     execve | execvpe: fn(path: Str, argv: List, env: List) -> c_int =
-        |real| launch(path, env, |path, env| real(path, argv, env));
+        |real| execute(programs::named_by(c::bytes(path)), argv, env, |env| real(path, argv, env));
 
     execv: fn(path: Str, argv: List) -> c_int = |_| execve(path, argv, c::environ);
 
     execvp: fn(path: Str, argv: List) -> c_int = |_| execvpe(path, argv, c::environ);
 
-    posix_spawn | posix_spawnp: fn(pid: Any, path: Str, actions: Any, attributes: Any, argv: List, env: List) -> c_int =
-        |real| launch(path, env, |path, env| real(pid, path, actions, attributes, argv, env));
+    fexecve: fn(file: c_int, argv: List, env: List) -> c_int =
+        |real| execute(program_in(file), argv, env, |env| real(file, argv, env));
 
-    stat | stat64: fn(path: Str, status: Any) -> c_int = |real| look(path, |path| real(path, status));
+    posix_spawn | posix_spawnp: fn(pid: Any, path: Str, actions: Any, attributes: Any, argv: List, env: List) -> c_int =
+        |real| spawn(path, env, |path, env| real(pid, path, actions, attributes, argv, env));
+
+    pidfd_spawn | pidfd_spawnp: fn(pidfd: Any, path: Str, actions: Any, attributes: Any, argv: List, env: List) -> c_int =
+        |real| spawn(path, env, |path, env| real(pidfd, path, actions, attributes, argv, env)), or c::ENOSYS;
+
+    stat | stat64: fn(path: Str, status: Any) -> c_int =
+        |real| look(path, |path| real(path, status)), or c::fail(c::ENOSYS);
 
     __xstat | __xstat64: fn(version: c_int, path: Str, status: Any) -> c_int =
-        |real| look(path, |path| real(version, path, status));
+        |real| look(path, |path| real(version, path, status)), or stat(path, status);
 
     access | eaccess | euidaccess: fn(path: Str, mode: c_int) -> c_int = |real| look(path, |path| real(path, mode));
 

@@ -2,34 +2,40 @@
 
 use crate::text::Text;
 
-const BYTES: usize = 512;
+pub const BYTES: usize = 512;
+/// The most that [`Mask::write_hex`] writes, without separators.
+pub const DIGITS: usize = 2 * BYTES;
 
+/// Functions fill in their caller's mask, since returning one leaves several copies of it on the stack.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Mask(pub [u8; BYTES]);
 
 impl Mask {
     pub const EMPTY: Self = Self([0; BYTES]);
-    pub const FULL: Self = Self([0xFF; BYTES]);
 
-    pub fn from_hex(digits: &[u8]) -> Self {
-        let mut mask = Self::EMPTY;
-        for (place, &digit) in digits.iter().rev().take(2 * BYTES).enumerate() {
-            mask.0[place / 2] |=
-                (char::from(digit).to_digit(16).unwrap_or(0) as u8) << (place % 2 * 4);
+    pub fn read_hex(&mut self, digits: &[u8]) {
+        self.0.fill(0);
+        for (index, &digit) in digits.iter().rev().take(DIGITS).enumerate() {
+            let value = char::from(digit).to_digit(16).unwrap_or(0) as u8;
+            self.0[index / 2] |= value << (index % 2 * 4);
         }
-        mask
     }
 
-    /// Those of a caller's CPUs that are in this mask.
-    pub unsafe fn among(mut self, size: usize, theirs: *const u8) -> Self {
-        for (place, byte) in self.0.iter_mut().enumerate() {
-            *byte &= if place < size { *theirs.add(place) } else { 0 };
-        }
-        self
+    pub fn is_empty(&self) -> bool {
+        self.width() == 0
     }
 
-    pub unsafe fn copy_to(&self, size: usize, theirs: *mut u8) {
-        (0..size).for_each(|place| *theirs.add(place) = self.0.get(place).copied().unwrap_or(0));
+    /// Drops the CPUs that are not in `others`.
+    pub fn keep(&mut self, others: &[u8]) {
+        for (index, byte) in self.0.iter_mut().enumerate() {
+            *byte &= others.get(index).unwrap_or(&0);
+        }
+    }
+
+    pub fn copy_to(&self, theirs: &mut [u8]) {
+        for (index, byte) in theirs.iter_mut().enumerate() {
+            *byte = *self.0.get(index).unwrap_or(&0);
+        }
     }
 
     fn has(&self, cpu: usize) -> bool {
@@ -38,29 +44,36 @@ impl Mask {
             .is_some_and(|byte| byte >> (cpu % 8) & 1 == 1)
     }
 
-    pub fn cpus(&self) -> impl DoubleEndedIterator<Item = usize> {
-        (0..8 * BYTES).filter(|&cpu| self.has(cpu))
+    pub fn cpus(&self) -> impl Iterator<Item = usize> {
+        (0..self.width()).filter(|&cpu| self.has(cpu))
     }
 
     /// One more than the highest CPU.
     pub fn width(&self) -> usize {
-        self.cpus().next_back().map_or(0, |last| last + 1)
+        match self.0.iter().rposition(|&byte| byte != 0) {
+            Some(last) => 8 * (last + 1) - self.0[last].leading_zeros() as usize,
+            None => 0,
+        }
     }
 
     /// Writes `width` bits, with `separator` between groups of 32.
-    pub fn write_hex(&self, width: usize, separator: &[u8], text: &mut Text) {
-        for place in (0..width.div_ceil(4)).rev() {
-            text.push(&[
-                b"0123456789abcdef"[usize::from(self.0[place / 2] >> (place % 2 * 4) & 0xF)]
-            ]);
-            if place > 0 && place % 8 == 0 {
+    pub fn write_hex(
+        &self,
+        width: usize,
+        separator: &[u8],
+        text: &mut Text<impl AsRef<[u8]> + AsMut<[u8]>>,
+    ) {
+        for index in (0..width.div_ceil(4)).rev() {
+            let value = self.0[index / 2] >> (index % 2 * 4) & 0xF;
+            text.push(&[b"0123456789abcdef"[usize::from(value)]]);
+            if index > 0 && index % 8 == 0 {
                 text.push(separator);
             }
         }
     }
 
     /// Writes `0-3,8`.
-    pub fn write_list(&self, text: &mut Text) {
+    pub fn write_list(&self, text: &mut Text<impl AsRef<[u8]> + AsMut<[u8]>>) {
         let mut separator: &[u8] = b"";
         for cpu in self.cpus() {
             if cpu == 0 || !self.has(cpu - 1) {

@@ -1,13 +1,19 @@
 //! The host's name is the emulated node's, and every node's name resolves to the loopback address.
 
-use crate::c::{self, Any, File, Str, c_int};
+use crate::c::{self, Any, Str, c_int};
+use crate::memory::Contents;
 use crate::place;
 
 const LOOPBACK: Str = c"127.0.0.1".as_ptr();
 
-/// `struct utsname`.
-type SystemNames = [[u8; 65]; 6];
+/// The start of `struct utsname`.
+#[repr(C)]
+pub struct SystemNames {
+    system: [u8; 65],
+    host: [u8; 65],
+}
 
+/// The start of `struct addrinfo`.
 #[repr(C)]
 pub struct AddressInfo {
     numbers: [c_int; 5],
@@ -17,12 +23,8 @@ pub struct AddressInfo {
 
 unsafe fn is_node(name: Str) -> bool {
     let name = c::bytes(name);
-    let is_listed = |nodes: File| {
-        nodes
-            .find(b'\n', |node| (node == name).then_some(()))
-            .is_some()
-    };
-    !name.is_empty() && File::open(place::path(b"/nodes").as_ptr(), 0).is_some_and(is_listed)
+    let nodes = Contents::of(place::path(b"/nodes").as_ptr());
+    !name.is_empty() && nodes.is_some_and(|nodes| nodes.lines().any(|node| node == name))
 }
 
 unsafe fn resolved(name: Str) -> Str {
@@ -45,9 +47,13 @@ replace! {
     __gethostname_chk: fn(buffer: *mut u8, size: usize, room: usize) -> c_int =
         |real| host_name(buffer, size.min(room)).unwrap_or_else(|| real(buffer, size, room));
 
-    uname: fn(names: *mut SystemNames) -> c_int = |real| match real(names) {
-        0 => host_name((*names)[1].as_mut_ptr(), 65).unwrap_or(0),
-        failure => failure,
+    uname: fn(names: *mut SystemNames) -> c_int = |real| {
+        let result = real(names);
+        if result == 0 {
+            let host = &mut (*names).host;
+            host_name(host.as_mut_ptr(), host.len());
+        }
+        result
     };
 
     getaddrinfo: fn(name: Str, service: Str, hints: Any, found: *mut *mut AddressInfo) -> c_int = |real| {

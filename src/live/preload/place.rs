@@ -1,101 +1,103 @@
 //! Where this process stands: under which cluster, and on which of its nodes.
 
-use core::sync::atomic::{AtomicPtr, Ordering};
+use core::sync::atomic::{AtomicBool, Ordering};
 
-use crate::c::{self, c_int};
+use crate::c;
 use crate::mask::Mask;
-use crate::text::Text;
+use crate::text::Short;
 
 pub const LIBRARY: &[u8] = b"/dryrack-preload.so";
 pub const TASK: &[u8] = b"DRYRACK_TASK=";
 
-/// The value of `DRYRACK_TASK` is `CPUS:NODE_CPUS:KIND:HOST`, with both masks in hexadecimal.
-pub struct Task {
-    pub cpus: Mask,
-    pub node_cpus: Mask,
-    pub kind: Text,
-    pub host: Text,
+/// The value of `DRYRACK_TASK`, which is `CPUS:NODE_CPUS:KIND:HOST` with both masks in hexadecimal.
+pub struct TaskFields<'a> {
+    pub cpus: &'a [u8],
+    pub node_cpus: &'a [u8],
+    kind: &'a [u8],
+    host: &'a [u8],
 }
 
-impl Task {
-    pub fn parse(value: &[u8]) -> Option<Self> {
+impl<'a> TaskFields<'a> {
+    pub fn split(value: &'a [u8]) -> Option<Self> {
         let mut fields = value.splitn(4, |&byte| byte == b':');
-        let (cpus, node_cpus) = (
-            Mask::from_hex(fields.next()?),
-            Mask::from_hex(fields.next()?),
-        );
         Some(Self {
-            cpus,
-            node_cpus,
-            kind: Text::of(&[fields.next()?]),
-            host: Text::of(&[fields.next()?]),
+            cpus: fields.next()?,
+            node_cpus: fields.next()?,
+            kind: fields.next()?,
+            host: fields.next()?,
         })
     }
-
-    /// The whole variable, for a child with these CPUs.
-    pub fn variable(&self, cpus: &Mask) -> Text {
-        let mut text = Text::of(&[TASK]);
-        for mask in [cpus, &self.node_cpus] {
-            mask.write_hex(mask.width(), b"", &mut text);
-            text.push(b":");
-        }
-        text.push(self.kind.bytes())
-            .push(b":")
-            .push(self.host.bytes());
-        text
-    }
 }
 
-pub struct Place {
-    pub folder: Text,
+/// A process on an emulated node.
+pub struct Task {
+    /// The mask that the program was executed with.
+    pub cpus: Mask,
+    pub node_cpus: Mask,
+    /// Which of the cluster's kinds of hardware the node has.
+    pub kind: Short,
+    pub host: Short,
+}
+
+struct Place {
+    library: Short,
     /// `None` on the login node.
-    pub task: Option<Task>,
-    /// The process that loaded this library, which a forked one has inherited from.
-    pub first_pid: c_int,
+    task: Option<Task>,
 }
 
-static mut STORAGE: Place = Place {
-    folder: Text::new(),
+static mut PLACE: Place = Place {
+    library: Short::new(),
     task: None,
-    first_pid: 0,
 };
-static PLACE: AtomicPtr<Place> = AtomicPtr::new(core::ptr::null_mut());
+static IS_KNOWN: AtomicBool = AtomicBool::new(false);
 
-/// Reads the environment before the program can change it.
-#[used]
-#[unsafe(link_section = ".init_array")]
-static ON_LOAD: unsafe extern "C" fn() = {
-    unsafe extern "C" fn load() {
-        here();
+/// Another library's constructor may get here before this library's own does.
+unsafe fn here() -> &'static Place {
+    let place = &raw mut PLACE;
+    if !IS_KNOWN.load(Ordering::Acquire) {
+        find_out(&mut *place);
+        // A sanitizer starts before the C library has set up the environment.
+        IS_KNOWN.store(!c::environ.is_null(), Ordering::Release);
     }
-    load
-};
+    &*place
+}
 
-/// Another library's constructor may get here before `ON_LOAD` does.
-pub unsafe fn here() -> &'static Place {
-    if let Some(place) = PLACE.load(Ordering::Acquire).as_ref() {
-        return place;
-    }
+#[cold]
+#[inline(never)]
+unsafe fn find_out(place: &mut Place) {
     let mut info = c::DlInfo {
         file: core::ptr::null(),
         rest: [0; 3],
     };
-    c::dladdr((&raw const PLACE).cast(), &mut info);
-    let place = &raw mut STORAGE;
-    (*place).folder = Text::of(&[c::bytes(info.file)
-        .strip_suffix(LIBRARY)
-        .unwrap_or_default()]);
-    (*place).task = Task::parse(c::bytes(c::getenv(c"DRYRACK_TASK".as_ptr())));
-    (*place).first_pid = c::getpid();
-    PLACE.store(place, Ordering::Release);
-    &*place
+    c::dladdr((&raw const IS_KNOWN).cast(), &mut info);
+    place.library = Short::of(&[c::bytes(info.file)]);
+    let fields = c::value_in(c::environ, TASK).and_then(TaskFields::split);
+    if let Some(fields) = fields {
+        let task = place.task.insert(Task {
+            cpus: Mask::EMPTY,
+            node_cpus: Mask::EMPTY,
+            kind: Short::of(&[fields.kind]),
+            host: Short::of(&[fields.host]),
+        });
+        task.cpus.read_hex(fields.cpus);
+        task.node_cpus.read_hex(fields.node_cpus);
+    }
 }
 
 pub unsafe fn task() -> Option<&'static Task> {
     here().task.as_ref()
 }
 
+/// The path of this library.
+pub unsafe fn library() -> &'static [u8] {
+    here().library.bytes()
+}
+
+pub unsafe fn folder() -> &'static [u8] {
+    library().strip_suffix(LIBRARY).unwrap_or_default()
+}
+
 /// A path in the cluster's folder.
-pub unsafe fn path(name: &[u8]) -> Text {
-    Text::of(&[here().folder.bytes(), name])
+pub unsafe fn path(name: &[u8]) -> Short {
+    Short::of(&[folder(), name])
 }

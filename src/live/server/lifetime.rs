@@ -52,11 +52,14 @@ impl Server {
         arguments: &[OsString],
         signals: Signals,
     ) -> io::Result<()> {
-        let (env, mut command) = (os::env(), process::child(program));
+        let stand_in = self.folder.stand_in(&os::text(program));
+        let mut command =
+            process::child(stand_in.map_or(program.clone(), |path| os::string(&path)));
+        let env = os::env();
         if env.contains_key("SLURM_JOB_ID") {
-            env.keys()
-                .filter(|name| Folder::is_of_a_job(name))
-                .for_each(|name| _ = command.env_remove(name));
+            for name in env.keys().filter(|name| Folder::is_of_a_job(name)) {
+                command.env_remove(name);
+            }
         }
         let variables = self.folder.variables(&env);
         command.args(arguments).envs(

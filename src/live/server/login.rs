@@ -29,15 +29,14 @@ impl Logins {
             .get("SLURM_JOB_ID")
             .and_then(|id| id.parse().ok())
             .filter(|_| cpus.is_some());
-        self.0
-            .borrow_mut()
-            .extend(job.map(|job| (JobId(job), Rc::downgrade(&cx.host))));
-        cx.config()
-            .node_id(&node)
-            .into_iter()
-            .for_each(|id| folder.put_on_node(&mut env, cx.config(), id, cpus.as_ref()));
-        // Or the preloaded library would keep the shell on the caller's node.
-        env.insert("DRYRACK_LOGIN".into(), String::new());
+        if let Some(job) = job {
+            let adopted = (JobId(job), Rc::downgrade(&cx.host));
+            self.0.borrow_mut().push(adopted);
+        }
+        if let Some(id) = cx.config().node_id(&node) {
+            folder.put_on_node(&mut env, cx.config(), id, cpus.as_ref());
+        }
+        folder.leave_node_of(&cx.env, &mut env);
         let shell = cx.var("SHELL").unwrap_or("/bin/sh").to_owned();
         let argv = if command.is_empty() {
             vec![shell]

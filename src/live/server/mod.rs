@@ -187,7 +187,7 @@ impl Server {
             limits,
             window,
         } = hello;
-        let session = Rc::new(Session::new(id, peer, window, limits));
+        let session = Rc::new(Session::new(id, self.folder.clone(), peer, window, limits));
         self.sessions.borrow_mut().insert(id, session.clone());
         let (link, user) = (self.engine.link().clone(), self.user.clone());
         let cx = Context {

@@ -361,6 +361,7 @@ impl Processes {
         };
         TaskPlan {
             rank: launch.rank,
+            stand_in: argv.first().and_then(|name| self.folder.stand_in(name)),
             argv,
             is_script,
             umask: launch.umask,

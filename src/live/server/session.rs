@@ -13,10 +13,10 @@ use rustc_hash::FxHashMap;
 
 use super::peer::Peer;
 use crate::base::{Exit, Signal};
-use crate::commands::{self, Child, Host, Stream};
+use crate::commands::{Child, Host, Stream};
 use crate::live::message::{Descriptor, FromClient, ToClient, Window};
-use crate::live::os;
 use crate::live::process::Limits;
+use crate::live::{Folder, os};
 use crate::records::StreamsId;
 
 /// More than this many unread answers of one kind come only from a client that has gone wrong.
@@ -53,6 +53,7 @@ impl<T: 'static> Mailbox<T> {
 
 pub struct Session {
     id: StreamsId,
+    folder: Folder,
     pub peer: Peer,
     pub window: Option<Window>,
     pub limits: Limits,
@@ -62,9 +63,16 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(id: StreamsId, peer: Peer, window: Option<Window>, limits: Limits) -> Self {
+    pub fn new(
+        id: StreamsId,
+        folder: Folder,
+        peer: Peer,
+        window: Option<Window>,
+        limits: Limits,
+    ) -> Self {
         Self {
             id,
+            folder,
             peer,
             window,
             limits,
@@ -114,15 +122,17 @@ impl Host for Session {
     }
 
     fn find_program(&self, name: &str, path: &str, folder: &str) -> Option<String> {
-        // Slurm's commands are found with any PATH, since the preloaded library redirects them.
-        if commands::is_command(name) {
-            Some(name.into())
-        } else {
-            search(name, path, folder)
-        }
+        // Slurm's own programs are found with any PATH.
+        self.folder
+            .stand_in(name)
+            .or_else(|| search(name, path, folder))
     }
 
-    fn run_child(&self, child: Child) -> BoxedLocal<io::Result<Exit>> {
+    fn run_child(&self, mut child: Child) -> BoxedLocal<io::Result<Exit>> {
+        // A command that was called by its path may be outside the cluster, but its child is not.
+        if !self.folder.is_preloaded_in(&child.env) {
+            child.env.extend(self.folder.variables(&child.env));
+        }
         self.tell(ToClient::RunChild(child));
         self.child_ends.take()
     }

@@ -29,7 +29,13 @@ pub fn start(
     // The child inherits the folder, and relative paths in PATH and TMPDIR mean what they will to it.
     enter_folder(&plan.cwd, &mut complain)?;
     make_tmpdir(&mut env, &mut complain);
-    let program = locate(plan);
+    let mut program = locate(plan);
+    // A bare name that is nowhere to be found fails, as it does under Slurm.
+    if let Some(stand_in) = &plan.stand_in
+        && (program.contains('/') || os::is_program(&program))
+    {
+        program.clone_from(stand_in);
+    }
     let started = spawn(plan, &program, env, streams);
     if let Ok((_, Some(errno))) = started {
         let culprit = interpreter(&program)
