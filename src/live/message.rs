@@ -122,6 +122,8 @@ pub enum ToStepd {
         rank: Option<u32>,
         descendants: bool,
     },
+    /// Asks for [`FromStepd::Reacted`], after a signal.
+    AwaitReaction,
     Notice(String),
     /// The step is over: kill what is left of it, perhaps after a moment for its `srun`s.
     Clear {
@@ -137,6 +139,10 @@ pub enum FromStepd {
     },
     /// Why a batch script could not start, which its job's output has no word of.
     NotStarted(String),
+    /// The step's processes have had their chance to act on so many signals, and those that died have been reported.
+    Reacted {
+        signals: u32,
+    },
     /// Nothing is left of the step, and the stepd can take another.
     Cleared,
 }

@@ -9,6 +9,7 @@
 //! outlives the server, however it ends.
 
 pub mod client;
+mod family;
 mod folder;
 mod message;
 pub mod os;

@@ -1,6 +1,5 @@
-//! Process control: signals, descendants and daemons.
+//! Process control: signals, limits and daemons.
 
-use std::collections::BTreeSet;
 use std::ffi::{CStr, OsStr};
 use std::fs::{self, File};
 use std::io::{self, PipeWriter, Read, Write};
@@ -9,7 +8,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{SigSet, Signal};
@@ -17,9 +15,6 @@ use nix::unistd::{ForkResult, dup2_stderr, dup2_stdin, dup2_stdout, fork, setsid
 
 use super::message::WaitStatus;
 use crate::base::Exit;
-
-/// How long to go on killing processes that do not die: those of another user, or stuck in the kernel.
-const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A negative `pid` names a process group. One that has gone needs no signal.
 pub fn kill(pid: i32, signal: i32) {
@@ -38,68 +33,10 @@ pub(super) fn reap() -> Result<Option<(i32, WaitStatus)>, ()> {
     }
 }
 
-pub(super) struct Descendant {
-    pub pid: i32,
-    parent: i32,
-    pub group: i32,
-    pub is_srun: bool,
-}
-
-fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> {
-    fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
-}
-
-/// Parents come before their children. Only a subreaper finds those that were orphaned.
-pub(super) fn descendants(ancestor: i32) -> Vec<Descendant> {
-    let describe = |pid| {
-        let mut stat = [0; 128];
-        let length = File::open(format!("/proc/{pid}/stat"))
-            .ok()?
-            .read(&mut stat)
-            .ok()?;
-        let stat = String::from_utf8_lossy(&stat[..length]);
-        let mut numbers = stat.rsplit_once(')')?.1.split(' ').skip(2).map(str::parse);
-        Some(Descendant {
-            pid,
-            is_srun: stat.contains(" (srun) "),
-            parent: numbers.next()?.ok()?,
-            group: numbers.next()?.ok()?,
-        })
-    };
-    let mut others: Vec<_> = numbered_entries("/proc").filter_map(describe).collect();
-    let (mut found, mut parents) = (Vec::new(), BTreeSet::from([ancestor]));
-    while !parents.is_empty() {
-        let children: Vec<_> = others
-            .extract_if(.., |process| parents.contains(&process.parent))
-            .collect();
-        parents = children.iter().map(|child| child.pid).collect();
-        found.extend(children);
-    }
-    found
-}
-
-pub(super) fn kill_descendants_once() {
-    descendants(std::process::id() as i32)
-        .iter()
-        .for_each(|process| kill(process.pid, libc::SIGKILL));
-}
-
-/// Kills and collects all that descends from this process. False if some would not die.
-pub(super) fn kill_descendants() -> bool {
-    let began = Instant::now();
-    while let Ok(ended) = reap() {
-        if began.elapsed() > PATIENCE {
-            return false;
-        }
-        if ended.is_none() {
-            kill_descendants_once();
-            std::thread::sleep(Duration::from_millis(1) + began.elapsed() / 4);
-        }
-    }
-    true
+/// The entries of a folder in `/proc` whose names are numbers.
+pub(super) fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> {
+    let entries = fs::read_dir(folder).into_iter().flatten();
+    entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
 }
 
 /// Gives a signal its default action, or has it ignored. Returns whether it was ignored before.

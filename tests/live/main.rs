@@ -11,5 +11,6 @@ mod node;
 mod platform;
 mod programs;
 mod safety;
+mod starvation;
 mod streams;
 mod transcripts;

@@ -19,7 +19,7 @@ use nix::unistd::Uid;
 
 use super::message::{Call, Descriptor, Failure, FromClient, Hello, ToClient, WaitStatus};
 use super::wire::{CHUNK, MAX_PART, Watch, Wire};
-use super::{Folder, os, process, terminal};
+use super::{Folder, family, os, process, terminal};
 use crate::base::{InputError, strerror};
 use crate::commands;
 use tasks::Tasks;
@@ -80,6 +80,7 @@ pub fn call(folder: &Folder, call: Call) -> Result<Ending, InputError> {
         limits,
         window,
     };
+    let held = hold_signals();
     server.send(&hello, &[]);
     let signals = SignalFd::with_flags(
         &SigSet::all(),
@@ -89,6 +90,7 @@ pub fn call(folder: &Folder, call: Call) -> Result<Ending, InputError> {
     Client {
         server,
         signals,
+        held: Some(held),
         tasks: Tasks::default(),
         child: None,
         answer: serde_json::Value::Null,
@@ -121,6 +123,9 @@ struct Client {
     server: Wire,
     /// It gets only the signals that are blocked.
     signals: SignalFd,
+    /// Signals that the command may yet ask to catch. Its tasks can start before this process has read that request,
+    /// so these wait while it sleeps, and take their usual effect only once it has read all that has come.
+    held: Option<SigSet>,
     tasks: Tasks,
     child: Option<Child>,
     answer: serde_json::Value,
@@ -130,9 +135,19 @@ impl Client {
     fn run(mut self) -> Result<Ending, InputError> {
         while !self.server.is_closed() {
             let ready = self.wait();
+            let orders = self.orders();
+            if orders
+                .iter()
+                .any(|(order, _)| matches!(order, ToClient::CatchSignals))
+            {
+                self.held = None;
+            }
+            if let Some(held) = &self.held {
+                let _ = held.thread_unblock();
+            }
             self.pass_on_signals();
             self.tasks.relay_input(&ready);
-            for (message, bytes) in self.orders() {
+            for (message, bytes) in orders {
                 // What tasks wrote before the server spoke is printed first.
                 if !matches!(message, ToClient::Attach { .. }) {
                     self.tasks.relay_output();
@@ -154,9 +169,12 @@ impl Client {
                 }
             }
             self.tasks.relay_output();
+            if let Some(held) = &self.held {
+                let _ = held.thread_block();
+            }
         }
         if self.child.is_some() {
-            process::kill_descendants();
+            family::kill_descendants();
         }
         match self.answer {
             serde_json::Value::Null => Err(InputError::new("the dryrack cluster has gone down")),
@@ -214,14 +232,13 @@ impl Client {
                     .send(&FromClient::ChildEnded(Err(failure(&error))), &[]),
             },
             ToClient::SignalChild(signal) if signal == libc::SIGKILL as u8 => {
-                process::kill_descendants_once()
+                family::kill_descendants_once()
             }
             ToClient::SignalChild(signal) => {
                 self.child
                     .iter()
                     .for_each(|child| process::kill(child.id() as i32, signal.into()));
             }
-            ToClient::CatchSignals => block(CAUGHT),
             ToClient::Answer(answer) => self.answer = answer,
             ToClient::Attach {
                 nodes,
@@ -234,13 +251,19 @@ impl Client {
                     .into_iter()
                     .for_each(|file| self.tasks.attach(file, nodes, reads_input, pty));
             }
-            ToClient::Exit(_) | ToClient::Refusal { .. } => {}
+            ToClient::CatchSignals | ToClient::Exit(_) | ToClient::Refusal { .. } => {}
         }
     }
 
     fn pass_on_signals(&mut self) {
+        let mut pending = Vec::new();
         while let Ok(Some(info)) = self.signals.read_signal() {
-            match info.ssi_signo as i32 {
+            pending.push(info.ssi_signo as i32);
+        }
+        // The kernel gives them in the order of their numbers, but Slurm sends SIGCONT ahead of SIGTERM.
+        pending.sort_by_key(|&signal| signal != libc::SIGCONT);
+        for signal in pending {
+            match signal {
                 libc::SIGWINCH => self.tasks.resize(),
                 libc::SIGCHLD => {
                     if let Some(Ok(Some(status))) = self.child.as_mut().map(Child::try_wait) {
@@ -262,6 +285,16 @@ impl Client {
             }
         }
     }
+}
+
+/// Blocks the signals that a command can catch, and returns those of them that were not blocked before.
+fn hold_signals() -> SigSet {
+    let before = SigSet::thread_get_mask().unwrap_or(SigSet::empty());
+    block(CAUGHT);
+    CAUGHT
+        .into_iter()
+        .filter(|&signal| !before.contains(signal))
+        .collect()
 }
 
 fn block(signals: impl IntoIterator<Item = Signal>) {

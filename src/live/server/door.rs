@@ -6,11 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use crossbeam_channel::Sender;
 use nix::sys::socket::{getsockopt, sockopt};
 use nix::unistd::Uid;
 
-use super::Input;
+use super::input::{Input, Inputs};
 use super::peer::{self, Peer};
 use crate::live::message::ToClient;
 use crate::live::wire::Wire;
@@ -24,13 +23,13 @@ const MAX_WAITING: usize = 8;
 
 struct Door {
     listener: UnixListener,
-    inputs: Sender<Input>,
+    inputs: Inputs,
     last_id: AtomicU64,
     /// The threads that wait for a client, or are about to.
     waiting: AtomicUsize,
 }
 
-pub(super) fn open(listener: UnixListener, inputs: Sender<Input>) -> io::Result<()> {
+pub(super) fn open(listener: UnixListener, inputs: Inputs) -> io::Result<()> {
     Arc::new(Door {
         listener,
         inputs,
@@ -81,12 +80,7 @@ impl Door {
     }
 }
 
-fn attend(
-    id: StreamsId,
-    socket: UnixStream,
-    is_full: bool,
-    inputs: &Sender<Input>,
-) -> io::Result<()> {
+fn attend(id: StreamsId, socket: UnixStream, is_full: bool, inputs: &Inputs) -> io::Result<()> {
     let caller = getsockopt(&socket, sockopt::PeerCredentials)?;
     let mut wire = Wire::new(socket);
     let refusal = match caller.uid() == Uid::effective().as_raw() {
@@ -102,16 +96,15 @@ fn attend(
         return Ok(());
     };
     wire.socket().set_read_timeout(None)?;
-    // Sending fails only when the server is stopping.
-    let _ = inputs.send(Input::Arrived {
+    inputs.send(Input::Arrived {
         id,
         hello,
         pid: caller.pid() as u32,
         peer: Peer::new(wire.socket())?,
     });
     while let Some((message, bytes)) = wire.receive() {
-        let _ = inputs.send(Input::Said(id, message, bytes));
+        inputs.send(Input::Said(id, message, bytes));
     }
-    let _ = inputs.send(Input::Left(id));
+    inputs.send(Input::Left(id));
     Ok(())
 }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 
-use super::{Input, Server, peer};
+use super::input::Input;
+use super::{Server, peer};
 use crate::base::Exit;
 use crate::live::message::WaitStatus;
 use crate::live::{Folder, os, process};
@@ -41,7 +42,7 @@ impl Server {
         let inputs = self.sender.clone();
         peer::spawn(move || {
             while !matches!(signals.0.read_signal(), Ok(Some(_))) {}
-            let _ = inputs.send(Input::Stop(0));
+            inputs.send(Input::Stop(0));
         })
     }
 
@@ -75,7 +76,7 @@ impl Server {
             let status = child.wait().map_or(1, |status| {
                 Exit::from(WaitStatus(status.into_raw())).shell_status()
             });
-            let _ = inputs.send(Input::Stop(status));
+            inputs.send(Input::Stop(status));
         })?;
         peer::spawn(move || {
             // The command gets the terminal's signals itself, and decides what Ctrl-C means.
@@ -95,7 +96,7 @@ impl Server {
             };
             process::kill(pid, signal.into());
             std::thread::sleep(GRACE);
-            let _ = more_inputs.send(Input::Stop(128 + signal));
+            more_inputs.send(Input::Stop(128 + signal));
         })
     }
 }

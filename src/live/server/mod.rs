@@ -3,8 +3,10 @@
 mod clock;
 mod control;
 mod door;
+mod input;
 mod lifetime;
 mod login;
+mod pace;
 mod peer;
 mod pool;
 mod processes;
@@ -17,9 +19,9 @@ use std::os::unix::net::UnixListener;
 use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::Receiver;
 use futures_lite::FutureExt;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -27,7 +29,7 @@ use nix::fcntl::Flock;
 use nix::unistd::{Gid, Group, Uid};
 use rustc_hash::FxHashMap;
 
-use super::message::{Call, FromClient, FromStepd, Hello, ToClient};
+use super::message::{Call, Hello, ToClient};
 use super::stepd::keeper::Keeper;
 use super::{Folder, process};
 use crate::base::{Calendar, InputError, User};
@@ -37,15 +39,13 @@ use crate::engine::{Engine, Setup, TaskId};
 use crate::records::StreamsId;
 use crate::workload::WorkDriver;
 use clock::Clock;
+use input::{Input, Inputs};
 pub use lifetime::Signals;
 use login::Logins;
 use peer::Peer;
-use pool::{Pool, StepdId};
+use pool::Pool;
 use processes::Processes;
 use session::{Session, Sessions};
-
-/// Threads that have more for the engine than this wait, and with them their peers.
-const MAX_INPUTS: usize = 256;
 
 pub struct Settings {
     pub speed: f64,
@@ -53,27 +53,13 @@ pub struct Settings {
     pub seed: u64,
 }
 
-enum Input {
-    Arrived {
-        id: StreamsId,
-        hello: Box<Hello>,
-        pid: u32,
-        peer: Peer,
-    },
-    Said(StreamsId, FromClient, Vec<u8>),
-    Left(StreamsId),
-    /// A stepd's report, or none when it has gone.
-    Reported(StepdId, Option<FromStepd>),
-    Stop(u8),
-}
-
 pub struct Server {
     engine: Engine,
     clock: Clock,
     folder: Folder,
     user: Arc<User>,
-    sender: Sender<Input>,
-    inputs: Receiver<Input>,
+    sender: Inputs,
+    inputs: Receiver<(Instant, Input)>,
     processes: Rc<RefCell<Processes>>,
     sessions: Sessions,
     commands: FxHashMap<StreamsId, TaskId>,
@@ -89,7 +75,7 @@ impl Server {
             |error: io::Error| InputError::new(format!("cannot start the cluster: {error}"));
         let keeper = Keeper::start(&folder).map_err(failed)?;
         let lock = folder.claim(&config)?;
-        let (sender, inputs) = crossbeam_channel::bounded(MAX_INPUTS);
+        let (sender, inputs) = Inputs::channel();
         UnixListener::bind(folder.socket())
             .and_then(|listener| door::open(listener, sender.clone()))
             .map_err(failed)?;
@@ -133,8 +119,9 @@ impl Server {
     pub fn run(&mut self, mut when_settled: impl FnMut()) -> u8 {
         process::allow_many_files();
         let processes = self.processes.clone();
-        let awaited = || processes.borrow_mut().awaited();
+        let pace = || processes.borrow_mut().pace();
         loop {
+            processes.borrow_mut().pass_on_ends(self.engine.link());
             self.engine.settle();
             self.logins.end_with_their_jobs(&self.engine.records());
             when_settled();
@@ -143,11 +130,14 @@ impl Server {
                 processes.borrow_mut().end_all();
                 return status;
             }
-            let input = self
-                .inputs
-                .recv_deadline(self.clock.deadline(&self.engine, awaited()));
-            self.clock.catch_up(&mut self.engine, awaited);
-            input.into_iter().for_each(|input| self.handle(input));
+            let deadline = self.clock.deadline(&self.engine, pace());
+            match self.inputs.recv_deadline(deadline) {
+                Ok((arrival, input)) => {
+                    self.clock.catch_up(&mut self.engine, arrival, pace);
+                    self.handle(input);
+                }
+                Err(_) => self.clock.catch_up(&mut self.engine, Instant::now(), pace),
+            }
         }
     }
 
@@ -167,12 +157,12 @@ impl Server {
             }
             Input::Left(id) => {
                 self.sessions.borrow_mut().remove(&id);
-                self.commands
-                    .remove(&id)
-                    .into_iter()
-                    .for_each(|command| link.abort(command));
+                if let Some(command) = self.commands.remove(&id) {
+                    link.abort(command);
+                }
             }
             Input::Reported(id, report) => self.processes.borrow_mut().hear(id, report, link),
+            Input::StepdGone(id) => self.processes.borrow_mut().note_gone(id),
             Input::Stop(status) => self.stopping = Some(status),
         }
     }

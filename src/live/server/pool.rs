@@ -2,10 +2,9 @@
 
 use std::io;
 
-use crossbeam_channel::Sender;
 use rustc_hash::FxHashMap;
 
-use super::Input;
+use super::input::{Input, Inputs, StepdId};
 use super::peer::{self, Peer};
 use crate::live::message::ToStepd;
 use crate::live::stepd::keeper::Keeper;
@@ -13,9 +12,6 @@ use crate::live::wire::Wire;
 use crate::protocol::StepKey;
 
 const MAX_IDLE: usize = 16;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct StepdId(u64);
 
 /// Dropping it ends the process, and all that descends from it.
 pub(super) struct Stepd {
@@ -25,7 +21,7 @@ pub(super) struct Stepd {
 
 pub(super) struct Pool {
     keeper: Keeper,
-    inputs: Sender<Input>,
+    inputs: Inputs,
     forked: u64,
     lent: FxHashMap<StepdId, StepKey>,
     /// What these still report is of a step that is over.
@@ -34,7 +30,7 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub fn new(keeper: Keeper, inputs: Sender<Input>) -> Self {
+    pub fn new(keeper: Keeper, inputs: Inputs) -> Self {
         let (lent, clearing, idle) = Default::default();
         Self {
             keeper,
@@ -91,11 +87,10 @@ impl Pool {
         let peer = Peer::new(&socket)?;
         peer::spawn(move || {
             let mut stepd = Wire::new(socket);
-            // Sending fails only when the server is stopping.
             while let Some((report, _)) = stepd.receive() {
-                let _ = inputs.send(Input::Reported(id, Some(report)));
+                inputs.send(Input::Reported(id, report));
             }
-            let _ = inputs.send(Input::Reported(id, None));
+            inputs.send(Input::StepdGone(id));
         })?;
         Ok(Stepd { id, peer })
     }

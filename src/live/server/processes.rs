@@ -6,11 +6,13 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::pool::{Pool, Stepd, StepdId};
+use super::input::StepdId;
+use super::pace::{Awaited, Pace};
+use super::pool::{Pool, Stepd};
 use super::session::{Session, Sessions};
 use crate::base::{Exit, RunId, Signal, StepId, strerror};
 use crate::commands::submit::{self, Program, Sink, TaskLaunch};
@@ -45,7 +47,9 @@ pub(super) struct Processes {
     max_tasks: usize,
     running: usize,
     steps: FxHashMap<StepKey, Step>,
-    awaited: FxHashMap<StepKey, Instant>,
+    awaited: Awaited,
+    /// Ends of tasks, which the steps hear of once the clock no longer stands still.
+    ends: Vec<(StepKey, StepMessage)>,
     emptied: FxHashMap<(RunId, StepId), Emptied>,
     usual_limits: Limits,
     /// The others, by the pid of the `sbatch` that had them.
@@ -70,30 +74,31 @@ impl Driver for Rc<RefCell<Processes>> {
 
 impl Processes {
     pub fn new(folder: Folder, pool: Pool, sessions: Sessions, max_tasks: usize) -> Self {
-        let ((steps, awaited, emptied, limits), usual_limits) =
-            (Default::default(), Limits::current());
         Self {
             folder,
             pool,
             sessions,
             max_tasks,
             running: 0,
-            steps,
-            awaited,
-            emptied,
-            usual_limits,
-            limits,
+            steps: FxHashMap::default(),
+            awaited: Awaited::default(),
+            ends: Vec::new(),
+            emptied: FxHashMap::default(),
+            usual_limits: Limits::current(),
+            limits: FxHashMap::default(),
         }
     }
 
-    /// Until when some process is expected to answer.
-    pub fn awaited(&mut self) -> Option<Instant> {
-        if self.awaited.is_empty() {
-            return None;
+    pub fn pace(&mut self) -> Pace {
+        self.awaited.pace()
+    }
+
+    pub fn pass_on_ends(&mut self, link: &Link) {
+        if !self.ends.is_empty() && !matches!(self.pace(), Pace::Still(_)) {
+            for (key, end) in self.ends.drain(..) {
+                link.to_step(key, end);
+            }
         }
-        let now = Instant::now();
-        self.awaited.retain(|_, until| *until > now);
-        self.awaited.values().max().copied()
     }
 
     /// Returns when no process of any job is left.
@@ -109,51 +114,50 @@ impl Processes {
         };
     }
 
-    /// No report means that the stepd has gone.
-    pub fn hear(&mut self, id: StepdId, report: Option<FromStepd>, link: &Link) {
-        let (ranks, exit, key) = match (report, self.pool.step_of(id)) {
-            (Some(FromStepd::Cleared), _) => return self.pool.note_cleared(id),
-            (Some(FromStepd::TasksEnded { ranks, status }), Some(key)) => {
-                (ranks, status.into(), key)
+    pub fn hear(&mut self, id: StepdId, report: FromStepd, link: &Link) {
+        match (report, self.pool.step_of(id)) {
+            (FromStepd::Cleared, _) => self.pool.note_cleared(id),
+            (FromStepd::TasksEnded { ranks, status }, Some(key)) => {
+                self.note_ends(key, ranks, status.into())
             }
-            (Some(FromStepd::NotStarted(why)), Some(key)) => {
-                return link.emit(Event::Warning(format!("job {} failed: {why}", key.run.job)));
+            (FromStepd::Reacted { signals }, Some(key)) => self.awaited.note_reaction(key, signals),
+            (FromStepd::NotStarted(why), Some(key)) => {
+                link.emit(Event::Warning(format!("job {} failed: {why}", key.run.job)));
             }
-            (Some(_), None) => return,
-            (None, key) => {
-                // A stepd that was killed takes its tasks with it.
-                if let Some(key) = key.filter(|&key| self.discard(key, false) > 0) {
-                    link.to_step(
-                        key,
-                        StepMessage::TasksEnded {
-                            ranks: None,
-                            exit: Exit::Signal(Signal::KILL),
-                        },
-                    );
-                }
-                return self.pool.note_gone(id);
-            }
-        };
+            // The report is of a step that is over.
+            (_, None) => {}
+        }
+    }
+
+    fn note_ends(&mut self, key: StepKey, ranks: Vec<u32>, exit: Exit) {
         let Some(step) = self.steps.get_mut(&key) else {
             return;
         };
         step.running -= ranks.len();
         self.running -= ranks.len();
         if step.running == 0 {
-            self.awaited.remove(&key);
+            self.awaited.forget(key);
         }
-        link.to_step(
-            key,
-            StepMessage::TasksEnded {
-                ranks: Some(ranks),
-                exit,
-            },
-        );
+        let ranks = Some(ranks);
+        self.ends
+            .push((key, StepMessage::TasksEnded { ranks, exit }));
+    }
+
+    /// A stepd that was killed takes its tasks with it.
+    pub fn note_gone(&mut self, id: StepdId) {
+        if let Some(key) = self.pool.step_of(id)
+            && self.discard(key, false) > 0
+        {
+            let exit = Exit::Signal(Signal::KILL);
+            self.ends
+                .push((key, StepMessage::TasksEnded { ranks: None, exit }));
+        }
+        self.pool.note_gone(id);
     }
 
     /// Returns how many tasks were still running.
     fn discard(&mut self, key: StepKey, spares_srun: bool) -> usize {
-        self.awaited.remove(&key);
+        self.awaited.forget(key);
         let Some(Step { stepd, running }) = self.steps.remove(&key) else {
             return 0;
         };
@@ -185,7 +189,9 @@ impl Processes {
             } else {
                 REACTION
             };
-            self.awaited.insert(key, Instant::now() + span);
+            stepd.peer.send(&ToStepd::AwaitReaction, &[]);
+            self.awaited.note_signal(key);
+            self.awaited.expect_within(key, span);
         }
     }
 
@@ -277,7 +283,7 @@ impl Processes {
                 running: count,
             },
         );
-        self.awaited.insert(key, Instant::now() + REACTION);
+        self.awaited.expect_within(key, REACTION);
         Ok(())
     }
 

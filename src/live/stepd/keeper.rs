@@ -13,7 +13,7 @@ use nix::unistd::{ForkResult, dup2_stdin, fork, setsid};
 
 use crate::live::message::ToKeeper;
 use crate::live::wire::{self, Wire};
-use crate::live::{Folder, os, process};
+use crate::live::{Folder, family, os, process};
 
 /// It does not have `dryrack` in it, so that killing dryrack by name leaves someone to clear up.
 pub const NAME: &str = "drystepd";
@@ -99,7 +99,7 @@ pub fn keep() -> io::Result<()> {
             }
         }
     }
-    process::kill_descendants();
+    family::kill_descendants();
     folder.map_or(Ok(()), |folder| {
         std::fs::remove_dir_all(os::string(&folder))
     })

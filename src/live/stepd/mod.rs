@@ -2,26 +2,30 @@
 
 pub mod keeper;
 mod program;
+mod stopwatch;
 mod streams;
 mod task;
 
 use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::{OwnedFd, RawFd};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use itertools::Itertools;
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 
 use super::message::{Descriptor, FromStepd, TaskPlan, ToStepd, Typed, WaitStatus};
-use super::process;
 use super::wire::{CHUNK, Watch, Wire};
+use super::{family, process};
 use crate::base::strerror;
+use stopwatch::{Stopwatch, TICK};
 use task::{Launcher, Task};
 
 /// Tasks that end within this time of each other are reported together, as `tasks 0-3`.
 const LINGER: Duration = Duration::from_millis(25);
+/// How long processes get to act on a signal, before the clock goes on.
+const REACTION: Duration = Duration::from_millis(25);
 /// How long the `srun`s of a script that has ended get to write their last lines.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 /// How much standard input one task may leave unread before the others have to wait for it.
@@ -30,6 +34,19 @@ const MAX_UNREAD: usize = 1 << 20;
 const SCRIPT_NOT_STARTED: WaitStatus = WaitStatus(53);
 const TASK_NOT_STARTED: WaitStatus = WaitStatus(1 << 8);
 
+/// Ends of tasks that the server has not been told of. Both stopwatches started at the first.
+struct Ends {
+    ranks: BTreeMap<WaitStatus, Vec<u32>>,
+    for_tasks: Stopwatch,
+    for_sruns: Stopwatch,
+}
+
+/// The signals whose effect the server waits to hear of.
+struct Reaction {
+    signals: u32,
+    since_last: Stopwatch,
+}
+
 struct Stepd<'a> {
     server: &'a mut Wire,
     srun: Option<Wire>,
@@ -37,9 +54,8 @@ struct Stepd<'a> {
     launcher: Launcher,
     tasks: Vec<Task>,
     expected: usize,
-    /// Ends that the server has not been told of, and when the first of them came.
-    ended: BTreeMap<WaitStatus, Vec<u32>>,
-    first_end: Instant,
+    unreported: Option<Ends>,
+    reaction: Option<Reaction>,
     /// After SIGKILL, an `srun` that does not take its output no longer holds up the report.
     killed: bool,
     terminated: bool,
@@ -73,8 +89,8 @@ impl<'a> Stepd<'a> {
             launcher: Launcher::default(),
             tasks: Vec::new(),
             expected: 0,
-            ended: BTreeMap::new(),
-            first_end: Instant::now(),
+            unreported: None,
+            reaction: None,
             killed: false,
             terminated: false,
             is_over: false,
@@ -90,7 +106,7 @@ impl<'a> Stepd<'a> {
             self.reap();
             self.report();
         }
-        let is_clear = process::kill_descendants();
+        let is_clear = family::kill_descendants();
         self.tasks
             .iter_mut()
             .for_each(|task| task.drain(&mut self.srun));
@@ -125,7 +141,8 @@ impl<'a> Stepd<'a> {
                     .for_each(|output| output.watch(&mut watch));
             }
         }
-        watch.wait((!self.ended.is_empty()).then_some(LINGER.as_millis() as u16))
+        let is_timing = self.unreported.is_some() || self.reaction.is_some();
+        watch.wait(is_timing.then_some(TICK.as_millis() as u16))
     }
 
     fn obey(&mut self) {
@@ -140,6 +157,14 @@ impl<'a> Stepd<'a> {
                     rank,
                     descendants,
                 } => self.signal(signal.into(), rank, descendants),
+                ToStepd::AwaitReaction => {
+                    let signals = self.reaction.take().map_or(0, |reaction| reaction.signals) + 1;
+                    let since_last = Stopwatch::start(this_stepd());
+                    self.reaction = Some(Reaction {
+                        signals,
+                        since_last,
+                    });
+                }
                 ToStepd::Notice(line) => self
                     .tasks
                     .iter_mut()
@@ -148,7 +173,7 @@ impl<'a> Stepd<'a> {
                 ToStepd::Clear { spares_srun } => {
                     self.is_over = true;
                     if spares_srun {
-                        self.see_off_sruns();
+                        see_off_sruns();
                     }
                 }
             }
@@ -188,8 +213,8 @@ impl<'a> Stepd<'a> {
         if !descendants {
             return tasks.for_each(|pid| process::kill(pid, signal));
         }
-        let this = std::process::id() as i32;
-        let family = process::descendants(rank.and(tasks.clone().next()).unwrap_or(this));
+        let this = this_stepd();
+        let family = family::descendants(rank.and(tasks.clone().next()).unwrap_or(this));
         let family = family
             .iter()
             .filter(|_| rank.is_none() || tasks.clone().next().is_some());
@@ -240,46 +265,98 @@ impl<'a> Stepd<'a> {
     }
 
     fn note_end(&mut self, rank: u32, status: WaitStatus) {
-        if self.ended.is_empty() {
-            self.first_end = Instant::now();
-        }
-        self.ended.entry(status).or_default().push(rank);
+        let ends = self.unreported.get_or_insert_with(|| Ends {
+            ranks: BTreeMap::new(),
+            for_tasks: Stopwatch::start(this_stepd()),
+            for_sruns: Stopwatch::start(keeper()),
+        });
+        ends.ranks.entry(status).or_default().push(rank);
     }
 
-    fn awaits_srun(&self) -> bool {
-        self.terminated
-            && self.first_end.elapsed() < LAST_WORDS
-            && process::descendants(std::process::id() as i32)
+    fn report(&mut self) {
+        if let Some(srun) = &mut self.srun {
+            srun.flush();
+        }
+        let reaction = self
+            .reaction
+            .take_if(|reaction| reaction.since_last.has_reached(REACTION));
+        let has_reacted = reaction.is_some();
+        if has_reacted {
+            // What has died since the last look is part of the reaction.
+            self.reap();
+        }
+        if (has_reacted || self.has_lingered()) && self.may_report_ends() {
+            self.report_ends();
+        }
+        if let Some(Reaction { signals, .. }) = reaction {
+            self.server.send(&FromStepd::Reacted { signals }, &[]);
+        }
+    }
+
+    fn has_lingered(&mut self) -> bool {
+        let Some(ends) = &mut self.unreported else {
+            return false;
+        };
+        let all_ended = |tasks: &[Task]| tasks.iter().all(|task| task.pid.is_none());
+        if all_ended(&self.tasks) {
+            return true;
+        }
+        let is_over = ends.for_tasks.has_reached(LINGER);
+        self.reap();
+        is_over || all_ended(&self.tasks)
+    }
+
+    /// An end is reported only when the task's output is with `srun`, which reads that first, and when the `srun`s of a
+    /// script that was terminated have had their say.
+    fn may_report_ends(&mut self) -> bool {
+        if self.killed {
+            return true;
+        }
+        if let Some(srun) = &mut self.srun {
+            srun.flush();
+        }
+        let awaits_srun = |ends: &mut Ends| {
+            family::own_descendants()
                 .iter()
                 .any(|process| process.is_srun)
+                && !ends.for_sruns.has_reached(LAST_WORDS)
+        };
+        self.backlog() == 0
+            && !(self.terminated && self.unreported.as_mut().is_some_and(awaits_srun))
     }
 
-    /// Kills all but the `srun`s, and waits a moment for those.
-    fn see_off_sruns(&self) {
-        let began = Instant::now();
-        while process::reap().is_ok() && began.elapsed() < LAST_WORDS {
-            let left = process::descendants(std::process::id() as i32);
-            left.iter()
-                .filter(|other| !other.is_srun)
-                .for_each(|other| process::kill(other.pid, libc::SIGKILL));
-            if !left.iter().any(|other| other.is_srun) {
-                return;
-            }
-            std::thread::sleep(LINGER);
+    fn report_ends(&mut self) {
+        let Some(ends) = self.unreported.take() else {
+            return;
+        };
+        for (status, mut ranks) in ends.ranks {
+            ranks.sort_unstable();
+            self.server
+                .send(&FromStepd::TasksEnded { ranks, status }, &[]);
         }
     }
+}
 
-    /// An end is reported only when the task's output is with `srun`, which reads that first.
-    fn report(&mut self) {
-        self.srun.iter_mut().for_each(Wire::flush);
-        let all_ended = self.tasks.iter().all(|task| task.pid.is_none());
-        let is_due = !self.ended.is_empty() && (all_ended || self.first_end.elapsed() >= LINGER);
-        if is_due && (self.killed || (self.backlog() == 0 && !self.awaits_srun())) {
-            for (status, mut ranks) in std::mem::take(&mut self.ended) {
-                ranks.sort_unstable();
-                self.server
-                    .send(&FromStepd::TasksEnded { ranks, status }, &[]);
-            }
+fn this_stepd() -> i32 {
+    std::process::id() as i32
+}
+
+/// Every step descends from it, so its family has those that an `srun` waits for.
+fn keeper() -> i32 {
+    nix::unistd::getppid().as_raw()
+}
+
+/// Kills all but the `srun`s, and waits a moment for those.
+fn see_off_sruns() {
+    let mut stopwatch = Stopwatch::start(keeper());
+    while process::reap().is_ok() && !stopwatch.has_reached(LAST_WORDS) {
+        let left = family::own_descendants();
+        for other in left.iter().filter(|other| !other.is_srun) {
+            process::kill(other.pid, libc::SIGKILL);
         }
+        if !left.iter().any(|other| other.is_srun) {
+            return;
+        }
+        std::thread::sleep(TICK);
     }
 }
