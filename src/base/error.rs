@@ -1,6 +1,5 @@
-//! The two kinds of failure: input that dryrack cannot use, and requests that Slurm refuses.
+//! Input that dryrack cannot use.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -90,60 +89,6 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .filter(|(likeness, _)| *likeness > 0.75)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
-}
-
-/// A refusal in Slurm's words.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct SlurmError {
-    pub reason: Cow<'static, str>,
-    /// Lines that a command prints as errors of their own, before the reason.
-    pub details: Vec<String>,
-}
-
-impl SlurmError {
-    pub const ALREADY_DONE: Self = Self::of("Job/step already completing or completed");
-    pub const BAD_GRES: Self = Self::of("Invalid generic resource (gres) specification");
-    pub const BAD_JOB_ID: Self = Self::of("Invalid job id specified");
-    pub const BAD_NODE_CONFIG: Self = Self::of("Requested node configuration is not available");
-    pub const BAD_DEPENDENCY: Self = Self::of("Job dependency problem");
-    pub const BAD_FEATURE: Self = Self::of("Invalid feature specification");
-    pub const BAD_NODE_NAME: Self = Self::of("Invalid node name specified");
-    pub const BAD_NODE_COUNT: Self = Self::of("Node count specification invalid");
-    pub const BAD_PARTITION: Self = Self::of("Invalid partition name specified");
-    pub const JOB_FINISHED: Self = Self::of("Job has already finished");
-    pub const JOB_PENDING: Self = Self::of("Job is pending execution");
-    pub const NODES_BUSY: Self = Self::of("Requested nodes are busy");
-    pub const TIMED_OUT: Self = Self::of("Socket timed out on send/recv operation");
-
-    pub const fn of(reason: &'static str) -> Self {
-        Self {
-            reason: Cow::Borrowed(reason),
-            details: Vec::new(),
-        }
-    }
-
-    pub fn new(reason: impl Into<String>) -> Self {
-        Self {
-            reason: Cow::Owned(reason.into()),
-            details: Vec::new(),
-        }
-    }
-
-    pub fn with_detail(mut self, detail: impl Into<String>) -> Self {
-        self.details.push(detail.into());
-        self
-    }
-
-    /// Whether the reasons agree, whatever the details.
-    pub fn is(&self, other: &Self) -> bool {
-        self.reason == other.reason
-    }
-}
-
-impl fmt::Display for SlurmError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.reason)
-    }
 }
 
 /// An error in the C library's words alone.

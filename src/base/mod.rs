@@ -2,6 +2,7 @@
 
 mod bits;
 mod dates;
+mod errno;
 mod error;
 pub mod hostlist;
 mod ids;
@@ -16,7 +17,8 @@ pub mod units;
 mod verdict;
 
 pub use bits::Bits;
-pub use error::{InputError, SlurmError, nearest, strerror};
+pub use errno::{Errno, Refusal, SlurmError};
+pub use error::{InputError, nearest, strerror};
 pub use ids::{JobId, NodeId, RunId, StepId};
 pub use process::{Env, Exit, Signal, User};
 pub use time::{Calendar, Time};

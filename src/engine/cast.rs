@@ -11,7 +11,7 @@ use crate::actors::controller::Controller;
 use crate::actors::job::{JobActor, Layouts};
 use crate::actors::node::NodeActor;
 use crate::actors::step::StepActor;
-use crate::base::{NodeId, RunId, SlurmError, StepId};
+use crate::base::{Errno, NodeId, RunId, StepId};
 use crate::placement::step::NotPlaced;
 use crate::protocol::{
     ClientMessage, ControllerMessage, JobMessage, NodeMessage, Outbox, Payload, StepKey,
@@ -123,7 +123,7 @@ impl Cast {
         }
         let Some(actor) = self.jobs.get_mut(&id) else {
             if let JobMessage::CreateStep { client, .. } = message {
-                let refusal = NotPlaced::Refused(SlurmError::ALREADY_DONE);
+                let refusal = NotPlaced::Refused(Errno::AlreadyDone.into());
                 self.outbox
                     .to_client(client, ClientMessage::StepNotCreated(refusal));
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::spec;
-use crate::base::{Exit, InputError, Signal, SlurmError, StepId};
+use crate::base::{Errno, Exit, InputError, Signal, StepId};
 use crate::commands::submit::TaskLaunch;
 use crate::engine::{Driver, Link, Port, TaskId};
 use crate::placement::step::NotPlaced;
@@ -273,18 +273,18 @@ impl Script {
                 ClientMessage::StepCreated(step) => self.link.launch(&step),
                 ClientMessage::StepNotCreated(NotPlaced::Busy(_)) => is_busy = true,
                 ClientMessage::StepNotCreated(NotPlaced::Refused(error))
-                    if error.is(&SlurmError::ALREADY_DONE) =>
+                    if error.is(Errno::AlreadyDone) =>
                 {
                     return SRUN_FAILED;
                 }
                 ClientMessage::StepNotCreated(
                     NotPlaced::Refused(error) | NotPlaced::Invalid(error),
                 ) => {
-                    return give_up(&error.reason, &self.link);
+                    return give_up(&error.to_string(), &self.link);
                 }
                 ClientMessage::TryAgain if std::mem::take(&mut is_busy) => create(),
                 ClientMessage::LaunchFailed { error, .. } => {
-                    return give_up(&error.reason, &self.link);
+                    return give_up(&error.to_string(), &self.link);
                 }
                 ClientMessage::StepLeft(exit) => return exit,
                 _ => {}

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
-use crate::base::{SlurmError, Time};
+use crate::base::{Errno, SlurmError, Time};
 use crate::engine::{Link, Port};
 use crate::protocol::event::Event;
 use crate::protocol::{ClientMessage, ControllerMessage, Request, Submission};
@@ -25,7 +25,7 @@ async fn feed(link: Link, arrivals: impl Iterator<Item = (Time, Submission)>) {
         }
         while let Some(error) = submit(&link, &port, submission.clone()).await {
             // A full queue passes; anything else is against the job.
-            let passes = error.reason.contains("temporarily unavailable");
+            let passes = error.is(Errno::Again);
             if reported.insert(error.reason.clone()) {
                 let line = &submission.spec.submit_line;
                 let sequel = if passes {

@@ -3,7 +3,7 @@
 use super::Slurmctld;
 use super::ending::Outcome;
 use super::passes::LONGEST_LOOK;
-use crate::base::{JobId, NodeId, SlurmError, User};
+use crate::base::{Errno, JobId, NodeId, SlurmError, User};
 use crate::config::Partition;
 use crate::protocol::event::JobEvent;
 use crate::protocol::{Admin, Answer, Cause, Changes, JobAction, NodeAction, Reply};
@@ -11,7 +11,7 @@ use crate::records::{JobRef, JobState, Reason};
 use crate::release::rules;
 
 pub(super) fn not_emulated(what: &str) -> SlurmError {
-    SlurmError::new(format!("{what} is not emulated by dryrack"))
+    SlurmError::not_emulated(what)
 }
 
 impl Slurmctld<'_> {
@@ -73,7 +73,7 @@ impl Slurmctld<'_> {
             JobAction::Requeue { hold } => return self.requeue_by_hand(id, *hold),
             JobAction::Suspend => return self.set_suspended_by_hand(id, true),
             JobAction::Resume => return self.set_suspended_by_hand(id, false),
-            _ if self.records.jobs[id].state.has_ended() => return Err(SlurmError::JOB_FINISHED),
+            _ if self.records.jobs[id].state.has_ended() => return Err(Errno::JobFinished.into()),
             JobAction::Hold { as_user: true } => self.hold(id, Reason::JobHeldUser),
             JobAction::Hold { as_user: false } => self.hold(id, Reason::JobHeldAdmin),
             JobAction::Release => self.release_hold(id),
@@ -113,13 +113,13 @@ impl Slurmctld<'_> {
         };
         match job.state {
             _ if !job.is_batch() => {
-                return Err(SlurmError::of("Only batch jobs are accepted or processed"));
+                return Err(Errno::BatchOnly.into());
             }
             _ if !job.terms.requeue => {
-                return Err(SlurmError::of("Requested operation is presently disabled"));
+                return Err(Errno::Disabled.into());
             }
             JobState::Pending if hold => self.hold(id, reason),
-            JobState::Pending => return Err(SlurmError::JOB_PENDING),
+            JobState::Pending => return Err(Errno::JobPending.into()),
             JobState::Running | JobState::Suspended => {
                 self.end_job(
                     id,
@@ -177,9 +177,7 @@ impl Slurmctld<'_> {
             for (key, value) in changes {
                 match key.as_str() {
                     "Weight" => {
-                        record.weight = value
-                            .parse()
-                            .map_err(|_| SlurmError::of("Invalid argument"))?
+                        record.weight = value.parse().map_err(|_| Errno::InvalidArgument)?
                     }
                     "AvailableFeatures" | "ActiveFeatures" => {
                         record.features = value
@@ -207,9 +205,9 @@ impl Slurmctld<'_> {
                 }
                 Some(NodeAction::Idle | NodeAction::Undrain) => {}
                 Some(_) if self.has(rules::NODE_TRANSITION_ERROR) => {
-                    result = Err(SlurmError::of("Invalid node state transition"))
+                    result = Err(Errno::InvalidNodeStateTransition.into())
                 }
-                Some(_) => result = Err(SlurmError::of("Invalid node state specified")),
+                Some(_) => result = Err(Errno::InvalidNodeState.into()),
                 None => reason
                     .into_iter()
                     .for_each(|reason| self.set_node_reason(node, reason, Some(user))),
@@ -231,7 +229,7 @@ impl Slurmctld<'_> {
         let mut partition = match (place, create) {
             (Some(place), false) => self.records.partitions[place].clone(),
             (None, true) => Partition::named(&name),
-            _ => return Err(SlurmError::BAD_PARTITION),
+            _ => return Err(Errno::InvalidPartitionName.into()),
         };
         for (key, value) in changes {
             if key.eq_ignore_ascii_case("Nodes") {
@@ -240,7 +238,7 @@ impl Slurmctld<'_> {
                 } else {
                     self.records.config.resolve(value)
                 };
-                partition.nodes = nodes.ok_or(SlurmError::BAD_NODE_NAME)?;
+                partition.nodes = nodes.ok_or(Errno::InvalidNodeName)?;
                 partition.nodes.sort_unstable();
                 partition.nodes.dedup();
             } else {
@@ -268,13 +266,13 @@ impl Slurmctld<'_> {
         let place = self
             .records
             .partition_index(name)
-            .ok_or(SlurmError::BAD_PARTITION)?;
+            .ok_or(Errno::InvalidPartitionName)?;
         let named = self
             .records
             .jobs
             .select(|job| job.terms.partitions.contains(&place));
         if named.iter().any(|job| !job.state.has_ended()) {
-            return Err(SlurmError::of("Partition is in use"));
+            return Err(Errno::PartitionInUse.into());
         }
         let in_history = self
             .records

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Slurmctld;
 use super::partition_limits::takes_jobs;
 use crate::base::units::Limit;
-use crate::base::{NodeId, SlurmError};
+use crate::base::{Errno, NodeId, SlurmError};
 use crate::placement::job::Demand;
 use crate::protocol::event::Event;
 use crate::records::{JobSpec, Terms};
@@ -15,20 +15,6 @@ use crate::release::rules;
 use crate::request::Shape;
 use crate::schedule::limits::{self, Subject};
 use crate::schedule::{Class, Constraint, NodeRanges};
-
-pub(super) const BAD_ACCOUNT: SlurmError =
-    SlurmError::of("Invalid account or account/partition combination specified");
-pub(super) const BAD_QOS: SlurmError = SlurmError::of("Invalid qos specification");
-const BAD_LICENSE: SlurmError = SlurmError::of("Invalid license specification");
-pub(super) const BAD_TIME: SlurmError =
-    SlurmError::of("Requested time limit is invalid (missing or exceeds some limit)");
-const BAD_TIME_MIN: SlurmError =
-    SlurmError::of("Invalid time-min specification (exceeds job's time or other limits)");
-const NO_DEFAULT_PARTITION: SlurmError =
-    SlurmError::of("No partition specified or system default partition");
-const POLICY: SlurmError = SlurmError::of(
-    "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)",
-);
 
 /// What has been worked out before.
 #[derive(Default)]
@@ -79,7 +65,7 @@ impl Slurmctld<'_> {
             .zip(options.time_limit)
             .is_some_and(|(least, limit)| Limit::Finite(least) > limit)
         {
-            return Err(BAD_TIME_MIN);
+            return Err(Errno::InvalidTimeMinLimit.into());
         }
         let account = self.account_of(user, options.account.as_deref())?;
         let mut terms = Terms {
@@ -111,7 +97,7 @@ impl Slurmctld<'_> {
         let records = &*self.records;
         if names == Some("") && !self.has(rules::EMPTY_PARTITION_IS_DEFAULT) {
             return Err(
-                SlurmError::BAD_PARTITION.with_detail("invalid partition specified: (null)")
+                Errno::InvalidPartitionName.with_detail("invalid partition specified: (null)")
             );
         }
         let of_reservation = || records.reservation(reservation?)?.partition.as_deref();
@@ -121,7 +107,7 @@ impl Slurmctld<'_> {
         {
             Some(names) => {
                 let unknown = |name| {
-                    SlurmError::BAD_PARTITION
+                    Errno::InvalidPartitionName
                         .with_detail(format!("invalid partition specified: {name}"))
                 };
                 let indices = names
@@ -142,7 +128,7 @@ impl Slurmctld<'_> {
         };
         found.sort_by_key(|&index| std::cmp::Reverse(records.partitions[index].priority_tier));
         if found.is_empty() {
-            Err(NO_DEFAULT_PARTITION)
+            Err(Errno::DefaultPartitionNotSet.into())
         } else {
             Ok(found)
         }
@@ -153,7 +139,7 @@ impl Slurmctld<'_> {
             (Some(association), _) => Ok(association.account.clone()),
             // As a Slurm without a database does. One with a database would take the user's default account.
             (None, Some(named)) if !self.settings.enforce.associations => Ok(named.to_lowercase()),
-            (None, _) => Err(BAD_ACCOUNT),
+            (None, _) => Err(Errno::InvalidAccount.into()),
         }
     }
 
@@ -184,7 +170,7 @@ impl Slurmctld<'_> {
                 )));
                 Ok(String::new())
             }
-            _ => Err(BAD_QOS),
+            _ => Err(Errno::InvalidQos.into()),
         }
     }
 
@@ -197,8 +183,8 @@ impl Slurmctld<'_> {
                 .licenses
                 .iter()
                 .position(|license| license.name == name)
-                .ok_or(BAD_LICENSE)?;
-            let count: u32 = count.parse().map_err(|_| BAD_LICENSE)?;
+                .ok_or(Errno::InvalidLicenses)?;
+            let count: u32 = count.parse().map_err(|_| Errno::InvalidLicenses)?;
             match wanted.iter_mut().find(|(known, _)| *known == index) {
                 Some((_, sum)) => *sum = sum.saturating_add(count),
                 None => wanted.push((index, count)),
@@ -207,7 +193,11 @@ impl Slurmctld<'_> {
         let exist = wanted
             .iter()
             .all(|&(index, count)| count <= self.records.licenses[index].total);
-        if exist { Ok(wanted) } else { Err(BAD_LICENSE) }
+        if exist {
+            Ok(wanted)
+        } else {
+            Err(Errno::InvalidLicenses.into())
+        }
     }
 
     /// Fills in the job's demand and class in each of its partitions.
@@ -235,17 +225,17 @@ impl Slurmctld<'_> {
             Some(list) => config
                 .resolve(list)
                 .map(NodeRanges::from_iter)
-                .ok_or(SlurmError::BAD_NODE_NAME),
+                .ok_or(Errno::InvalidNodeName),
             None => Ok(NodeRanges::default()),
         };
         let (mut required, mut excluded) =
             (nodes(&terms.shape.nodelist)?, nodes(&terms.shape.exclude)?);
         if required.iter().any(|node| excluded.contains(node)) {
-            return Err(SlurmError::BAD_NODE_NAME);
+            return Err(Errno::InvalidNodeName.into());
         }
         let constraint = match &terms.constraint {
             Some(text) => Constraint::parse(text, &|name| self.state.pool.has_feature(name))
-                .ok_or(SlurmError::BAD_FEATURE)?,
+                .ok_or(Errno::InvalidFeature)?,
             None => Constraint::default(),
         };
         let mut shape = terms.shape.clone();
@@ -336,6 +326,8 @@ impl Slurmctld<'_> {
             .usage
             .over_submitted(&subject, self.records, jobs)
             .or_else(denied);
-        limit.map_or(Ok(()), |limit| Err(POLICY.with_detail(limit.to_string())))
+        limit.map_or(Ok(()), |limit| {
+            Err(Errno::AccountingPolicy.with_detail(limit.to_string()))
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! Job arrays. One record stands for all pending tasks, and a task gets its own when it needs one.
 
 use super::Slurmctld;
-use crate::base::{Bits, JobId, SlurmError};
+use crate::base::{Bits, Errno, JobId, SlurmError};
 use crate::protocol::event::JobEvent;
 use crate::records::{Array, ArrayPlace, Job, JobRef, RunArray};
 
@@ -41,7 +41,7 @@ impl Slurmctld<'_> {
                 ..Array::default()
             })
         };
-        read().ok_or(SlurmError::of("Invalid job array specification"))
+        read().ok_or(Errno::InvalidArray.into())
     }
 
     pub(super) fn array_of(&mut self, job: JobId) -> Option<&mut Array> {
@@ -156,7 +156,7 @@ impl Slurmctld<'_> {
         }
         let found: Vec<JobId> = self.records.find(wanted).iter().map(|job| job.id).collect();
         if found.is_empty() {
-            Err(SlurmError::BAD_JOB_ID)
+            Err(Errno::InvalidJobId.into())
         } else {
             Ok(found)
         }

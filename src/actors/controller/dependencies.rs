@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Slurmctld;
-use crate::base::{JobId, SlurmError, Time};
+use crate::base::{Errno, JobId, SlurmError, Time};
 use crate::records::{Condition, Dependencies, Dependency, Job, JobState, Progress};
 use crate::release::rules;
 
@@ -38,11 +38,9 @@ impl Slurmctld<'_> {
             .split([',', '?'])
             .any(|part| part.starts_with("expand:"))
         {
-            return Err(SlurmError::of(
-                "Requested operation not supported on this system",
-            ));
+            return Err(Errno::NotSupported.into());
         }
-        let mut dependencies = Dependencies::parse(text).ok_or(SlurmError::BAD_DEPENDENCY)?;
+        let mut dependencies = Dependencies::parse(text).ok_or(Errno::Dependency)?;
         for dependency in dependencies
             .open
             .iter_mut()
@@ -65,13 +63,11 @@ impl Slurmctld<'_> {
             if dependency.job == JobId(0)
                 || (unknown && needs_outcome && self.has(rules::UNKNOWN_DEPENDENCY_REFUSED))
             {
-                return Err(SlurmError::BAD_DEPENDENCY);
+                return Err(Errno::Dependency.into());
             }
         }
         match own {
-            Some(own) if self.leads_to(&dependencies, own) => {
-                Err(SlurmError::of("Circular job dependency"))
-            }
+            Some(own) if self.leads_to(&dependencies, own) => Err(Errno::CircularDependency.into()),
             _ => Ok(dependencies),
         }
     }

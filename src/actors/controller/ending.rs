@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Slurmctld;
-use crate::base::{Exit, JobId, NodeId, RunId, Signal, SlurmError, Time};
+use crate::base::{Errno, Exit, JobId, NodeId, RunId, Signal, SlurmError, Time};
 use crate::config::PreemptType;
 use crate::protocol::event::{Ending, JobEvent};
 use crate::protocol::{Cause, ClientMessage, ControllerTimer, JobMessage, Message, NodeMessage};
@@ -56,8 +56,8 @@ impl Outcome {
 impl Slurmctld<'_> {
     /// `srun` or `salloc` is done.
     pub(super) fn on_complete(&mut self, id: JobId, exit: Exit) -> Result<(), SlurmError> {
-        match self.records.jobs.get(id).ok_or(SlurmError::BAD_JOB_ID)? {
-            job if job.state.has_ended() => return Err(SlurmError::ALREADY_DONE),
+        match self.records.jobs.get(id).ok_or(Errno::InvalidJobId)? {
+            job if job.state.has_ended() => return Err(Errno::AlreadyDone.into()),
             // `--immediate` could not be met.
             job if job.state == JobState::Pending && matches!(exit, Exit::Code(1..)) => {
                 let outcome = Outcome::new(JobState::Failed, Cause::Cancelled);

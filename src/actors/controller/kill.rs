@@ -2,7 +2,7 @@
 
 use super::Slurmctld;
 use super::ending::Outcome;
-use crate::base::{JobId, Signal, SlurmError, StepId};
+use crate::base::{Errno, JobId, Signal, SlurmError, StepId};
 use crate::protocol::event::JobEvent;
 use crate::protocol::{Cause, JobMessage, Kill, KillScope, NodeMessage, Target};
 use crate::records::JobState;
@@ -20,13 +20,13 @@ impl Slurmctld<'_> {
         results
             .into_iter()
             .reduce(Result::or)
-            .unwrap_or(Err(SlurmError::BAD_JOB_ID))
+            .unwrap_or(Err(Errno::InvalidJobId.into()))
     }
 
     fn kill(&mut self, id: JobId, kill: &Kill) -> Result<(), SlurmError> {
         let job = &self.records.jobs[id];
         if job.state.has_ended() {
-            return Err(SlurmError::ALREADY_DONE);
+            return Err(Errno::AlreadyDone.into());
         }
         let signal = kill.signal.unwrap_or(Signal::KILL);
         if let Some(step) = kill.step {
@@ -50,7 +50,7 @@ impl Slurmctld<'_> {
             return Ok(());
         }
         if is_pending {
-            return Err(SlurmError::JOB_PENDING);
+            return Err(Errno::JobPending.into());
         }
         if matches!(signal, Signal::STOP | Signal::CONT) {
             self.records.jobs[id].stopped = signal == Signal::STOP;
@@ -73,14 +73,14 @@ impl Slurmctld<'_> {
     ) -> Result<(), SlurmError> {
         let job = &mut self.records.jobs[id];
         if job.state == JobState::Pending {
-            return Err(SlurmError::JOB_PENDING);
+            return Err(Errno::JobPending.into());
         }
         let run = job.run_id();
         let record = job
             .steps
             .iter_mut()
             .find(|record| record.step.id == step && record.end.is_none());
-        let record = record.ok_or(SlurmError::BAD_JOB_ID)?;
+        let record = record.ok_or(Errno::InvalidJobId)?;
         // A SIGKILL that is asked for by name is no cancellation.
         let target = if signal == Some(Signal::KILL) {
             Target::TasksOf(step)

@@ -1,16 +1,12 @@
 //! Whether a job's partitions take it, leave it waiting for ever, or refuse it.
 
 use super::Slurmctld;
-use super::admission::{BAD_ACCOUNT, BAD_QOS, BAD_TIME};
-use crate::base::SlurmError;
+use crate::base::{Errno, SlurmError};
 use crate::config::{Memory, NodeKind, PartLimits, Partition, PartitionState};
 use crate::records::{AccessList, Credential, NotPermitted, Reason, Terms};
 use crate::release::rules;
 use crate::request::Shape;
 use crate::schedule::{Base, Scope};
-
-const PARTITION_CLOSED: SlurmError =
-    SlurmError::of("Required partition not available (inactive or drain)");
 
 impl Slurmctld<'_> {
     /// Refuses what no partition of the job takes, or, under `EnforcePartLimits=ALL`, what any does not.
@@ -20,7 +16,7 @@ impl Slurmctld<'_> {
             let partition = &self.records.partitions[terms.partitions[slot]];
             takes_jobs(partition)
                 .then_some(())
-                .ok_or(PARTITION_CLOSED)?;
+                .ok_or(Errno::PartitionNotAvail)?;
             if enforce == PartLimits::No || partition.state == PartitionState::Down {
                 Ok(())
             } else {
@@ -46,29 +42,25 @@ impl Slurmctld<'_> {
             .or(self.has(rules::DEFAULT_NODE_COUNT_CHECKED).then_some(1));
         let class = self.state.pool.class(terms.classes[slot]);
         match self.broken_partition_limit(terms, user, slot) {
-            Some(Reason::PartitionConfig) => {
-                Err(SlurmError::of("More processors requested than permitted"))
-            }
+            Some(Reason::PartitionConfig) => Err(Errno::TooManyRequestedCpus.into()),
             Some(Reason::PartitionNodeLimit)
                 if shape.nodes.is_none() && terms.demands[slot].min_nodes == 1 =>
             {
-                Err(SlurmError::of(
-                    "Requested partition configuration not available now",
-                ))
+                Err(Errno::RequestedPartConfigUnavailable.into())
             }
-            Some(Reason::PartitionNodeLimit) => Err(SlurmError::BAD_NODE_COUNT),
+            Some(Reason::PartitionNodeLimit) => Err(Errno::InvalidNodeCount.into()),
             _ if least.is_some_and(|least| least.max(1) < partition.min_nodes) => {
-                Err(SlurmError::BAD_NODE_COUNT)
+                Err(Errno::InvalidNodeCount.into())
             }
             _ if class
                 .required
                 .iter()
                 .any(|node| partition.nodes.binary_search(&node).is_err()) =>
             {
-                Err(SlurmError::of("Requested nodes not in this partition"))
+                Err(Errno::RequestedNodesNotInPartition.into())
             }
-            Some(Reason::PartitionTimeLimit) => Err(BAD_TIME),
-            Some(_) => Err(SlurmError::of("Memory required by task is not available")),
+            Some(Reason::PartitionTimeLimit) => Err(Errno::InvalidTimeLimit.into()),
+            Some(_) => Err(Errno::InvalidTaskMemory.into()),
             None => self
                 .barrier(partition, terms)
                 .map_or(Ok(()), |(error, _)| Err(error)),
@@ -118,7 +110,7 @@ impl Slurmctld<'_> {
             });
         let by_qos = || {
             Some((
-                BAD_QOS,
+                Errno::InvalidQos.into(),
                 check(
                     Credential::Qos,
                     &partition.allow_qos,
@@ -129,7 +121,7 @@ impl Slurmctld<'_> {
         };
         by_account
             .flatten()
-            .map(|reason| (BAD_ACCOUNT, reason))
+            .map(|reason| (Errno::InvalidAccount.into(), reason))
             .or_else(by_qos)
     }
 
@@ -232,9 +224,9 @@ impl Slurmctld<'_> {
         } else if slots.into_iter().all(is_too_wide) {
             return Ok(());
         } else {
-            return Err(SlurmError::BAD_NODE_CONFIG);
+            return Err(Errno::RequestedNodeConfigUnavailable.into());
         };
-        Err(SlurmError::BAD_NODE_CONFIG.with_detail(detail))
+        Err(Errno::RequestedNodeConfigUnavailable.with_detail(detail))
     }
 }
 

@@ -3,12 +3,10 @@
 use super::Slurmctld;
 use super::backfill::YEAR;
 use crate::base::units::Limit;
-use crate::base::{JobId, SlurmError};
+use crate::base::{Errno, JobId, SlurmError};
 use crate::protocol::ControllerTimer;
 use crate::records::{Job, JobState, Reason, Reservation, Terms};
 use crate::schedule::{Base, NodeRanges, Scope};
-
-const BAD_RESERVATION: SlurmError = SlurmError::of("Requested reservation is invalid");
 
 /// What reservations leave to one job.
 #[derive(Default)]
@@ -23,7 +21,10 @@ impl Slurmctld<'_> {
         let Some(name) = &terms.reservation else {
             return Ok(());
         };
-        let reservation = self.records.reservation(name).ok_or(BAD_RESERVATION)?;
+        let reservation = self
+            .records
+            .reservation(name)
+            .ok_or(Errno::ReservationInvalid)?;
         // A list either names who may, or, with minus signs, who may not.
         let admits = |list: &[String], name: &str| match list.first() {
             Some(first) if first.starts_with('-') => list
@@ -37,7 +38,7 @@ impl Slurmctld<'_> {
         if admitted {
             Ok(())
         } else {
-            Err(SlurmError::of("Access denied to requested reservation"))
+            Err(Errno::ReservationAccess.into())
         }
     }
 
@@ -60,7 +61,7 @@ impl Slurmctld<'_> {
         if fits {
             Ok(())
         } else {
-            Err(SlurmError::BAD_NODE_CONFIG)
+            Err(Errno::RequestedNodeConfigUnavailable.into())
         }
     }
 
@@ -104,8 +105,8 @@ impl Slurmctld<'_> {
             .iter()
             .position(|known| known.name == new.name);
         match (old, replace) {
-            (Some(_), false) => return Err(SlurmError::of("Duplicate reservation name")),
-            (None, true) => return Err(BAD_RESERVATION),
+            (Some(_), false) => return Err(Errno::ReservationNameDup.into()),
+            (None, true) => return Err(Errno::ReservationInvalid.into()),
             _ => {}
         }
         let may_overlap = |reservation: &Reservation| {
@@ -120,9 +121,7 @@ impl Slurmctld<'_> {
                 && !may_overlap(other)
         };
         if !may_overlap(&new) && self.records.reservations.iter().any(collides) {
-            return Err(SlurmError::of(
-                "Requested reservation overlaps with another reservation",
-            ));
+            return Err(Errno::ReservationOverlap.into());
         }
         let mut jobs = new
             .nodes
@@ -137,7 +136,7 @@ impl Slurmctld<'_> {
             && !new.has_flag("MAINT")
             && jobs.any(in_the_way)
         {
-            return Err(SlurmError::NODES_BUSY);
+            return Err(Errno::NodesBusy.into());
         }
         match old {
             Some(place) => self.records.reservations[place] = new,
@@ -148,12 +147,14 @@ impl Slurmctld<'_> {
     }
 
     pub(super) fn delete_reservation(&mut self, name: &str) -> Result<(), SlurmError> {
-        self.records.reservation(name).ok_or(BAD_RESERVATION)?;
+        self.records
+            .reservation(name)
+            .ok_or(Errno::ReservationInvalid)?;
         if !self
             .jobs_in_reservation(name, |state| !state.has_ended())
             .is_empty()
         {
-            return Err(SlurmError::of("Requested reservation is in use"));
+            return Err(Errno::ReservationBusy.into());
         }
         self.remove_reservation(name);
         Ok(())

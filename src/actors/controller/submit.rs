@@ -3,16 +3,13 @@
 use std::sync::Arc;
 
 use super::Slurmctld;
-use super::admission::BAD_TIME;
 use super::attempt::Closed;
-use crate::base::{JobId, SlurmError, Time};
+use crate::base::{Errno, JobId, SlurmError, Time};
 use crate::protocol::event::JobEvent;
 use crate::protocol::{Answer, Reply, Submission};
 use crate::records::{Array, ArrayPlace, ClientId, Job, Reason, Scheduler};
 use crate::release::rules;
 use crate::schedule::{Base, Scope};
-
-const QUEUE_FULL: SlurmError = SlurmError::of("Resource temporarily unavailable");
 
 impl Slurmctld<'_> {
     pub(super) fn on_submit(&mut self, client: Option<ClientId>, submission: Submission) -> Answer {
@@ -66,7 +63,7 @@ impl Slurmctld<'_> {
         if self.records.jobs.len() + self.state.unlisted + tasks as usize
             > self.settings.max_job_count as usize
         {
-            return Err(QUEUE_FULL.with_detail(format!(
+            return Err(Errno::Again.with_detail(format!(
                 "MaxJobCount ({}) is reached",
                 self.settings.max_job_count
             )));
@@ -90,7 +87,7 @@ impl Slurmctld<'_> {
         if is_past
             || (deadline.is_some_and(is_hopeless) && self.has(rules::HOPELESS_DEADLINE_REFUSED))
         {
-            return Err(BAD_TIME);
+            return Err(Errno::InvalidTimeLimit.into());
         }
         // From here on a refusal uses up an id, as in Slurm.
         let id = self.next_id();
@@ -182,7 +179,7 @@ impl Slurmctld<'_> {
         let best = (0..job.terms.partitions.len())
             .filter_map(&mut start_in)
             .min();
-        let (time, slot, nodes) = best.ok_or(SlurmError::BAD_NODE_CONFIG)?;
+        let (time, slot, nodes) = best.ok_or(Errno::RequestedNodeConfigUnavailable)?;
         let only = nodes.iter().copied().collect();
         let placement = self.state.pool.place(
             job.terms.classes[slot],

@@ -1,7 +1,7 @@
 //! Suspending and resuming jobs, by hand and by the gang scheduler.
 
 use super::Slurmctld;
-use crate::base::{JobId, SlurmError};
+use crate::base::{Errno, JobId, SlurmError};
 use crate::config::PreemptMode;
 use crate::protocol::event::{Event, JobEvent};
 use crate::protocol::{ControllerTimer, JobMessage, NodeMessage};
@@ -18,9 +18,9 @@ impl Slurmctld<'_> {
     ) -> Result<(), SlurmError> {
         let job = &mut self.records.jobs[id];
         match job.state {
-            JobState::Pending => return Err(SlurmError::JOB_PENDING),
-            JobState::Running if !suspended => return Err(SlurmError::of("Job is not suspended")),
-            state if state.has_ended() => return Err(SlurmError::JOB_FINISHED),
+            JobState::Pending => return Err(Errno::JobPending.into()),
+            JobState::Running if !suspended => return Err(Errno::JobNotSuspended.into()),
+            state if state.has_ended() => return Err(Errno::JobFinished.into()),
             _ => job.suspended_by_hand = suspended,
         }
         if suspended {

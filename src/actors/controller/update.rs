@@ -5,15 +5,11 @@ use std::time::Duration;
 
 use super::Slurmctld;
 use super::admin::not_emulated;
-use super::admission::BAD_TIME;
 use crate::base::units::{Limit, parse_megabytes};
-use crate::base::{JobId, SlurmError};
+use crate::base::{Errno, JobId, SlurmError};
 use crate::config::Memory;
 use crate::protocol::Changes;
 use crate::records::{JobState, Reason, Terms};
-
-const NOT_PENDING: SlurmError = SlurmError::of("Job is no longer pending execution");
-const BAD_VALUE: SlurmError = SlurmError::of("Invalid argument");
 
 /// What cannot change once a job has started.
 const UNTIL_STARTED: &str = "Account CPUsPerTask Contiguous CoreSpec Dependency EligibleTime ExcNodeList Features Gres \
@@ -23,7 +19,7 @@ const UNTIL_STARTED: &str = "Account CPUsPerTask Contiguous CoreSpec Dependency 
 const EMULATED_UNTIL_STARTED: [&str; 2] = ["Licenses", "NumNodes"];
 
 fn number<T: std::str::FromStr>(value: &str) -> Result<T, SlurmError> {
-    value.parse().map_err(|_| BAD_VALUE)
+    value.parse().map_err(|_| Errno::InvalidArgument.into())
 }
 
 /// A limit, or `+N` or `-N` from the present one.
@@ -55,7 +51,7 @@ impl Slurmctld<'_> {
         );
         for (key, _) in changes.iter().filter(|_| !is_pending) {
             if UNTIL_STARTED.split(' ').any(|fixed| fixed == key) {
-                return Err(NOT_PENDING);
+                return Err(Errno::JobNotPending.into());
             } else if EMULATED_UNTIL_STARTED.contains(&key.as_str()) {
                 return Err(not_emulated(&format!("Changing {key} after the start")));
             }
@@ -129,10 +125,13 @@ impl Slurmctld<'_> {
             &job.spec.user.name,
             Some(value.to_owned()).filter(|value| !value.is_empty()),
         );
-        let megabytes = || parse_megabytes(value).ok_or(BAD_VALUE);
+        let megabytes = || parse_megabytes(value).ok_or(Errno::InvalidArgument);
         let count = || {
-            number::<u32>(value)
-                .and_then(|count| Some(count).filter(|count| *count > 0).ok_or(BAD_VALUE))
+            number::<u32>(value).and_then(|count| {
+                Some(count)
+                    .filter(|count| *count > 0)
+                    .ok_or(Errno::InvalidArgument.into())
+            })
         };
         match key {
             "JobName" => terms.name = value.into(),
@@ -144,26 +143,29 @@ impl Slurmctld<'_> {
             "Features" => terms.constraint = text,
             "Licenses" => terms.licenses = self.licenses_named(value)?,
             "TimeLimit" => {
-                terms.time_limit = Some(changed_limit(job.time_limit, value).ok_or(BAD_VALUE)?)
+                terms.time_limit =
+                    Some(changed_limit(job.time_limit, value).ok_or(Errno::InvalidArgument)?)
             }
             "EndTime" => {
                 let start = job
                     .start
                     .filter(|_| job.state.is_active())
-                    .ok_or(SlurmError::of("Job is not running"))?;
+                    .ok_or(Errno::JobNotRunning)?;
                 let end = self
                     .records
                     .calendar
                     .parse(value, self.now, false)
                     .filter(|end| *end >= self.now);
-                let seconds = end.ok_or(BAD_TIME)?.secs_since(start + job.suspended);
+                let seconds = end
+                    .ok_or(Errno::InvalidTimeLimit)?
+                    .secs_since(start + job.suspended);
                 terms.time_limit = Some(Limit::Finite(Duration::from_secs(
                     seconds.max(60) / 60 * 60,
                 )));
             }
             "TimeMin" => {
                 terms.time_min = Limit::parse(value)
-                    .ok_or(BAD_VALUE)?
+                    .ok_or(Errno::InvalidArgument)?
                     .whole_minutes()
                     .finite()
             }
@@ -182,7 +184,7 @@ impl Slurmctld<'_> {
                 terms.shape.nodes = Some(
                     Some(nodes)
                         .filter(|(least, most)| (1..=*most).contains(least))
-                        .ok_or(BAD_VALUE)?,
+                        .ok_or(Errno::InvalidArgument)?,
                 );
             }
             _ => return Ok(false),
@@ -197,7 +199,7 @@ impl Slurmctld<'_> {
                     .records
                     .calendar
                     .parse(value, self.now, false)
-                    .ok_or(BAD_VALUE)?;
+                    .ok_or(Errno::InvalidArgument)?;
                 self.forget_begin(id);
                 (self.records.jobs[id].begin, self.records.jobs[id].eligible) =
                     (Some(begin.max(self.now)), None);
@@ -216,9 +218,7 @@ impl Slurmctld<'_> {
             },
             "ArrayTaskThrottle" => {
                 let throttle = Some(number(value)?).filter(|most| *most > 0);
-                self.array_of(id)
-                    .ok_or(SlurmError::of("Invalid job array specification"))?
-                    .throttle = throttle;
+                self.array_of(id).ok_or(Errno::InvalidArray)?.throttle = throttle;
             }
             other => return Err(not_emulated(&format!("Changing {other}"))),
         }

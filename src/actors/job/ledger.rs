@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::waiters::Asking;
 use super::{JobActor, Phase};
 use crate::base::units::Limit;
-use crate::base::{Bits, Exit, NodeId, SlurmError, StepId};
+use crate::base::{Bits, Errno, Exit, NodeId, StepId};
 use crate::placement::step::{Layout, NotPlaced};
 use crate::protocol::event::StepEvent;
 use crate::protocol::{
@@ -37,7 +37,7 @@ impl JobActor {
     pub(super) fn create(&mut self, asking: &Asking) -> Result<(), NotPlaced> {
         let interactive = asking.spec.options.shape.interactive;
         if interactive && self.index_of(StepId::Interactive).is_some() {
-            return Err(NotPlaced::Refused(SlurmError::of("Duplicate job step id")));
+            return Err(NotPlaced::Refused(Errno::DuplicateStepId.into()));
         }
         let layout = self.place(asking).inspect_err(|refusal| {
             // Slurm finds this out only when the step has its number.

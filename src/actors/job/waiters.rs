@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{JobActor, Phase};
-use crate::base::{SlurmError, Time};
+use crate::base::{Errno, Time};
 use crate::placement::step::{NotPlaced, Shortage};
 use crate::protocol::event::StepEvent;
 use crate::protocol::{ClientMessage, ControllerMessage};
@@ -31,7 +31,7 @@ impl JobActor {
             );
         }
         let outcome = match self.phase {
-            Phase::Ending => Err(NotPlaced::Refused(SlurmError::ALREADY_DONE)),
+            Phase::Ending => Err(NotPlaced::Refused(Errno::AlreadyDone.into())),
             Phase::Running if !self.suspended => self.create(&asking),
             _ => {
                 self.deferred.retain(|earlier| earlier.client != client);

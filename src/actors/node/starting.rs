@@ -1,7 +1,7 @@
 //! The prolog, and the launch of steps.
 
 use super::{Job, NodeActor, Prolog};
-use crate::base::{Exit, RunId, Signal, SlurmError, StepId};
+use crate::base::{Errno, Exit, Refusal, RunId, Signal, SlurmError, StepId};
 use crate::protocol::event::NodeEvent;
 use crate::protocol::fault::Kind;
 use crate::protocol::{
@@ -9,8 +9,6 @@ use crate::protocol::{
     StepMessage,
 };
 use crate::records::StepState;
-
-const REVOKED: SlurmError = SlurmError::of("Job credential revoked");
 
 impl NodeActor {
     pub(super) fn on_prolog(&mut self, run: RunId, extern_step: Option<Payload>) {
@@ -30,7 +28,7 @@ impl NodeActor {
 
     pub(super) fn on_launch(&mut self, payload: Payload) {
         match self.admit(payload.step.run.id) {
-            None => self.refuse(&payload, REVOKED),
+            None => self.refuse(&payload, Errno::CredentialRevoked.into()),
             Some((index, true)) => self.run_prolog(index, Some(payload)),
             Some((index, _)) if self.jobs[index].prolog == Prolog::Done => {
                 self.launch(index, payload)
@@ -138,7 +136,7 @@ impl NodeActor {
     pub(super) fn refuse_queued(&mut self, index: usize) {
         std::mem::take(&mut self.jobs[index].queued)
             .iter()
-            .for_each(|payload| self.refuse(payload, REVOKED));
+            .for_each(|payload| self.refuse(payload, Errno::CredentialRevoked.into()));
     }
 
     /// The controller closes the row of a batch or extern step that never started.
@@ -148,9 +146,9 @@ impl NodeActor {
             return;
         }
         // Slurm takes the error's number for a wait status, so that its low bits read as a signal.
-        let exit = Exit::Signal(Signal(match &*error.reason {
-            "Unable to layout tasks on given cpus" => 65,
-            _ if error == REVOKED => 39,
+        let exit = Exit::Signal(Signal(match error.reason {
+            Refusal::Errno(Errno::CpuLayoutError) => 65,
+            Refusal::Errno(Errno::CredentialRevoked) => 39,
             _ => 64,
         }));
         self.outbox.emit(NodeEvent::LaunchRefused {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::advice::Advice;
 use super::explain;
-use crate::base::{Bits, SlurmError};
+use crate::base::{Bits, Errno, SlurmError};
 use crate::config::{Config, NodeKind};
 use crate::draw::{Picture, Rank};
 use crate::placement::job::Share;
@@ -90,7 +90,7 @@ impl Failure {
         };
         Self::Waits(format!(
             "The step waits {how_long} {what} ({}).",
-            SlurmError::NODES_BUSY
+            Errno::NodesBusy
         ))
     }
 }

@@ -90,8 +90,8 @@ async fn change(cx: &Context, args: &Args<'_>, words: Vec<String>) -> Outcome {
         error
             .details
             .iter()
-            .map(String::as_str)
-            .chain([&*error.reason])
+            .cloned()
+            .chain([error.to_string()])
             .join("\n")
     };
     let voice = Voice {

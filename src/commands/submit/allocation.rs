@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::client::{Client, Heard, LastWill, submission};
-use crate::base::{Exit, JobId, Signal, SlurmError, StepId};
+use crate::base::{Errno, Exit, JobId, Signal, SlurmError, StepId};
 use crate::engine::Port;
 use crate::protocol::{
     Cause, ClientMessage, ControllerMessage, Kill, KillScope, Message, Reply, Request,
@@ -36,7 +36,7 @@ impl<'a> Allocation<'a> {
         let Reply::Submitted { job, pending } =
             cx.ask_from(&port, submission(Arc::new(spec))).await?
         else {
-            return Err(SlurmError::of("Unexpected message received"));
+            return Err(Errno::UnexpectedMessage.into());
         };
         cx.host.catch_signals();
         let will = LastWill::new(&cx.link, cancellation(job, None, cx.user.uid));
@@ -55,36 +55,30 @@ impl<'a> Allocation<'a> {
                 .jobs
                 .get(job)
                 .is_some_and(|job| job.eligible.is_some());
-            let obstacle = allocation
-                .obstacle()
-                .map_or(SlurmError::NODES_BUSY, SlurmError::of);
+            let obstacle = allocation.obstacle().unwrap_or(Errno::NodesBusy);
             let reason = if is_eligible {
                 obstacle
             } else {
-                SlurmError::BAD_DEPENDENCY
+                Errno::Dependency
             };
             allocation.complete(Exit::Code(1)).await;
-            return Err(reason);
+            return Err(reason.into());
         }
         Ok(allocation)
     }
 
     /// What the controller says of a job that waits for more than busy nodes.
-    fn obstacle(&self) -> Option<&'static str> {
+    fn obstacle(&self) -> Option<Errno> {
         let link = &self.client.cx.link;
         Some(match link.records().jobs.get(self.job)?.reason {
-            Reason::JobHeldUser | Reason::JobHeldAdmin => {
-                "Job is in held state, pending scheduler release"
-            }
-            Reason::PartitionDown => "Partition in DOWN state",
+            Reason::JobHeldUser | Reason::JobHeldAdmin => Errno::JobHeld,
+            Reason::PartitionDown => Errno::PartitionDown,
             Reason::PartitionTimeLimit if !link.has(rules::LONG_JOB_ANNOUNCED) => return None,
             Reason::PartitionTimeLimit
             | Reason::PartitionNodeLimit
             | Reason::PartitionConfig
-            | Reason::NotPermitted(_) => "Requested partition configuration not available now",
-            Reason::NodeNotAvailable(_) | Reason::NodesOutOfReach => {
-                "Required node not available (down, drained or reserved)"
-            }
+            | Reason::NotPermitted(_) => Errno::RequestedPartConfigUnavailable,
+            Reason::NodeNotAvailable(_) | Reason::NodesOutOfReach => Errno::NodeNotAvail,
             _ => return None,
         })
     }

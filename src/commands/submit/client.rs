@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_lite::FutureExt;
 
 use super::files::absolute;
-use crate::base::{Env, Signal, SlurmError};
+use crate::base::{Env, Errno, Signal, SlurmError};
 use crate::commands::Context;
 use crate::engine::{Link, Port};
 use crate::protocol::event::Event;
@@ -229,7 +229,7 @@ impl<'a> Client<'a> {
             }
             Ok(_) => 0,
             Err(error) => {
-                let unsatisfiable = error.is(&SlurmError::BAD_NODE_CONFIG);
+                let unsatisfiable = error.is(Errno::RequestedNodeConfigUnavailable);
                 error
                     .details
                     .iter()

@@ -8,7 +8,7 @@ use super::allocation::{Allocation, NotGranted};
 use super::client::{Client, Heard, Outcome};
 use super::environment::Variables;
 use super::files::base_name;
-use crate::base::{Env, Exit, Signal, SlurmError, strerror};
+use crate::base::{Env, Errno, Exit, Signal, strerror};
 use crate::commands::{Child, Context};
 use crate::protocol::{Cause, ClientMessage};
 use crate::records::Run;
@@ -35,7 +35,7 @@ pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
     }
     spec.command = spec.options.operands.first().cloned();
     let mut allocation = Allocation::submit(client, spec).await.map_err(|error| {
-        let busy = error.is(&SlurmError::NODES_BUSY);
+        let busy = error.is(Errno::NodesBusy);
         client.refused(
             if busy {
                 "Unable to allocate resources"
@@ -87,7 +87,7 @@ async fn await_grant(client: Client<'_>, allocation: &mut Allocation<'_>) -> Out
         NotGranted::Ended(_) => {
             client.info(format_args!("Job allocation {job} has been revoked."));
             client.info("Job has been cancelled");
-            client.refused(NOT_SUBMITTED, &SlurmError::ALREADY_DONE)
+            client.refused(NOT_SUBMITTED, &Errno::AlreadyDone.into())
         }
     })?;
     client.info(format_args!("Granted job allocation {job}"));

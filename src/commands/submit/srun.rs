@@ -8,7 +8,7 @@ use super::environment::Variables;
 use super::files::{absolute, base_name};
 use super::tasks::Ended;
 use super::{multi_prog, step};
-use crate::base::{Env, Exit, SlurmError};
+use crate::base::{Env, Errno, Exit};
 use crate::commands::Context;
 use crate::protocol::Cause;
 use crate::protocol::event::Event;
@@ -142,10 +142,10 @@ async fn find_job(client: Client<'_>, id: &str) -> Outcome<Arc<Run>> {
             records.jobs.get(wanted.id)
         };
         match job.map(|job| (job.state, &job.run)) {
-            None => Err(SlurmError::BAD_JOB_ID),
-            Some((JobState::Pending, _)) => Err(SlurmError::JOB_PENDING),
+            None => Err(Errno::InvalidJobId.into()),
+            Some((JobState::Pending, _)) => Err(Errno::JobPending.into()),
             Some((state, Some(run))) if state.is_active() => Ok(run.clone()),
-            Some(_) => Err(SlurmError::ALREADY_DONE),
+            Some(_) => Err(Errno::AlreadyDone.into()),
         }
     };
     client
@@ -154,7 +154,7 @@ async fn find_job(client: Client<'_>, id: &str) -> Outcome<Arc<Run>> {
         .await
         .and_then(|found| found)
         .map_err(|error| {
-            if error.is(&SlurmError::ALREADY_DONE) {
+            if error.is(Errno::AlreadyDone) {
                 client.error(format_args!("Slurm job {id} has expired"));
             } else {
                 client.refused(
@@ -176,7 +176,7 @@ async fn run_own_job(client: Client<'_>, mut options: Options, program: &str) ->
         .check_job_gres(cx.config())
         .map_err(|error| client.fail_with(&error))?;
     if options.shape.nodes == Some((0, 0)) {
-        return Err(client.refused(NOT_ALLOCATED, &SlurmError::BAD_NODE_COUNT));
+        return Err(client.refused(NOT_ALLOCATED, &Errno::InvalidNodeCount.into()));
     }
     let mut spec = client.job_spec(options.clone(), base_name(program), Env::new());
     spec.command = Some(program.into());
@@ -189,7 +189,7 @@ async fn run_own_job(client: Client<'_>, mut options: Options, program: &str) ->
     }
     let run = allocation.granted().await.map_err(|reason| {
         match reason {
-            NotGranted::TimedOut => return client.refused(NOT_ALLOCATED, &SlurmError::NODES_BUSY),
+            NotGranted::TimedOut => return client.refused(NOT_ALLOCATED, &Errno::NodesBusy.into()),
             NotGranted::Interrupted => {
                 client.info(format_args!("Job allocation {job} has been revoked"))
             }
@@ -201,7 +201,7 @@ async fn run_own_job(client: Client<'_>, mut options: Options, program: &str) ->
             }
             NotGranted::Ended(_) => {
                 client.info("Job has been cancelled");
-                client.refused(NOT_ALLOCATED, &SlurmError::ALREADY_DONE);
+                client.refused(NOT_ALLOCATED, &Errno::AlreadyDone.into());
             }
         }
         1

@@ -8,7 +8,7 @@ use super::environment::Variables;
 use super::export;
 use super::files::base_name;
 use super::tasks::{self, Ended};
-use crate::base::{Env, JobId, NodeId, Signal, SlurmError};
+use crate::base::{Env, Errno, JobId, NodeId, Signal, SlurmError};
 use crate::engine::Port;
 use crate::placement::step::NotPlaced;
 use crate::protocol::event::Event;
@@ -16,8 +16,6 @@ use crate::protocol::{ClientMessage, JobMessage, Message};
 use crate::records::{JobState, Run, Step, StepSpec};
 use crate::release::rules;
 use crate::request::{Command, Options, Shape};
-
-const DISABLED: SlurmError = SlurmError::of("Requested operation is presently disabled");
 
 pub(super) async fn run(
     client: Client<'_>,
@@ -103,7 +101,7 @@ fn report(client: Client<'_>, job: JobId, shape: &Shape, refusal: &NotPlaced) ->
             client,
             job,
             shape,
-            &NotPlaced::Refused(SlurmError::NODES_BUSY),
+            &NotPlaced::Refused(Errno::NodesBusy.into()),
         ),
     }
 }
@@ -127,7 +125,7 @@ fn lacking_feature(
         .iter()
         .any(|node| node.features.contains(feature));
     if !is_known && client.cx.link.has(rules::UNKNOWN_STEP_FEATURE_REFUSED) {
-        return Err(SlurmError::BAD_FEATURE);
+        return Err(Errno::InvalidFeature.into());
     }
     Ok(run
         .nodes
@@ -192,7 +190,7 @@ async fn create_step(
                         "Cancelled pending job step with signal {}",
                         signal.0
                     ));
-                    return Err(refused(SlurmError::ALREADY_DONE));
+                    return Err(refused(Errno::AlreadyDone.into()));
                 }
             }
         };
@@ -202,9 +200,9 @@ async fn create_step(
             .get(job)
             .is_some_and(|job| job.state == JobState::Suspended);
         let obstacle = if is_suspended {
-            DISABLED
+            Errno::Disabled.into()
         } else {
-            SlurmError::NODES_BUSY
+            Errno::NodesBusy.into()
         };
         if immediate == Some(Duration::from_secs(1))
             || deadline.is_some_and(|end| link.now() >= end)

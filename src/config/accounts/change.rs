@@ -30,8 +30,10 @@ const NO_EFFECT: &str = "Request didn't affect anything";
 
 /// Whether a command failed only because its work had been done before.
 pub(super) fn is_harmless(error: &SlurmError) -> bool {
-    let repeats = error.reason.to_lowercase().contains("already exist");
-    error.is(&NOTHING_NEW) || repeats || error.details.iter().any(|detail| detail == NO_EFFECT)
+    let repeats = error.to_string().to_lowercase().contains("already exist");
+    error.reason == NOTHING_NEW.reason
+        || repeats
+        || error.details.iter().any(|detail| detail == NO_EFFECT)
 }
 
 struct Change<'a> {

@@ -129,10 +129,11 @@ impl Accounts {
                     .extend(notes.lines().map(|note| format!("sacctmgr: {note}"))),
                 Err(error) if change::is_harmless(&error) => {}
                 Err(error) => {
+                    let reason = error.to_string();
                     let cause = error
                         .details
                         .first()
-                        .map_or(&*error.reason, String::as_str)
+                        .map_or(&*reason, String::as_str)
                         .trim();
                     let fix = "write one command a line, such as `add qos high Priority=100`";
                     return Err(InputError::new(format!("sacctmgr: {cause}"))

@@ -1,6 +1,6 @@
 //! What faults do to the requests of commands.
 
-use crate::base::SlurmError;
+use crate::base::{Errno, SlurmError};
 use crate::engine::Link;
 use crate::protocol::fault::{FaultId, Kind, Subject};
 use crate::protocol::{ClientMessage, ControllerMessage, Envelope, Message, Request};
@@ -43,8 +43,8 @@ pub(super) fn intercept(mut envelope: Envelope, link: &Link) -> Option<Envelope>
             .fault
             .settings
             .error
-            .clone()
-            .map_or(SlurmError::TIMED_OUT, SlurmError::new);
+            .as_deref()
+            .map_or(Errno::SocketTimeout.into(), SlurmError::parse);
         link.to_client(client, ClientMessage::Reply(Err(error).into()));
         return None;
     }
@@ -110,6 +110,6 @@ fn forget_client(envelope: &mut Envelope) {
 fn timed_out(client: ClientId) -> Message {
     Message::Client(
         client,
-        ClientMessage::Reply(Err(SlurmError::TIMED_OUT).into()),
+        ClientMessage::Reply(Err(Errno::SocketTimeout.into()).into()),
     )
 }

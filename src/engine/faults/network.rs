@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::base::{NodeId, RunId, SlurmError};
+use crate::base::{Errno, NodeId, RunId};
 use crate::engine::Link;
 use crate::protocol::fault::{Kind, Rpc, Subject};
 use crate::protocol::{
@@ -175,7 +175,7 @@ pub(super) fn unless_stale(envelope: Envelope, link: &Link) -> Option<Envelope> 
             client,
             ClientMessage::LaunchFailed {
                 node,
-                error: SlurmError::of("Job credential expired"),
+                error: Errno::CredentialExpired.into(),
             },
         );
     }

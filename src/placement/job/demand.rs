@@ -1,7 +1,7 @@
 //! What a job asks for, once the cluster's and the partition's defaults are worked in.
 
 use super::Attempt;
-use crate::base::{Env, SlurmError};
+use crate::base::{Env, Errno, SlurmError};
 use crate::config::{Config, Memory, NodeKind, OverSubscribe, Partition, Unit};
 use crate::release::{Release, rules};
 use crate::request::{GpuCounts, JobCounts, Shape};
@@ -127,7 +127,7 @@ impl Demand {
         if self.max_nodes < self.min_nodes
             || named > self.max_nodes && !self.release.has(rules::NODELIST_MAY_EXCEED_NODES)
         {
-            return Err(SlurmError::BAD_NODE_COUNT);
+            return Err(Errno::InvalidNodeCount.into());
         }
         if self.max_nodes >= partition.min_nodes {
             self.min_nodes = self.min_nodes.max(partition.min_nodes);

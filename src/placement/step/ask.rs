@@ -4,16 +4,11 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::{Allocation, NotPlaced, TOO_MANY_CPUS, TOO_MUCH_MEMORY};
-use crate::base::SlurmError;
+use super::{Allocation, NotPlaced};
+use crate::base::{Errno, SlurmError};
 use crate::config::Memory;
 use crate::release::{Rule, rules};
 use crate::request::{Distribution, GpuCounts, GresRequest, NodeOrder, Shape, Tracked};
-
-const BAD_TRES: SlurmError = SlurmError::of("Invalid Trackable RESource (TRES) specification");
-const TOO_MANY_THREADS: SlurmError =
-    SlurmError::of("Cannot request more threads per core than the job allocation");
-const BAD_TASK_COUNT: SlurmError = SlurmError::of("Task count specification invalid");
 
 pub(super) struct Ask<'a> {
     pub job: Allocation<'a>,
@@ -173,7 +168,7 @@ impl<'a> Ask<'a> {
             if let Some(name) = excluded.iter().find(|name| hosts.contains(name)) {
                 let detail = format!("Requested node {name} is also in the excluded list.");
                 return Err(NotPlaced::Invalid(
-                    SlurmError::of("Job not submitted.").with_detail(detail),
+                    SlurmError::new("Job not submitted.").with_detail(detail),
                 ));
             }
             self.excluded = excluded.iter().filter_map(place_of).unique().collect();
@@ -191,7 +186,7 @@ impl<'a> Ask<'a> {
             let too_few = format!("Only allocated {left} nodes asked for {least}");
             return Err(NotPlaced::Invalid(match shape.exclude {
                 Some(_) => {
-                    SlurmError::of("Are required nodes explicitly excluded?").with_detail(too_few)
+                    SlurmError::new("Are required nodes explicitly excluded?").with_detail(too_few)
                 }
                 None => SlurmError::new(too_few),
             }));
@@ -202,11 +197,14 @@ impl<'a> Ask<'a> {
             .iter()
             .filter_map(|node| job.nodes.binary_search(node).ok());
         self.excluded.extend(unfit.map(|place| place as u32));
-        self.named = hosts
-            .iter()
-            .map(place_of)
-            .collect::<Option<_>>()
-            .ok_or(NotPlaced::Refused(SlurmError::BAD_NODE_CONFIG))?;
+        self.named =
+            hosts
+                .iter()
+                .map(place_of)
+                .collect::<Option<_>>()
+                .ok_or(NotPlaced::Refused(
+                    Errno::RequestedNodeConfigUnavailable.into(),
+                ))?;
         match shape.tasks {
             Some(tasks) if arbitrary && tasks as usize != hosts.len() => invalid(format!(
                 "You asked for {tasks} tasks but hostlist specified {} nodes",
@@ -244,7 +242,7 @@ impl<'a> Ask<'a> {
             .or_else(by_cpus)
             .unwrap_or(nodes);
         if self.tasks == 0 {
-            Err(NotPlaced::Refused(TOO_MANY_CPUS))
+            Err(NotPlaced::Refused(Errno::TooManyRequestedCpus.into()))
         } else {
             Ok(())
         }
@@ -257,7 +255,7 @@ impl<'a> Ask<'a> {
             let clashes =
                 shape.gpus_per_node.is_some() && !self.has(rules::STEP_GPUS_REPLACE_INHERITED);
             return if clashes || self.has(rules::GRES_NONE_REJECTED) {
-                Err(NotPlaced::Refused(BAD_TRES))
+                Err(NotPlaced::Refused(Errno::InvalidTres.into()))
             } else {
                 Ok(())
             };
@@ -267,7 +265,7 @@ impl<'a> Ask<'a> {
             true => NotPlaced::Invalid(error),
             // The controller first looks for the type in the job.
             false if demand.gpus.models.is_empty() && !demand.whole_nodes => {
-                NotPlaced::Refused(SlurmError::BAD_GRES)
+                NotPlaced::Refused(Errno::InvalidGres.into())
             }
             false => NotPlaced::Refused(error),
         };
@@ -295,7 +293,7 @@ impl<'a> Ask<'a> {
         } else if self.tasks.is_multiple_of(each) {
             (self.gpus.total, self.tasks_per_gpu) = (self.tasks / each, Some(each));
         } else {
-            return Err(fail(SlurmError::BAD_GRES));
+            return Err(fail(Errno::InvalidGres.into()));
         }
         Ok(())
     }
@@ -340,9 +338,9 @@ impl<'a> Ask<'a> {
             let explained = self.has(rules::STEP_GRES_REFUSAL_EXPLAINED);
             if let Some(detail) = self.excess_of_gpus() {
                 return Err(if explained {
-                    SlurmError::BAD_GRES.with_detail(detail)
+                    Errno::InvalidGres.with_detail(detail)
                 } else {
-                    SlurmError::BAD_GRES
+                    Errno::InvalidGres.into()
                 });
             }
         }
@@ -355,15 +353,15 @@ impl<'a> Ask<'a> {
                 .thread_limit
                 .is_some_and(|threads| threads > most_threads)
         {
-            return Err(TOO_MANY_THREADS);
+            return Err(Errno::BadThreadPerCore.into());
         }
         match (self.memory, demand.memory) {
             (Some(Memory::PerNode(asked)), Some(Memory::PerNode(held @ 1..))) if asked > held => {
                 let old_exclusive = self.exact && !self.has(rules::STEPS_WAIT_FOR_CPUS);
                 Err(if old_exclusive {
-                    SlurmError::BAD_NODE_CONFIG
+                    Errno::RequestedNodeConfigUnavailable.into()
                 } else {
-                    TOO_MUCH_MEMORY
+                    Errno::InvalidTaskMemory.into()
                 })
             }
             _ => Ok(()),
@@ -373,7 +371,7 @@ impl<'a> Ask<'a> {
     pub fn check_task_count(&self, nodes: u32) -> Result<(), NotPlaced> {
         let each = self.job.config.settings.max_tasks_per_node;
         if self.tasks > nodes.saturating_mul(each) {
-            Err(NotPlaced::Refused(BAD_TASK_COUNT))
+            Err(NotPlaced::Refused(Errno::BadTaskCount.into()))
         } else {
             Ok(())
         }

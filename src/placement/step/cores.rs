@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::ask::Ask;
-use super::{Hold, NodeLayout, NotPlaced, Shortage, TOO_MANY_CPUS};
-use crate::base::{Bits, SlurmError};
+use super::{Hold, NodeLayout, NotPlaced, Shortage};
+use crate::base::{Bits, Errno};
 use crate::config::NodeKind;
 use crate::release::rules;
 use crate::request::Order;
@@ -63,11 +63,9 @@ impl Ask<'_> {
                 .max(missing.min(1)),
         };
         if count > free.len() && gpus.per_task == 0 {
-            return Err(NotPlaced::Refused(SlurmError::BAD_GRES));
+            return Err(NotPlaced::Refused(Errno::InvalidGres.into()));
         } else if count > free.len() && self.has(rules::TASKS_NEED_THEIR_GPUS) {
-            return Err(NotPlaced::Refused(SlurmError::of(
-                "Insufficient GRES available in allocation",
-            )));
+            return Err(NotPlaced::Refused(Errno::InsufficientGres.into()));
         }
         let (kind, idle) = (
             self.job.kind(node.job_node),
@@ -171,7 +169,7 @@ impl Ask<'_> {
         };
         let follows_gpus = self.has(rules::STEP_CORES_FOLLOW_GPUS);
         if wanted > most && follows_gpus && !(from_cpus && self.shape.overcommit) {
-            return Err(NotPlaced::Refused(TOO_MANY_CPUS));
+            return Err(NotPlaced::Refused(Errno::TooManyRequestedCpus.into()));
         }
         let free = if whole {
             held.clone()

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::ask::Ask;
-use super::{Allocation, Hold, Layout, NotPlaced, Shortage, TOO_MUCH_MEMORY};
-use crate::base::{Bits, SlurmError};
+use super::{Allocation, Hold, Layout, NotPlaced, Shortage};
+use crate::base::{Bits, Errno};
 use crate::config::Memory;
 use crate::placement::gres::{GresCounts, gpus_of_models, take_counted};
 use crate::release::rules;
@@ -216,11 +216,11 @@ impl Ask<'_> {
             if self.has(rules::BUSY_NAMED_NODE_REFUSED)
                 && self.named.iter().any(|&node| blocked(node))
             {
-                return NotPlaced::Refused(TOO_MUCH_MEMORY);
+                return NotPlaced::Refused(Errno::InvalidTaskMemory.into());
             }
             let open = (0..size).filter(|&node| !blocked(node)).count() as u32;
             if self.has(rules::BUSY_NODES_REFUSED) && self.min_nodes > 1 && open < self.min_nodes {
-                return NotPlaced::Refused(SlurmError::BAD_NODE_CONFIG);
+                return NotPlaced::Refused(Errno::RequestedNodeConfigUnavailable.into());
             }
         }
         let supplies = self.supplies(ledger);

@@ -2,14 +2,11 @@
 
 use super::ask::Ask;
 use super::{Binding, NodeLayout};
-use crate::base::{Bits, SlurmError};
+use crate::base::{Bits, Errno, SlurmError};
 use crate::config::{Level, NodeKind};
 use crate::placement::sockets::count_by_socket;
 use crate::release::rules;
 use crate::request::{BindLevel, CpuForm, LevelCause, Order};
-
-const CANNOT_BIND: SlurmError = SlurmError::of("Unable to satisfy cpu bind request");
-const CANNOT_LAY_OUT: SlurmError = SlurmError::of("Unable to layout tasks on given cpus");
 
 fn threads_of(kind: &NodeKind, cores: impl Iterator<Item = u32>) -> Bits {
     cores
@@ -218,7 +215,7 @@ impl Ask<'_> {
             None if self.shape.overcommit || !self.has(rules::BAD_BINDING_REFUSED) => {
                 Ok((Binding::Shared, Vec::new()))
             }
-            None => Err(CANNOT_LAY_OUT),
+            None => Err(Errno::CpuLayoutError.into()),
         }
     }
 
@@ -325,7 +322,7 @@ impl Ask<'_> {
         let (whole_node, tasks) = (node.cores.len() == kind.cores(), node.tasks.len());
         let shared = Ok((Binding::Shared, Vec::new()));
         let refused = |detail: String| match self.has(rules::BAD_BINDING_REFUSED) {
-            true => Err(CANNOT_BIND.with_detail(detail)),
+            true => Err(Errno::CpuBindError.with_detail(detail)),
             false => shared.clone(),
         };
         // Any number beyond the node's CPUs is as wrong as the first.

@@ -15,13 +15,10 @@ use self::ask::Ask;
 use self::ledger::Ledger;
 use super::gres::GresCounts;
 use super::job::{Demand, Share};
-use crate::base::{Bits, NodeId, SlurmError};
+use crate::base::{Bits, Errno, NodeId, SlurmError};
 use crate::config::{Config, Memory, NodeKind};
 use crate::release::{Rule, rules};
 use crate::request::{BindLevel, LevelCause, Shape};
-
-const TOO_MANY_CPUS: SlurmError = SlurmError::of("More processors requested than permitted");
-const TOO_MUCH_MEMORY: SlurmError = SlurmError::of("Memory required by task is not available");
 
 /// A job's allocation, which steps are placed in.
 #[derive(Clone, Copy)]
@@ -120,7 +117,7 @@ impl NotPlaced {
         let overlaps = step.overlap && config.release.has(rules::OVERLAP_SHARES_MEMORY);
         overlaps
             && matches!(step.memory, Some(Memory::PerCpu(_)))
-            && *self == Self::Refused(TOO_MUCH_MEMORY)
+            && *self == Self::Refused(Errno::InvalidTaskMemory.into())
     }
 }
 

@@ -6,11 +6,8 @@ use itertools::Itertools;
 
 use super::ask::Ask;
 use super::ledger::{Ledger, Supply};
-use super::{
-    Hold, Layout, NodeLayout, NotPlaced, Shortage, TOO_MANY_CPUS, TOO_MUCH_MEMORY, TaskLayout,
-    ranks,
-};
-use crate::base::SlurmError;
+use super::{Hold, Layout, NodeLayout, NotPlaced, Shortage, TaskLayout, ranks};
+use crate::base::Errno;
 use crate::config::{Memory, Unit};
 use crate::release::rules;
 use crate::request::NodeOrder;
@@ -53,7 +50,7 @@ impl Ask<'_> {
             .iter()
             .any(|&node| self.cpus_by_held_memory(node, ledger) == 0)
         {
-            return Err(NotPlaced::Refused(TOO_MUCH_MEMORY));
+            return Err(NotPlaced::Refused(Errno::InvalidTaskMemory.into()));
         }
 
         let mut layout = Layout {
@@ -113,9 +110,9 @@ impl Ask<'_> {
             Some(Shortage::Memory) if self.has(rules::EXCESS_MEMORY_WAITS) => {
                 Err(NotPlaced::Busy(Shortage::Memory))
             }
-            Some(Shortage::Memory) => Err(NotPlaced::Refused(TOO_MUCH_MEMORY)),
-            Some(Shortage::Gres) => Err(NotPlaced::Refused(SlurmError::BAD_GRES)),
-            _ if without_gres > tolerated => Err(NotPlaced::Refused(SlurmError::BAD_GRES)),
+            Some(Shortage::Memory) => Err(NotPlaced::Refused(Errno::InvalidTaskMemory.into())),
+            Some(Shortage::Gres) => Err(NotPlaced::Refused(Errno::InvalidGres.into())),
+            _ if without_gres > tolerated => Err(NotPlaced::Refused(Errno::InvalidGres.into())),
             _ => Ok(()),
         }
     }
@@ -154,7 +151,7 @@ impl Ask<'_> {
         let packs = self.shape.distribution.pack == Some(true) && self.has(rules::PACK_DROPS_NODES);
         let most = if packs { least } else { self.max_nodes };
         if most < least {
-            Err(NotPlaced::Refused(TOO_MANY_CPUS))
+            Err(NotPlaced::Refused(Errno::TooManyRequestedCpus.into()))
         } else {
             Ok((least, most))
         }
@@ -193,7 +190,9 @@ impl Ask<'_> {
         } else if open.len() < fewest {
             return Err(busy);
         } else if room == 0 || open.is_empty() {
-            return Err(NotPlaced::Refused(SlurmError::BAD_NODE_CONFIG));
+            return Err(NotPlaced::Refused(
+                Errno::RequestedNodeConfigUnavailable.into(),
+            ));
         }
         let idle: Vec<u32> = open
             .iter()
@@ -206,7 +205,9 @@ impl Ask<'_> {
         };
         match among(&idle).or_else(|| among(&open)) {
             Some(more) => Ok([picked, more].concat()),
-            None if open.len() >= room => Err(NotPlaced::Refused(TOO_MANY_CPUS)),
+            None if open.len() >= room => {
+                Err(NotPlaced::Refused(Errno::TooManyRequestedCpus.into()))
+            }
             None => Err(busy),
         }
     }

@@ -1,7 +1,7 @@
 //! What `slurmctld` logs of steps, with `DebugFlags=Steps`.
 
 use super::{Logs, log};
-use crate::base::{RunId, SlurmError};
+use crate::base::{Errno, RunId, SlurmError};
 use crate::protocol::event::StepEvent;
 use crate::records::Step;
 use crate::release::rules;
@@ -63,7 +63,7 @@ impl Logs {
             return;
         }
         match event {
-            StepEvent::Waiting { run, .. } => self.on_refusal(*run, &SlurmError::NODES_BUSY),
+            StepEvent::Waiting { run, .. } => self.on_refusal(*run, &Errno::NodesBusy.into()),
             StepEvent::Refused { run, error, .. } => self.on_refusal(*run, error),
             StepEvent::Started(step) if step.spec.is_some() => self.on_creation(step),
             _ => {}

@@ -1,6 +1,6 @@
 //! The options of a [`Shape`] that do not go together.
 
-use crate::base::{Env, SlurmError};
+use crate::base::{Env, Errno, SlurmError};
 use crate::config::{Config, Memory};
 use crate::release::{Release, rules};
 use crate::request::error::ParseError;
@@ -142,7 +142,7 @@ impl Shape {
             };
             let detail =
                 format!("Requested {option}={prefix}gpu:{amount} but did not request any GPU.");
-            Err(SlurmError::BAD_GRES.with_detail(detail))
+            Err(Errno::InvalidGres.with_detail(detail))
         };
         let memory_without_gpus = match self.memory {
             Some(Memory::PerGpu(size)) if !self.mentions_gres() => Some(size),
@@ -150,7 +150,7 @@ impl Shape {
         };
         if !release.has(rules::CLIENT_CHECKS_GRES) {
             return match memory_without_gpus {
-                Some(_) => Err(SlurmError::BAD_GRES),
+                Some(_) => Err(Errno::InvalidGres.into()),
                 None => Ok(()),
             };
         }
@@ -171,5 +171,5 @@ impl Shape {
 }
 
 fn both_cpu_counts() -> SlurmError {
-    SlurmError::BAD_GRES.with_detail("--cpus-per-gpu is mutually exclusive with --cpus-per-task")
+    Errno::InvalidGres.with_detail("--cpus-per-gpu is mutually exclusive with --cpus-per-task")
 }

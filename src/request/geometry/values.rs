@@ -5,7 +5,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use crate::base::{SlurmError, hostlist, text, units};
+use crate::base::{Errno, SlurmError, hostlist, text, units};
 use crate::release::rules;
 use crate::request::command::{Command, Source};
 use crate::request::error::ParseError;
@@ -153,7 +153,7 @@ pub fn extra_node_info(options: &mut Options, given: Given<'_>) -> Applied {
 }
 
 fn bad_gres() -> ParseError {
-    SlurmError::BAD_GRES.into()
+    SlurmError::from(Errno::InvalidGres).into()
 }
 
 /// `name[:type][:count]`.

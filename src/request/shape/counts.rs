@@ -1,14 +1,9 @@
 //! What the GPU options imply for a job's numbers of nodes, tasks and CPUs.
 
 use super::{GresRequest, Shape};
-use crate::base::SlurmError;
+use crate::base::{Errno, SlurmError};
 use crate::config::Config;
 use crate::release::{Release, rules};
-
-pub const MIXED_GPU_TYPES: SlurmError =
-    SlurmError::of("Invalid GRES specification (with and without type identification)");
-const UNSUPPORTED_GRES: SlurmError =
-    SlurmError::of("Requested GRES option unsupported by configured SelectType plugin");
 
 /// All the GPU options together. Zero is no request.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -40,7 +35,7 @@ pub struct JobCounts {
 }
 
 fn invalid(detail: impl Into<String>) -> SlurmError {
-    SlurmError::BAD_GRES.with_detail(detail)
+    Errno::InvalidGres.with_detail(detail)
 }
 
 /// Fills in a count that follows from two others, or checks it against them.
@@ -100,7 +95,7 @@ impl Shape {
             }
         }
         if untyped && !models.is_empty() {
-            return Err(MIXED_GPU_TYPES);
+            return Err(Errno::InvalidGresType.into());
         }
         let by_gres = self
             .gres
@@ -123,14 +118,14 @@ impl Shape {
         if self.gres.iter().chain(self.gpu_requests()).all(known) {
             Ok(())
         } else {
-            Err(SlurmError::BAD_GRES)
+            Err(Errno::InvalidGres.into())
         }
     }
 
     pub fn job_counts(&self, config: &Config) -> Result<JobCounts, SlurmError> {
         self.check_gres_names(config)?;
         if self.no_gres && !config.release.has(rules::JOB_GRES_NONE_ACCEPTED) {
-            return Err(SlurmError::BAD_GRES);
+            return Err(Errno::InvalidGres.into());
         }
         let mut counts = JobCounts {
             min_nodes: self.nodes.map(|(least, _)| least),
@@ -151,7 +146,7 @@ impl Shape {
                 .iter()
                 .any(|name| config.settings.select.plugin.ends_with(name))
         {
-            return Err(UNSUPPORTED_GRES);
+            return Err(Errno::UnsupportedGres.into());
         }
         counts.count_tasks(self)?;
         if !counts.gpus.is_empty() {

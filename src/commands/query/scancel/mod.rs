@@ -8,19 +8,18 @@ use std::time::Duration;
 use super::options::Args;
 use super::view::look;
 use super::{Context, Outcome, Stop};
-use crate::base::{Signal, SlurmError, hostlist};
+use crate::base::{Errno, Signal, SlurmError, hostlist};
 use crate::protocol::{Kill, KillScope, Request};
 pub(super) use options::Opt;
 use select::{Selection, Target};
 
-/// `scancel` exits with the low byte of Slurm's error number.
-const STATUSES: [(SlurmError, u8); 4] = [
-    (SlurmError::BAD_JOB_ID, 225),
-    (IN_TRANSITION, 228),
-    (SlurmError::ALREADY_DONE, 229),
-    (SlurmError::JOB_PENDING, 232),
+/// The errors for which `scancel` exits with the low byte of their number.
+const STATUSES: [Errno; 4] = [
+    Errno::InvalidJobId,
+    Errno::TransitionStateNoUpdate,
+    Errno::AlreadyDone,
+    Errno::JobPending,
 ];
-const IN_TRANSITION: SlurmError = SlurmError::of("Job can not be altered now, try again later");
 
 /// A signal for a pending job is tried again after each of these seconds, in case the job starts.
 const RETRY_PAUSES: std::ops::Range<u64> = 5..15;
@@ -128,16 +127,16 @@ impl<'a> Canceller<'a> {
         };
         for pause in RETRY_PAUSES {
             match self.cx.ask(Request::Kill(Box::new(kill.clone()))).await {
-                Err(error) if error.is(&SlurmError::JOB_PENDING) => {
+                Err(error) if error.is(Errno::JobPending) => {
                     self.cx.link.sleep(Duration::from_secs(pause)).await;
                 }
                 answer => return answer.map(drop),
             }
         }
         Err(if target.step.is_some() {
-            SlurmError::JOB_PENDING
+            Errno::JobPending.into()
         } else {
-            IN_TRANSITION
+            Errno::TransitionStateNoUpdate.into()
         })
     }
 
@@ -149,8 +148,8 @@ impl<'a> Canceller<'a> {
         let Err(error) = self.send(target).await else {
             return 0;
         };
-        let is_gone = error.is(&SlurmError::ALREADY_DONE)
-            || (error.is(&SlurmError::BAD_JOB_ID) && target.step.is_none());
+        let is_gone = error.is(Errno::AlreadyDone)
+            || (error.is(Errno::InvalidJobId) && target.step.is_none());
         if self.is_verbose || !is_gone {
             let what = if target.step.is_some() {
                 "step id"
@@ -166,8 +165,8 @@ impl<'a> Canceller<'a> {
             return 0;
         }
         STATUSES
-            .iter()
-            .find(|(known, _)| error.is(known))
-            .map_or(1, |(_, status)| *status)
+            .into_iter()
+            .find(|errno| error.is(*errno))
+            .map_or(1, |errno| errno as u8)
     }
 }

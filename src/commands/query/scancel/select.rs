@@ -8,7 +8,7 @@ use super::super::node_filter::NodeFilter;
 use super::super::options::Args;
 use super::super::view::View;
 use super::options::Opt;
-use crate::base::{SlurmError, StepId};
+use crate::base::{Errno, StepId};
 use crate::records::JobRef;
 use crate::views::{JobInfo, ShownState};
 
@@ -125,7 +125,7 @@ pub fn narrow(view: &View, args: &Args<Opt>, named: Vec<Target>) -> Outcome<Sele
                 &format!(
                     "Kill job error on job {}: {}",
                     target.describe(),
-                    SlurmError::BAD_JOB_ID
+                    Errno::InvalidJobId
                 ),
             );
         }

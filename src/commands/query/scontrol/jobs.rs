@@ -10,7 +10,7 @@ use super::super::{Outcome, Stop};
 use super::update::{NO_CHANGES, Pair, unsupported};
 use super::{Scontrol, look_up};
 use crate::base::units::Limit;
-use crate::base::{Bits, SlurmError, hostlist};
+use crate::base::{Bits, Errno, SlurmError, hostlist};
 use crate::config::accounts::abbreviates;
 use crate::protocol::{Admin, JobAction};
 use crate::records::{Job, JobRef, JobState};
@@ -85,12 +85,12 @@ fn refusal(state: JobState, action: &JobAction) -> Option<SlurmError> {
         (
             JobAction::Suspend | JobAction::Resume | JobAction::Requeue { hold: false },
             JobState::Pending,
-        ) => Some(SlurmError::JOB_PENDING),
+        ) => Some(Errno::JobPending.into()),
         (JobAction::Requeue { .. }, _) => None,
         (JobAction::Suspend | JobAction::Resume, _) => {
-            state.has_ended().then_some(SlurmError::ALREADY_DONE)
+            state.has_ended().then_some(Errno::AlreadyDone.into())
         }
-        _ => state.has_ended().then_some(SlurmError::JOB_FINISHED),
+        _ => state.has_ended().then_some(Errno::JobFinished.into()),
     }
 }
 
@@ -164,7 +164,7 @@ impl Scontrol<'_> {
             lines: format!("{error} for job {id}"),
             error: Some(error),
         };
-        let job = JobRef::parse(id).ok_or_else(|| of_job(SlurmError::BAD_JOB_ID))?;
+        let job = JobRef::parse(id).ok_or_else(|| of_job(Errno::InvalidJobId.into()))?;
         let tasks = self.sort_tasks(&job, action);
         let error = self
             .ask(Admin::Job(job.clone(), action.clone()))
@@ -173,8 +173,8 @@ impl Scontrol<'_> {
         let Some(mut tasks) = tasks else {
             let is_suspension = matches!(action, JobAction::Suspend | JobAction::Resume);
             return match error {
-                Some(error) if is_suspension && error.is(&SlurmError::BAD_JOB_ID) => {
-                    Err(of_job(SlurmError::of("Unexpected message received")))
+                Some(error) if is_suspension && error.is(Errno::InvalidJobId) => {
+                    Err(of_job(Errno::UnexpectedMessage.into()))
                 }
                 error => error.map(of_job).map_or(Ok(()), Err),
             };
@@ -317,7 +317,7 @@ impl Scontrol<'_> {
             let script = job.and_then(|job| job.spec.script.as_deref());
             let failure = || Stop {
                 status: 0,
-                ..format!("job script retrieval failed: {}", SlurmError::BAD_JOB_ID).into()
+                ..format!("job script retrieval failed: {}", Errno::InvalidJobId).into()
             };
             script
                 .map(|script| String::from_utf8_lossy(script).into_owned())

@@ -9,7 +9,7 @@ use super::super::{Outcome, Stop};
 use super::update::{Pair, update_error};
 use super::{Scontrol, look_up, refuse};
 use crate::base::units::Limit;
-use crate::base::{NodeId, SlurmError, Time};
+use crate::base::{Errno, NodeId, SlurmError, Time};
 use crate::config::accounts::abbreviates;
 use crate::protocol::Admin;
 use crate::records::Reservation;
@@ -191,7 +191,7 @@ impl<'a> Draft<'a> {
             .end
             .unwrap_or(self.it.start + self.duration.unwrap_or(old));
         if self.it.end <= self.it.start.max(view.now) {
-            return Err(SlurmError::of("Invalid time specified"));
+            return Err(Errno::InvalidTimeValue.into());
         }
         if self
             .it
@@ -199,7 +199,7 @@ impl<'a> Draft<'a> {
             .iter()
             .any(|user| !view.knows_user(user.trim_start_matches('-')))
         {
-            return Err(SlurmError::of("Invalid user id"));
+            return Err(Errno::UserIdMissing.into());
         }
         if self.nodes.is_some() || self.count.is_some() || self.it.nodes.is_empty() {
             self.it.nodes = self
@@ -246,7 +246,10 @@ impl<'a> Draft<'a> {
                     .chain(is_all.then_some("ALL_NODES"))
                     .map(String::from),
             );
-            return view.config.resolve(list).ok_or(SlurmError::BAD_NODE_NAME);
+            return view
+                .config
+                .resolve(list)
+                .ok_or(Errno::InvalidNodeName.into());
         }
         let is_meant = |own: &&crate::config::Partition| {
             self.it
@@ -258,13 +261,13 @@ impl<'a> Draft<'a> {
             .partitions
             .iter()
             .find(is_meant)
-            .ok_or(SlurmError::BAD_PARTITION)?;
+            .ok_or(Errno::InvalidPartitionName)?;
         self.it.partition = Some(partition.name.clone());
         let pool = named
             .map_or(Some(partition.nodes.clone()), |list| {
                 view.config.resolve(list)
             })
-            .ok_or(SlurmError::BAD_NODE_NAME)?;
+            .ok_or(Errno::InvalidNodeName)?;
         let Some(count) = self.count else {
             self.it
                 .flags
@@ -279,7 +282,7 @@ impl<'a> Draft<'a> {
         if chosen.len() == count {
             Ok(chosen)
         } else {
-            Err(SlurmError::NODES_BUSY)
+            Err(Errno::NodesBusy.into())
         }
     }
 
@@ -303,8 +306,8 @@ impl<'a> Draft<'a> {
 impl Scontrol<'_> {
     pub(super) async fn create_reservation(&self, pairs: &[Pair<'_>]) -> Outcome {
         let failure = |error: SlurmError| -> Stop {
-            let has_note = error.is(&SlurmError::NODES_BUSY)
-                && !self.cx.link.has(rules::SCONTROL_ERRORS_REWORDED);
+            let has_note =
+                error.is(Errno::NodesBusy) && !self.cx.link.has(rules::SCONTROL_ERRORS_REWORDED);
             let note = "\nNote, unless nodes are directly requested a reservation must exist in a single partition.\n\
                         If no partition is requested the default partition is assumed.";
             format!(
@@ -337,8 +340,7 @@ impl Scontrol<'_> {
         };
         let draft = |view: View| {
             let old = view.records.reservation(name).cloned();
-            let it =
-                old.ok_or_else(|| failure(SlurmError::of("Requested reservation is invalid")))?;
+            let it = old.ok_or_else(|| failure(Errno::ReservationInvalid.into()))?;
             let mut draft = Draft {
                 it,
                 ..Draft::default()

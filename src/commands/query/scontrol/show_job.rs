@@ -12,7 +12,7 @@ use super::super::job::{command, exclusive, licenses, licenses_allocated, task_l
 use super::super::node::gres_name;
 use super::super::view::{View, clock_or, or_null, shown};
 use super::page::{Page, Record};
-use crate::base::SlurmError;
+use crate::base::Errno;
 use crate::base::units::full_clock;
 use crate::config::Memory;
 use crate::records::{JobRef, Scheduler};
@@ -31,7 +31,7 @@ pub fn jobs(view: &View, name: Option<&str>, page: &mut Page) -> Outcome {
         }
         return page.finish("Job", None);
     };
-    let bad_id = |failure| format!("{failure}: {}", SlurmError::BAD_JOB_ID);
+    let bad_id = |failure| format!("{failure}: {}", Errno::InvalidJobId);
     let wanted = JobRef::parse(text).ok_or_else(|| bad_id("scontrol_print_job error"))?;
     let mut jobs = view.find_jobs(&wanted);
     if jobs.is_empty() && view.find_jobs(&wanted.id.into()).is_empty() {

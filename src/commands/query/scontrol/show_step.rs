@@ -9,7 +9,7 @@ use super::super::view::{View, clock_or, or_null};
 use super::super::{Outcome, Stop};
 use super::page::{Page, Record};
 use crate::base::units::full_clock;
-use crate::base::{SlurmError, StepId};
+use crate::base::{Errno, StepId};
 use crate::records::JobRef;
 use crate::release::rules;
 use crate::views::{PendingStepInfo, StepInfo};
@@ -48,7 +48,7 @@ fn unknown_job(view: &View, id: &str) -> Stop {
     } else {
         "slurm_get_job_steps error".into()
     };
-    format!("{failure}: {}", SlurmError::BAD_JOB_ID).into()
+    format!("{failure}: {}", Errno::InvalidJobId).into()
 }
 
 fn running_step(view: &View, step: StepInfo) -> Record {

@@ -2,7 +2,7 @@
 
 use super::super::{Outcome, Stop};
 use super::{Scontrol, look_up};
-use crate::base::SlurmError;
+use crate::base::{Errno, SlurmError};
 use crate::config::Partition;
 use crate::config::accounts::abbreviates;
 use crate::protocol::{Admin, Changes, NodeAction};
@@ -206,7 +206,7 @@ impl Scontrol<'_> {
             .cx
             .config()
             .resolve(list)
-            .ok_or_else(|| update_error(SlurmError::BAD_NODE_NAME))?;
+            .ok_or_else(|| update_error(Errno::InvalidNodeName.into()))?;
         self.ask(Admin::Nodes {
             nodes,
             state,

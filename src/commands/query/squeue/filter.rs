@@ -8,7 +8,7 @@ use super::super::view::View;
 use super::super::{Outcome, Stop};
 use super::options::Opt;
 use crate::base::units::Limit;
-use crate::base::{Bits, JobId, SlurmError, StepId, hostlist};
+use crate::base::{Bits, Errno, JobId, StepId, hostlist};
 use crate::records::{JobRef, JobState};
 use crate::release::rules;
 use crate::views::{JobInfo, ShownState, StepInfo};
@@ -187,7 +187,7 @@ impl<'a> Filter<'a> {
             && view.job(only.id).is_none()
             && view.find_jobs(&only.id.into()).is_empty()
         {
-            return Err(format!("slurm_load_jobs error: {}", SlurmError::BAD_JOB_ID).into());
+            return Err(format!("slurm_load_jobs error: {}", Errno::InvalidJobId).into());
         }
         Ok(())
     }
