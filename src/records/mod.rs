@@ -21,7 +21,7 @@ pub use reason::{
     Unavailable,
 };
 pub use reservation::Reservation;
-pub use spec::{ClientId, JobSpec, Work};
+pub use spec::{ClientId, JobSpec, TemplateId, Work};
 pub use step::{Step, StepRecord, StepSpec, StepState, StreamsId, WaitingStep};
 
 use crate::base::{Calendar, JobId, NodeId, RunId};

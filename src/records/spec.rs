@@ -10,9 +10,14 @@ use crate::request::Options;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ClientId(pub u64);
 
-/// Generated jobs of one kind share one of these, and the controller then checks it only once.
+/// The number of a [`JobSpec`] that many generated jobs share. No two of a run have the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TemplateId(pub usize);
+
 #[derive(Clone, Debug, Default)]
 pub struct JobSpec {
+    /// With one, whatever follows from the spec alone is worked out only once.
+    pub template: Option<TemplateId>,
     pub options: Options,
     /// `-J`, or the default that the command worked out.
     pub name: String,

@@ -16,7 +16,7 @@ use crate::base::{Exit, InputError, Signal, Time, User};
 use crate::config::Config;
 use crate::engine::Link;
 use crate::protocol::Submission;
-use crate::records::{JobSpec, Work};
+use crate::records::{JobSpec, TemplateId, Work};
 
 const DAY: f64 = 86_400.0;
 const MAX_JOBS: u64 = 60_000_000;
@@ -288,6 +288,7 @@ impl Jobs {
             return spec.clone();
         }
         let spec = Arc::new(JobSpec {
+            template: Some(TemplateId(self.specs.len())),
             user: self.owner(kind, user),
             ..self.mix[kind].1.clone()
         });

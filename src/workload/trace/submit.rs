@@ -14,7 +14,7 @@ use crate::config::{Config, Memory, Policy};
 use crate::engine::Link;
 use crate::protocol::Submission;
 use crate::protocol::event::Event;
-use crate::records::{JobSpec, Work};
+use crate::records::{JobSpec, TemplateId, Work};
 use crate::workload::{feed, spec};
 
 /// The names that the cluster lacks, by what they name.
@@ -67,6 +67,7 @@ impl Trace {
                 spec::user(&self.login(name), name as usize)
             });
             specs.push(Arc::new(JobSpec {
+                template: Some(TemplateId(specs.len())),
                 user,
                 ..parsed[&words].clone()
             }));
