@@ -211,12 +211,11 @@ impl Cluster {
         let config = self.engine.link().config();
         let outcome = self.watch.conclude(&self.engine, false, Default::default());
         let broken = outcome.failures.iter().map(ToString::to_string);
-        config
-            .release
-            .caveat()
-            .into_iter()
-            .chain(config.warnings.iter().cloned())
+        let doubts = outcome.doubts.iter().map(ToString::to_string);
+        let notices = config.notices().into_iter();
+        notices
             .chain(outcome.warnings)
+            .chain(doubts)
             .chain(broken)
             .collect()
     }

@@ -102,12 +102,17 @@ impl Context {
     }
 
     /// Keeps the run from passing, because it met something of Slurm's that dryrack refuses or
-    /// ignores. `what` names it with its command, as in "`squeue --json`". Nothing is printed.
+    /// ignores. `what` names it after its command, as in `squeue: --json`. Nothing is printed.
     pub fn not_emulated(&self, what: &str) {
-        self.link.emit(Event::Doubt(Doubt::new(
-            format!("{what} is not emulated"),
+        self.doubt(
+            what,
             "do without it here, or try that part on a real cluster",
-        )));
+        );
+    }
+
+    pub(super) fn doubt(&self, what: &str, remedy: &str) {
+        let doubt = Doubt::new(format!("{what} is not emulated"), remedy);
+        self.link.emit(Event::Doubt(doubt));
     }
 
     /// Sends a request to the controller, and waits for its reply.

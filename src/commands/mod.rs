@@ -45,6 +45,8 @@ pub fn run(name: &str, args: Vec<String>, mut cx: Context) -> BoxedLocal<u8> {
                 Some(status) => status,
                 None => {
                     cx.error(&format!("{name}: not emulated by dryrack"));
+                    let remedy = format!("do without it, or in a job script take it to succeed with `--program {name}=0s`");
+                    cx.doubt(&format!("`{name}`"), &remedy);
                     1
                 }
             },

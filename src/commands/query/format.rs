@@ -21,6 +21,7 @@ pub struct Field<F> {
     pub value: F,
     rule: Option<&'static Rule>,
     is_node_list: bool,
+    is_emulated: bool,
 }
 
 impl<F: Copy> Field<F> {
@@ -32,6 +33,7 @@ impl<F: Copy> Field<F> {
             value,
             rule: None,
             is_node_list: false,
+            is_emulated: true,
         }
     }
 
@@ -39,6 +41,14 @@ impl<F: Copy> Field<F> {
     pub const fn under(self, rule: &'static Rule) -> Self {
         Self {
             rule: Some(rule),
+            ..self
+        }
+    }
+
+    /// Its text only stands in for what Slurm measures, so a run that asks for it cannot pass.
+    pub const fn not_emulated(self) -> Self {
+        Self {
+            is_emulated: false,
             ..self
         }
     }
@@ -54,6 +64,7 @@ impl<F: Copy> Field<F> {
 
 /// The fields that a command knows, and how it complains of others under `-o` and under `-O`.
 pub struct Catalogue<F: 'static> {
+    pub command: &'static str,
     pub fields: &'static [Field<F>],
     pub bad_letter: &'static str,
     pub bad_name: &'static str,
@@ -126,6 +137,9 @@ impl<F> Catalogue<F> {
         let format = self.parse(cx.config().release, text);
         for complaint in &format.complaints {
             cx.error(complaint);
+        }
+        for field in format.fields().filter(|field| !field.is_emulated) {
+            cx.not_emulated(&format!("{}: the field {}", self.command, field.heading));
         }
         format
     }
@@ -271,6 +285,7 @@ mod tests {
     use crate::release::since;
 
     const CATALOGUE: Catalogue<&str> = Catalogue {
+        command: "test",
         bad_letter: "no letter ",
         bad_name: "no name ",
         fields: &[

@@ -34,19 +34,24 @@ use options::Options;
 struct Stop {
     text: String,
     status: u8,
+    /// What it refused because dryrack lacks it, as [`Context::not_emulated`] takes it.
+    not_emulated: Option<String>,
 }
 
 impl Stop {
     /// The command has said all that it has to say.
     fn silently(status: u8) -> Self {
         Self {
-            text: String::new(),
             status,
+            ..Self::from("")
         }
     }
 
     fn not_emulated(command: &str, what: &str) -> Self {
-        format!("{command}: error: {what} is not emulated by dryrack").into()
+        Self {
+            not_emulated: Some(format!("{command}: {what}")),
+            ..format!("{command}: error: {what} is not emulated by dryrack").into()
+        }
     }
 }
 
@@ -55,6 +60,7 @@ impl<T: Into<String>> From<T> for Stop {
         Self {
             text: text.into(),
             status: 1,
+            not_emulated: None,
         }
     }
 }
@@ -105,6 +111,9 @@ pub(super) async fn run(cx: &Context, name: &str, words: &[String]) -> Option<u8
 fn report(cx: &Context, stop: Stop) -> u8 {
     if !stop.text.is_empty() {
         cx.error(&stop.text);
+    }
+    if let Some(what) = &stop.not_emulated {
+        cx.not_emulated(what);
     }
     stop.status
 }

@@ -10,6 +10,8 @@ use crate::base::User;
 use crate::release::{Rule, rules};
 use crate::request::{Argument, Flag, Getopt, Word};
 
+const IGNORED: &str = "not emulated, and ignored";
+
 /// Declares the enum `Opt` of a command's options, each with its [`Spec`]:
 ///
 /// ```text
@@ -53,9 +55,12 @@ pub trait Options: Copy + Eq + 'static {
 enum Treatment {
     /// The command reads it, or it makes no difference on an emulated cluster.
     Emulated,
+    /// The command goes on without it, and the run cannot pass.
+    Ignored,
     Refused,
     Help,
     Version,
+    /// Ignored too, but for the date that `squeue` and `sinfo` then print.
     Verbose,
 }
 
@@ -117,6 +122,10 @@ impl Spec {
         self.treated(Treatment::Refused, "not emulated")
     }
 
+    pub const fn ignored(self) -> Self {
+        self.treated(Treatment::Ignored, IGNORED)
+    }
+
     pub const fn prints_help(self) -> Self {
         self.treated(Treatment::Help, "print this text")
     }
@@ -163,7 +172,7 @@ const COMMON: &[Spec] = &[
     long("help").prints_help(),
     long("usage").treated(Treatment::Help, "the same"),
     short('V', "version").treated(Treatment::Version, "print the release"),
-    short('v', "verbose").treated(Treatment::Verbose, "accepted"),
+    short('v', "verbose").treated(Treatment::Verbose, IGNORED),
 ];
 
 /// A command line that has been read.
@@ -198,7 +207,10 @@ impl<'a, O: Options> Args<'a, O> {
             let (option, spec) = rows[index];
             match spec.treatment {
                 Treatment::Emulated => {}
-                Treatment::Verbose => args.is_verbose = true,
+                Treatment::Ignored | Treatment::Verbose => {
+                    args.is_verbose |= spec.treatment == Treatment::Verbose;
+                    cx.not_emulated(&format!("{}: --{}", O::COMMAND, spec.name()));
+                }
                 Treatment::Refused => return Err(args.not_emulated(&format!("--{}", spec.name()))),
                 Treatment::Help => {
                     let lines = rows.iter().map(|(_, spec)| spec.help_line()).join("\n");

@@ -8,14 +8,14 @@ use crate::records::{Counters, JobState};
 
 options! {
     "sdiag";
-    All => short('a', "all").does("accepted"),
+    All => short('a', "all").does("the default"),
     Clusters => short('M', "clusters|cluster").takes("NAME").does("this cluster's name"),
     Help => short('h', "help").prints_help(),
     Json => long("json").may_take("PARSER").not_emulated(),
     Reset => short('r', "reset").not_emulated(),
-    SortById => short('i', "sort-by-id").does("accepted: no calls are listed"),
-    SortByTime => short('t', "sort-by-time").does("the same"),
-    SortByTime2 => short('T', "sort-by-time2").does("the same"),
+    SortById => short('i', "sort-by-id").ignored(),
+    SortByTime => short('t', "sort-by-time").ignored(),
+    SortByTime2 => short('T', "sort-by-time2").ignored(),
     Yaml => long("yaml").may_take("PARSER").not_emulated(),
 }
 

@@ -56,6 +56,7 @@ const fn field(letter: char, heading: &'static str, value: Value) -> Field<Value
 }
 
 const CATALOGUE: Catalogue<Value> = Catalogue {
+    command: "sprio",
     bad_letter: "sprio: error: Invalid job format specification: ",
     bad_name: "",
     fields: FIELDS,

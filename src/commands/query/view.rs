@@ -8,6 +8,7 @@ use crate::base::size::Units;
 use crate::base::units::Limit;
 use crate::base::{Calendar, NodeId, Time};
 use crate::base::{Tres, TresOrder};
+use crate::config::Config;
 use crate::records::Records;
 use crate::release::Rule;
 use crate::views::{JobInfo, Snapshot};
@@ -142,6 +143,16 @@ impl<'a> View<'a> {
             || name.parse::<u32>().is_ok()
             || self.records.accounts.association(name, None).is_some()
     }
+}
+
+/// The last value that the site gave to a key.
+pub fn written<'a>(config: &'a Config, key: &str) -> Option<&'a str> {
+    let (_, value) = config
+        .settings
+        .written
+        .iter()
+        .rfind(|(own, _)| own == key)?;
+    Some(value)
 }
 
 /// A date as C's `ctime` writes it.

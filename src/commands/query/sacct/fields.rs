@@ -4,12 +4,12 @@ use itertools::Itertools;
 
 use super::super::job::exclusive;
 use super::super::table::Column;
-use super::super::view::{clock_or, minutes, or, shown};
+use super::super::view::{clock_or, minutes, or, shown, written};
 use super::row::Row;
 use crate::base::Exit;
 use crate::base::units::full_clock;
 use crate::base::{Resource, Tres};
-use crate::config::Memory;
+use crate::config::{Config, Memory};
 use crate::records::Scheduler;
 use crate::release::{Release, Rule, rules, since};
 use crate::views::StepInfo;
@@ -22,9 +22,16 @@ enum Value {
     Job(fn(&Row) -> String),
     /// Blank for jobs.
     Step(fn(StepInfo) -> String),
-    /// Usage, which Slurm without `JobAcctGatherType` does not measure either, and what no job here
-    /// can have.
     Blank,
+}
+
+/// When a field's text is what Slurm would print.
+#[derive(Clone, Copy)]
+enum Fidelity {
+    Always,
+    /// Nothing is measured here, as on a site that has no `JobAcctGatherType`.
+    WithoutGathering,
+    Never,
 }
 
 pub struct Field {
@@ -34,6 +41,7 @@ pub struct Field {
     is_number: bool,
     rule: Option<&'static Rule>,
     value: Value,
+    fidelity: Fidelity,
 }
 
 const fn text(name: &'static str, width: i32, value: Value) -> Field {
@@ -42,6 +50,7 @@ const fn text(name: &'static str, width: i32, value: Value) -> Field {
         width,
         is_number: false,
         rule: None,
+        fidelity: Fidelity::Always,
         value,
     }
 }
@@ -53,7 +62,30 @@ const fn number(name: &'static str, width: i32, value: Value) -> Field {
     }
 }
 
+const fn usage(name: &'static str, width: i32, value: Value) -> Field {
+    Field {
+        fidelity: Fidelity::WithoutGathering,
+        ..text(name, width, value)
+    }
+}
+
 impl Field {
+    const fn not_emulated(self) -> Self {
+        Self {
+            fidelity: Fidelity::Never,
+            ..self
+        }
+    }
+
+    pub fn is_emulated(&self, config: &Config) -> bool {
+        match self.fidelity {
+            Fidelity::Always => true,
+            Fidelity::WithoutGathering => written(config, "JobAcctGatherType")
+                .is_none_or(|plugin| plugin.is_empty() || plugin.ends_with("none")),
+            Fidelity::Never => false,
+        }
+    }
+
     /// Only releases that have `rule` know this field.
     const fn under(self, rule: &'static Rule) -> Self {
         Self {
@@ -102,13 +134,13 @@ const FIELDS: &[Field] = &[
     text("AllocNodes", 10, Both(|r| allocated(r).amount(&Resource::Node).to_string())),
     text("AllocTRES", 10, Both(|r| r.view.tres_by_name(&allocated(r)))),
     number("AssocID", 7, Both(|r| r.job.association_id().to_string())),
-    text("AveCPU", 10, Blank),
-    text("AveCPUFreq", 10, STEP_ZERO),
-    text("AveDiskRead", 14, Blank),
-    text("AveDiskWrite", 14, Blank),
-    text("AvePages", 10, Blank),
-    text("AveRSS", 10, Blank),
-    text("AveVMSize", 10, Blank),
+    usage("AveCPU", 10, Blank),
+    usage("AveCPUFreq", 10, STEP_ZERO),
+    usage("AveDiskRead", 14, Blank),
+    usage("AveDiskWrite", 14, Blank),
+    usage("AvePages", 10, Blank),
+    usage("AveRSS", 10, Blank),
+    usage("AveVMSize", 10, Blank),
     text("BlockID", 16, Blank),
     text("Cluster", 10, Both(|r| r.view.config.settings.cluster_name.clone())),
     text("Comment", 14, Job(|r| shown(r.accounted.comment(), ""))),
@@ -128,7 +160,7 @@ const FIELDS: &[Field] = &[
         .under(since!("26.05.0", "sacct -o Exclusive")),
     text("ExitCode", 8, Both(exit_code)),
     text("Extra", 14, Blank).under(since!("23.02.0", "sacct -o Extra")),
-    text("FailedNode", 8, Blank).under(since!("23.02.0", "sacct -o FailedNode")),
+    text("FailedNode", 8, Blank).not_emulated().under(since!("23.02.0", "sacct -o FailedNode")),
     text("Flags", 19, Job(flags)),
     number("GID", 6, Job(|r| r.job.user().gid.to_string())),
     text("Group", 9, Job(|r| r.job.user().group.clone())),
@@ -138,25 +170,25 @@ const FIELDS: &[Field] = &[
     text("Layout", 9, Step(|step| shown(step.distribution(), "Unknown"))),
     text("Licenses", 10, Job(|r| shown(r.job.licenses(), "")))
         .under(since!("23.02.0", "sacct -o Licenses")),
-    text("MaxDiskRead", 12, Blank),
-    text("MaxDiskReadNode", 15, Blank),
-    text("MaxDiskReadTask", 15, Blank),
-    text("MaxDiskWrite", 12, Blank),
-    text("MaxDiskWriteNode", 16, Blank),
-    text("MaxDiskWriteTask", 16, Blank),
-    text("MaxPages", 8, Blank),
-    text("MaxPagesNode", 12, Blank),
-    text("MaxPagesTask", 14, Blank),
-    text("MaxRSS", 10, Blank),
-    text("MaxRSSNode", 10, Blank),
-    text("MaxRSSTask", 10, Blank),
-    text("MaxVMSize", 10, Blank),
-    text("MaxVMSizeNode", 14, Blank),
-    text("MaxVMSizeTask", 14, Blank),
+    usage("MaxDiskRead", 12, Blank),
+    usage("MaxDiskReadNode", 15, Blank),
+    usage("MaxDiskReadTask", 15, Blank),
+    usage("MaxDiskWrite", 12, Blank),
+    usage("MaxDiskWriteNode", 16, Blank),
+    usage("MaxDiskWriteTask", 16, Blank),
+    usage("MaxPages", 8, Blank),
+    usage("MaxPagesNode", 12, Blank),
+    usage("MaxPagesTask", 14, Blank),
+    usage("MaxRSS", 10, Blank),
+    usage("MaxRSSNode", 10, Blank),
+    usage("MaxRSSTask", 10, Blank),
+    usage("MaxVMSize", 10, Blank),
+    usage("MaxVMSizeNode", 14, Blank),
+    usage("MaxVMSizeTask", 14, Blank),
     text("McsLabel", 12, Blank),
-    text("MinCPU", 10, Blank),
-    text("MinCPUNode", 10, Blank),
-    text("MinCPUTask", 10, Blank),
+    usage("MinCPU", 10, Blank),
+    usage("MinCPUNode", 10, Blank),
+    usage("MinCPUTask", 10, Blank),
     number("NCPUS", 10, Both(|r| cpus(r).to_string())),
     text("NNodes", 8, Both(node_count)),
     text("NodeList", 15, Both(nodes)),
@@ -188,7 +220,7 @@ const FIELDS: &[Field] = &[
     text("ReqNodes", 8, Both(|r| requested(r).amount(&Resource::Node).to_string())),
     text("ReqTRES", 10, Job(|r| r.view.tres_by_name(&requested(r)))),
     text("Reservation", 20, Job(|r| shown(r.job.reservation(), ""))),
-    text("ReservationId", 8, Blank),
+    text("ReservationId", 8, Blank).not_emulated(),
     number("Reserved", 10, Job(|r| full_clock(r.accounted.planned_seconds())))
         .under(rules::SACCT_RESERVED_FIELDS),
     number("ResvCPU", 10, Job(|r| full_clock(planned_cpu_seconds(r))))
@@ -213,29 +245,29 @@ const FIELDS: &[Field] = &[
     text("SubmitLine", 20, Both(submit_line)).under(since!("21.08.0", "sacct -o SubmitLine")),
     number("Suspended", 10, Both(|r| full_clock(r.suspended_seconds))),
     text("SystemComment", 15, Blank),
-    text("SystemCPU", 10, NO_TIME),
+    usage("SystemCPU", 10, NO_TIME),
     text("Timelimit", 10, Both(|r| time_limit(r, full_clock))),
     text("TimelimitRaw", 10, Both(|r| time_limit(r, minutes))),
-    text("TotalCPU", 10, NO_TIME),
-    text("TRESUsageInAve", 14, Blank),
-    text("TRESUsageInMax", 14, Blank),
-    text("TRESUsageInMaxNode", 18, Blank),
-    text("TRESUsageInMaxTask", 18, Blank),
-    text("TRESUsageInMin", 14, Blank),
-    text("TRESUsageInMinNode", 18, Blank),
-    text("TRESUsageInMinTask", 18, Blank),
-    text("TRESUsageInTot", 14, Blank),
-    text("TRESUsageOutAve", 15, Blank),
-    text("TRESUsageOutMax", 15, Blank),
-    text("TRESUsageOutMaxNode", 19, Blank),
-    text("TRESUsageOutMaxTask", 19, Blank),
-    text("TRESUsageOutMin", 15, Blank),
-    text("TRESUsageOutMinNode", 19, Blank),
-    text("TRESUsageOutMinTask", 19, Blank),
-    text("TRESUsageOutTot", 15, Blank),
+    usage("TotalCPU", 10, NO_TIME),
+    usage("TRESUsageInAve", 14, Blank),
+    usage("TRESUsageInMax", 14, Blank),
+    usage("TRESUsageInMaxNode", 18, Blank),
+    usage("TRESUsageInMaxTask", 18, Blank),
+    usage("TRESUsageInMin", 14, Blank),
+    usage("TRESUsageInMinNode", 18, Blank),
+    usage("TRESUsageInMinTask", 18, Blank),
+    usage("TRESUsageInTot", 14, Blank),
+    usage("TRESUsageOutAve", 15, Blank),
+    usage("TRESUsageOutMax", 15, Blank),
+    usage("TRESUsageOutMaxNode", 19, Blank),
+    usage("TRESUsageOutMaxTask", 19, Blank),
+    usage("TRESUsageOutMin", 15, Blank),
+    usage("TRESUsageOutMinNode", 19, Blank),
+    usage("TRESUsageOutMinTask", 19, Blank),
+    usage("TRESUsageOutTot", 15, Blank),
     number("UID", 6, Job(|r| r.job.user().uid.to_string())),
     text("User", 9, Job(|r| r.job.user().name.clone())),
-    text("UserCPU", 10, NO_TIME),
+    usage("UserCPU", 10, NO_TIME),
     text("WCKey", 10, Job(|r| shown(r.job.wckey(), ""))),
     number("WCKeyID", 10, Job(|_| "0".into())),
     text("WorkDir", 20, Job(|r| r.job.work_dir().into())),

@@ -11,11 +11,12 @@ use itertools::Itertools;
 
 use super::job::task_list;
 use super::options::Args;
-use super::table::Table;
+use super::table::{Column, Table};
 use super::view::View;
 use super::{Context, Outcome, write};
 use crate::base::size::Units;
 use crate::views::AccountedJob;
+use fields::Field;
 pub(super) use fields::dated_fields;
 pub(super) use options::Opt;
 use row::Row;
@@ -43,7 +44,11 @@ pub fn run(cx: &Context, words: &[String]) -> Outcome {
 
 fn report(view: &View, args: &Args<Opt>) -> Outcome<String> {
     let selection = Selection::new(view, args)?;
-    let (fields, columns): (Vec<_>, Vec<_>) = columns::read(args)?.into_iter().unzip();
+    let (fields, columns): (Vec<&Field>, Vec<Column>) = columns::read(args)?.into_iter().unzip();
+    if let Some(field) = fields.iter().find(|field| !field.is_emulated(view.config)) {
+        view.cx
+            .not_emulated(&format!("sacct: the field {}", field.name));
+    }
     let mut table = Table::start(args, columns);
     let mut add = |row: Row| table.row(fields.iter().map(|field| field.of(&row)));
     let cut_to = args.has(Opt::Truncate).then_some(selection.period);

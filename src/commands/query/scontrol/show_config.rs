@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::super::Outcome;
 use super::super::node::preempt_mode;
-use super::super::view::{View, clock_or, minutes, or, or_null, shown};
+use super::super::view::{View, clock_or, minutes, or, or_null, shown, written};
 use super::page::Page;
 use super::show_partition::{job_defaults, memory_settings};
 use crate::base::Time;
@@ -74,16 +74,6 @@ pub fn controller(config: &Config) -> String {
         "Slurmctld(primary) at {}",
         host.split('(').next().unwrap_or(host)
     )
-}
-
-/// The last value that the site gave to a key.
-fn written<'a>(config: &'a Config, key: &str) -> Option<&'a str> {
-    let (_, value) = config
-        .settings
-        .written
-        .iter()
-        .rfind(|(own, _)| own == key)?;
-    Some(value)
 }
 
 fn timers(view: &View) -> Pairs {

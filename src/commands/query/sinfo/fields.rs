@@ -111,6 +111,7 @@ const fn field(
 }
 
 pub const CATALOGUE: Catalogue<Value> = Catalogue {
+    command: "sinfo",
     bad_letter: "Invalid node format specification: ",
     bad_name: "sinfo: error: Invalid job format specification: ",
     fields: FIELDS,
@@ -125,7 +126,7 @@ const FIELDS: &[Field<Value>] = &[
     field(' ', "Comment", "COMMENT", Whole(|_| "(null)".into())),
     field('Y', "Cores", "CORES", Size(CORES)),
     field('c', "CPUs", "CPUS", Size(|n| n.kind.cpus.into())),
-    field('O', "CPUsLoad", "CPU_LOAD", Whole(|_| "0.00".into())),
+    field('O', "CPUsLoad", "CPU_LOAD", Whole(|_| "0.00".into())).not_emulated(),
     field('C', "CPUsState", "CPUS(A/I/O/T)", Whole(cpu_counts)),
     field('L', "DefaultTime", "DEFAULTTIME", OfPartition(default_time)),
     field('d', "Disk", "TMP_DISK", Size(|n| n.kind.tmp_disk_mb)),
@@ -133,7 +134,7 @@ const FIELDS: &[Field<Value>] = &[
         .under(since!("21.08.0", "sinfo -O Extra")),
     field('f', "Features", "AVAIL_FEATURES", Each(|_, n| features(n), "(null)")),
     field('b', "features_act", "ACTIVE_FEATURES", Each(|_, n| features(n), "(null)")),
-    field('e', "FreeMem", "FREE_MEM", Range(|n| n.free_memory_mb())),
+    field('e', "FreeMem", "FREE_MEM", Range(|n| n.free_memory_mb())).not_emulated(),
     field('G', "Gres", "GRES", Each(|_, n| gres(n), "(null)")),
     field(' ', "GresUsed", "GRES_USED", Each(|v, n| or_null(gres_used(v, n)), "(null)")),
     field('g', "Groups", "GROUPS", OfPartition(|p| or(p.allow_groups.join(","), "all"))),

@@ -32,6 +32,7 @@ const ZERO: Value = |_| "0".into();
 const ID_ROOM: usize = 31;
 
 pub const CATALOGUE: Catalogue<Value> = Catalogue {
+    command: "squeue",
     bad_letter: "squeue: error: Invalid job format specification: ",
     bad_name: "squeue: error: Invalid job format specification: ",
     fields: FIELDS,

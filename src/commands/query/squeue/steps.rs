@@ -27,6 +27,7 @@ const fn field(
 const NULL: Value = |_, _| "(null)".into();
 
 const CATALOGUE: Catalogue<Value> = Catalogue {
+    command: "squeue",
     bad_letter: "squeue: error: Invalid job step format specification: ",
     bad_name: "squeue: error: Invalid job step format specification: ",
     fields: FIELDS,
