@@ -31,7 +31,8 @@ impl Builder {
         self
     }
 
-    /// A site's Slurm folder, or its `slurm.conf`.
+    /// A site's Slurm folder, or its `slurm.conf`. Unless a release is named, it is the newest that
+    /// would start on the folder.
     pub fn folder(mut self, path: impl AsRef<Path>) -> Self {
         self.folder = Some(path.as_ref().into());
         self
@@ -76,10 +77,8 @@ impl Builder {
 
     /// Starts the cluster at time zero.
     pub fn build(self) -> Result<Cluster, InputError> {
-        let release = self
-            .release
-            .as_deref()
-            .map_or(Ok(Release::default()), str::parse)?;
+        let named: Option<Release> = self.release.as_deref().map(str::parse).transpose()?;
+        let release = named.unwrap_or_default();
         let is_inline = self.inline.topology.is_some()
             || !self.inline.conf.is_empty()
             || !self.inline.gres.is_empty();
@@ -89,7 +88,7 @@ impl Builder {
                     "a cluster is either a folder or written out, not both",
                 ));
             }
-            (Some(folder), false) => Config::load(folder, release)?,
+            (Some(folder), false) => Config::open(folder, named)?,
             (None, true) => Config::inline(&self.inline, Path::new("."), release)?,
             (None, false) => Config::built_in(release)?,
         });
