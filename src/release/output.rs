@@ -43,6 +43,12 @@ rules! {
     JOB_SHOWS_SUBMIT_LINE: ["25.11.0" ..];
     /// `scontrol -d` shows a job's `SLUID`.
     JOB_SHOWS_SLUID: ["25.11.0" ..];
+    /// `scontrol` spells a job's `KillOnInvalidDependent` as `KillOInInvalidDependent`.
+    KILL_ON_INVALID_MISSPELT: [.. "25.11.0"];
+    /// `scontrol` writes commas between a job's flags, such as `GresEnforceBind`. They ran together before.
+    JOB_FLAGS_HAVE_COMMAS: ["23.11.2" .. "25.11.0"];
+    /// `scontrol` writes spaces between a job's flags.
+    JOB_FLAGS_HAVE_SPACES: ["25.11.0" ..];
     /// `scontrol` writes a space after a job's `Comment`.
     COMMENT_ENDS_IN_SPACE: [.. "25.05.0"];
     /// `scontrol` and `squeue` show a script's arguments as part of its `Command`.
@@ -61,8 +67,10 @@ rules! {
     GRES_REQUESTS_PREFIXED: ["21.08.0" ..];
     /// A request for a GRES is shown as `gres/gpu:1`.
     GRES_REQUESTS_USE_SLASH: ["23.11.0" ..];
-    /// `TresPerTask` has the CPUs of a task too, and `=` before its count of GPUs.
+    /// `TresPerTask` has the CPUs of a task too.
     TRES_PER_TASK_LISTS_CPUS: ["23.11.0" ..];
+    /// `TresPerTask` is shown as `cpu=2,gres/gpu=1`, and not as `cpu:2,gres/gpu:1`.
+    TRES_PER_TASK_SHOWN_WITH_EQUALS: ["24.05.0" ..];
     /// The `TresPerStep` of a step that asks for GPUs has its CPUs too.
     TRES_PER_STEP_LISTS_CPUS: ["21.08.0" ..];
 

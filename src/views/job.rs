@@ -130,6 +130,11 @@ impl<'a> JobInfo<'a> {
         &self.record.dependencies
     }
 
+    /// `--kill-on-invalid-dep`, if that was given.
+    pub fn kill_on_invalid_dependency(self) -> Option<bool> {
+        self.record.spec.options.kill_on_invalid_dependency
+    }
+
     /// Zero means held.
     pub fn priority(self) -> u32 {
         self.record.priority

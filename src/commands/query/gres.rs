@@ -42,11 +42,13 @@ impl RequestField {
                 .join(","),
             Self::TresPerSocket => shape.gpus_per_socket.iter().map(write).join(","),
             Self::TresPerTask if release.has(rules::TRES_PER_TASK_LISTS_CPUS) => {
-                let cpus = shape.cpus_per_task.map(|cpus| format!("cpu={cpus}"));
+                let has_equals = release.has(rules::TRES_PER_TASK_SHOWN_WITH_EQUALS);
+                let sign = if has_equals { '=' } else { ':' };
+                let cpus = shape.cpus_per_task.map(|cpus| format!("cpu{sign}{cpus}"));
                 let gpus = shape
                     .gpus_per_task
                     .as_ref()
-                    .map(|gpus| request(gpus, '=', release));
+                    .map(|gpus| request(gpus, sign, release));
                 [cpus, gpus].iter().flatten().join(",")
             }
             Self::TresPerTask => shape.gpus_per_task.iter().map(write).join(","),
@@ -97,6 +99,7 @@ mod tests {
         for (release, per_node, per_task) in [
             ("20.11", "gpu:a100:2", "gpu:a100:2"),
             ("22.05", "gres:gpu:a100:2", "gres:gpu:a100:2"),
+            ("23.11", "gres/gpu:a100:2", "cpu:4,gres/gpu:a100:2"),
             ("26.05", "gres/gpu:a100:2", "cpu=4,gres/gpu:a100=2"),
         ] {
             let release = release.parse().unwrap();

@@ -338,8 +338,9 @@ fn extras(view: &View, job: JobInfo) -> Record {
     if view.has(rules::POWER_FIELDS) {
         lines.push("Power=".into());
     }
-    if shape.enforce_binding {
-        lines.push("GresEnforceBind=Yes".into());
+    let flags = flags(view, job);
+    if !flags.is_empty() {
+        lines.push(flags);
     }
     for field in RequestField::iter() {
         let request = field.of(shape, view.config.release);
@@ -358,6 +359,28 @@ fn extras(view: &View, job: JobInfo) -> Record {
         lines.push(String::new());
     }
     lines
+}
+
+fn flags(view: &View, job: JobInfo) -> String {
+    let mut flags = Vec::new();
+    if job.requested_shape().enforce_binding {
+        flags.push("GresEnforceBind=Yes".to_owned());
+    }
+    if let Some(kills) = job.kill_on_invalid_dependency() {
+        let name = if view.has(rules::KILL_ON_INVALID_MISSPELT) {
+            "KillOInInvalidDependent"
+        } else {
+            "KillOnInvalidDependent"
+        };
+        flags.push(format!("{name}={}", if kills { "Yes" } else { "No" }));
+    }
+    if view.has(rules::JOB_FLAGS_HAVE_SPACES) {
+        flags.join(" ")
+    } else if view.has(rules::JOB_FLAGS_HAVE_COMMAS) {
+        flags.join(",")
+    } else {
+        flags.concat()
+    }
 }
 
 pub fn completing(view: &View) -> String {

@@ -35,7 +35,7 @@ options! {
     NoHeader => short('h', "noheader").does("no heading"),
     NotMe => long("notme").does("only the jobs of others"),
     OnlyJobState => long("only-job-state").does("only ids and states")
-        .under(since!("23.11.0", "squeue --only-job-state")),
+        .under(since!("23.11.5", "squeue --only-job-state")),
     Partition => short('p', "partition|partitions").takes("LIST")
         .does("only jobs of these partitions").or_variable("SQUEUE_PARTITION"),
     Priority => short('P', "priority").does("a line for each partition of a pending job")
