@@ -49,3 +49,10 @@ fn odd_words_get_errors_and_no_panic() {
         session.says(line, words);
     }
 }
+
+#[test]
+fn scontrol_lists_future_nodes_on_request() {
+    let mut session = Session::with_settings("26.05", "NodeName=f1 State=FUTURE");
+    session.prints("scontrol show nodes | grep -c NodeName=", "2");
+    session.prints("scontrol -F show nodes | grep -c NodeName=", "3");
+}

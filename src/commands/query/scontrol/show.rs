@@ -71,6 +71,7 @@ impl Scontrol<'_> {
         let mut page = Page {
             is_one_line: self.args.has(Opt::OneLiner),
             has_details: self.args.has(Opt::Details),
+            has_future_nodes: self.args.has(Opt::Future),
             text: String::new(),
         };
         let outcome = look(self.cx, "slurm_load_jobs error", |view| {

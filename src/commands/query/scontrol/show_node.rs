@@ -12,11 +12,10 @@ use crate::views::{BaseState, NodeInfo};
 
 pub fn nodes(view: &View, list: Option<&str>, page: &mut Page) -> Outcome {
     let Some(list) = list else {
-        for node in view
-            .nodes()
-            .filter(|node| node.state.base != BaseState::Future)
-        {
-            page.add(record(view, node, page));
+        for node in view.nodes() {
+            if page.has_future_nodes || node.state.base != BaseState::Future {
+                page.add(record(view, node, page));
+            }
         }
         return Ok(());
     };
