@@ -46,6 +46,9 @@ rules! {
     /// `-N` may be smaller than the list given to `-w`.
     NODELIST_MAY_EXCEED_NODES: ["23.11.0" ..];
 
+    /// `-N` takes a list of sizes, such as `1,2,4` or `1-15:4`.
+    NODE_COUNT_LISTS: ["23.02.0" ..];
+
     /// A hint is ignored beside `--sockets-per-node` or `--cores-per-socket`.
     HINT_YIELDS_TO_SOCKET_OPTIONS: ["26.05.0" ..];
 

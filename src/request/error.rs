@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::base::SlurmError;
+use crate::base::{Doubt, SlurmError};
 
 /// What the command prints on standard error, and its exit status.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub enum ErrorKind {
         /// The long option that the release does not have, if that is why.
         unknown_option: Option<String>,
     },
+    /// Slurm might well take the request. It is dryrack that cannot.
+    NotEmulated(Doubt),
 }
 
 impl ParseError {
@@ -61,8 +63,23 @@ impl ParseError {
         }
     }
 
+    /// `what` is something with which it would mislead to go on.
+    pub(super) fn not_emulated(what: impl Display) -> Self {
+        let doubt = Doubt::new(
+            format!("{what} is not emulated, so the command was refused"),
+            "leave it out to get a verdict on the rest",
+        );
+        Self {
+            kind: ErrorKind::NotEmulated(doubt),
+            ..Self::refused(format_args!("{what} is not emulated by dryrack"))
+        }
+    }
+
     pub(super) fn heterogeneous() -> Self {
-        Self::refused("heterogeneous jobs are not emulated by dryrack")
+        Self {
+            lines: vec!["error: heterogeneous jobs are not emulated by dryrack".into()],
+            ..Self::not_emulated("a heterogeneous job")
+        }
     }
 }
 

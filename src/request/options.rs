@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::shape::Shape;
 use crate::base::units::Limit;
-use crate::base::{Bits, Signal};
+use crate::base::{Bits, Doubt, Signal};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -65,15 +65,27 @@ pub struct Options {
     pub notices: Vec<String>,
     /// Options that are not emulated, and that leave the course of the job as it is.
     pub without_effect: Vec<&'static str>,
+    /// What is not emulated and might change that course, as it was written.
+    pub ignored: Vec<String>,
 }
 
 impl Options {
     /// Notes something that dryrack does not emulate, and that might make the job run otherwise.
     pub(super) fn ignore(&mut self, what: impl Display) {
-        let notice = format!("warning: {what} is not emulated by dryrack, and is ignored");
-        if !self.notices.contains(&notice) {
-            self.notices.push(notice);
+        let what = what.to_string();
+        if !self.ignored.contains(&what) {
+            self.ignored.push(what);
         }
+    }
+
+    /// What keeps a run with these options from passing.
+    pub fn doubts(&self) -> impl Iterator<Item = Doubt> {
+        self.ignored.iter().map(|what| {
+            Doubt::new(
+                format!("{what} is not emulated, and the job might run otherwise on Slurm"),
+                "leave it out to get a verdict on the rest",
+            )
+        })
     }
 }
 

@@ -7,7 +7,7 @@ use super::error::ParseError;
 use super::options::{Inquiry, Options, Warning};
 use super::row::{
     Applied, Given, NOT_SALLOC, NOT_SBATCH, NOT_SRUN, Row, SALLOC, SBATCH, SRUN, Variable, each,
-    leading_number, row, salloc, sbatch, srun,
+    leading_number, row, salloc, sbatch, srun, turns_on,
 };
 use crate::base::Signal;
 use crate::base::units::Limit;
@@ -62,9 +62,10 @@ pub(super) const OPTIONS: &[Row] = &[
     row("k|no-kill?", no_kill).env(each!("NO_KILL")),
     row("kill-on-invalid-dep=", kill_on_invalid_dependency).of(SBATCH),
     row("no-requeue", |o, _| set(&mut o.requeue, Some(false))).of(SBATCH).env(&[sbatch("SBATCH_NO_REQUEUE")]),
-    row("requeue", |o, _| set(&mut o.requeue, Some(true))).of(SBATCH).env(&[sbatch("SBATCH_REQUEUE")]),
+    row("requeue?", requeue).of(SBATCH).under(since!("25.11.0", "--requeue=expedite")).env(&[sbatch("SBATCH_REQUEUE")]),
+    row("requeue", requeue).of(SBATCH).env(&[sbatch("SBATCH_REQUEUE")]),
     row("wait-all-nodes=", wait_all_nodes).of(NOT_SRUN),
-    row("oom-kill-step?", |o, g| set(&mut o.oom_kill_step, g.value != Some("0"))).under(since!("24.11.0", "--oom-kill-step")),
+    row("oom-kill-step?", |o, g| set(&mut o.oom_kill_step, g.value != Some("0"))).env(&[srun("SLURM_OOM_KILL_STEP")]).under(since!("24.11.0", "--oom-kill-step")),
 
     row("D|chdir=", |o, g| text(&mut o.chdir, g)).env(&[srun("SLURM_REMOTE_CWD"), srun("SLURM_WORKING_DIR")]),
     row("workdir=", |o, g| text(&mut o.chdir, g)).of(SBATCH).under(until!("19.05.0", "--workdir")),
@@ -75,7 +76,7 @@ pub(super) const OPTIONS: &[Row] = &[
     row("export=", |o, g| text(&mut o.export, g)).of(NOT_SALLOC).env(EXPORT),
 
     row("export-file=", |o, g| text(&mut o.export_file, g)).of(SBATCH),
-    row("get-user-env?", |o, _| set(&mut o.sbatch.login_environment, true)).of(SBATCH),
+    row("get-user-env?", |o, _| set(&mut o.sbatch.login_environment, true)).of(SBATCH).env(&[sbatch("SBATCH_GET_USER_ENV")]),
     row("ignore-pbs", |o, _| set(&mut o.sbatch.ignore_pbs, true)).of(SBATCH),
     row("W|wait", |o, _| set(&mut o.sbatch.wait, true)).of(SBATCH).env(&[sbatch("SBATCH_WAIT")]),
     row("wrap=", |o, g| text(&mut o.sbatch.wrap, g)).of(SBATCH),
@@ -87,7 +88,7 @@ pub(super) const OPTIONS: &[Row] = &[
     row("E|preserve-env", |o, _| set(&mut o.srun.preserve_env, true)).of(SRUN),
     row("K|kill-on-bad-exit?", kill_on_bad_exit).of(SRUN).env(&[srun("SLURM_KILL_BAD_EXIT")]),
     row("W|wait=", max_wait).of(SRUN).env(&[srun("SLURM_WAIT")]),
-    row("multi-prog", |o, _| set(&mut o.srun.multi_prog, true)).of(SRUN),
+    row("multi-prog", |o, _| set(&mut o.srun.multi_prog, true)).of(SRUN).env(&[srun("SLURM_SRUN_MULTI")]),
     row("mpi=", |o, g| filled(&mut o.srun.mpi, g)).of(SRUN).env(&[srun("SLURM_MPI_TYPE")]),
     row("quit-on-interrupt", |o, _| set(&mut o.srun.quit_on_interrupt, true)).of(SRUN),
     row("X|disable-status", |o, _| set(&mut o.srun.disable_status, true)).of(SRUN).env(&[srun("SLURM_DISABLE_STATUS")]),
@@ -223,6 +224,18 @@ fn immediate(options: &mut Options, given: Given<'_>) -> Applied {
         &mut options.immediate,
         (seconds > 0).then(|| Duration::from_secs(seconds)),
     )
+}
+
+fn requeue(options: &mut Options, given: Given<'_>) -> Applied {
+    match given.value {
+        Some(value) if value.eq_ignore_ascii_case("expedite") => {
+            options.ignore("--requeue=expedite")
+        }
+        Some(_) if given.source == Source::Typed => return Err(given.invalid()),
+        Some(value) if !turns_on(value) => return Ok(()),
+        _ => {}
+    }
+    set(&mut options.requeue, Some(true))
 }
 
 fn no_kill(options: &mut Options, given: Given<'_>) -> Applied {

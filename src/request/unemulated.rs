@@ -2,7 +2,10 @@
 
 use super::error::ParseError;
 use super::options::Options;
-use super::row::{Applied, Given, NOT_SALLOC, NOT_SBATCH, Row, SALLOC, SBATCH, SRUN, row};
+use super::row::{
+    Applied, Given, NOT_SALLOC, NOT_SBATCH, Row, SALLOC, SBATCH, SRUN, each, row, salloc, sbatch,
+    srun,
+};
 use crate::release::{since, until};
 
 /// The job runs as it would on Slurm. dryrack warns, and the command's own output stays Slurm's.
@@ -11,24 +14,20 @@ fn harmless(options: &mut Options, given: Given<'_>) -> Applied {
     Ok(())
 }
 
-/// The job might run otherwise on Slurm.
+/// The job might run otherwise on Slurm, so the command warns and a run with it does not pass.
 fn ignored(options: &mut Options, given: Given<'_>) -> Applied {
     options.ignore(format_args!("--{}", given.name));
     Ok(())
 }
 
-/// Going on would mislead.
+/// Going on would mislead, so the command fails and a run with it gets no verdict.
 fn refused(_: &mut Options, given: Given<'_>) -> Applied {
-    Err(ParseError::refused(format_args!(
-        "--{} is not emulated by dryrack",
-        given.name
-    )))
+    Err(ParseError::not_emulated(format_args!("--{}", given.name)))
 }
 
 #[rustfmt::skip]
 pub(super) const OPTIONS: &[Row] = &[
     row("acctg-freq=", harmless),
-    row("bcast?", harmless).of(SRUN),
     row("bcast-exclude=", harmless).of(SRUN).under(since!("21.08.0", "--bcast-exclude")),
     row("bell", harmless).of(SALLOC),
     row("cluster-constraint=", harmless),
@@ -43,35 +42,43 @@ pub(super) const OPTIONS: &[Row] = &[
     row("no-bell", harmless).of(SALLOC),
     row("power=", harmless).under(until!("24.05.0", "--power")),
     row("profile=", harmless),
-    row("propagate?", harmless).of(NOT_SALLOC),
     row("send-libs?", harmless).of(SRUN).under(since!("21.08.0", "--send-libs")),
     row("slurmd-debug=", harmless).of(SRUN),
     row("stepmgr", harmless).under(since!("24.05.0", "--stepmgr")),
     row("T|threads=", harmless).of(SRUN),
     row("treewidth=", harmless).of(SRUN).under(since!("23.11.0", "--treewidth")),
     row("accel-bind=", ignored).of(SRUN),
-    row("batch=", ignored).of(SBATCH).under(since!("18.08.0", "--batch")),
-    row("bb=", ignored),
+    row("batch=", ignored).of(SBATCH).under(since!("18.08.0", "--batch"))
+        .env(&[sbatch("SBATCH_BATCH")]),
+    row("bb=", ignored).env(each!("BURST_BUFFER")),
     row("bbf=", ignored),
-    row("consolidate-segments", ignored).under(since!("25.11.0", "--consolidate-segments")),
-    row("container=", ignored).under(since!("21.08.0", "--container")),
-    row("container-id=", ignored).under(since!("23.02.0", "--container-id")),
-    row("container-type=", ignored).under(since!("26.05.0", "--container-type")),
-    row("epilog=", ignored).of(SRUN),
+    row("bcast?", ignored).of(SRUN).env(&[srun("SLURM_BCAST")]),
+    row("consolidate-segments", ignored).under(since!("25.11.0", "--consolidate-segments"))
+        .env(each!("CONSOLIDATE_SEGMENTS")),
+    row("container=", ignored).under(since!("21.08.0", "--container"))
+        .env(&[sbatch("SBATCH_CONTAINER"), salloc("SALLOC_CONTAINER"), srun("SRUN_CONTAINER")]),
+    row("container-id=", ignored).under(since!("23.02.0", "--container-id"))
+        .env(&[sbatch("SBATCH_CONTAINER_ID"), salloc("SALLOC_CONTAINER_ID"), srun("SRUN_CONTAINER_ID")]),
+    row("container-type=", ignored).under(since!("26.05.0", "--container-type"))
+        .env(&[sbatch("SBATCH_CONTAINER_TYPE"), salloc("SALLOC_CONTAINER_TYPE"), srun("SRUN_CONTAINER_TYPE")]),
+    row("epilog=", ignored).of(SRUN).env(&[srun("SLURM_EPILOG")]),
     row("mcs-label=", ignored),
     row("mem-update=", ignored).under(since!("26.05.0", "--mem-update")),
-    row("prolog=", ignored).of(SRUN),
+    row("prolog=", ignored).of(SRUN).env(&[srun("SLURM_PROLOG")]),
+    row("propagate?", ignored).of(NOT_SALLOC),
     row("reboot", ignored),
     row("resources=", ignored).under(since!("25.11.0", "--resources")),
-    row("resv-ports?", ignored).of(SRUN),
+    row("resv-ports?", ignored).of(SRUN).env(&[srun("SLURM_RESV_PORTS")]),
     row("resv-ports?", ignored).under(since!("24.05.0", "sbatch --resv-ports")),
-    row("segment=", ignored).under(since!("24.05.0", "--segment")),
-    row("spread-job", ignored),
-    row("spread-segments", ignored).under(since!("25.11.0", "--spread-segments")),
-    row("switches=", ignored),
-    row("task-epilog=", ignored).of(SRUN),
-    row("task-prolog=", ignored).of(SRUN),
-    row("thread-spec=", ignored),
+    row("segment=", ignored).under(since!("24.05.0", "--segment"))
+        .env(&[sbatch("SBATCH_SEGMENT_SIZE"), salloc("SALLOC_SEGMENT_SIZE"), srun("SRUN_SEGMENT_SIZE")]),
+    row("spread-job", ignored).env(each!("SPREAD_JOB")),
+    row("spread-segments", ignored).under(since!("25.11.0", "--spread-segments"))
+        .env(each!("SPREAD_SEGMENTS")),
+    row("switches=", ignored).env(each!("REQ_SWITCH")),
+    row("task-epilog=", ignored).of(SRUN).env(&[srun("SLURM_TASK_EPILOG")]),
+    row("task-prolog=", ignored).of(SRUN).env(&[srun("SLURM_TASK_PROLOG")]),
+    row("thread-spec=", ignored).env(each!("THREAD_SPEC")),
     row("wait-for-children", ignored).of(SRUN).under(since!("25.05.0", "--wait-for-children")),
     row("x11?", ignored).of(NOT_SBATCH),
     row("async", refused).of(SRUN).under(since!("26.05.0", "--async")),

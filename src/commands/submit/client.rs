@@ -95,9 +95,17 @@ impl<'a> Client<'a> {
         for line in &error.lines {
             self.say(line);
         }
-        let ErrorKind::Unreadable { unknown_option } = &error.kind else {
-            return error.status;
-        };
+        match &error.kind {
+            ErrorKind::Invalid => {}
+            ErrorKind::Unreadable { unknown_option } => {
+                self.suggest_help(unknown_option.as_deref())
+            }
+            ErrorKind::NotEmulated(doubt) => self.cx.link.emit(Event::Doubt(doubt.clone())),
+        }
+        error.status
+    }
+
+    fn suggest_help(&self, unknown_option: Option<&str>) {
         let command = self.command.name();
         self.cx
             .error(&format!("Try \"{command} --help\" for more information"));
@@ -109,14 +117,24 @@ impl<'a> Client<'a> {
                  with `--plugin-option {name}`, or as a line of plugin-options.txt in the cluster's folder"
             )));
         }
-        error.status
     }
 
     /// Takes the final options: gives their warnings, and checks what the parser cannot.
     pub fn accept(&mut self, parsed: Result<Options, ParseError>) -> Outcome<Options> {
         let options = self.screen(parsed)?;
         self.quiet = options.quiet;
-        options.notices.iter().for_each(|notice| self.say(notice));
+        // The user of a live cluster sees only what the command prints.
+        for what in &options.ignored {
+            self.say(format_args!(
+                "warning: {what} is not emulated by dryrack, and is ignored"
+            ));
+        }
+        for doubt in options.doubts() {
+            self.cx.link.emit(Event::Doubt(doubt));
+        }
+        for notice in &options.notices {
+            self.say(notice);
+        }
         for name in &options.without_effect {
             self.cx.link.emit(Event::Warning(format!(
                 "--{name} is not emulated, and has no effect"

@@ -7,8 +7,9 @@ use std::time::Duration;
 use super::allocation::cancellation;
 use super::binding_report;
 use super::client::{Client, Heard, LastWill};
-use crate::base::{Bits, Exit, NodeId, Signal, SlurmError, Time};
+use crate::base::{Bits, Doubt, Exit, NodeId, Signal, SlurmError, Time};
 use crate::engine::Port;
+use crate::protocol::event::Event;
 use crate::protocol::{Cause, ClientMessage};
 use crate::records::Step;
 use crate::release::rules;
@@ -236,6 +237,12 @@ impl<'a> Watch<'a> {
         self.exit = std::cmp::max_by_key(self.exit, exit, |exit| rank(*exit));
         if out_of_memory {
             self.status = Some(1);
+            if self.options.oom_kill_step && !self.running.is_empty() {
+                self.client.cx.link.emit(Event::Doubt(Doubt::new(
+                    "--oom-kill-step is not emulated, and a task ran out of memory while others ran",
+                    "add --kill-on-bad-exit to srun, or leave the option out",
+                )));
+            }
         }
         match self
             .unreported

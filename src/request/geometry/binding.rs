@@ -231,9 +231,7 @@ pub fn tres_bind(options: &mut Options, given: Given<'_>) -> Applied {
             ("gpu", form) => {
                 options.shape.gpu_bind = Some(read_gpu_bind(form, given).ok_or_else(invalid)?)
             }
-            (name, _) => options.notices.push(format!(
-                "warning: --tres-bind for {name} is not emulated by dryrack"
-            )),
+            (name, _) => options.ignore(format_args!("--tres-bind for {name}")),
         }
     }
     Ok(())

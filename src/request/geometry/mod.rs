@@ -46,7 +46,7 @@ macro_rules! memory {
 }
 
 pub(super) const OPTIONS: &[Row] = &[
-    field!("N|nodes=", nodes = values::node_range, Nodes).env(&[srun("SLURM_JOB_NUM_NODES")]),
+    row("N|nodes=", values::nodes).env(&[srun("SLURM_JOB_NUM_NODES")]),
     field!("n|ntasks=", tasks = values::count, Tasks)
         .env(&[srun("SLURM_NPROCS"), srun("SLURM_NTASKS")]),
     row("c|cpus-per-task=", values::cpus_per_task).env(&[

@@ -79,7 +79,16 @@ fn scaled(text: &str) -> Option<u64> {
     digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
 }
 
-pub fn node_range(_option: &str, text: &str) -> Result<(u32, u32), ParseError> {
+pub fn nodes(options: &mut Options, given: Given<'_>) -> Applied {
+    if given.text().contains([',', ':']) && given.has(rules::NODE_COUNT_LISTS) {
+        return Err(ParseError::not_emulated("a list of sizes in --nodes"));
+    }
+    options.shape.nodes = Some(node_range(given.text())?);
+    options.shape.sources.note(Tracked::Nodes, given.source);
+    Ok(())
+}
+
+fn node_range(text: &str) -> Result<(u32, u32), ParseError> {
     let nodes = |part: &str| {
         let count = scaled(part.trim()).filter(|&count| count <= i32::MAX as u64);
         count
@@ -194,8 +203,8 @@ pub fn gres(options: &mut Options, given: Given<'_>) -> Applied {
 
 pub fn gpus(option: &str, text: &str) -> Result<GresRequest, ParseError> {
     if text.contains(',') {
-        return Err(ParseError::bad_value(format!(
-            "--{option} with several GPU types is not emulated by dryrack: use --gres"
+        return Err(ParseError::not_emulated(format_args!(
+            "--{option} with several GPU types"
         )));
     }
     gres_request(&format!("gpu:{text}"))
@@ -207,9 +216,7 @@ pub fn gres_flags(options: &mut Options, given: Given<'_>) -> Applied {
             "enforce-binding" => options.shape.enforce_binding = true,
             "disable-binding" => options.shape.enforce_binding = false,
             "allow-task-sharing" | "one-task-per-sharing" | "multiple-tasks-per-sharing" => {
-                options.notices.push(format!(
-                    "warning: --gres-flags={flag} is not emulated by dryrack"
-                ));
+                options.ignore(format_args!("--gres-flags={flag}"));
             }
             _ if given.has(rules::TRES_OPTIONS) => {
                 return Err(ParseError::bad_value(format!(
@@ -230,8 +237,8 @@ pub fn tres_per_task(options: &mut Options, given: Given<'_>) -> Applied {
         if request.is_gpu() {
             shape.gpus_per_task = Some(request);
         } else if request.name != "cpu" {
-            return Err(ParseError::bad_value(format!(
-                "--tres-per-task={text} is not emulated by dryrack"
+            return Err(ParseError::not_emulated(format_args!(
+                "--tres-per-task={text}"
             )));
         } else if given.source == Source::Typed || shape.cpus_per_task.is_none() {
             shape.cpus_per_task = Some(small_count("tres-per-task", &request.count.to_string())?);
@@ -249,9 +256,7 @@ pub fn exclusive(options: &mut Options, given: Given<'_>) -> Applied {
             options.shape.oversubscribe = false;
         }
         "oversubscribe" => options.shape.oversubscribe = true,
-        scope @ ("user" | "mcs" | "topo") => options.notices.push(format!(
-            "warning: --exclusive={scope} is not emulated by dryrack: the job shares its nodes"
-        )),
+        scope @ ("user" | "mcs" | "topo") => options.ignore(format_args!("--exclusive={scope}")),
         _ => return Err(given.invalid()),
     }
     options.shape.sources.note(Tracked::Exclusive, given.source);
