@@ -28,7 +28,7 @@ rules! {
     /// `--gpu-bind=per_task` and `none` exist, and `--gpus-per-task` binds each task to its own GPUs.
     GPUS_PER_TASK_BINDS: ["21.08.0" ..];
 
-    /// `--tres-per-task` and `--tres-bind` exist, and carry `-c`, `--gpus-per-task` and `--gpu-bind` to steps.
+    /// `--tres-bind` exists, and `SLURM_TRES_PER_TASK` and `SLURM_TRES_BIND` carry `-c`, `--gpus-per-task` and `--gpu-bind` to steps.
     TRES_OPTIONS: ["23.11.0" ..];
 
     /// `srun --ntasks-per-gpu` fails in any job that has `-c`.
@@ -37,26 +37,29 @@ rules! {
     /// `--gpus-per-node`, even if inherited, cannot be combined with `--gres=gpu`.
     GPUS_PER_NODE_EXCLUDES_GRES: ["26.05.0" ..];
 
-    /// A step's `--gpus` or `--gres=none` cancels an inherited `--gpus-per-node`.
-    STEP_GPUS_REPLACE_INHERITED: ["23.11.0" ..];
+    /// A step's `--gpus` cancels an inherited `--gpus-per-node`.
+    STEP_GPUS_REPLACE_INHERITED: ["24.11.0" ..];
+
+    /// A step's `--gres=none` cancels an inherited `--gpus-per-node`, rather than being refused.
+    GRES_NONE_REPLACES_INHERITED: ["23.11.0" ..];
 
     /// A step's `-N` with `--ntasks-per-node` beats an inherited task count.
     TYPED_NODES_BEAT_INHERITED_TASKS: ["23.02.0" ..];
 
     /// `-N` may be smaller than the list given to `-w`.
-    NODELIST_MAY_EXCEED_NODES: ["23.11.0" ..];
+    NODELIST_MAY_EXCEED_NODES: ["23.02.0" ..];
 
     /// `-N` takes a list of sizes, such as `1,2,4` or `1-15:4`.
     NODE_COUNT_LISTS: ["23.02.0" ..];
 
     /// A hint is ignored beside `--sockets-per-node` or `--cores-per-socket`.
-    HINT_YIELDS_TO_SOCKET_OPTIONS: ["26.05.0" ..];
+    HINT_YIELDS_TO_SOCKET_OPTIONS: ["25.11.0" ..];
 
     /// `--cpu-bind=verbose` alone leaves an inherited hint in force.
-    VERBOSE_KEEPS_HINT: ["23.02.0" ..];
+    VERBOSE_KEEPS_HINT: ["23.11.1" ..];
 
     /// `--cpu-bind=verbose` alone turns off the level set by `TaskPluginParam`.
-    VERBOSE_HIDES_DEFAULT_BINDING: [.. "23.02.0"];
+    VERBOSE_HIDES_DEFAULT_BINDING: [.. "23.02.4"];
 
     /// A bad `--cpu-bind` ends with `Failed to parse --cpu-bind= values.`
     BAD_CPU_BIND_IS_FATAL: ["22.05.0" ..];
@@ -202,7 +205,7 @@ rules! {
     STEP_CORES_FOLLOW_GPUS: ["22.05.0" ..];
 
     /// An exact step rounds each task up to whole cores.
-    STEP_CORES_ROUNDED_PER_TASK: ["22.05.5" .. "23.02.0"];
+    STEP_CORES_ROUNDED_PER_TASK: ["22.05.5" .. "23.02.3"];
 
     /// A step's cores are counted from its own `-c` and the job's threads per core, even if its tasks do not fit.
     STEP_CORES_FROM_CPUS: ["23.02.0" ..];

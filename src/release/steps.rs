@@ -66,7 +66,7 @@ rules! {
     NODE_ALIASES_EXPORTED: [.. "23.11.0"];
 
     /// Tasks get `SLURM_JOB_CPUS_PER_NODE_PACK_GROUP_0`, even outside a heterogeneous job.
-    PACK_GROUP_EXPORTED: [.. "23.02.0"];
+    PACK_GROUP_EXPORTED: [.. "23.02.3"];
 
     /// `srun --jobid` gives its tasks the job's CPU counts and memory, and the cluster's name.
     JOINED_JOB_DESCRIBED: ["23.02.0" ..];
@@ -83,14 +83,17 @@ rules! {
     /// Jobs get the variables that make MPI launchers call `srun --external-launcher`.
     MPI_LAUNCHERS_CONFIGURED: ["23.11.0" ..];
 
+    /// Jobs get `HYDRA_BOOTSTRAP` and `I_MPI_HYDRA_BOOTSTRAP`.
+    HYDRA_BOOTSTRAP_EXPORTED: ["23.11.2" ..];
+
     /// A task's `SLURM_JOB_PARTITION` lists every partition that the job named, its own first.
-    TASKS_GET_PARTITION_LIST: [.. "23.02.0"];
+    TASKS_GET_PARTITION_LIST: [.. "24.11.3"];
 
     /// Tasks get `SLURMD_DEBUG`.
     SLURMD_DEBUG_EXPORTED: ["23.02.0" ..];
 
     /// All tasks get `SLURM_JOB_GROUP`, and not only those of an `srun` with a job of its own.
-    JOB_GROUP_EXPORTED: ["25.05.0" ..];
+    JOB_GROUP_EXPORTED: ["25.11.3" ..];
 
     /// Jobs get `SLURM_JOB_SLUID`, `SLURM_JOB_EXCLUSIVE` and `SLURM_JOB_OVERSUBSCRIBE`.
     JOB_SLUID_EXPORTED: ["26.05.0" ..];
@@ -98,11 +101,14 @@ rules! {
     /// `SLURM_STEP_ID` is -5 in a batch script and -6 in the interactive step.
     STEP_ID_SIGNED: ["26.05.0" ..];
 
+    /// `sbatch --export-file` exists.
+    EXPORT_FILE_OPTION: [.. "23.11.0"], ["24.05.0" ..];
+
     /// Tasks get `SLURM_OOM_KILL_STEP`.
     OOM_KILL_STEP_EXPORTED: ["24.11.0" ..];
 
     /// In the name of a file, `%b` is the last digit of the array index.
-    FILE_PATTERN_HAS_INDEX_DIGIT: ["24.05.0" ..];
+    FILE_PATTERN_HAS_INDEX_DIGIT: ["24.11.0" ..];
 
     /// In the name of a file, `%r` is the job's restart count.
     FILE_PATTERN_HAS_RESTARTS: ["25.11.0" ..];

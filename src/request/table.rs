@@ -11,13 +11,13 @@ use super::row::{
 };
 use crate::base::Signal;
 use crate::base::units::Limit;
-use crate::release::{since, until};
+use crate::release::{rules, since, until};
 
 /// The variables that name one of the standard streams.
 macro_rules! stream {
     ($name:literal, $mode:literal) => {
         &[
-            sbatch(concat!("SBATCH_", $name)).under(since!("22.05.0", concat!("SBATCH_", $name))),
+            sbatch(concat!("SBATCH_", $name)).under(since!("22.05.1", concat!("SBATCH_", $name))),
             srun($mode),
             srun(concat!("SRUN_", $name)).under(since!("23.02.0", concat!("SRUN_", $name))),
         ]
@@ -75,7 +75,7 @@ pub(super) const OPTIONS: &[Row] = &[
     row("open-mode=", open_mode).of(NOT_SALLOC).env(each!("OPEN_MODE")),
     row("export=", |o, g| text(&mut o.export, g)).of(NOT_SALLOC).env(EXPORT),
 
-    row("export-file=", |o, g| text(&mut o.export_file, g)).of(SBATCH),
+    row("export-file=", |o, g| text(&mut o.export_file, g)).of(SBATCH).under(rules::EXPORT_FILE_OPTION),
     row("get-user-env?", |o, _| set(&mut o.sbatch.login_environment, true)).of(SBATCH).env(&[sbatch("SBATCH_GET_USER_ENV")]),
     row("ignore-pbs", |o, _| set(&mut o.sbatch.ignore_pbs, true)).of(SBATCH),
     row("W|wait", |o, _| set(&mut o.sbatch.wait, true)).of(SBATCH).env(&[sbatch("SBATCH_WAIT")]),

@@ -17,16 +17,12 @@ use crate::release::rules;
 const LOOPBACK: &str = "127.0.0.1";
 /// The end that Slurm gives to a job with no limit.
 const YEAR: Duration = Duration::from_secs(365 * 86_400);
-const MPI_LAUNCHERS: [(&str, &str); 6] = [
-    ("HYDRA_BOOTSTRAP", "slurm"),
-    ("HYDRA_LAUNCHER_EXTRA_ARGS", "--external-launcher"),
-    ("I_MPI_HYDRA_BOOTSTRAP", "slurm"),
-    (
-        "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS",
-        "--external-launcher",
-    ),
-    ("OMPI_MCA_plm_slurm_args", "--external-launcher"),
-    ("PRTE_MCA_plm_slurm_args", "--external-launcher"),
+/// The variables in which MPI launchers find more options for the `srun` that they call.
+const MPI_LAUNCHER_ARGUMENTS: [&str; 4] = [
+    "HYDRA_LAUNCHER_EXTRA_ARGS",
+    "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS",
+    "OMPI_MCA_plm_slurm_args",
+    "PRTE_MCA_plm_slurm_args",
 ];
 
 pub(super) trait Variables: BorrowMut<Env> {
@@ -71,9 +67,13 @@ pub(super) trait Variables: BorrowMut<Env> {
             self.set("SLURM_JOB_CPUS_PER_NODE", cpus_per_node(run, outbox));
         }
         if outbox.has(rules::MPI_LAUNCHERS_CONFIGURED) {
-            MPI_LAUNCHERS
-                .into_iter()
-                .for_each(|(name, value)| self.set_default(name, value));
+            for name in MPI_LAUNCHER_ARGUMENTS {
+                self.set_default(name, "--external-launcher");
+            }
+        }
+        if outbox.has(rules::HYDRA_BOOTSTRAP_EXPORTED) {
+            self.set_default("HYDRA_BOOTSTRAP", "slurm");
+            self.set_default("I_MPI_HYDRA_BOOTSTRAP", "slurm");
         }
     }
 

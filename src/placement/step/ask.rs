@@ -253,7 +253,7 @@ impl<'a> Ask<'a> {
         let (shape, job_shape) = (self.shape, &self.job.demand.shape);
         if shape.no_gres {
             let clashes =
-                shape.gpus_per_node.is_some() && !self.has(rules::STEP_GPUS_REPLACE_INHERITED);
+                shape.gpus_per_node.is_some() && !self.has(rules::GRES_NONE_REPLACES_INHERITED);
             return if clashes || self.has(rules::GRES_NONE_REJECTED) {
                 Err(NotPlaced::Refused(Errno::InvalidTres.into()))
             } else {

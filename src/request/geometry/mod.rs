@@ -11,7 +11,7 @@ pub(super) use settle::settle;
 use super::row::{Row, SRUN, Variable, each, row, salloc, sbatch, srun};
 use super::shape::Tracked;
 use crate::config::Memory;
-use crate::release::{rules, since};
+use crate::release::{rules, since, until};
 
 /// An option that reads its value into a field, and perhaps notes where it came from.
 macro_rules! field {
@@ -125,7 +125,7 @@ pub(super) const OPTIONS: &[Row] = &[
     .under(rules::GPU_OPTIONS)
     .env(each!("CPUS_PER_GPU")),
     row("tres-per-task=", values::tres_per_task)
-        .under(since!("23.11.0", "--tres-per-task"))
+        .under(since!("23.02.0", "--tres-per-task"))
         .env(each!("TRES_PER_TASK")),
     field!("w|nodelist=", nodelist = values::hosts),
     field!("F|nodefile=", nodelist = values::host_file),
@@ -143,7 +143,7 @@ pub(super) const OPTIONS: &[Row] = &[
     flag!("whole", whole)
         .of(SRUN)
         .under(since!("20.11.0", "--whole"))
-        .env(&[srun("SLURM_WHOLE")]),
+        .env(&[srun("SLURM_WHOLE").under(until!("20.11.3", "SLURM_WHOLE"))]),
     row("overlap?", values::overlap)
         .of(SRUN)
         .under(rules::OVERLAP_OPTION)
@@ -172,8 +172,8 @@ pub(super) const OPTIONS: &[Row] = &[
 
 const THREADS_PER_CORE: &[Variable] = &[
     srun("SLURM_THREADS_PER_CORE").under(rules::STEP_THREAD_LIMIT),
-    sbatch("SBATCH_THREADS_PER_CORE").under(rules::STEP_THREAD_LIMIT),
-    salloc("SALLOC_THREADS_PER_CORE").under(rules::STEP_THREAD_LIMIT),
+    sbatch("SBATCH_THREADS_PER_CORE").under(since!("21.08.0", "SBATCH_THREADS_PER_CORE")),
+    salloc("SALLOC_THREADS_PER_CORE").under(since!("21.08.0", "SALLOC_THREADS_PER_CORE")),
 ];
 
 const HINT: &[Variable] = &[

@@ -230,6 +230,11 @@ pub fn gres_flags(options: &mut Options, given: Given<'_>) -> Applied {
 }
 
 pub fn tres_per_task(options: &mut Options, given: Given<'_>) -> Applied {
+    // The option's first form stood apart from `-c` and `--gpus-per-task`, and has no recordings.
+    if !given.has(rules::TRES_OPTIONS) {
+        options.ignore("--tres-per-task on this release");
+        return Ok(());
+    }
     let shape = &mut options.shape;
     shape.sources.note(Tracked::TresPerTask, given.source);
     for text in given.text().split(',') {
