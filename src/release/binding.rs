@@ -31,6 +31,18 @@ rules! {
     /// `--tres-bind` exists, and `SLURM_TRES_PER_TASK` and `SLURM_TRES_BIND` carry `-c`, `--gpus-per-task` and `--gpu-bind` to steps.
     TRES_OPTIONS: ["23.11.0" ..];
 
+    /// `SLURM_TRES_PER_TASK` is written `cpu=2`, rather than `cpu:2`.
+    TRES_PER_TASK_HAS_EQUALS: ["24.05.0" ..];
+
+    /// `--exclusive=allocation` exists: it gives a job whole nodes, and leaves a step as it is.
+    EXCLUSIVE_ALLOCATION_OPTION: ["26.05.0" ..];
+
+    /// `--ntasks-per-node` beats a smaller `-n` in a job's `SLURM_TASKS_PER_NODE`, and in `salloc`'s `SLURM_NTASKS`.
+    TASKS_PER_NODE_BEATS_TASKS: [.. "24.05.0"];
+
+    /// A job with `--ntasks-per-node` and no `-n` gets no `SLURM_NTASKS`.
+    IMPLIED_TASKS_NOT_EXPORTED: ["23.02.0" .. "23.02.2"], ["23.02.3" .. "23.02.5"];
+
     /// `srun --ntasks-per-gpu` fails in any job that has `-c`.
     TASKS_PER_GPU_REFUSED_WITH_CPUS_PER_TASK: ["23.11.0" .. "25.05.1"];
 
@@ -132,6 +144,9 @@ rules! {
 
     /// A `--mem` above `MaxMemPerCPU` raises the CPUs for each task, and not only with `--ntasks-per-node`.
     MEMORY_WIDENS_ALL_TASKS: ["24.11.4" ..];
+
+    /// A `--mem-per-cpu` above `MaxMemPerCPU` gives the job more CPUs, but leaves a typed `-c` as it is.
+    MEMORY_LEAVES_TYPED_CPUS_PER_TASK: ["24.05.2" .. "24.11.1"];
 
     /// Where `--mem` has raised a job's `-c`, its variables disagree, and every `srun` that inherits them fails.
     WIDENED_TASKS_BREAK_SRUN: ["25.05.0" ..];

@@ -13,6 +13,7 @@ use crate::placement::step::{Layout, NodeLayout};
 use crate::protocol::{Outbox, Payload};
 use crate::records::{Run, StepSpec};
 use crate::release::rules;
+use crate::request::Tracked;
 
 const LOOPBACK: &str = "127.0.0.1";
 /// The end that Slurm gives to a job with no limit.
@@ -130,6 +131,21 @@ pub(super) trait Variables: BorrowMut<Env> {
             run.demand.export_counts(self.borrow_mut());
         }
     }
+
+    /// What some releases make of the task count of a script or `salloc` with `--ntasks-per-node`.
+    fn correct_task_count(&mut self, run: &Run, outbox: &Outbox) {
+        let shape = &run.spec.options.shape;
+        let Some(each) = shape.tasks_per_node else {
+            return;
+        };
+        if !shape.sources.given(Tracked::Tasks) && outbox.has(rules::IMPLIED_TASKS_NOT_EXPORTED) {
+            self.borrow_mut().remove("SLURM_NTASKS");
+            self.borrow_mut().remove("SLURM_NPROCS");
+        } else if run.spec.script.is_none() && outbox.has(rules::TASKS_PER_NODE_BEATS_TASKS) {
+            let tasks = each.saturating_mul(run.nodes.len() as u32);
+            self.set_both(["SLURM_NTASKS", "SLURM_NPROCS"], tasks);
+        }
+    }
 }
 
 impl Variables for Env {}
@@ -211,6 +227,7 @@ pub(super) fn of_node(
 fn of_batch(run: &Run, host: &str, outbox: &Outbox) -> Env {
     let mut env = run.spec.env.clone();
     env.describe_allocation(run, outbox);
+    env.correct_task_count(run, outbox);
     if env.contains_key("SLURM_CPUS_PER_TASK") {
         env.set("SLURM_CPUS_PER_TASK", run.demand.cpus_per_task);
     }

@@ -126,6 +126,7 @@ async fn supervise(
         env.set("SLURM_NODE_ALIASES", "(null)");
     }
     options.shape.export(Command::Salloc, cx.config(), &mut env);
+    env.correct_task_count(run, &cx.link);
     let folder = if cx.link.has(rules::SALLOC_SEARCHES_CHDIR) {
         &run.spec.cwd
     } else {

@@ -4,7 +4,7 @@ use super::Attempt;
 use crate::base::{Env, Errno, SlurmError};
 use crate::config::{Config, Memory, NodeKind, OverSubscribe, Partition, Unit};
 use crate::release::{Release, rules};
-use crate::request::{GpuCounts, JobCounts, Shape};
+use crate::request::{GpuCounts, JobCounts, Shape, tres_separator};
 
 /// A job's [`Shape`] with the defaults of the cluster and partition worked in.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -190,36 +190,23 @@ impl Demand {
     pub fn export_counts(&self, env: &mut Env) {
         let is_stale = matches!(self.memory, Some(Memory::PerNode(_)))
             && self.release.has(rules::WIDENED_TASKS_BREAK_SRUN);
-        if let (Some(tres), Some(asked), false) = (
-            env.get_mut("SLURM_TRES_PER_TASK"),
-            self.shape.cpus_per_task,
-            is_stale,
-        ) {
-            *tres = tres.replacen(
-                &format!("cpu={asked}"),
-                &format!("cpu={}", self.cpus_per_task),
-                1,
-            );
+        if let Some(asked) = self.shape.cpus_per_task {
+            env.insert("SLURM_CPUS_PER_TASK".into(), self.cpus_per_task.to_string());
+            if let Some(tres) = env.get_mut("SLURM_TRES_PER_TASK")
+                && !is_stale
+            {
+                let entry = |cpus| format!("cpu{}{cpus}", tres_separator(self.release));
+                *tres = tres.replacen(&entry(asked), &entry(self.cpus_per_task), 1);
+            }
         }
-        let nodes = env
-            .get("SLURM_JOB_NUM_NODES")
-            .and_then(|nodes| nodes.parse::<u32>().ok());
-        let tasks = self.tasks.or(self
-            .tasks_per_node
-            .zip(nodes)
-            .map(|(each, nodes)| each.saturating_mul(nodes)));
-        let tasks = tasks
-            .into_iter()
-            .flat_map(|tasks| ["SLURM_NTASKS", "SLURM_NPROCS"].map(|name| (name, tasks)));
-        let cpus = self
-            .shape
-            .cpus_per_task
-            .map(|_| ("SLURM_CPUS_PER_TASK", self.cpus_per_task));
-        env.extend(
-            tasks
-                .chain(cpus)
-                .map(|(name, value)| (name.into(), value.to_string())),
-        );
+        let by_nodes = || {
+            let nodes: u32 = env.get("SLURM_JOB_NUM_NODES")?.parse().ok()?;
+            Some(self.tasks_per_node?.saturating_mul(nodes))
+        };
+        if let Some(tasks) = self.tasks.or_else(by_nodes) {
+            env.insert("SLURM_NTASKS".into(), tasks.to_string());
+            env.insert("SLURM_NPROCS".into(), tasks.to_string());
+        }
     }
 
     /// What a core is worth to the job: its CPUs, or the thread limit if that is less.

@@ -31,6 +31,11 @@ impl Demand {
                 } else {
                     self.cpus_per_task
                 };
+                if let Some(typed) = self.shape.cpus_per_task
+                    && self.release.has(rules::MEMORY_LEAVES_TYPED_CPUS_PER_TASK)
+                {
+                    self.cpus_per_task = typed;
+                }
             }
             (Some(Memory::PerNode(asked)), Memory::PerCpu(most))
                 if ratio(asked, most) > self.min_cpus_per_node =>

@@ -225,10 +225,12 @@ impl<'a> Allocation<'a> {
         let per_node = demand
             .tasks_per_node
             .map(|each| each.saturating_mul(rooms.len() as u32));
-        let tasks = demand
-            .tasks
-            .or(per_node)
-            .unwrap_or_else(|| rooms.iter().sum());
+        let tasks = if self.has(rules::TASKS_PER_NODE_BEATS_TASKS) {
+            per_node.or(demand.tasks)
+        } else {
+            demand.tasks.or(per_node)
+        };
+        let tasks = tasks.unwrap_or_else(|| rooms.iter().sum());
         let mut distribution = demand.shape.distribution;
         distribution
             .pack

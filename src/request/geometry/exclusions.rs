@@ -6,7 +6,7 @@ use crate::release::{Release, rules};
 use crate::request::error::ParseError;
 use crate::request::row::Applied;
 use crate::request::shape::Tracked::*;
-use crate::request::shape::{Shape, Tracked};
+use crate::request::shape::{Shape, Tracked, tres_separator};
 
 impl Shape {
     pub(super) fn check_gpu_options(&mut self, release: Release) -> Applied {
@@ -111,21 +111,22 @@ impl Shape {
     }
 
     /// A script that changes one of the two variables for `-c` breaks its steps.
-    pub(super) fn check_inherited_cpus(&self, env: &Env) -> Applied {
+    pub(super) fn check_inherited_cpus(&self, env: &Env, release: Release) -> Applied {
         let both = self.of_srun
             && self.sources.inherited(CpusPerTask)
             && self.sources.inherited(TresPerTask);
         if !both {
             return Ok(());
         }
+        let prefix = format!("cpu{}", tres_separator(release));
         let in_tres = env.get("SLURM_TRES_PER_TASK").and_then(|tres| {
             tres.split(',')
-                .find_map(|part| part.strip_prefix("cpu=")?.parse::<u32>().ok())
+                .find_map(|part| part.strip_prefix(&prefix)?.parse::<u32>().ok())
         });
         match (self.cpus_per_task, in_tres) {
             (Some(cpus), Some(other)) if cpus != other => Err(ParseError::fatal(format!(
                 "cpus-per-task set by two different environment variables SLURM_CPUS_PER_TASK={cpus} != \
-                 SLURM_TRES_PER_TASK=cpu={other}"
+                 SLURM_TRES_PER_TASK={prefix}{other}"
             ))),
             _ => Ok(()),
         }

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use crate::base::Env;
 use crate::config::{Config, Memory};
-use crate::release::rules;
+use crate::release::{Release, rules};
 use crate::request::command::Command;
-use crate::request::shape::{GresRequest, NodeOrder, Shape};
+use crate::request::shape::{GresRequest, NodeOrder, Shape, tres_separator};
 
 impl Shape {
     /// Adds the variables through which `command` hands these options down to the steps of its job.
@@ -51,7 +51,7 @@ impl Shape {
             set("SLURM_MEM_PER_GPU", Some(megabytes.to_string()));
         }
         if config.release.has(rules::TRES_OPTIONS) {
-            set("SLURM_TRES_PER_TASK", self.tres_per_task());
+            set("SLURM_TRES_PER_TASK", self.tres_per_task(config.release));
             set("SLURM_TRES_BIND", self.tres_bind(config.release));
         } else {
             set(
@@ -89,11 +89,12 @@ impl Shape {
         }
     }
 
-    fn tres_per_task(&self) -> Option<String> {
-        let cpus = self.cpus_per_task.map(|cpus| format!("cpu={cpus}"));
+    fn tres_per_task(&self, release: Release) -> Option<String> {
+        let is = tres_separator(release);
+        let cpus = self.cpus_per_task.map(|cpus| format!("cpu{is}{cpus}"));
         let gpus = self.gpus_per_task.as_ref().map(|gpus| match &gpus.model {
-            Some(model) => format!("gres/gpu:{model}={}", gpus.count),
-            None => format!("gres/gpu={}", gpus.count),
+            Some(model) => format!("gres/gpu:{model}{is}{}", gpus.count),
+            None => format!("gres/gpu{is}{}", gpus.count),
         });
         Some(cpus.into_iter().chain(gpus).join(",")).filter(|text| !text.is_empty())
     }

@@ -25,7 +25,10 @@ pub fn settle(options: &mut Options, command: Command, env: &Env, config: &Confi
     shape.of_srun = command == Command::Srun;
     shape.check_gpu_options(release)?;
     shape.check_exclusions(release)?;
-    shape.check_inherited_cpus(env)?;
+    shape.check_inherited_cpus(env, release)?;
+    if srun.job.is_some() && shape.sources.given(ExclusiveAllocation) {
+        shape.exclusive = false;
+    }
     shape.settle_distribution(env, config)?;
     shape.settle_hint(release)?;
     shape.settle_level(release)?;

@@ -255,10 +255,19 @@ pub fn tres_per_task(options: &mut Options, given: Given<'_>) -> Applied {
 }
 
 pub fn exclusive(options: &mut Options, given: Given<'_>) -> Applied {
+    options.shape.sources.forget(Tracked::ExclusiveAllocation);
     match given.text().to_ascii_lowercase().as_str() {
         "" | "exclusive" => {
             options.shape.exclusive = true;
             options.shape.oversubscribe = false;
+        }
+        "allocation" if given.has(rules::EXCLUSIVE_ALLOCATION_OPTION) => {
+            options.shape.exclusive = true;
+            options.shape.oversubscribe = false;
+            options
+                .shape
+                .sources
+                .note(Tracked::ExclusiveAllocation, given.source);
         }
         "oversubscribe" => options.shape.oversubscribe = true,
         scope @ ("user" | "mcs" | "topo") => options.ignore(format_args!("--exclusive={scope}")),

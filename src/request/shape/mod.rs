@@ -16,6 +16,15 @@ use crate::release::{Release, rules};
 /// The `--ntasks-per-core` that `--hint=multithread` stands for.
 pub const NO_CORE_LIMIT: u32 = 0xFFFF;
 
+/// What stands between a name and its count in `SLURM_TRES_PER_TASK`.
+pub fn tres_separator(release: Release) -> char {
+    if release.has(rules::TRES_PER_TASK_HAS_EQUALS) {
+        '='
+    } else {
+        ':'
+    }
+}
+
 /// Equal shapes get equal placements, so this is the key of the placement caches.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Shape {
@@ -175,6 +184,8 @@ pub enum Tracked {
     MemoryPerCpu,
     MemoryPerGpu,
     Exclusive,
+    /// `--exclusive=allocation`, which counts as `Exclusive` too.
+    ExclusiveAllocation,
     Overlap,
     Oversubscribe,
 }
