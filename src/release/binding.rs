@@ -145,7 +145,7 @@ rules! {
     /// A `--mem` above `MaxMemPerCPU` raises the CPUs for each task, and not only with `--ntasks-per-node`.
     MEMORY_WIDENS_ALL_TASKS: ["24.11.4" ..];
 
-    /// A `--mem-per-cpu` above `MaxMemPerCPU` gives the job more CPUs, but leaves a typed `-c` as it is.
+    /// A `--mem-per-cpu` above `MaxMemPerCPU` leaves a typed `-c` as it is, rather than raising it.
     MEMORY_LEAVES_TYPED_CPUS_PER_TASK: ["24.05.2" .. "24.11.1"];
 
     /// Where `--mem` has raised a job's `-c`, its variables disagree, and every `srun` that inherits them fails.

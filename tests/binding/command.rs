@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::common::Desk;
 use crate::{answers, bind, data, placement};
 
 fn printed(cluster: &str, args: &[&str], status: i32) -> String {
@@ -83,17 +84,10 @@ fn releases_are_compared_side_by_side() {
 
 #[test]
 fn like_nodes_are_folded() {
-    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_dryrack"));
-    let output = command
-        .args([
-            "bind",
-            "--topology",
-            "cray-xc",
-            "--job",
-            "-N100 --ntasks-per-node=2 -c24",
-        ])
-        .unwrap();
-    let text = String::from_utf8(output.stdout).unwrap();
+    let text = Desk::new()
+        .dryrack("bind --topology cray-xc --job '-N100 --ntasks-per-node=2 -c24'")
+        .exits(0)
+        .out;
     assert!(
         text.contains("n[2-100]: like n1, with 198 more ranks") && text.lines().count() < 40,
         "{text}"

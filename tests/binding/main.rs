@@ -1,6 +1,8 @@
 //! `dryrack bind`, and the placement behind it.
 
 mod command;
+#[path = "../common/mod.rs"]
+mod common;
 mod properties;
 mod recordings;
 
@@ -10,14 +12,12 @@ use assert_cmd::Command;
 use serde_json::Value;
 
 fn data(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/binding")
-        .join(path)
+    common::in_project("tests/binding").join(path)
 }
 
 /// `dryrack bind` on one of the clusters beside this file, or on a folder.
 fn bind(cluster: impl AsRef<Path>) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_dryrack"));
+    let mut command = Command::from_std(common::dryrack());
     command
         .arg("bind")
         .arg("--cluster")

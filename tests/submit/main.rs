@@ -1,14 +1,14 @@
 //! `sbatch`, `srun` and `salloc` in virtual time, for what takes too long to keep as a transcript.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod options;
+mod releases;
 mod sites;
 mod steps;
 
-use std::process::{Command, Output};
-
+use common::{Desk, Ran};
 use serde_json::{Value, json};
-
-const DRYRACK: &str = env!("CARGO_BIN_EXE_dryrack");
 
 const CONF: &str = "\
 SelectType=select/cons_tres
@@ -24,7 +24,7 @@ PartitionName=batch Nodes=ALL Default=YES
 struct Story {
     release: &'static str,
     conf: String,
-    flags: Vec<&'static str>,
+    flags: &'static str,
     timeline: Vec<Value>,
 }
 
@@ -33,7 +33,7 @@ impl Story {
         Self {
             release,
             conf: CONF.into(),
-            flags: Vec::new(),
+            flags: "",
             timeline: Vec::new(),
         }
     }
@@ -57,30 +57,16 @@ impl Story {
         self.at(seconds, "expect", json!({"run": line, "prints": text}))
     }
 
-    /// Every expectation must hold. Gives dryrack's own warnings.
-    #[track_caller]
-    fn check(self) -> String {
+    fn play(self) -> Ran {
         let cluster = json!({"topology": "pack:2 core:2 pu:1", "conf": self.conf});
         let scenario = json!({"version": 1, "slurm": self.release, "cluster": cluster, "timeline": self.timeline});
-        let file = tempfile::Builder::new().suffix(".yaml").tempfile().unwrap();
-        std::fs::write(&file, serde_yaml::to_string(&scenario).unwrap()).unwrap();
-        let Output {
-            status,
-            stdout,
-            stderr,
-        } = Command::new(DRYRACK)
-            .arg("run")
-            .arg(file.path())
-            .args(self.flags)
-            .output()
-            .unwrap();
-        let warnings = String::from_utf8_lossy(&stderr).into_owned();
-        assert!(
-            status.success(),
-            "{}\n{}{warnings}",
-            self.release,
-            String::from_utf8_lossy(&stdout)
-        );
-        warnings
+        Desk::with("story.yaml", serde_yaml::to_string(&scenario).unwrap())
+            .dryrack(&format!("run story.yaml {}", self.flags))
+    }
+
+    /// Every expectation must hold, and nothing may be in doubt.
+    #[track_caller]
+    fn check(self) -> Ran {
+        self.play().exits(0)
     }
 }

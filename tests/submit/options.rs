@@ -27,36 +27,72 @@ fn an_option_exists_only_in_its_releases() {
 }
 
 #[test]
-fn nothing_that_is_not_emulated_passes_in_silence() {
-    let ignored = "sbatch: warning: --switches is not emulated by dryrack, and is ignored\n2";
-    let warnings = Story::on("26.05")
+fn an_option_that_cannot_matter_is_only_warned_of() {
+    Story::on("26.05")
         .prints(0, "sbatch --parsable --mail-type=END --wrap true", "1")
-        .prints(1, "sbatch --parsable --switches=1 --wrap true", ignored)
-        .prints(
-            2,
-            "sbatch --uid=0 --wrap true; echo $?",
-            "sbatch: error: --uid is not emulated by dryrack\n1",
-        )
-        .prints(
-            2,
-            "srun -n1 true : -n1 true",
-            "srun: error: heterogeneous jobs are not emulated by dryrack",
-        )
-        .check();
-    assert!(
-        warnings.contains("--mail-type is not emulated"),
-        "{warnings}"
-    );
+        .check()
+        .says("--mail-type is not emulated");
+}
+
+#[test]
+fn an_option_that_can_matter_leaves_the_run_without_a_verdict() {
+    for (line, what) in [
+        ("sbatch --switches=1 --wrap true", "--switches"),
+        ("SBATCH_SPREAD_JOB=1 sbatch --wrap true", "--spread-job"),
+        ("sbatch --exclusive=user --wrap true", "--exclusive=user"),
+        (
+            "sbatch --requeue=expedite --wrap true",
+            "--requeue=expedite",
+        ),
+        ("srun --task-prolog=/p true", "--task-prolog"),
+        ("SLURM_TASK_EPILOG=/e srun true", "--task-epilog"),
+        ("salloc --prefer=big true", "--prefer"),
+        (r"printf '#!/bin/sh\n#PBS -X y\n' | sbatch", "#PBS -X y"),
+    ] {
+        Story::on("26.05")
+            .prints(0, &format!("{line} >/dev/null 2>&1; echo $?"), "0")
+            .play()
+            .exits(3)
+            .says(&format!("{what} is not emulated"));
+    }
+}
+
+#[test]
+fn the_command_says_what_it_ignores() {
+    let said = "sbatch: warning: --switches is not emulated by dryrack, and is ignored\n1";
+    Story::on("26.05")
+        .prints(0, "sbatch --parsable --switches=1 --wrap true", said)
+        .play()
+        .exits(3);
+}
+
+#[test]
+fn a_refusal_of_dryracks_own_leaves_the_run_without_a_verdict() {
+    for (line, what) in [
+        ("sbatch --uid=0 --wrap true", "--uid"),
+        ("sbatch -N 1,2 --wrap true", "a list of sizes in --nodes"),
+        ("srun -n1 true : -n1 true", "a heterogeneous job"),
+        (
+            "srun --tres-per-task=license/x=1 true",
+            "--tres-per-task=license/x=1",
+        ),
+    ] {
+        Story::on("26.05")
+            .prints(0, &format!("{line} 2>/dev/null; echo $?"), "1")
+            .play()
+            .exits(3)
+            .says(&format!("{what} is not emulated"));
+    }
 }
 
 #[test]
 fn a_sites_option_can_be_declared_and_the_refusal_says_how() {
-    let warnings = Story::on("26.05")
+    Story::on("26.05")
         .prints(0, "sbatch --uenv=x --wrap true 2>/dev/null; echo $?", "255")
-        .check();
-    assert!(warnings.contains("--plugin-option uenv"), "{warnings}");
+        .check()
+        .says("--plugin-option uenv");
     let declared = Story {
-        flags: vec!["--plugin-option", "uenv", "--plugin-option", "view="],
+        flags: "--plugin-option uenv --plugin-option view=",
         ..Story::on("26.05")
     };
     declared

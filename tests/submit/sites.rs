@@ -1,14 +1,13 @@
 //! Published job scripts get the verdict that real Slurm gave them. They are other people's, and are kept outside.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
 use serde_json::Value;
 
-use crate::DRYRACK;
+use crate::common::{dryrack, in_shared, ran};
 
 fn mismatches(folder: &Path, script: &str, release: &str, wanted: &Value) -> Vec<String> {
-    let mut command = Command::new(DRYRACK);
+    let mut command = dryrack();
     command
         .arg("exec")
         .arg("--cluster")
@@ -21,7 +20,7 @@ fn mismatches(folder: &Path, script: &str, release: &str, wanted: &Value) -> Vec
             "exec 2>&1; sbatch --hold \"$0\" && scontrol show job",
         ])
         .arg(folder.join(script));
-    let printed = String::from_utf8(command.output().unwrap().stdout).unwrap();
+    let printed = ran(&mut command).out;
     let fields = wanted
         .as_object()
         .unwrap()
@@ -45,11 +44,9 @@ fn mismatches(folder: &Path, script: &str, release: &str, wanted: &Value) -> Vec
 }
 
 #[test]
+#[ignore = "needs ../shared/sites"]
 fn published_scripts_are_read_as_on_slurm() {
-    let sites = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../shared/sites");
-    if !sites.is_dir() {
-        return eprintln!("skipped: there is no {}", sites.display());
-    }
+    let sites = in_shared("sites");
     let mut found = Vec::new();
     for folder in ["scripts", "scripts-smt"].map(|name| sites.join(name)) {
         let accepted: Value =
