@@ -36,6 +36,8 @@ mod placement;
 
 mod records;
 
+mod select;
+
 mod schedule;
 
 mod views;

@@ -1,4 +1,4 @@
-//! Names of jobs, runs, steps and nodes.
+//! Names of jobs, runs, steps, nodes and partitions.
 
 use std::fmt;
 
@@ -20,6 +20,16 @@ pub struct RunId {
 pub struct NodeId(pub u32);
 
 impl NodeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A partition. The id is never used again, even if the partition is deleted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PartitionId(pub u32);
+
+impl PartitionId {
     pub fn index(self) -> usize {
         self.0 as usize
     }

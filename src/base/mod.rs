@@ -19,7 +19,7 @@ mod verdict;
 pub use bits::Bits;
 pub use errno::{Errno, Refusal, SlurmError};
 pub use error::{InputError, nearest, strerror};
-pub use ids::{JobId, NodeId, RunId, StepId};
+pub use ids::{JobId, NodeId, PartitionId, RunId, StepId};
 pub use process::{Env, Exit, Signal, User};
 pub use time::{Calendar, Time};
 pub use tres::{Resource, Tres, TresError, TresOrder};

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+/// What Slurm takes a job or a reservation without a limit to last.
+pub const YEAR: Duration = Duration::from_secs(365 * 86_400);
+
 /// A time limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Limit {

@@ -59,6 +59,13 @@ pub enum OverSubscribe {
     Force(u32),
 }
 
+impl PartitionState {
+    /// A partition that is down still takes jobs, and leaves them pending.
+    pub fn accepts_jobs(self) -> bool {
+        matches!(self, Self::Up | Self::Down)
+    }
+}
+
 impl Partition {
     /// A partition with Slurm's defaults and no nodes.
     pub fn named(name: &str) -> Self {

@@ -190,29 +190,6 @@ impl Partition {
             Change::Nothing => {}
         }
     }
-
-    /// Applies one `Key=value` of `scontrol update`, other than `Nodes`.
-    pub fn set(&mut self, key: &str, value: &str) -> Result<(), InputError> {
-        match keys::PARTITION.find(key) {
-            Some((key, Known::Gap(gap))) if gap.matters(value) => Err(InputError::new(format!(
-                "a partition's {key} is not emulated: {}",
-                gap.effect
-            ))),
-            Some((key, _)) => {
-                self.apply(PartitionChange::read(&Entry {
-                    key,
-                    value: value.into(),
-                    place: None,
-                })?);
-                Ok(())
-            }
-            None => Err(InputError::unknown(
-                "partition key",
-                key,
-                keys::PARTITION.names().map(|(name, _)| name),
-            )),
-        }
-    }
 }
 
 /// No amount for a node leaves an amount for a CPU as it is.

@@ -135,6 +135,16 @@ pub struct Timers {
     pub requeue_delay: Duration,
 }
 
+impl Timers {
+    /// How often the controller forgets old jobs, and tells the nodes of completing ones again to end them.
+    pub fn purge_interval(&self) -> Duration {
+        Duration::from_secs(match self.min_job_age.as_secs() {
+            0 => 60,
+            age => age.clamp(10, 60),
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Policy {
     /// `sched/builtin`.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::polled::{Polled, Stage, prefetch};
-use crate::actors::controller::Controller;
+use crate::actors::controller::{Audit, Controller};
 use crate::actors::job::{JobActor, Layouts};
 use crate::actors::node::NodeActor;
 use crate::actors::step::StepActor;
@@ -47,7 +47,11 @@ impl Cast {
     pub fn new(records: Rc<RefCell<Records>>, outbox: Outbox) -> Self {
         let mut controller_stage = Stage::new();
         Self {
-            controller: controller_stage.start(Controller::new(records, outbox.clone())),
+            controller: controller_stage.start(Controller::new(
+                records,
+                outbox.clone(),
+                Audit::Off,
+            )),
             nodes: outbox
                 .config()
                 .nodes

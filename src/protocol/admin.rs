@@ -1,22 +1,20 @@
 //! What `scontrol` and `sacctmgr` ask the controller to change.
 
-use crate::base::NodeId;
-use crate::records::{JobRef, Reservation};
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
 
-/// `Key=value` words, as typed.
-pub type Changes = Vec<(String, String)>;
+use crate::base::units::Limit;
+use crate::base::{NodeId, Time};
+use crate::config::{Memory, PartitionChange};
+use crate::records::{JobRef, Reservation};
 
 #[derive(Clone, Debug)]
 pub enum Admin {
     Job(JobRef, JobAction),
-    Nodes {
-        nodes: Vec<NodeId>,
-        state: Option<NodeAction>,
-        reason: Option<String>,
-        changes: Changes,
-    },
-    CreatePartition(String, Changes),
-    UpdatePartition(String, Changes),
+    Nodes(NodeUpdate),
+    CreatePartition(String, Vec<PartitionChange>),
+    UpdatePartition(String, Vec<PartitionChange>),
     DeletePartition(String),
     CreateReservation(Reservation),
     UpdateReservation(Reservation),
@@ -24,17 +22,75 @@ pub enum Admin {
     /// The words of a `sacctmgr` command that changes something.
     Accounts(Vec<String>),
     SetDebug(String),
-    SetDebugFlags(Vec<String>),
+    SetDebugFlags(Vec<DebugFlagChange>),
 }
 
 #[derive(Clone, Debug)]
 pub enum JobAction {
-    Hold { as_user: bool },
+    Hold,
+    /// A hold that the job's user may release.
+    UserHold,
     Release,
     Suspend,
     Resume,
-    Requeue { hold: bool },
-    Update(Changes),
+    Requeue,
+    RequeueHold,
+    /// In the order typed, since a QOS is checked against the account before it.
+    Update(Vec<JobUpdate>),
+}
+
+/// One field of `scontrol update JobId=`. The controller resolves names, as it does for a submission,
+/// and `None` stands for an empty value.
+#[derive(Clone, Debug)]
+pub enum JobUpdate {
+    Name(String),
+    Comment(Option<String>),
+    Partition(String),
+    Account(Option<String>),
+    Qos(Option<String>),
+    Reservation(Option<String>),
+    Features(Option<String>),
+    Licenses(String),
+    Dependency(String),
+    RequiredNodes(Option<String>),
+    ExcludedNodes(Option<String>),
+    TimeLimit(LimitChange),
+    TimeMin(Option<Duration>),
+    Begin(Time),
+    EndTime(Time),
+    Nice(i32),
+    /// Zero holds the job.
+    Priority(u32),
+    Requeue(bool),
+    Tasks(u32),
+    CpusPerTask(NonZeroU32),
+    MinCpusPerNode(NonZeroU32),
+    Memory(Memory),
+    Nodes {
+        least: u32,
+        most: u32,
+    },
+    ArrayThrottle(Option<u32>),
+    /// A field that Slurm changes, and dryrack does not.
+    NotEmulated(&'static str),
+    /// The same for a field that Slurm changes only while the job is pending.
+    NotEmulatedBeforeStart(&'static str),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum LimitChange {
+    Set(Limit),
+    Add(Duration),
+    Subtract(Duration),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NodeUpdate {
+    pub nodes: Vec<NodeId>,
+    pub state: Option<NodeAction>,
+    pub reason: Option<String>,
+    pub weight: Option<u32>,
+    pub features: Option<Arc<[String]>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,4 +100,10 @@ pub enum NodeAction {
     Down,
     Resume,
     Idle,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum DebugFlagChange {
+    Add(&'static str),
+    Remove(&'static str),
 }

@@ -138,7 +138,7 @@ pub type Answer = Result<Reply, SlurmError>;
 /// How often the controller looks for jobs and steps that are over their time limits.
 pub const LIMIT_TICK: Duration = Duration::from_secs(30);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumCount)]
 pub enum ControllerTimer {
     /// A pass of the main scheduler over the front of the queue.
     Schedule,

@@ -90,19 +90,27 @@ impl Dependencies {
         self.open.is_empty()
     }
 
+    /// Whether each task of an array waits for something of its own.
+    pub fn differ_by_task(&self) -> bool {
+        self.open
+            .iter()
+            .any(|it| it.condition == Condition::AfterCorresponding)
+    }
+
     /// Drops what is fulfilled, and says how the whole stands.
     pub fn settle(&mut self) -> Progress {
-        let is = |progress| move |dependency: &Dependency| dependency.progress == progress;
-        if self.any && self.open.iter().any(is(Progress::Fulfilled)) {
+        let is_any_fulfilled = self
+            .open
+            .iter()
+            .any(|it| it.progress == Progress::Fulfilled);
+        if self.any && is_any_fulfilled {
             self.open.clear();
         }
-        self.open
-            .retain(|dependency| dependency.progress != Progress::Fulfilled);
+        self.open.retain(|it| it.progress != Progress::Fulfilled);
         let failed = self
             .open
             .iter()
-            .copied()
-            .filter(|dependency| is(Progress::Failed)(dependency))
+            .filter(|it| it.progress == Progress::Failed)
             .count();
         match self.open.len() {
             0 => Progress::Fulfilled,

@@ -1,60 +1,85 @@
 //! What the controller knows. It alone writes these records; the scheduler and the commands read them.
 
+mod array;
+mod constraint;
 mod dependency;
 mod job;
+mod job_table;
+mod license;
 mod node;
+mod node_ranges;
+mod partitions;
 mod reason;
 mod reservation;
+mod run;
 mod spec;
+mod state;
 mod step;
+mod terms;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
+pub use array::{Array, ArrayPlace, JobRef, RunArray};
+pub use constraint::{Constraint, FeatureTest};
 pub use dependency::{Condition, Dependencies, Dependency, Progress};
-pub use job::{Array, ArrayPlace, Job, JobRef, JobState, Overlap, Run, RunArray, Scheduler, Terms};
+pub use job::Job;
+pub use job_table::JobTable;
+pub use license::{LicenseRequest, Licenses};
 pub use node::{NodeReason, NodeRecord};
+pub use node_ranges::NodeRanges;
+pub use partitions::Partitions;
 pub use reason::{
     AccessList, Credential, LimitHit, LimitOwner, LimitScope, Limited, NotPermitted, Reason,
     Unavailable,
 };
-pub use reservation::Reservation;
+pub use reservation::{Reservation, ReservationFlags};
+pub use run::{Overlap, Run, Scheduler};
 pub use spec::{ClientId, JobSpec, TemplateId, Work};
+pub use state::JobState;
 pub use step::{Step, StepRecord, StepSpec, StepState, StreamsId, WaitingStep};
+pub use terms::{Class, ClassId, Terms};
 
-use crate::base::{Calendar, JobId, NodeId, RunId};
+use crate::base::{Bits, Calendar, JobId, NodeId, RunId};
 use crate::config::accounts::Accounts;
 use crate::config::{Config, Partition};
+
+/// Accounting's rows for the runs that are gone from the table of jobs: those that were forgotten,
+/// and those before a requeue.
+pub type History = BTreeMap<RunId, Box<Job>>;
 
 pub struct Records {
     pub config: Arc<Config>,
     pub calendar: Calendar,
-    pub jobs: Jobs,
+    pub jobs: JobTable,
     /// By the id that the array was given at submission.
     pub arrays: BTreeMap<JobId, Array>,
-    /// Accounting's rows for runs that are gone from `jobs`: forgotten ones, and those before a requeue.
-    /// `None` where nothing can ask for them.
-    pub history: Option<BTreeMap<RunId, Box<Job>>>,
+    pub sequence: Sequence,
+    /// `None` in a run without commands, where nothing can ask for it.
+    pub history: Option<History>,
     /// Indexed by [`NodeId`].
     pub nodes: Vec<NodeRecord>,
-    /// These start as the configuration's, and `scontrol` and `sacctmgr` change them.
-    pub partitions: Vec<Partition>,
+    /// These two start as the configuration's, and `scontrol` and `sacctmgr` change them.
+    pub partitions: Partitions,
     pub accounts: Accounts,
     pub reservations: Vec<Reservation>,
-    pub licenses: Vec<License>,
-    pub debug_level: String,
-    pub debug_flags: Vec<String>,
+    pub licenses: Licenses,
+    pub log: LogSettings,
     pub counters: Counters,
     pub total_cpus: u64,
 }
 
-#[derive(Clone, Debug)]
-pub struct License {
-    pub name: String,
-    pub total: u32,
-    pub used: u32,
+/// The numbers that the controller hands out.
+pub struct Sequence {
+    pub next_job_id: u32,
+    /// How many jobs have been given a priority under `priority/basic`.
+    pub priorities_given: u64,
+}
+
+/// `SlurmctldDebug` and `DebugFlags`, as `scontrol` has left them.
+pub struct LogSettings {
+    pub level: String,
+    pub flags: Vec<String>,
 }
 
 /// What `sdiag` reports.
@@ -73,23 +98,24 @@ pub struct Counters {
 impl Records {
     pub fn new(config: Arc<Config>, calendar: Calendar, accounting: bool) -> Self {
         let settings = &config.settings;
-        let license = |(name, total): &(String, u32)| License {
-            name: name.clone(),
-            total: *total,
-            used: 0,
-        };
         Self {
             calendar,
-            jobs: Jobs::default(),
+            jobs: JobTable::default(),
             arrays: BTreeMap::new(),
-            history: accounting.then(BTreeMap::new),
+            sequence: Sequence {
+                next_job_id: settings.first_job_id.max(1),
+                priorities_given: 0,
+            },
+            history: accounting.then(History::new),
             nodes: config.nodes.iter().map(NodeRecord::new).collect(),
-            partitions: config.partitions.clone(),
+            partitions: Partitions::new(&config.partitions),
             accounts: config.accounts.clone(),
             reservations: Vec::new(),
-            licenses: settings.licenses.iter().map(license).collect(),
-            debug_level: settings.slurmctld_debug.clone(),
-            debug_flags: settings.debug_flags.clone(),
+            licenses: Licenses::new(&settings.licenses),
+            log: LogSettings {
+                level: settings.slurmctld_debug.clone(),
+                flags: settings.debug_flags.clone(),
+            },
             counters: Counters::default(),
             total_cpus: config
                 .node_ids()
@@ -99,122 +125,113 @@ impl Records {
         }
     }
 
+    /// Whether the run has commands. Without any, what only they could see need not be kept.
+    pub fn can_be_queried(&self) -> bool {
+        self.history.is_some()
+    }
+
     pub fn node(&self, id: NodeId) -> &NodeRecord {
         &self.nodes[id.index()]
     }
 
-    pub fn partition_index(&self, name: &str) -> Option<usize> {
-        self.partitions
-            .iter()
-            .position(|partition| partition.name == name)
+    pub fn reservation(&self, name: &str) -> Option<&Reservation> {
+        self.reservations.iter().find(|it| it.name == name)
     }
 
-    pub fn reservation(&self, name: &str) -> Option<&Reservation> {
-        self.reservations
-            .iter()
-            .find(|reservation| reservation.name == name)
+    pub fn reservation_of(&self, job: &Job) -> Option<&Reservation> {
+        self.reservation(job.terms.reservation.as_deref()?)
+    }
+
+    /// The partition that a job got, or else the first that it names.
+    pub fn partition_of(&self, job: &Job) -> &Partition {
+        &self.partitions[job.partition()]
     }
 
     /// The partition that a job got, or all that it names while it waits.
     pub fn partition_names(&self, job: &Job) -> String {
-        match &job.run {
-            Some(run) => self.partitions[run.partition].name.clone(),
-            None => itertools::join(
-                job.terms
-                    .partitions
-                    .iter()
-                    .map(|&index| &self.partitions[index].name),
-                ",",
-            ),
+        if job.run.is_some() {
+            return self.partition_of(job).name.clone();
         }
+        let names = job.terms.partitions().map(|id| &self.partitions[id].name);
+        itertools::join(names, ",")
     }
 
-    /// The records that a job id stands for: all of an array, or the given tasks of it. The record of an array's
-    /// pending tasks is among them if it holds one that is meant.
+    /// The job that has this run, which for a requeued job that is completing is its last one.
+    pub fn job_with(&self, run: RunId) -> Option<&Job> {
+        self.jobs
+            .get(run.job)
+            .filter(|job| job.last_run() == Some(run))
+    }
+
+    /// The job of a run that is still going.
+    pub fn active_job(&self, run: RunId) -> Option<&Job> {
+        self.job_with(run).filter(|job| job.state.is_active())
+    }
+
+    /// Whether a node has yet to report the end of a run.
+    pub fn awaits_report(&self, run: RunId, node: NodeId) -> bool {
+        self.job_with(run)
+            .is_some_and(|job| job.completing.binary_search(&node).is_ok())
+    }
+
+    pub fn array_of(&self, job: &Job) -> Option<&Array> {
+        self.arrays.get(&job.array?.id)
+    }
+
+    /// The tasks that a record stands for, if it is that of an array's pending tasks.
+    pub fn pending_tasks(&self, job: &Job) -> Option<&Bits> {
+        if !job.is_pending_array() {
+            return None;
+        }
+        Some(&self.array_of(job)?.pending)
+    }
+
+    /// How many jobs a record stands for.
+    pub fn task_count(&self, job: &Job) -> u32 {
+        self.pending_tasks(job).map_or(1, Bits::len)
+    }
+
+    pub fn run_array(&self, job: &Job) -> Option<RunArray> {
+        let ArrayPlace { id, index } = job.array?;
+        let array = self.arrays.get(&id)?;
+        Some(RunArray {
+            id,
+            index: index?,
+            count: array.indices.len(),
+            min: array.indices.first()?,
+            max: array.indices.last()?,
+            step: array.step,
+        })
+    }
+
+    /// The records that a job id stands for: all of an array, or the given tasks of it. The record of
+    /// an array's pending tasks is among them if it holds one that is meant.
     pub fn find(&self, wanted: &JobRef) -> Vec<&Job> {
+        let record = self.jobs.get(wanted.id);
         let Some(array) = self.arrays.get(&wanted.id) else {
-            return self
-                .jobs
-                .get(wanted.id)
-                .filter(|_| wanted.tasks.is_none())
-                .into_iter()
-                .collect();
+            return match (record, &wanted.tasks) {
+                (Some(job), None) => vec![job],
+                _ => Vec::new(),
+            };
         };
-        let meant = |job: &&Job| match (&wanted.tasks, job.array) {
-            (None, _) => true,
-            (
-                Some(tasks),
-                Some(ArrayPlace {
-                    index: Some(index), ..
-                }),
-            ) => tasks.contains(index),
-            (Some(tasks), _) => tasks.intersects(&array.pending),
-        };
-        let unsplit = self
-            .jobs
-            .get(wanted.id)
-            .filter(|job| job.is_pending_array());
-        unsplit
-            .into_iter()
-            .chain(array.tasks.values().filter_map(|&id| self.jobs.get(id)))
-            .filter(meant)
-            .collect()
-    }
-}
-
-/// The jobs that the controller remembers, by raw id.
-#[derive(Default)]
-pub struct Jobs(FxHashMap<JobId, Box<Job>>);
-
-impl Jobs {
-    pub fn get(&self, id: JobId) -> Option<&Job> {
-        self.0.get(&id).map(Box::as_ref)
+        let tasks = wanted.tasks.as_ref();
+        let mut found = Vec::new();
+        if let Some(job) = record
+            && job.is_pending_array()
+            && tasks.is_none_or(|tasks| tasks.intersects(&array.pending))
+        {
+            found.push(job);
+        }
+        for (&index, &id) in &array.tasks {
+            if tasks.is_none_or(|tasks| tasks.contains(index)) {
+                found.extend(self.jobs.get(id));
+            }
+        }
+        found
     }
 
-    pub fn get_mut(&mut self, id: JobId) -> Option<&mut Job> {
-        self.0.get_mut(&id).map(Box::as_mut)
-    }
-
-    pub fn insert(&mut self, job: Box<Job>) {
-        self.0.insert(job.id, job);
-    }
-
-    pub fn remove(&mut self, id: JobId) -> Option<Box<Job>> {
-        self.0.remove(&id)
-    }
-
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The jobs that pass `keep`, in order of id.
-    pub fn select(&self, mut keep: impl FnMut(&Job) -> bool) -> Vec<&Job> {
-        let mut jobs: Vec<&Job> = self
-            .0
-            .values()
-            .map(Box::as_ref)
-            .filter(|job| keep(job))
-            .collect();
-        jobs.sort_unstable_by_key(|job| job.id);
-        jobs
-    }
-}
-
-impl std::ops::Index<JobId> for Jobs {
-    type Output = Job;
-
-    fn index(&self, id: JobId) -> &Job {
-        &self.0[&id]
-    }
-}
-
-impl std::ops::IndexMut<JobId> for Jobs {
-    fn index_mut(&mut self, id: JobId) -> &mut Job {
-        self.get_mut(id)
-            .expect("the controller remembers every job that it refers to")
+    /// The same as ids, for a caller that goes on to change the jobs.
+    pub fn find_ids(&self, wanted: &JobRef) -> Vec<JobId> {
+        self.find(wanted).iter().map(|job| job.id).collect()
     }
 }

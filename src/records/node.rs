@@ -33,6 +33,8 @@ pub struct NodeReason {
     pub text: String,
     pub user: String,
     pub time: Time,
+    /// The controller set the node down for its silence, so `ReturnToService` may bring it back.
+    pub is_timeout: bool,
 }
 
 impl NodeRecord {
@@ -41,6 +43,7 @@ impl NodeRecord {
             text: text.to_string(),
             user: "root".into(),
             time: Time::ZERO,
+            is_timeout: false,
         };
         Self {
             down: node.state == InitialState::Down,
@@ -51,6 +54,11 @@ impl NodeRecord {
             weight: node.weight,
             ..Self::default()
         }
+    }
+
+    /// Whether a job may start on it now, if it has room.
+    pub fn takes_jobs(&self) -> bool {
+        self.is_available() && self.completing == 0
     }
 
     /// Whether it is in service. It may still be too busy, or completing.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{ClientId, Run, Work};
+use super::run::Run;
+use super::spec::{ClientId, Work};
 use crate::base::{Env, Exit, NodeId, StepId, Time};
 use crate::placement::step::{Layout, Shortage};
 use crate::request::Options;

@@ -1,11 +1,10 @@
 //! The gang scheduler, which settles overlaps on cores after the fact.
 //!
-//! It knows partitions and tiers, and nothing of QOS rank, exempt time or grace time. It does not see overlaps
-//! between different partitions of one tier.
+//! It knows partitions and tiers, and nothing of QOS rank, exempt time or grace time. Like Slurm's, it
+//! does not see overlaps between different partitions of one tier.
 
 use std::cmp::Reverse;
 
-use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::base::{Bits, JobId, NodeId};
@@ -23,12 +22,12 @@ struct Member {
 pub struct Gang(Vec<Member>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Turn {
     Run,
     /// Another job of its partition has the cores for now.
-    WaitForTurn,
+    Wait,
     /// That job, of a higher tier, has them.
-    Overshadowed(JobId),
+    Shadowed(JobId),
 }
 
 /// The cores in use, with the job that has them.
@@ -37,28 +36,35 @@ struct Taken(FxHashMap<NodeId, Vec<(JobId, Bits)>>);
 
 impl Taken {
     fn holder(&self, job: &Job) -> Option<JobId> {
-        job.holdings().find_map(|(node, share)| {
-            self.0
-                .get(&node)?
-                .iter()
-                .find(|(_, cores)| cores.intersects(&share.held.cores))
-                .map(|(holder, _)| *holder)
-        })
+        for (node, share) in job.holdings() {
+            for (holder, cores) in self.0.get(&node).into_iter().flatten() {
+                if cores.intersects(&share.held.cores) {
+                    return Some(*holder);
+                }
+            }
+        }
+        None
     }
 
     fn add(&mut self, job: &Job) {
         for (node, share) in job.holdings() {
-            self.0
-                .entry(node)
-                .or_default()
-                .push((job.id, share.held.cores.clone()));
+            let holders = self.0.entry(node).or_default();
+            holders.push((job.id, share.held.cores.clone()));
         }
     }
 }
 
 impl Gang {
+    pub fn members(&self) -> impl Iterator<Item = JobId> {
+        self.0.iter().map(|member| member.job)
+    }
+
+    pub fn has(&self, job: JobId) -> bool {
+        self.members().any(|member| member == job)
+    }
+
     pub fn join(&mut self, job: JobId) {
-        if self.0.iter().all(|member| member.job != job) {
+        if !self.has(job) {
             self.0.push(Member {
                 job,
                 had_slice: false,
@@ -66,71 +72,60 @@ impl Gang {
         }
     }
 
-    /// Says whether it was a member.
-    pub fn leave(&mut self, job: JobId) -> bool {
-        self.0
-            .iter()
-            .position(|member| member.job == job)
-            .map(|place| self.0.remove(place))
-            .is_some()
+    pub fn leave(&mut self, job: JobId) {
+        self.0.retain(|member| member.job != job);
     }
 
     /// Between ticks, jobs that run or are completing keep their cores, and others take what is left.
-    pub fn settle(&mut self, records: &Records) -> Vec<(JobId, Verdict)> {
-        let mut order: Vec<&Job> = self
-            .0
-            .iter()
-            .map(|member| &records.jobs[member.job])
-            .collect();
+    pub fn settle(&mut self, records: &Records) -> Vec<(JobId, Turn)> {
+        let mut order: Vec<&Job> = self.members().map(|id| &records.jobs[id]).collect();
         order.sort_by_key(|job| (job.state != JobState::Running, !job.is_completing()));
-        let verdicts = judge(order, records);
-        self.0
-            .iter_mut()
-            .for_each(|member| member.had_slice &= verdicts.contains(&(member.job, Verdict::Run)));
-        verdicts
+        let turns = give_turns(order, records);
+        for member in &mut self.0 {
+            member.had_slice &= turns.contains(&(member.job, Turn::Run));
+        }
+        turns
     }
 
     /// At a tick, those that had the last slice go to the back.
-    pub fn next_slice(&mut self, records: &Records) -> Vec<(JobId, Verdict)> {
+    pub fn next_slice(&mut self, records: &Records) -> Vec<(JobId, Turn)> {
         self.0.sort_by_key(|member| member.had_slice);
-        let verdicts = judge(
-            self.0
-                .iter()
-                .map(|member| &records.jobs[member.job])
-                .collect(),
-            records,
-        );
-        self.0
-            .iter_mut()
-            .for_each(|member| member.had_slice = verdicts.contains(&(member.job, Verdict::Run)));
-        verdicts
+        let order = self.members().map(|id| &records.jobs[id]).collect();
+        let turns = give_turns(order, records);
+        for member in &mut self.0 {
+            member.had_slice = turns.contains(&(member.job, Turn::Run));
+        }
+        turns
     }
 }
 
-fn judge(mut jobs: Vec<&Job>, records: &Records) -> Vec<(JobId, Verdict)> {
-    let tier = |job: &Job| records.partitions[job.partition()].priority_tier;
+/// Higher tiers go first, and what runs there casts a shadow on all below. Within a partition, the
+/// jobs take cores in the order given.
+fn give_turns(mut jobs: Vec<&Job>, records: &Records) -> Vec<(JobId, Turn)> {
+    let tier = |job: &Job| records.partition_of(job).priority_tier;
     jobs.retain(|job| !job.suspended_by_hand);
     jobs.sort_by_key(|job| (Reverse(tier(job)), job.partition()));
     let mut shadow = Taken::default();
-    let mut verdicts = Vec::new();
+    let mut turns = Vec::new();
     for of_tier in jobs.chunk_by(|a, b| tier(a) == tier(b)) {
         let mut running = Vec::new();
-        for (_, of_partition) in &of_tier.iter().chunk_by(|job| job.partition()) {
+        for of_partition in of_tier.chunk_by(|a, b| a.partition() == b.partition()) {
             let mut taken = Taken::default();
             for job in of_partition {
-                let verdict = match (shadow.holder(job), taken.holder(job)) {
-                    (Some(higher), _) => Verdict::Overshadowed(higher),
-                    (None, Some(_)) => Verdict::WaitForTurn,
-                    (None, None) => Verdict::Run,
-                };
-                if verdict == Verdict::Run {
+                if let Some(higher) = shadow.holder(job) {
+                    turns.push((job.id, Turn::Shadowed(higher)));
+                } else if taken.holder(job).is_some() {
+                    turns.push((job.id, Turn::Wait));
+                } else {
+                    turns.push((job.id, Turn::Run));
                     taken.add(job);
                     running.push(job);
                 }
-                verdicts.push((job.id, verdict));
             }
         }
-        running.into_iter().for_each(|job| shadow.add(job));
+        for job in running {
+            shadow.add(job);
+        }
     }
-    verdicts
+    turns
 }

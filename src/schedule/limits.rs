@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::base::units::Limit;
-use crate::base::{NodeId, Resource, Tres};
+use crate::base::{NodeId, PartitionId, Resource, Tres};
 use crate::config::Memory;
 use crate::config::accounts::{Limits, Qos};
 use crate::placement::job::{Demand, Share};
@@ -63,7 +63,7 @@ pub fn held(shares: &[Share]) -> Tres {
 pub struct Subject<'a> {
     pub terms: &'a Terms,
     pub user: &'a str,
-    pub partition: usize,
+    pub partition: PartitionId,
 }
 
 /// A limit that a job breaks all by itself.
@@ -101,7 +101,7 @@ impl<'a> Subject<'a> {
         Self {
             terms: &job.terms,
             user: &job.spec.user.name,
-            partition: job.terms.partitions[0],
+            partition: job.terms.first_class().partition,
         }
     }
 
@@ -298,10 +298,7 @@ impl Usage {
     pub fn of(records: &Records) -> Self {
         let mut usage = Self::default();
         for job in records.jobs.select(|job| !job.state.has_ended()) {
-            let tasks = match records.arrays.get(&job.id) {
-                Some(array) if job.is_pending_array() => array.pending.len(),
-                _ => 1,
-            };
+            let tasks = records.task_count(job);
             usage.add_submitted(records, job, tasks);
             if let Some(run) = &job.run
                 && job.state.is_active()

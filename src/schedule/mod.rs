@@ -1,23 +1,15 @@
-//! Which jobs start, when and where: queue order, node choice, backfill and preemption.
+//! Which jobs start, and when: queue order, priority, limits, backfill's plan and preemption.
 //!
-//! Nothing here sends a message or changes a record. The controller's passes put the parts together.
+//! Nothing here sends a message or changes a record. The controller's passes put the pieces together.
 
-mod constraint;
 pub mod gang;
 pub mod limits;
-mod nodes;
 pub mod overlap;
 mod plan;
-mod pool;
 pub mod preempt;
 pub mod priority;
 mod queue;
-mod ranges;
-mod segments;
+pub mod victims;
 
-pub use constraint::Constraint;
-pub use nodes::Base;
-pub use plan::{Candidate, Ends, Planner};
-pub use pool::{Class, Placement, Pool, Scope};
-pub use queue::{Entry, Queue};
-pub use ranges::NodeRanges;
+pub use plan::{Candidate, Ends, Plan, Planner};
+pub use queue::{Queue, QueueEntry};

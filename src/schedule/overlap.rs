@@ -1,132 +1,157 @@
-//! Placing a job on cores that others hold: oversubscription, suspension, and what gang scheduling lets through.
+//! Placing a job on cores that others hold: oversubscription, suspension, and what gang scheduling
+//! lets through.
 
 use rustc_hash::FxHashSet;
 
-use super::{Placement, Pool, Scope, preempt};
+use super::preempt;
 use crate::base::{Bits, JobId, NodeId, Time};
 use crate::config::{OverSubscribe, PreemptMode, PreemptType};
-use crate::records::{Job, Overlap, Records};
+use crate::records::{Class, Job, Overlap, Records};
 use crate::release::rules;
+use crate::select::{Placement, Pool, Scope};
 
 /// A pending job in one of its partitions.
-pub struct Newcomer<'a> {
+pub struct Applicant<'a> {
     pub job: &'a Job,
-    pub partition: usize,
-    pub class: usize,
+    pub class: &'a Class,
     pub now: Time,
 }
 
-/// How far a try goes. Slurm takes idle cores first, and those of the job's own partition last.
-#[derive(Clone, Copy)]
-struct Reach {
-    equal_tiers: bool,
-    /// How many jobs of its own partition may be on a core already.
-    sharers: u32,
-    /// One more may, if the newcomer can suspend it.
-    suspending: bool,
+/// Where a job can start.
+pub struct Room {
+    pub placement: Placement,
+    /// The rule under which it would share cores with another job.
+    pub overlap: Option<Overlap>,
 }
 
-impl Newcomer<'_> {
-    /// How many jobs of the partition may share a core with each other, if this one is among them.
-    fn jobs_per_core(&self, job: &Job, records: &Records) -> u32 {
-        match records.partitions[self.partition].over_subscribe {
-            OverSubscribe::Force(jobs) => jobs,
-            OverSubscribe::Yes(jobs) if job.demand().shape.oversubscribe => jobs,
-            _ => 1,
+/// Which busy cores one try may take. Slurm takes idle cores first, then those of other partitions,
+/// and those of the job's own partition last.
+#[derive(Clone, Copy)]
+enum Reach {
+    /// Those of partitions of another tier.
+    OtherTiers,
+    /// Those of any other partition.
+    OtherPartitions,
+    /// Also those that at most so many jobs of its own partition are on.
+    Shared(u32),
+    /// The same, with one more job on a core if it can be suspended.
+    Suspending(u32),
+}
+
+impl Reach {
+    fn overlap(self) -> Overlap {
+        match self {
+            Self::OtherTiers | Self::OtherPartitions => Overlap::GangAcrossPartitions,
+            Self::Shared(_) => Overlap::OverSubscribe,
+            Self::Suspending(_) => Overlap::SuspendPreemption,
         }
     }
 
-    fn reaches(&self, records: &Records) -> Vec<(Reach, Overlap)> {
-        let (config, partition) = (&records.config, &records.partitions[self.partition]);
-        let reach = |equal_tiers, sharers, suspending| Reach {
-            equal_tiers,
-            sharers,
-            suspending,
-        };
-        let mut reaches = Vec::new();
-        if config.settings.preempt.gang && records.partitions.len() > 1 {
-            reaches.extend(
-                [false, true].map(|equal_tiers| {
-                    (reach(equal_tiers, 0, false), Overlap::GangAcrossPartitions)
-                }),
-            );
+    fn sharers(self) -> u32 {
+        match self {
+            Self::OtherTiers | Self::OtherPartitions => 0,
+            Self::Shared(sharers) | Self::Suspending(sharers) => sharers,
         }
-        let jobs = self.jobs_per_core(self.job, records).max(1);
-        reaches
-            .extend((1..jobs).map(|sharers| (reach(true, sharers, false), Overlap::OverSubscribe)));
-        let may_share = matches!(partition.over_subscribe, OverSubscribe::Force(_))
-            || config
-                .release
-                .has(rules::QOS_SUSPENDS_WITHOUT_OVERSUBSCRIBE);
-        if config.settings.preempt.gang
-            && config.settings.preempt.by == PreemptType::Qos
-            && may_share
-        {
-            reaches.push((reach(true, jobs - 1, true), Overlap::SuspendPreemption));
-        }
-        reaches
+    }
+}
+
+/// A job of the applicant's partition whose cores it could share.
+struct Sharer<'a> {
+    cores: &'a Bits,
+    can_be_suspended: bool,
+}
+
+impl Applicant<'_> {
+    pub fn may_preempt(&self, victim: &Job, records: &Records) -> bool {
+        preempt::may_preempt(self.job, self.class.partition, victim, records)
     }
 
-    /// Finds room on cores that are in use, if the job may have any, supposing that the jobs in `gone` have ended.
-    /// The caller has already tried the idle cores of the cluster as it is.
+    /// Finds room, supposing that the jobs in `gone` have ended: on what they leave, or else on busy
+    /// cores. The caller has already tried the idle cores of the cluster as it is.
     pub fn place_without(
         &self,
         gone: &FxHashSet<JobId>,
         pool: &mut Pool,
         scope: &Scope<'_>,
         records: &Records,
-    ) -> Option<(Placement, Option<Overlap>)> {
-        let usable = |node: &NodeId| {
-            records.node(*node).is_available() && records.node(*node).completing == 0
-        };
+    ) -> Option<Room> {
         let mut place = |nodes: &[NodeId], reach: Option<Reach>| {
-            let mut state = |node: NodeId| {
+            let mut supposing = Vec::new();
+            for &node in nodes {
+                if !records.node(node).takes_jobs() {
+                    continue;
+                }
                 let mut free = pool.free_with(node, records, |other| !gone.contains(&other.job));
                 if let Some(reach) = reach {
                     free.cores = self.open_cores(node, reach, gone, records);
                 }
-                (node, pool.state(node, free))
-            };
-            let supposing: Vec<_> = nodes
-                .iter()
-                .copied()
-                .filter(usable)
-                .map(&mut state)
-                .collect();
-            pool.place(
+                supposing.push((node, pool.state(node, free)));
+            }
+            let placement = pool.place(
                 self.class,
                 &Scope {
                     supposing: &supposing,
                     ..*scope
                 },
-            )
+            )?;
+            Some(Room {
+                placement,
+                overlap: reach.map(Reach::overlap),
+            })
         };
-        let mut vacated: Vec<NodeId> = gone
-            .iter()
-            .flat_map(|&id| records.jobs[id].nodes())
-            .copied()
-            .collect();
-        vacated.sort_unstable();
-        vacated.dedup();
-        if let Some(placement) = (!gone.is_empty()).then(|| place(&vacated, None)).flatten() {
-            return Some((placement, None));
+        if !gone.is_empty() {
+            let nodes = gone.iter().flat_map(|&id| records.jobs[id].nodes());
+            let mut vacated: Vec<NodeId> = nodes.copied().collect();
+            vacated.sort_unstable();
+            vacated.dedup();
+            if let Some(room) = place(&vacated, None) {
+                return Some(room);
+            }
         }
         let reaches = self.reaches(records);
-        let nodes = if reaches.is_empty() {
-            &[][..]
-        } else {
-            &records.partitions[self.partition].nodes
-        };
-        let busy: Vec<NodeId> = nodes
-            .iter()
-            .copied()
-            .filter(|&node| !records.node(node).jobs.is_empty())
-            .collect();
+        if reaches.is_empty() {
+            return None;
+        }
+        let mut busy = records.partitions[self.class.partition].nodes.clone();
+        busy.retain(|&node| !records.node(node).jobs.is_empty());
         reaches
             .into_iter()
-            .find_map(|(reach, overlap)| Some((place(&busy, Some(reach))?, Some(overlap))))
+            .find_map(|reach| place(&busy, Some(reach)))
     }
 
+    /// How many jobs of the partition may be on a core, if `job` is among them.
+    fn jobs_per_core(&self, job: &Job, records: &Records) -> u32 {
+        match records.partitions[self.class.partition].over_subscribe {
+            OverSubscribe::Force(jobs) => jobs,
+            OverSubscribe::Yes(jobs) if job.demand().shape.oversubscribe => jobs,
+            _ => 1,
+        }
+    }
+
+    /// The tries that the settings allow, in order.
+    fn reaches(&self, records: &Records) -> Vec<Reach> {
+        let preempt = &records.config.settings.preempt;
+        let mut reaches = Vec::new();
+        if preempt.gang && records.partitions.count() > 1 {
+            reaches.extend([Reach::OtherTiers, Reach::OtherPartitions]);
+        }
+        let jobs = self.jobs_per_core(self.job, records).max(1);
+        reaches.extend((1..jobs).map(Reach::Shared));
+        if preempt.gang && preempt.by == PreemptType::Qos {
+            let sharing = records.partitions[self.class.partition].over_subscribe;
+            if matches!(sharing, OverSubscribe::Force(_))
+                || records
+                    .config
+                    .release
+                    .has(rules::QOS_SUSPENDS_WITHOUT_OVERSUBSCRIBE)
+            {
+                reaches.push(Reach::Suspending(jobs - 1));
+            }
+        }
+        reaches
+    }
+
+    /// The cores of a node that count as free in one try.
     fn open_cores(
         &self,
         node: NodeId,
@@ -134,59 +159,67 @@ impl Newcomer<'_> {
         gone: &FxHashSet<JobId>,
         records: &Records,
     ) -> Bits {
-        let others = records
-            .node(node)
-            .jobs
-            .iter()
-            .filter(|id| !gone.contains(id))
-            .map(|&id| &records.jobs[id]);
         let mut open = records.config.kind(node).usable_cores();
-        let mut sharers: Vec<(&Bits, bool)> = Vec::new();
-        for other in others.filter(|other| !other.suspended_by_hand) {
+        let mut sharers = Vec::new();
+        for id in &records.node(node).jobs {
+            let other = &records.jobs[*id];
+            if gone.contains(id) || other.suspended_by_hand {
+                continue;
+            }
             let Some(share) = other.share_on(node) else {
                 continue;
             };
-            if other.partition() != self.partition {
+            let cores = &share.held.cores;
+            if other.partition() != self.class.partition {
                 if !self.may_cover(other, reach, records) {
-                    open.remove_all(&share.held.cores);
+                    open.remove_all(cores);
                 }
                 continue;
             }
-            let suspendable = reach.suspending
+            let can_be_suspended = matches!(reach, Reach::Suspending(_))
                 && self.may_preempt(other, records)
                 && preempt::mode(other, records) == PreemptMode::Suspend
                 && !other.is_exempt(self.now);
-            if suspendable || self.jobs_per_core(other, records) > 1 {
-                sharers.push((&share.held.cores, suspendable));
+            if can_be_suspended || self.jobs_per_core(other, records) > 1 {
+                sharers.push(Sharer {
+                    cores,
+                    can_be_suspended,
+                });
             } else {
-                open.remove_all(&share.held.cores);
+                open.remove_all(cores);
             }
         }
-        let has_place = |core: &u32| {
-            let there = sharers.iter().filter(|(cores, _)| cores.contains(*core));
-            there.clone().count() as u32
-                <= reach.sharers + u32::from(there.clone().any(|(_, suspendable)| *suspendable))
+        let takes_one_more = |core: &u32| {
+            let mut there = sharers.iter().filter(|sharer| sharer.cores.contains(*core));
+            let count = there.clone().count() as u32;
+            count <= reach.sharers() + u32::from(there.any(|sharer| sharer.can_be_suspended))
         };
-        open.iter().filter(has_place).collect()
+        open.iter().filter(takes_one_more).collect()
     }
 
-    /// Whether the cores of a job in another partition count as free.
+    /// Whether the cores of a job in another partition count as free. Under gang scheduling they do,
+    /// and the gang scheduler settles the overlap afterwards.
     fn may_cover(&self, other: &Job, reach: Reach, records: &Records) -> bool {
-        let (config, tier) = (
-            &records.config,
-            records.partitions[self.partition].priority_tier,
-        );
-        let (preempt, its_tier) = (
-            &config.settings.preempt,
-            records.partitions[other.partition()].priority_tier,
-        );
+        let settings = &records.config.settings.preempt;
+        if !settings.gang {
+            return false;
+        }
+        let tier = records.partitions[self.class.partition].priority_tier;
+        let its_tier = records.partition_of(other).priority_tier;
+        if its_tier == tier && matches!(reach, Reach::OtherTiers) {
+            return false;
+        }
         let mode = preempt::mode(other, records);
-        let protected = mode == PreemptMode::Suspend
+        if settings.by == PreemptType::Partition && (its_tier > tier || mode == PreemptMode::Off) {
+            return false;
+        }
+        let is_protected = mode == PreemptMode::Suspend
             && other.is_exempt(self.now)
-            && preempt.exempt_time.is_some()
-            && config.release.has(rules::SUSPENSION_HONOURS_EXEMPT_TIME);
-        let allowed =
-            preempt.by != PreemptType::Partition || (its_tier <= tier && mode != PreemptMode::Off);
-        preempt.gang && allowed && !protected && (reach.equal_tiers || its_tier != tier)
+            && settings.exempt_time.is_some()
+            && records
+                .config
+                .release
+                .has(rules::SUSPENSION_HONOURS_EXEMPT_TIME);
+        !is_protected
     }
 }

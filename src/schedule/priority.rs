@@ -1,7 +1,7 @@
 //! A job's priority.
 
 use crate::base::Time;
-use crate::records::{Job, Records};
+use crate::records::{Class, Job, Records};
 
 /// `priority/basic` counts down from here.
 const TOP: i64 = 0xFFFF_0000;
@@ -11,79 +11,84 @@ pub fn basic(nth: u64, nice: i64) -> u32 {
     clamp((TOP - nice).saturating_sub_unsigned(nth) as f64)
 }
 
-/// `None` under `priority/basic`, and for a job whose priority was set by hand. Fair share adds nothing.
-pub fn multifactor(job: &Job, slot: usize, records: &Records, now: Time) -> Option<u32> {
+/// A priority after the job's nice value has changed.
+pub fn reniced(priority: u32, old_nice: i64, new_nice: i64) -> u32 {
+    clamp((i64::from(priority) + old_nice - new_nice) as f64)
+}
+
+/// `None` under `priority/basic`, and for a job whose priority was set by hand.
+pub fn multifactor(job: &Job, class: &Class, records: &Records, now: Time) -> Option<u32> {
     if !records.config.settings.priority.multifactor || job.priority_is_fixed {
         return None;
     }
     Some(clamp(
-        factors(job, slot, records, now).iter().sum::<f64>() - job.terms.nice as f64,
+        Factors::of(job, class, records, now).sum() - job.terms.nice as f64,
     ))
 }
 
-/// The weighted factors for age, job size, partition and QOS.
-pub fn factors(job: &Job, slot: usize, records: &Records, now: Time) -> [f64; 4] {
-    let weights = &records.config.settings.priority;
-    let weighted = |weight: u32, factor: &dyn Fn() -> f64| {
-        if weight == 0 {
-            0.0
-        } else {
-            f64::from(weight) * factor()
+/// The factors of `priority/multifactor`, each times its weight. Fair share is not among them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Factors {
+    pub age: f64,
+    pub job_size: f64,
+    pub partition: f64,
+    pub qos: f64,
+}
+
+impl Factors {
+    pub fn of(job: &Job, class: &Class, records: &Records, now: Time) -> Self {
+        let weights = &records.config.settings.priority;
+        Self {
+            age: weighted(weights.weight_age, || age(job, records, now)),
+            job_size: weighted(weights.weight_job_size, || job_size(class, records)),
+            partition: weighted(weights.weight_partition, || partition(class, records)),
+            qos: weighted(weights.weight_qos, || qos(job, records)),
         }
-    };
-    let age = || {
-        fraction(
-            job.eligible.map_or(0, |since| now.secs_since(since)),
-            weights.max_age.as_secs(),
-        )
-    };
-    let size = || {
-        let (demand, config) = (&job.terms.demands[slot], &records.config);
-        let nodes = fraction(demand.min_nodes.into(), config.nodes.len() as u64);
-        let cpus = fraction(demand.min_cpus.into(), records.total_cpus);
-        if weights.favor_small {
-            1.0 - (nodes + cpus) / 2.0
-        } else {
-            (nodes + cpus) / 2.0
-        }
-    };
-    let partition = || {
-        let highest = records
-            .partitions
-            .iter()
-            .map(|partition| partition.priority_job_factor)
-            .max()
-            .unwrap_or(0);
-        fraction(
-            records.partitions[job.terms.partitions[slot]]
-                .priority_job_factor
-                .into(),
-            highest.into(),
-        )
-    };
-    let qos = || {
-        let highest = records
-            .accounts
-            .qos
-            .iter()
-            .map(|qos| qos.priority)
-            .max()
-            .unwrap_or(0);
-        fraction(
-            records
-                .accounts
-                .qos(&job.terms.qos)
-                .map_or(0, |qos| qos.priority)
-                .into(),
-            highest.into(),
-        )
-    };
-    [
-        weighted(weights.weight_age, &age),
-        weighted(weights.weight_job_size, &size),
-        weighted(weights.weight_partition, &partition),
-        weighted(weights.weight_qos, &qos),
-    ]
+    }
+
+    pub fn sum(&self) -> f64 {
+        self.age + self.job_size + self.partition + self.qos
+    }
+}
+
+/// A factor without weight is not worked out.
+fn weighted(weight: u32, factor: impl FnOnce() -> f64) -> f64 {
+    if weight == 0 {
+        0.0
+    } else {
+        f64::from(weight) * factor()
+    }
+}
+
+fn age(job: &Job, records: &Records, now: Time) -> f64 {
+    let waited = job.eligible.map_or(0, |since| now.secs_since(since));
+    fraction(waited, records.config.settings.priority.max_age.as_secs())
+}
+
+fn job_size(class: &Class, records: &Records) -> f64 {
+    let nodes = fraction(class.demand.min_nodes.into(), records.nodes.len() as u64);
+    let cpus = fraction(class.demand.min_cpus.into(), records.total_cpus);
+    let size = (nodes + cpus) / 2.0;
+    if records.config.settings.priority.favor_small {
+        1.0 - size
+    } else {
+        size
+    }
+}
+
+fn partition(class: &Class, records: &Records) -> f64 {
+    let all = records.partitions.iter().map(|it| it.priority_job_factor);
+    let own = records.partitions[class.partition].priority_job_factor;
+    fraction(own.into(), all.max().unwrap_or(0).into())
+}
+
+fn qos(job: &Job, records: &Records) -> f64 {
+    let all = records.accounts.qos.iter().map(|qos| qos.priority);
+    let own = records
+        .accounts
+        .qos(&job.terms.qos)
+        .map_or(0, |qos| qos.priority);
+    fraction(own.into(), all.max().unwrap_or(0).into())
 }
 
 fn fraction(part: u64, whole: u64) -> f64 {
@@ -94,7 +99,7 @@ fn fraction(part: u64, whole: u64) -> f64 {
     }
 }
 
-/// Zero would mean held.
+/// Zero would mean held, and the two highest values mean "none" and "infinite" in Slurm.
 fn clamp(priority: f64) -> u32 {
     (priority as u32).clamp(1, u32::MAX - 2)
 }

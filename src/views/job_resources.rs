@@ -42,15 +42,15 @@ impl<'a> JobInfo<'a> {
 
     /// The one that it got, or else the first that it names.
     pub fn partition(self) -> PartitionInfo<'a> {
-        let partition = &self.snapshot.records.partitions[self.record.partition()];
+        let partition = self.snapshot.records.partition_of(self.record);
         PartitionInfo::new(self.snapshot, partition)
     }
 
     /// All that it names, in its own order.
     pub fn requested_partitions(self) -> impl Iterator<Item = PartitionInfo<'a>> {
         let all = &self.snapshot.records.partitions;
-        let ids = self.record.terms.partitions.iter();
-        ids.map(move |&id| PartitionInfo::new(self.snapshot, &all[id]))
+        let ids = self.record.terms.partitions();
+        ids.map(move |id| PartitionInfo::new(self.snapshot, &all[id]))
     }
 
     /// The partition that it got, or while it waits all that it names, with commas between them.
@@ -254,7 +254,7 @@ impl<'a> JobInfo<'a> {
     pub fn licenses_requested(self) -> impl Iterator<Item = (&'a str, u32)> {
         let all = self.snapshot.licenses();
         let own = self.record.terms.licenses.iter();
-        own.map(move |&(id, count)| (all[id].name.as_str(), count))
+        own.map(move |request| (all[request.id].name.as_str(), request.count))
     }
 
     pub fn licenses_allocated(self) -> Vec<(&'a str, u32)> {

@@ -36,7 +36,7 @@ pub use tres::GresUse;
 
 use crate::base::Time;
 use crate::config::Config;
-use crate::records::{License, Records};
+use crate::records::{Licenses, Records};
 use crate::release::Rule;
 
 /// The cluster at one instant. All other views come from it.
@@ -63,7 +63,7 @@ impl<'a> Snapshot<'a> {
         self.config.release.has(rule)
     }
 
-    pub fn licenses(&self) -> &'a [License] {
+    pub fn licenses(&self) -> &'a Licenses {
         &self.records.licenses
     }
 }

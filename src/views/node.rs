@@ -54,7 +54,7 @@ impl Snapshot<'_> {
 }
 
 fn is_maintenance(reservation: &Reservation) -> bool {
-    reservation.has_flag("MAINT")
+    reservation.is_for_maintenance()
 }
 
 impl<'a> NodeInfo<'a> {

@@ -45,14 +45,17 @@ impl<'a> JobInfo<'a> {
             return Vec::new();
         }
         let Snapshot { records, now, .. } = *self.snapshot;
-        let partitions = self.requested_partitions().enumerate();
-        let priorities = partitions.filter_map(|(slot, own)| {
-            let [age, job_size, partition, qos] =
-                priority::factors(self.record, slot, records, now);
+        let priorities = self.record.terms.classes.iter().filter_map(|class| {
+            let priority::Factors {
+                age,
+                job_size,
+                partition,
+                qos,
+            } = priority::Factors::of(self.record, class, records, now);
             Some(PriorityInfo {
                 job: self,
-                partition: own.name(),
-                priority: priority::multifactor(self.record, slot, records, now)?,
+                partition: &records.partitions[class.partition].name,
+                priority: priority::multifactor(self.record, class, records, now)?,
                 factors: Factors {
                     age,
                     fair_share: 0.0,

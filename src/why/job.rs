@@ -4,7 +4,9 @@ use itertools::Itertools;
 
 use super::{Explanation, HOLDERS, Holder, RuleNote, amounts, between};
 use crate::base::{NodeId, Time};
-use crate::records::{Condition, Job, JobState, LimitHit, LimitOwner, NodeRecord, Reason, Records};
+use crate::records::{
+    Condition, Job, JobState, LicenseRequest, LimitHit, LimitOwner, NodeRecord, Reason, Records,
+};
 use crate::release::rules;
 use crate::schedule::limits::Subject;
 
@@ -408,15 +410,14 @@ impl View<'_> {
 
     fn licensees(&self, job: &Job) -> Vec<Holder> {
         let shared = |other: &Job| {
-            let wanted =
-                other.terms.licenses.iter().filter(|(license, _)| {
-                    job.terms.licenses.iter().any(|(own, _)| own == license)
-                });
-            let license = |(index, count): &(usize, u32)| {
-                format!(
-                    "{count} of {} {}",
-                    self.records.licenses[*index].total, self.records.licenses[*index].name
-                )
+            let wanted = other
+                .terms
+                .licenses
+                .iter()
+                .filter(|its| job.terms.licenses.iter().any(|own| own.id == its.id));
+            let license = |request: &LicenseRequest| {
+                let license = &self.records.licenses[request.id];
+                format!("{} of {} {}", request.count, license.total, license.name)
             };
             Some(wanted.map(license).join(", "))
                 .filter(|holds| !holds.is_empty())
@@ -458,9 +459,8 @@ impl View<'_> {
         let shares_partition = |other: &Job| {
             other
                 .terms
-                .partitions
-                .iter()
-                .any(|partition| job.terms.partitions.contains(partition))
+                .partitions()
+                .any(|partition| job.terms.names(partition))
         };
         let rank = |job: &Job| (std::cmp::Reverse(job.priority), job.id);
         let is_ahead = |other: &Job| {
@@ -494,9 +494,8 @@ impl View<'_> {
             .and_then(|list| records.config.resolve(list));
         let in_partitions = || {
             job.terms
-                .partitions
-                .iter()
-                .flat_map(|partition| &records.partitions[*partition].nodes)
+                .partitions()
+                .flat_map(|partition| &records.partitions[partition].nodes)
                 .copied()
                 .collect()
         };

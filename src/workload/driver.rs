@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::spec;
-use crate::base::{Errno, Exit, InputError, Signal, StepId};
+use crate::base::{Errno, Exit, InputError, PartitionId, Signal, StepId};
 use crate::commands::submit::TaskLaunch;
 use crate::engine::{Driver, Link, Port, TaskId};
 use crate::placement::step::NotPlaced;
@@ -34,7 +34,7 @@ pub struct WorkDriver<D> {
 }
 
 /// A job's partition and number of nodes, which its steps inherit.
-type Place = (usize, usize);
+type Place = (PartitionId, usize);
 type Srun = Result<Arc<StepSpec>, InputError>;
 
 enum Process {

@@ -309,11 +309,10 @@ fn of_step(payload: &Payload, spec: &StepSpec, layout: &Layout, outbox: &Outbox)
         let others = step
             .run
             .terms
-            .partitions
-            .iter()
-            .filter(|&&index| index != step.run.partition);
+            .partitions()
+            .filter(|&id| id != step.run.partition);
         let names = others
-            .filter_map(|&index| outbox.config().partitions.get(index))
+            .filter_map(|id| outbox.config().partitions.get(id.index()))
             .map(|other| other.name.as_str());
         env.set(
             "SLURM_JOB_PARTITION",

@@ -20,7 +20,7 @@ use crate::protocol::event::{Event, NodeEvent};
 use crate::protocol::fault::{Active, Fault, FaultId, Heal, Kind, Scope};
 use crate::protocol::{
     Address, Admin, ControllerMessage, Envelope, Health, Machine, Message, NodeAction, NodeMessage,
-    Request,
+    NodeUpdate, Request,
 };
 use crate::records::Run;
 
@@ -279,12 +279,12 @@ impl Link {
 
     /// What an operator's `scontrol update` asks for.
     fn update_node(&self, node: NodeId, state: NodeAction, reason: Option<String>) {
-        let update = Admin::Nodes {
+        let update = Admin::Nodes(NodeUpdate {
             nodes: vec![node],
             state: Some(state),
             reason,
-            changes: Vec::new(),
-        };
+            ..NodeUpdate::default()
+        });
         let request = Request::Admin(Arc::new(User::new("root", 0)), Box::new(update));
         self.to_controller(ControllerMessage::Request(None, request));
     }

@@ -91,7 +91,7 @@ pub enum JobEvent {
         run: RunId,
         node: NodeId,
     },
-    /// The last node has, `seconds` after the job's end.
+    /// A job is no longer COMPLETING: its last node has reported, `seconds` after the job's end.
     Cleaned {
         run: RunId,
         seconds: u64,
@@ -134,6 +134,10 @@ pub enum JobEvent {
         run: RunId,
         node: NodeId,
         memory_mb: u64,
+    },
+    /// A part of the controller disagrees with the records, which is a bug in dryrack.
+    Inconsistent {
+        detail: String,
     },
     /// `scontrol setdebug` or `setdebugflags`.
     DebugChanged {

@@ -248,7 +248,9 @@ impl Line<'_> {
                     .put("by_hand", by_hand)
             }
             // These only word the logs.
-            JobEvent::MemoryUnderAllocated { .. } | JobEvent::DebugChanged { .. } => self,
+            JobEvent::Inconsistent { .. }
+            | JobEvent::MemoryUnderAllocated { .. }
+            | JobEvent::DebugChanged { .. } => self,
         }
     }
 

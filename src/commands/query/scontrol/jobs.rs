@@ -7,86 +7,29 @@ use itertools::Itertools;
 
 use super::super::view::{View, look, shown};
 use super::super::{Outcome, Stop};
+use super::Scontrol;
+use super::job_fields::{self, Reader};
 use super::update::{NO_CHANGES, Pair, unsupported};
-use super::{Scontrol, look_up};
-use crate::base::units::Limit;
+
 use crate::base::{Bits, Errno, SlurmError, hostlist};
 use crate::config::accounts::abbreviates;
-use crate::protocol::{Admin, JobAction};
+use crate::protocol::{Admin, JobAction, JobUpdate};
 use crate::records::{Job, JobRef, JobState};
 use crate::release::rules;
 
-/// What `update` can be asked to change. The controller says which of them it does not emulate.
-const KEYS: [(&str, usize); 56] = [
-    ("Account", 1),
-    ("AdminComment", 6),
-    ("ArrayTaskThrottle", 10),
-    ("Comment", 3),
-    ("Contiguous", 3),
-    ("CoreSpec", 4),
-    ("CPUsPerTask", 3),
-    ("Deadline", 3),
-    ("Dependency", 1),
-    ("EligibleTime", 2),
-    ("EndTime", 2),
-    ("ExcNodeList", 3),
-    ("Extra", 3),
-    ("Features", 1),
-    ("Gres", 2),
-    ("JobName", 4),
-    ("Licenses", 1),
-    ("MailType", 5),
-    ("MailUser", 5),
-    ("MinCPUsNode", 4),
-    ("MinMemoryCPU", 10),
-    ("MinMemoryNode", 10),
-    ("MinTmpDiskNode", 5),
-    ("Nice", 2),
-    ("NumCPUs", 6),
-    ("NumNodes", 8),
-    ("NumTasks", 8),
-    ("OverSubscribe", 2),
-    ("Partition", 2),
-    ("Priority", 2),
-    ("QOS", 2),
-    ("ReqNodeList", 8),
-    ("Requeue", 4),
-    ("ReservationName", 3),
-    ("StartTime", 2),
-    ("TimeLimit", 5),
-    ("TimeMin", 5),
-    ("WorkDir", 2),
-    ("BurstBuffer", 1),
-    ("Clusters", 8),
-    ("CoresPerSocket", 4),
-    ("DelayBoot", 5),
-    ("MCSLabel", 3),
-    ("NodeList", 8),
-    ("Prefer", 3),
-    ("Reboot", 3),
-    ("ResetAccrueTime", 3),
-    ("SiteFactor", 5),
-    ("SocketsPerNode", 4),
-    ("StdErr", 6),
-    ("StdIn", 5),
-    ("StdOut", 6),
-    ("Switches", 5),
-    ("TasksPerNode", 2),
-    ("ThreadsPerCore", 4),
-    ("WCKey", 1),
-];
-
 fn is_hold_or_release(action: &JobAction) -> bool {
-    matches!(action, JobAction::Hold { .. } | JobAction::Release)
+    matches!(
+        action,
+        JobAction::Hold | JobAction::UserHold | JobAction::Release
+    )
 }
 
 fn refusal(state: JobState, action: &JobAction) -> Option<SlurmError> {
     match (action, state) {
-        (
-            JobAction::Suspend | JobAction::Resume | JobAction::Requeue { hold: false },
-            JobState::Pending,
-        ) => Some(Errno::JobPending.into()),
-        (JobAction::Requeue { .. }, _) => None,
+        (JobAction::Suspend | JobAction::Resume | JobAction::Requeue, JobState::Pending) => {
+            Some(Errno::JobPending.into())
+        }
+        (JobAction::Requeue | JobAction::RequeueHold, _) => None,
         (JobAction::Suspend | JobAction::Resume, _) => {
             state.has_ended().then_some(Errno::AlreadyDone.into())
         }
@@ -125,21 +68,20 @@ impl Scontrol<'_> {
         if self.args.has(super::Opt::Quiet) {
             return Err(Stop::silently(1));
         }
-        failures
-            .iter()
-            .for_each(|failure| self.cx.error(&failure.lines));
+        for failure in &failures {
+            self.cx.error(&failure.lines);
+        }
         let space = if self.cx.link.has(rules::SCONTROL_ERRORS_REWORDED) {
             ""
         } else {
             " "
         };
-        let last = failures
-            .pop()
-            .and_then(|failure| failure.error)
-            .filter(|_| is_hold_or_release(&action));
-        Err(last.map_or(Stop::silently(1), |error| {
-            format!("slurm_suspend error:{space}{error}").into()
-        }))
+        match failures.pop().and_then(|failure| failure.error) {
+            Some(error) if is_hold_or_release(&action) => {
+                Err(format!("slurm_suspend error:{space}{error}").into())
+            }
+            _ => Err(Stop::silently(1)),
+        }
     }
 
     async fn ids_named(&self, name: &str, action: &JobAction) -> Outcome<Vec<String>> {
@@ -232,51 +174,51 @@ impl Scontrol<'_> {
     }
 
     pub(super) async fn update_job(&self, pairs: &[Pair<'_>]) -> Outcome {
-        let is_id = |pair: &&Pair| abbreviates(pair.key, "JobId", 3);
-        let subject = pairs.iter().find(is_id).or(pairs
-            .iter()
-            .find(|pair| abbreviates(pair.key, "JobName", 4)));
-        let mut changes = Vec::new();
-        for pair in pairs
-            .iter()
-            .filter(|&pair| !subject.is_some_and(|subject| std::ptr::eq(pair, subject)))
-        {
-            let sign = pair
-                .key
-                .strip_suffix(['+', '-'])
-                .map_or("", |key| &pair.key[key.len()..]);
-            let key = pair.key.trim_end_matches(['+', '-']);
-            let key = look_up(key, &KEYS)
-                .or(abbreviates(key, "Name", 2).then_some("JobName"))
-                .ok_or_else(|| unsupported(pair))?;
-            let link = &self.cx.link;
-            match key {
-                "TimeLimit" | "TimeMin"
-                    if Limit::parse(pair.value.trim_start_matches(['+', '-'])).is_none() =>
-                {
-                    return Err(self.args.error(format!("Invalid {key} value")));
-                }
-                "StartTime" | "EligibleTime"
-                    if link
-                        .calendar()
-                        .parse(pair.value, link.now(), false)
-                        .is_none() =>
-                {
-                    self.cx.error(&format!(
-                        "Invalid time specification (pos=0): {}",
-                        pair.value
-                    ));
-                }
-                _ => changes.push((key.to_owned(), format!("{sign}{}", pair.value))),
+        let position = |name, least| {
+            pairs
+                .iter()
+                .position(|pair| abbreviates(pair.key, name, least))
+        };
+        let subject = position("JobId", 3).or(position("JobName", 4));
+        let mut jobs = String::new();
+        let mut updates = Vec::new();
+        for (at, pair) in pairs.iter().enumerate() {
+            if Some(at) == subject {
+                jobs = format!("{}={}", pair.key, pair.value);
+            } else {
+                updates.extend(self.read_update(pair)?);
             }
         }
-        if changes.is_empty() {
+        if updates.is_empty() {
             return Err(NO_CHANGES.into());
         }
-        let jobs = subject
-            .map(|Pair { key, value }| format!("{key}={value}"))
-            .unwrap_or_default();
-        self.act(&[&jobs], JobAction::Update(changes)).await
+        self.act(&[&jobs], JobAction::Update(updates)).await
+    }
+
+    /// `None` for a date that cannot be read, which `scontrol` reports and leaves out.
+    fn read_update(&self, pair: &Pair<'_>) -> Outcome<Option<JobUpdate>> {
+        // `TimeLimit+=5` is `TimeLimit=+5`.
+        let key = pair.key.trim_end_matches(['+', '-']);
+        let value = format!("{}{}", &pair.key[key.len()..], pair.value);
+        let (name, reader) = job_fields::find(key).ok_or_else(|| unsupported(pair))?;
+        let link = &self.cx.link;
+        Ok(Some(match reader {
+            Reader::Value(read) => read(&value)
+                .ok_or_else(|| self.args.error(format!("Invalid {name} value: {value}")))?,
+            Reader::Span(read) => {
+                read(&value).ok_or_else(|| self.args.error(format!("Invalid {name} value")))?
+            }
+            Reader::Date(update) => {
+                let Some(time) = link.calendar().parse(&value, link.now(), false) else {
+                    self.cx
+                        .error(&format!("Invalid time specification (pos=0): {value}"));
+                    return Ok(None);
+                };
+                update(time)
+            }
+            Reader::NotEmulated => JobUpdate::NotEmulated(name),
+            Reader::NotEmulatedBeforeStart => JobUpdate::NotEmulatedBeforeStart(name),
+        }))
     }
 
     /// Waits while the job is pending or its nodes are being prepared.

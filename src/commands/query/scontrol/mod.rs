@@ -1,5 +1,6 @@
 //! `scontrol`.
 
+mod job_fields;
 mod jobs;
 mod page;
 mod reservation;
@@ -103,14 +104,6 @@ fn keyword<T: Copy>(word: &str, table: &[(&str, usize, T)]) -> Option<T> {
     Some(*meaning)
 }
 
-/// The name of `table` that `word` abbreviates.
-fn look_up(word: &str, table: &[(&'static str, usize)]) -> Option<&'static str> {
-    let (name, _) = table
-        .iter()
-        .find(|(name, least)| abbreviates(word, name, *least))?;
-    Some(name)
-}
-
 /// Refuses one of Slurm's `others` as not emulated, with `context` before it, and any other word
 /// with the message `otherwise`.
 fn refuse(word: &str, others: &str, context: &str, otherwise: String) -> Stop {
@@ -192,13 +185,13 @@ impl Scontrol<'_> {
             Verb::SetDebugFlags => self.set_debug_flags(rest).await,
             Verb::WaitJob => self.wait_for_job(rest[0]).await,
             Verb::Write => self.write_script(rest).await,
-            Verb::Hold => self.act(rest, JobAction::Hold { as_user: false }).await,
-            Verb::UserHold => self.act(rest, JobAction::Hold { as_user: true }).await,
+            Verb::Hold => self.act(rest, JobAction::Hold).await,
+            Verb::UserHold => self.act(rest, JobAction::UserHold).await,
             Verb::Release => self.act(rest, JobAction::Release).await,
             Verb::Suspend => self.act(rest, JobAction::Suspend).await,
             Verb::Resume => self.act(rest, JobAction::Resume).await,
-            Verb::Requeue => self.act(rest, JobAction::Requeue { hold: false }).await,
-            Verb::RequeueHold => self.act(rest, JobAction::Requeue { hold: true }).await,
+            Verb::Requeue => self.act(rest, JobAction::Requeue).await,
+            Verb::RequeueHold => self.act(rest, JobAction::RequeueHold).await,
         }
     }
 

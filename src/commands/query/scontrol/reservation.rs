@@ -7,47 +7,46 @@ use itertools::Itertools;
 use super::super::view::{View, look};
 use super::super::{Outcome, Stop};
 use super::update::{Pair, update_error};
-use super::{Scontrol, look_up, refuse};
-use crate::base::units::Limit;
+use super::{Scontrol, keyword, refuse};
+use crate::base::units::{Limit, YEAR};
 use crate::base::{Errno, NodeId, SlurmError, Time};
 use crate::config::accounts::abbreviates;
 use crate::protocol::Admin;
-use crate::records::Reservation;
+use crate::records::{Reservation, ReservationFlags as Flags};
 use crate::release::rules;
 
-const KEYS: [(&str, usize); 10] = [
-    ("ReservationName", 3),
-    ("Accounts", 1),
-    ("Duration", 1),
-    ("EndTime", 1),
-    ("Flags", 2),
-    ("NodeCount", 5),
-    ("Nodes", 5),
-    ("PartitionName", 1),
-    ("StartTime", 1),
-    ("Users", 1),
+#[derive(Clone, Copy)]
+enum Key {
+    Name,
+    Accounts,
+    Duration,
+    End,
+    Flags,
+    NodeCount,
+    Nodes,
+    Partition,
+    Start,
+    Users,
+}
+
+const KEYS: [(&str, usize, Key); 11] = [
+    ("ReservationName", 3, Key::Name),
+    ("Accounts", 1, Key::Accounts),
+    ("Duration", 1, Key::Duration),
+    ("EndTime", 1, Key::End),
+    ("Flags", 2, Key::Flags),
+    ("NodeCount", 5, Key::NodeCount),
+    ("Nodes", 5, Key::Nodes),
+    ("PartitionName", 1, Key::Partition),
+    ("StartTime", 1, Key::Start),
+    ("Users", 1, Key::Users),
+    ("NodeCnt", 5, Key::NodeCount),
 ];
 
 const OTHER_KEYS: &str = "AllowedPartitions BurstBuffer Comment CoreCnt Features Groups Licenses MaxStartDelay QOS Skip TRES Watts";
 
-/// In the order in which they are shown.
-const FLAGS: [&str; 9] = [
-    "MAINT",
-    "FLEX",
-    "OVERLAP",
-    "IGNORE_JOBS",
-    "SPEC_NODES",
-    "ALL_NODES",
-    "ANY_NODES",
-    "STATIC",
-    "PART_NODES",
-];
-
 const OTHER_FLAGS: &str = "DAILY FIRST_CORES FORCE_START HOURLY LICENSE_ONLY MAGNETIC NO_HOLD_JOBS_AFTER PURGE_COMP REPLACE \
                            REPLACE_DOWN TIME_FLOAT USER_DELETE WEEKDAY WEEKEND WEEKLY";
-
-/// What an unlimited reservation lasts.
-const YEAR: Duration = Duration::from_secs(365 * 86_400);
 
 /// A reservation while its settings are read.
 #[derive(Default)]
@@ -73,21 +72,18 @@ fn change_list(list: &mut Vec<String>, key: &str, items: Vec<String>) {
     }
 }
 
-fn read_flag(word: &str) -> Outcome<String> {
-    let flag = FLAGS
-        .iter()
-        .find(|flag| abbreviates(word, flag, 1))
-        .copied();
-    let flag = flag.or(abbreviates(word, "MAINTENANCE", 1).then_some("MAINT"));
-    let flag = flag.or(abbreviates(word, "STATIC_ALLOC", 1).then_some("STATIC"));
-    flag.map(String::from).ok_or_else(|| {
-        refuse(
-            word,
-            OTHER_FLAGS,
-            "Flags=",
-            refusal(format!("Error parsing flags {word}")).text,
-        )
-    })
+fn read_flag(word: &str) -> Outcome<Flags> {
+    let long_names = [
+        ("MAINTENANCE", Flags::MAINT),
+        ("STATIC_ALLOC", Flags::STATIC),
+    ];
+    for (name, flag) in Flags::all().iter_names().chain(long_names) {
+        if abbreviates(word, name, 1) {
+            return Ok(flag);
+        }
+    }
+    let invalid = refusal(format!("Error parsing flags {word}"));
+    Err(refuse(word, OTHER_FLAGS, "Flags=", invalid.text))
 }
 
 impl<'a> Draft<'a> {
@@ -109,32 +105,26 @@ impl<'a> Draft<'a> {
                 .ok_or_else(|| invalid(what))
         };
         let items = || value.split(',').filter(|item| !item.is_empty());
-        match look_up(key, &KEYS)
-            .or(abbreviates(key, "NodeCnt", 5).then_some("NodeCount"))
-            .ok_or_else(unknown)?
-        {
-            "ReservationName" => self.it.name = value.into(),
-            "Accounts" => change_list(
+        match keyword(key, &KEYS).ok_or_else(unknown)? {
+            Key::Name => self.it.name = value.into(),
+            Key::Accounts => change_list(
                 &mut self.it.accounts,
                 typed,
                 items().map(String::from).collect(),
             ),
-            "Users" => change_list(
+            Key::Users => change_list(
                 &mut self.it.users,
                 typed,
                 items().map(String::from).collect(),
             ),
-            "Flags" => {
-                let flags = items().map(read_flag).collect::<Outcome<_>>()?;
-                change_list(
-                    &mut self.it.flags,
-                    if typed.ends_with('-') { "-" } else { "+" },
-                    flags,
-                );
+            Key::Flags => {
+                for item in items() {
+                    self.it.flags.set(read_flag(item)?, !typed.ends_with('-'));
+                }
             }
-            "StartTime" => self.start = Some(date("start time")?),
-            "EndTime" => self.end = Some(date("end time")?),
-            "Duration" => {
+            Key::Start => self.start = Some(date("start time")?),
+            Key::End => self.end = Some(date("end time")?),
+            Key::Duration => {
                 let span = Limit::parse(value)
                     .ok_or_else(|| invalid("duration"))?
                     .whole_minutes()
@@ -147,9 +137,9 @@ impl<'a> Draft<'a> {
                     _ => span,
                 });
             }
-            "NodeCount" => self.count = Some(value.parse().map_err(|_| invalid("node count"))?),
-            "Nodes" => self.nodes = Some(value),
-            _ => self.it.partition = Some(value.into()),
+            Key::NodeCount => self.count = Some(value.parse().map_err(|_| invalid("node count"))?),
+            Key::Nodes => self.nodes = Some(value),
+            Key::Partition => self.it.partition = Some(value.into()),
         }
         Ok(())
     }
@@ -209,11 +199,6 @@ impl<'a> Draft<'a> {
                 .dedup()
                 .collect();
         }
-        self.it.flags = FLAGS
-            .iter()
-            .filter(|flag| self.it.has_flag(flag))
-            .map(|flag| (*flag).into())
-            .collect();
         if self.it.name.is_empty() {
             let owner = self
                 .it
@@ -236,16 +221,17 @@ impl<'a> Draft<'a> {
         let is_all = self
             .nodes
             .is_some_and(|list| list.eq_ignore_ascii_case("ALL"));
-        let named = self
-            .nodes
-            .filter(|_| !is_all || self.it.partition.is_none());
-        if let Some(list) = named.filter(|_| self.count.is_none()) {
-            self.it.flags.extend(
-                ["SPEC_NODES"]
-                    .into_iter()
-                    .chain(is_all.then_some("ALL_NODES"))
-                    .map(String::from),
-            );
+        // With a partition, `ALL` means all of its nodes.
+        let named = if is_all && self.it.partition.is_some() {
+            None
+        } else {
+            self.nodes
+        };
+        if let (Some(list), None) = (named, self.count) {
+            self.it.flags.insert(Flags::SPEC_NODES);
+            if is_all {
+                self.it.flags.insert(Flags::ALL_NODES);
+            }
             return view
                 .config
                 .resolve(list)
@@ -269,9 +255,7 @@ impl<'a> Draft<'a> {
             })
             .ok_or(Errno::InvalidNodeName)?;
         let Some(count) = self.count else {
-            self.it
-                .flags
-                .extend(["SPEC_NODES", "PART_NODES"].map(String::from));
+            self.it.flags.insert(Flags::SPEC_NODES | Flags::PART_NODES);
             return Ok(pool);
         };
         let free = pool.into_iter().filter(|&node| self.can_take(view, node));
@@ -287,19 +271,13 @@ impl<'a> Draft<'a> {
     }
 
     fn can_take(&self, view: &View, node: NodeId) -> bool {
-        let (it, record) = (&self.it, view.records.node(node));
-        let collides = |other: &Reservation| {
-            other.name != it.name
-                && other.start < it.end
-                && it.start < other.end
-                && other.covers(node)
-        };
+        let it = &self.it;
+        let record = view.records.node(node);
+        let collides = |other: &Reservation| it.coincides_with(other) && other.covers(node);
         let outlasts = |job| view.records.jobs[job].end.is_none_or(|end| end > it.start);
         record.is_available()
-            && (it.has_flag("OVERLAP")
-                || it.has_flag("MAINT")
-                || !view.records.reservations.iter().any(collides))
-            && (it.has_flag("IGNORE_JOBS") || !record.jobs.iter().copied().any(outlasts))
+            && (it.may_overlap() || !view.records.reservations.iter().any(collides))
+            && (it.flags.contains(Flags::IGNORE_JOBS) || !record.jobs.iter().copied().any(outlasts))
     }
 }
 

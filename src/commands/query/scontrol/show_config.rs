@@ -198,7 +198,7 @@ fn general(view: &View) -> Pairs {
     };
     vec![
         ("ClusterName", settings.cluster_name.clone()),
-        ("DebugFlags", or_null(view.records.debug_flags.join(","))),
+        ("DebugFlags", or_null(view.records.log.flags.join(","))),
         ("FirstJobId", settings.first_job_id.to_string()),
         ("GresTypes", or_null(settings.gres_types.join(","))),
         (
@@ -213,7 +213,7 @@ fn general(view: &View) -> Pairs {
         ("MaxJobCount", settings.max_job_count.to_string()),
         ("PrologFlags", prolog_flags.into()),
         ("ReturnToService", settings.return_to_service.to_string()),
-        ("SlurmctldDebug", view.records.debug_level.clone()),
+        ("SlurmctldDebug", view.records.log.level.clone()),
         ("SLURM_VERSION", view.config.release.to_string()),
     ]
 }

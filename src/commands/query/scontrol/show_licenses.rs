@@ -7,7 +7,7 @@ use crate::release::rules;
 
 pub fn licenses(view: &View, name: Option<&str>, page: &mut Page) -> Outcome {
     let between = if page.is_one_line { " " } else { "\n    " };
-    for license in view.licenses() {
+    for license in view.licenses().iter() {
         if name.is_none_or(|name| license.name == name) {
             page.text += &format!(
                 "LicenseName={}{between}Total={} Used={} Free={} Reserved=0 Remote=no\n",

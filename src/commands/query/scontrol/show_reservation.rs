@@ -31,7 +31,7 @@ fn record(view: &View, reservation: ReservationInfo) -> Record {
             reservation.nodes.len(),
             reservation.core_count(),
             shown(reservation.partition.as_ref(), "(null)"),
-            reservation.flags.join(",")
+            reservation.flags
         ),
         format!("TRES=cpu={}", reservation.cpu_count()),
     ];

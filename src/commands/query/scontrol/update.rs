@@ -1,38 +1,61 @@
 //! `scontrol create`, `update` and `delete`, and the settings of the log.
 
 use super::super::{Outcome, Stop};
-use super::{Scontrol, look_up};
+use super::{Scontrol, keyword};
 use crate::base::{Errno, SlurmError};
-use crate::config::Partition;
 use crate::config::accounts::abbreviates;
-use crate::protocol::{Admin, Changes, NodeAction};
+use crate::config::{PartitionChange, PartitionChangeError};
+use crate::protocol::{Admin, DebugFlagChange, NodeAction, NodeUpdate};
 use crate::release::rules;
 
 pub const NO_CHANGES: &str = "No changes specified";
 
-const ENTITIES: [(&str, usize); 7] = [
-    ("JobId", 3),
-    ("JobName", 4),
-    ("NodeName", 3),
-    ("PartitionName", 3),
-    ("ReservationName", 3),
-    ("StepId", 4),
-    ("SlurmctldDebug", 2),
+/// What a command is about. If it names several, the first of these is: a job or a reservation may
+/// name a partition or nodes too.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Entity {
+    Job,
+    JobByName,
+    Step,
+    Reservation,
+    Node,
+    Partition,
+    Debug,
+}
+
+const ENTITIES: [(&str, usize, Entity); 7] = [
+    ("JobId", 3, Entity::Job),
+    ("JobName", 4, Entity::JobByName),
+    ("NodeName", 3, Entity::Node),
+    ("PartitionName", 3, Entity::Partition),
+    ("ReservationName", 3, Entity::Reservation),
+    ("StepId", 4, Entity::Step),
+    ("SlurmctldDebug", 2, Entity::Debug),
 ];
 
-const NODE_KEYS: [(&str, usize); 12] = [
-    ("NodeName", 3),
-    ("ActiveFeatures", 3),
-    ("AvailableFeatures", 3),
-    ("Comment", 3),
-    ("Extra", 1),
-    ("Features", 1),
-    ("Gres", 1),
-    ("NodeAddr", 5),
-    ("Reason", 1),
-    ("ResumeAfter", 3),
-    ("State", 1),
-    ("Weight", 1),
+#[derive(Clone, Copy)]
+enum NodeKey {
+    Name,
+    Features,
+    Reason,
+    State,
+    Weight,
+    NotEmulated(&'static str),
+}
+
+const NODE_KEYS: [(&str, usize, NodeKey); 12] = [
+    ("NodeName", 3, NodeKey::Name),
+    ("ActiveFeatures", 3, NodeKey::Features),
+    ("AvailableFeatures", 3, NodeKey::Features),
+    ("Comment", 3, NodeKey::NotEmulated("Comment")),
+    ("Extra", 1, NodeKey::NotEmulated("Extra")),
+    ("Features", 1, NodeKey::Features),
+    ("Gres", 1, NodeKey::NotEmulated("Gres")),
+    ("NodeAddr", 5, NodeKey::NotEmulated("NodeAddr")),
+    ("Reason", 1, NodeKey::Reason),
+    ("ResumeAfter", 3, NodeKey::NotEmulated("ResumeAfter")),
+    ("State", 1, NodeKey::State),
+    ("Weight", 1, NodeKey::Weight),
 ];
 
 const LEVELS: [&str; 10] = [
@@ -72,25 +95,12 @@ fn read_pairs<'a>(words: &[&'a str]) -> Outcome<Vec<Pair<'a>>> {
         .collect()
 }
 
-/// What the pairs are about, and its name. A job or a reservation may name a partition or nodes too.
-fn subject<'a>(pairs: &[Pair<'a>]) -> Option<(&'static str, &'a str)> {
-    let named = |wanted: &'static str| {
-        pairs
-            .iter()
-            .find(|pair| look_up(pair.key, &ENTITIES) == Some(wanted))
-            .map(|pair| (wanted, pair.value))
-    };
-    [
-        "JobId",
-        "JobName",
-        "StepId",
-        "ReservationName",
-        "NodeName",
-        "PartitionName",
-        "SlurmctldDebug",
-    ]
-    .into_iter()
-    .find_map(named)
+/// What the pairs are about, and its name.
+fn subject<'a>(pairs: &[Pair<'a>]) -> Option<(Entity, &'a str)> {
+    let named = pairs
+        .iter()
+        .filter_map(|pair| Some((keyword(pair.key, &ENTITIES)?, pair.value)));
+    named.min_by_key(|(entity, _)| *entity)
 }
 
 pub fn unsupported(Pair { key, value }: &Pair) -> Stop {
@@ -129,17 +139,15 @@ impl Scontrol<'_> {
     pub(super) async fn create(&self, words: &[&str]) -> Outcome {
         let pairs = read_pairs(words)?;
         match subject(&pairs) {
-            Some(("ReservationName", _)) => self.create_reservation(&pairs).await,
-            Some(("PartitionName", name)) => {
-                let created = self
-                    .ask(Admin::CreatePartition(
-                        name.into(),
-                        self.partition_changes(&pairs)?,
-                    ))
-                    .await;
-                created.map_err(|error| format!("Error creating the partition: {error}").into())
+            Some((Entity::Reservation, _)) => self.create_reservation(&pairs).await,
+            Some((Entity::Partition, name)) => {
+                let refused = |error| format!("Error creating the partition: {error}").into();
+                let changes = self.partition_changes(&pairs, refused)?;
+                self.ask(Admin::CreatePartition(name.into(), changes))
+                    .await
+                    .map_err(refused)
             }
-            Some(("NodeName", _)) => Err(self.args.not_emulated("`create NodeName`")),
+            Some((Entity::Node, _)) => Err(self.args.not_emulated("`create NodeName`")),
             _ => Err(self
                 .args
                 .error(format!("Invalid creation entity: {}", words[0]))),
@@ -149,16 +157,16 @@ impl Scontrol<'_> {
     pub(super) async fn update(&self, words: &[&str]) -> Outcome {
         let pairs = read_pairs(words)?;
         match subject(&pairs) {
-            Some(("JobId" | "JobName", _)) => self.update_job(&pairs).await,
-            Some(("ReservationName", name)) => self.update_reservation(name, &pairs).await,
-            Some(("NodeName", list)) => self.update_nodes(list, &pairs).await,
-            Some(("PartitionName", _)) if pairs.len() == 1 => Err(self.args.error(NO_CHANGES)),
-            Some(("PartitionName", name)) => self
-                .ask(Admin::UpdatePartition(name.into(), self.partition_changes(&pairs)?))
+            Some((Entity::Job | Entity::JobByName, _)) => self.update_job(&pairs).await,
+            Some((Entity::Reservation, name)) => self.update_reservation(name, &pairs).await,
+            Some((Entity::Node, list)) => self.update_nodes(list, &pairs).await,
+            Some((Entity::Partition, _)) if pairs.len() == 1 => Err(self.args.error(NO_CHANGES)),
+            Some((Entity::Partition, name)) => self
+                .ask(Admin::UpdatePartition(name.into(), self.partition_changes(&pairs, update_error)?))
                 .await
                 .map_err(update_error),
-            Some(("SlurmctldDebug", level)) => self.set_debug(level).await,
-            Some((other, _)) => Err(self.args.not_emulated(&format!("`update {other}`"))),
+            Some((Entity::Debug, level)) => self.set_debug(level).await,
+            Some((Entity::Step, _)) => Err(self.args.not_emulated("`update StepId`")),
             None => Err("No valid entity in update command\nInput line must include \"NodeName\", \"PartitionName\", \
                          \"Reservation\", \"JobId\", or \"SlurmctldDebug\""
                 .into()),
@@ -167,13 +175,13 @@ impl Scontrol<'_> {
 
     pub(super) async fn delete(&self, words: &[&str]) -> Outcome {
         let (function, admin) = match subject(&read_pairs(words)?) {
-            Some(("ReservationName", name)) => {
+            Some((Entity::Reservation, name)) => {
                 ("delete_reservation", Admin::DeleteReservation(name.into()))
             }
-            Some(("PartitionName", name)) => {
+            Some((Entity::Partition, name)) => {
                 ("delete_partition", Admin::DeletePartition(name.into()))
             }
-            Some(("NodeName", _)) => return Err(self.args.not_emulated("`delete NodeName`")),
+            Some((Entity::Node, _)) => return Err(self.args.not_emulated("`delete NodeName`")),
             _ => return Err(format!("Invalid deletion entity: {}", words[0]).into()),
         };
         self.ask(admin)
@@ -182,19 +190,33 @@ impl Scontrol<'_> {
     }
 
     async fn update_nodes(&self, list: &str, pairs: &[Pair<'_>]) -> Outcome {
-        let (mut state, mut reason, mut changes) = (None, None, Changes::new());
+        let mut update = NodeUpdate::default();
         for pair in pairs {
-            match look_up(pair.key, &NODE_KEYS).ok_or_else(|| unsupported(pair))? {
-                "NodeName" => {}
-                "State" => state = Some(node_action(pair)?),
-                "Reason" => reason = Some(pair.value.trim_matches('"').to_owned()),
-                "Features" => changes.push(("AvailableFeatures".into(), pair.value.into())),
-                key => changes.push((key.into(), pair.value.into())),
+            let value = pair.value;
+            match keyword(pair.key, &NODE_KEYS).ok_or_else(|| unsupported(pair))? {
+                NodeKey::Name => {}
+                NodeKey::State => update.state = Some(node_action(pair)?),
+                NodeKey::Reason => update.reason = Some(value.trim_matches('"').to_owned()),
+                NodeKey::Features => {
+                    let names = value.split(',').filter(|name| !name.is_empty());
+                    update.features = Some(names.map(String::from).collect());
+                }
+                NodeKey::Weight => {
+                    let invalid = |_| {
+                        self.args.error(format!(
+                            "Weight value ({value}) is not a valid number
+{NO_CHANGES}"
+                        ))
+                    };
+                    update.weight = Some(value.parse().map_err(invalid)?);
+                }
+                NodeKey::NotEmulated(key) => {
+                    return Err(self.args.not_emulated(&format!("A node's `{key}`")));
+                }
             }
         }
-        if matches!(state, Some(NodeAction::Drain | NodeAction::Down))
-            && reason.as_ref().is_none_or(String::is_empty)
-        {
+        let needs_reason = matches!(update.state, Some(NodeAction::Drain | NodeAction::Down));
+        if needs_reason && update.reason.as_ref().is_none_or(String::is_empty) {
             return Err(
                 "You must specify a reason when DOWNING or DRAINING a node. Request denied".into(),
             );
@@ -202,53 +224,50 @@ impl Scontrol<'_> {
         if pairs.len() == 1 {
             return Err(NO_CHANGES.into());
         }
-        let nodes = self
-            .cx
-            .config()
-            .resolve(list)
-            .ok_or_else(|| update_error(Errno::InvalidNodeName.into()))?;
-        self.ask(Admin::Nodes {
-            nodes,
-            state,
-            reason,
-            changes,
-        })
-        .await
-        .map_err(update_error)
+        let nodes = self.cx.config().resolve(list);
+        update.nodes = nodes.ok_or_else(|| update_error(Errno::InvalidNodeName.into()))?;
+        self.ask(Admin::Nodes(update)).await.map_err(update_error)
     }
 
-    fn partition_changes(&self, pairs: &[Pair]) -> Outcome<Changes> {
-        let changes = pairs
-            .iter()
-            .filter(|pair| look_up(pair.key, &ENTITIES) != Some("PartitionName"));
-        let check = |&Pair { key, value }: &Pair| {
-            let message = match Partition::default()
-                .set(key, value)
-                .err()
-                .filter(|_| !key.eq_ignore_ascii_case("Nodes"))
-            {
-                None => return Ok((key.to_owned(), value.to_owned())),
-                Some(_) if key.eq_ignore_ascii_case("State") => format!(
-                    "Invalid input: {key}={value}\nscontrol: error: Acceptable State values are UP, DOWN, DRAIN and INACTIVE"
-                ),
-                Some(error) if error.cause.starts_with("unknown partition key") => {
-                    format!(
-                        "Update of this parameter is not supported: {key}={value}\n\nscontrol: error: Request aborted"
-                    )
+    /// `refused` words an error as the command does when the controller is the one to find it.
+    fn partition_changes(
+        &self,
+        pairs: &[Pair],
+        refused: fn(SlurmError) -> Stop,
+    ) -> Outcome<Vec<PartitionChange>> {
+        let mut changes = Vec::new();
+        for &Pair { key, value } in pairs {
+            if keyword(key, &ENTITIES) == Some(Entity::Partition) {
+                continue;
+            }
+            let mut message = match PartitionChange::parse(key, value, self.cx.config()) {
+                Ok(change) => {
+                    changes.push(change);
+                    continue;
                 }
-                Some(error) => error.cause,
+                Err(PartitionChangeError::UnknownNode) => {
+                    return Err(refused(Errno::InvalidNodeName.into()));
+                }
+                Err(PartitionChangeError::UnknownState) => format!(
+                    "Invalid input: {key}={value}
+\
+                 scontrol: error: Acceptable State values are UP, DOWN, DRAIN and INACTIVE"
+                ),
+                Err(PartitionChangeError::UnknownKey) => format!(
+                    "Update of this parameter is not supported: {key}={value}
+
+\
+                 scontrol: error: Request aborted"
+                ),
+                Err(PartitionChangeError::Other(error)) => error.cause,
             };
-            let is_terse = self.cx.link.has(rules::SCONTROL_ERRORS_REWORDED);
-            Err(self.args.error(
-                message
-                    + if is_terse {
-                        ""
-                    } else {
-                        "\nslurm_update error: No error"
-                    },
-            ))
-        };
-        changes.map(check).collect()
+            if !self.cx.link.has(rules::SCONTROL_ERRORS_REWORDED) {
+                message += "
+slurm_update error: No error";
+            }
+            return Err(self.args.error(message));
+        }
+        Ok(changes)
     }
 
     pub(super) async fn set_debug(&self, word: &str) -> Outcome {
@@ -275,7 +294,12 @@ impl Scontrol<'_> {
                     "Invalid DebugFlag: {name}\ninvalid debug flag: {word}"
                 ))
             };
-            Ok(format!("{}{}", &word[..1], flag.ok_or_else(invalid)?))
+            let flag = flag.ok_or_else(invalid)?;
+            Ok(if word.starts_with('+') {
+                DebugFlagChange::Add(flag)
+            } else {
+                DebugFlagChange::Remove(flag)
+            })
         };
         let changes = words.iter().map(read).collect::<Outcome<_>>()?;
         self.ask(Admin::SetDebugFlags(changes))

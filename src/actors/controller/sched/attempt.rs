@@ -1,0 +1,259 @@
+//! One try at starting one job, as every scheduler makes it.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::super::life::{preempt, start};
+use super::super::parts::{Cx, Parts, Reserved, time_limit_in};
+use crate::base::units::Limit;
+use crate::base::{Bits, NodeId, Tres};
+use crate::config::PreemptType;
+use crate::records::{Class, Job, NodeRanges, Reason, Scheduler, Unavailable};
+use crate::release::rules;
+use crate::schedule::QueueEntry;
+use crate::schedule::limits::{self, Subject};
+use crate::schedule::overlap::{Applicant, Room};
+use crate::select::{Base, Pool, Scope};
+
+/// What a pass keeps for jobs that are ahead in the queue.
+#[derive(Default)]
+pub struct Closed {
+    pub partitions: Bits,
+    pub nodes: NodeRanges,
+    pub reservations: Vec<String>,
+}
+
+/// What a search does when it finds no room.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnFailure {
+    /// It works out the exact reason, and picks victims if that is `Resources`.
+    ExplainOrPreempt,
+    Preempt,
+    Nothing,
+}
+
+/// Starts the job, or one task of it, or says why not.
+pub fn attempt(
+    parts: &mut Parts,
+    cx: &mut Cx,
+    entry: &QueueEntry,
+    closed: &Closed,
+    by: Scheduler,
+) -> Result<(), Reason> {
+    let limit = time_limit(cx, entry);
+    let room = search(parts, cx, entry, limit, closed, OnFailure::ExplainOrPreempt)?;
+    start::start(parts, cx, entry, room, limit, by);
+    Ok(())
+}
+
+pub fn time_limit(cx: &Cx, entry: &QueueEntry) -> Limit {
+    let job = &cx.records.jobs[entry.job];
+    time_limit_in(
+        &job.terms,
+        &job.spec.user.name,
+        entry.class(job),
+        &cx.records,
+    )
+}
+
+/// Fails with what holds a queued job back, whatever nodes are free.
+pub fn check_policy(parts: &Parts, cx: &Cx, job: &Job, class: &Class) -> Result<(), Reason> {
+    if cx
+        .records
+        .array_of(job)
+        .is_some_and(|array| array.is_throttled())
+    {
+        return Err(Reason::JobArrayTaskLimit);
+    }
+    if cx.settings.enforce.limits {
+        check_usage(
+            parts,
+            cx,
+            job,
+            class,
+            &limits::asked_without_nodes(&class.demand),
+            &[],
+        )?;
+    }
+    if !job
+        .terms
+        .licenses
+        .iter()
+        .all(|request| cx.records.licenses.has_free(request))
+    {
+        return Err(Reason::Licenses);
+    }
+    Ok(())
+}
+
+/// Fails with the limit that the job would break if it held `amounts`, on `nodes` if they are known.
+fn check_usage(
+    parts: &Parts,
+    cx: &Cx,
+    job: &Job,
+    class: &Class,
+    amounts: &Tres,
+    nodes: &[NodeId],
+) -> Result<(), Reason> {
+    let subject = Subject {
+        terms: &job.terms,
+        user: &job.spec.user.name,
+        partition: class.partition,
+    };
+    if !nodes.is_empty() {
+        // Whole nodes or cores may make a job larger than it asked to be.
+        let time = time_limit_in(&job.terms, subject.user, class, &cx.records);
+        if let Some(large) = subject.too_large(&cx.records, amounts, time) {
+            return Err(large.hit.into());
+        }
+    }
+    match parts
+        .accounting
+        .usage()
+        .over_running(&subject, &cx.records, amounts, nodes)
+    {
+        Some(hit) => Err(hit.into()),
+        None => Ok(()),
+    }
+}
+
+/// Finds room for a job that is to run for `limit`: on idle cores, or else on busy ones that it may
+/// share.
+pub fn search(
+    parts: &mut Parts,
+    cx: &mut Cx,
+    entry: &QueueEntry,
+    limit: Limit,
+    closed: &Closed,
+    on_failure: OnFailure,
+) -> Result<Room, Reason> {
+    parts.jobs.note_considered(cx, entry.job);
+    let job = &cx.records.jobs[entry.job];
+    let class = entry.class(job);
+    check_policy(parts, cx, job, class)?;
+    if job
+        .terms
+        .reservation
+        .as_ref()
+        .is_some_and(|name| closed.reservations.contains(name))
+    {
+        return Err(Reason::Priority);
+    }
+    let reserved = parts.reservations.reserved_for(cx, job, limit)?;
+    let mut barred = reserved.barred.clone();
+    if !closed.nodes.is_empty() {
+        barred.add(&closed.nodes);
+    }
+    let scope = Scope {
+        barred: &barred,
+        closed: (!closed.partitions.is_empty()).then_some(&closed.partitions),
+        only: reserved.only.as_ref(),
+        ..Scope::of(Base::Free)
+    };
+
+    let pool = parts.nodes.pool_mut();
+    let room = match pool.place(class, &scope) {
+        Some(placement) => Some(Room {
+            placement,
+            overlap: None,
+        }),
+        None => Applicant {
+            job,
+            class,
+            now: cx.now,
+        }
+        .place_without(&FxHashSet::default(), pool, &scope, &cx.records),
+    };
+    if cx.settings.enforce.limits {
+        let (amounts, nodes) = match &room {
+            Some(Room { placement, .. }) => (limits::held(&placement.shares), &placement.nodes[..]),
+            None => (limits::asked(&class.demand), &[][..]),
+        };
+        check_usage(parts, cx, job, class, &amounts, nodes)?;
+    }
+    if let Some(room) = room {
+        return Ok(room);
+    }
+
+    let pool = parts.nodes.pool_mut();
+    if on_failure == OnFailure::ExplainOrPreempt && !fits_when_idle(class, &scope, pool) {
+        return Err(out_of_reach(cx, class, closed, &reserved, pool));
+    }
+    if on_failure != OnFailure::Nothing && cx.settings.preempt.by != PreemptType::None {
+        let class = class.clone();
+        preempt::make_room(parts, cx, entry.job, &class, &scope);
+    }
+    Err(Reason::Resources)
+}
+
+/// Whether the job would fit if every node in service and in scope were idle.
+fn fits_when_idle(class: &Class, scope: &Scope<'_>, pool: &mut Pool) -> bool {
+    // A queued job is known to fit its whole partition.
+    if pool.all_in_service() && scope.leaves_nothing_out() {
+        return true;
+    }
+    pool.place(
+        class,
+        &Scope {
+            base: Base::InService,
+            ..*scope
+        },
+    )
+    .is_some()
+}
+
+/// What Slurm finds on submission, and keeps for as long as no scheduler gets to the job.
+pub fn unavailable_nodes(parts: &mut Parts, cx: &Cx, entry: &QueueEntry) -> Option<Reason> {
+    let class = entry.class(&cx.records.jobs[entry.job]);
+    let pool = parts.nodes.pool_mut();
+    if fits_when_idle(class, &Scope::of(Base::InService), pool) {
+        return None;
+    }
+    let open = pool.nodes_in(class.partition, Base::InService, &Bits::new());
+    Some(missing_nodes(cx, class, &open, pool))
+}
+
+/// The reason of a job that would not fit even if every node within its reach were idle.
+fn out_of_reach(
+    cx: &Cx,
+    class: &Class,
+    closed: &Closed,
+    reserved: &Reserved,
+    pool: &mut Pool,
+) -> Reason {
+    let open = pool
+        .nodes_in(class.partition, Base::InService, &closed.partitions)
+        .without(&closed.nodes);
+    if open.len() < class.demand.min_nodes {
+        return Reason::NodesOutOfReach;
+    }
+    let unreserved = Scope {
+        barred: &reserved.barred,
+        ..Scope::of(Base::Configured)
+    };
+    if reserved.for_maintenance && pool.place(class, &unreserved).is_none() {
+        return Reason::NodeNotAvailable(Unavailable::Maintenance);
+    }
+    missing_nodes(cx, class, &open, pool)
+}
+
+/// `ReqNodeNotAvail`, with the nodes that the job could use and that are not `open`.
+fn missing_nodes(cx: &Cx, class: &Class, open: &NodeRanges, pool: &Pool) -> Reason {
+    let wanted = if class.required.is_empty() {
+        pool.nodes_in(class.partition, Base::Configured, &Bits::new())
+    } else {
+        class.required.clone()
+    };
+    let mut named: Vec<NodeId> = wanted.without(open).iter().collect();
+    named.retain(|&node| {
+        let record = cx.records.node(node);
+        !record.future && (record.down || cx.has(rules::HEALTHY_NODES_CALLED_UNAVAILABLE))
+    });
+    if named.is_empty() {
+        return Reason::NodeNotAvailable(Unavailable::MayBeReserved);
+    }
+    Reason::NodeNotAvailable(Unavailable::Nodes(Arc::new(
+        cx.records.config.hostlist(&named),
+    )))
+}
