@@ -4,19 +4,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
+use serde::Serialize;
 use serde_json::json;
 
 use super::common::{self, Outcome, PluginArgs};
 use super::run::{self, ProgramArgs};
-use crate::base::InputError;
+use crate::base::{InputError, Verdict};
 use crate::config::Config;
-use crate::explain::{self, Comparison, DryRun, Subject, Table};
+use crate::explain::{self, Aspect, Comparison, DryRun, Example, RuleTable, Subject};
 use crate::release::Release;
 use crate::scenario::Scenario;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Show what starts, hangs, fails or binds differently between two releases; exit 1 if anything does
+    /// Show what starts, hangs, fails or binds differently between two releases; exit 1 if anything does, or if one would not start
     Diff(DiffArgs),
     /// Print the table of rules in which releases differ
     Releases(ReleasesArgs),
@@ -79,97 +80,131 @@ pub fn run(command: Command, json: bool) -> Outcome {
     }
 }
 
+#[derive(Serialize)]
+struct Differences {
+    verdict: Verdict,
+    passed: bool,
+    differ: bool,
+    comparisons: Vec<Comparison>,
+}
+
 fn diff(args: &DiffArgs, json: bool) -> Outcome {
-    let two = || {
-        InputError::new("diff compares two releases")
+    let Ok(releases) = <[Release; 2]>::try_from(&args.slurm[..]) else {
+        return Err(InputError::new("diff compares two releases")
             .with_fix("give --slurm twice, as in --slurm 22.05 --slurm 26.05")
+            .into());
     };
-    let releases: [Release; 2] = args.slurm[..].try_into().map_err(|_| two())?;
-    let inputs: Vec<PathBuf> = args
-        .inputs
-        .iter()
-        .map(|path| explain::inputs_at(path))
-        .flatten_ok()
-        .try_collect()?;
+    let mut inputs = Vec::new();
+    for path in &args.inputs {
+        inputs.extend(explain::inputs_at(path)?);
+    }
     // One bad script in a folder does not hide what is found in the others.
     let (comparisons, mut errors): (Vec<_>, Vec<_>) = inputs
         .iter()
         .map(|input| args.compare(input, releases))
         .partition_result();
-    comparisons
-        .iter()
-        .flat_map(|comparison| &comparison.warnings)
-        .unique()
-        .for_each(common::warn);
-    let differ = comparisons
-        .iter()
-        .any(|comparison| !comparison.changes.is_empty());
-    match (json, comparisons.is_empty()) {
-        (_, true) => {}
-        (true, _) => common::print_json(&json!({ "differ": differ, "comparisons": comparisons }))?,
-        (false, _) => common::print(comparisons.iter().join("\n"))?,
+    for warning in comparisons.iter().flat_map(|it| &it.warnings).unique() {
+        common::warn(warning);
     }
-    let last = errors.pop();
-    errors.iter().for_each(common::warn);
-    last.map_or(Ok(differ.into()), |error| Err(error.into()))
+    let has = |verdict| comparisons.iter().any(|it| it.verdict == verdict);
+    let verdict = if has(Verdict::Failed) {
+        Verdict::Failed
+    } else if has(Verdict::Inconclusive) || !errors.is_empty() {
+        Verdict::Inconclusive
+    } else {
+        Verdict::Passed
+    };
+    if json && !comparisons.is_empty() {
+        common::print_json(&Differences {
+            verdict,
+            passed: verdict == Verdict::Passed,
+            differ: comparisons.iter().any(Comparison::differs),
+            comparisons,
+        })?;
+    } else if !json {
+        common::print(comparisons.iter().join("\n"))?;
+    }
+    if let Some(last) = errors.pop() {
+        for error in errors {
+            common::warn(error);
+        }
+        return Err(last.into());
+    }
+    if !json {
+        common::print(format_args!("\n{verdict}\n"))?;
+    }
+    Ok(verdict.exit_status())
 }
 
 impl DiffArgs {
     fn compare(&self, input: &Path, releases: [Release; 2]) -> Result<Comparison, InputError> {
-        let example = input
-            .to_str()
-            .filter(|_| !input.exists())
-            .and_then(explain::example);
+        let example = match input.to_str() {
+            Some(name) if !input.exists() => explain::example(name),
+            _ => None,
+        };
+        let ignored: &[Aspect] = if self.output { &[] } else { &[Aspect::Output] };
         let scenario = match example {
-            Some(example) => (!example.is_script())
-                .then(|| Scenario::parse(example.text, Path::new(example.file))),
-            None => Scenario::is_at(input).then(|| Scenario::load(input)),
-        };
-        let scenario = scenario
-            .transpose()?
-            .map(|scenario| self.override_in(scenario));
-        let load = |release: Release| -> Result<Config, InputError> {
-            let mut config = match &scenario {
-                Some(scenario) => Scenario {
-                    slurm: Some(release),
-                    ..scenario.clone()
-                }
-                .config()?,
-                None => common::load_cluster(self.cluster.as_deref(), release)?,
-            };
-            self.plugins.declare_in(&mut config);
-            Ok(config)
-        };
-        let subject = match &scenario {
-            Some(scenario) => Subject::Scenario(Box::new(scenario.clone()), &load),
-            None => {
-                let options = shlex::split(self.sbatch.as_deref().unwrap_or_default());
-                let script = DryRun {
-                    text: example.map(|example| example.text),
-                    programs: self.programs.programs(),
-                    seed: self.seed.unwrap_or(0),
-                    options: options
-                        .ok_or_else(|| InputError::new("a quote in --sbatch is never closed"))?,
-                    ..DryRun::new(input.to_owned(), Arc::new(load(releases[0])?))
-                };
-                Subject::Script(script, &load)
+            Some(example) if !example.is_script() => {
+                Some(Scenario::parse(example.text, Path::new(example.file))?)
             }
+            None if Scenario::is_at(input) => Some(Scenario::load(input)?),
+            _ => None,
         };
-        subject.compare(input, releases, self.output)
+        if let Some(scenario) = scenario {
+            let scenario = self.override_in(scenario)?;
+            let load = |release| self.cluster_of_scenario(&scenario, release);
+            let subject = Subject::Scenario(Box::new(scenario.clone()), &load);
+            return subject.compare(input, releases, ignored);
+        }
+        let load = |release| self.cluster_of_script(release);
+        let script = DryRun {
+            text: example.map(|example| example.text),
+            seed: self.seed.unwrap_or(0),
+            ..DryRun::new(input.to_owned(), Arc::new(load(releases[0])?))
+        };
+        let script = self.programs.apply(self.sbatch.as_deref(), script)?;
+        Subject::Script(Box::new(script), &load).compare(input, releases, ignored)
     }
 
-    fn override_in(&self, mut scenario: Scenario) -> Scenario {
+    fn cluster_of_script(&self, release: Release) -> Result<Config, InputError> {
+        let mut config = match &self.cluster {
+            Some(folder) => Config::open(folder, Some(release))?,
+            None => Config::built_in(release)?,
+        };
+        self.plugins.declare_in(&mut config);
+        if self.cluster.is_none() {
+            explain::declare_common_plugins(&mut config);
+        }
+        Ok(config)
+    }
+
+    fn cluster_of_scenario(
+        &self,
+        scenario: &Scenario,
+        release: Release,
+    ) -> Result<Config, InputError> {
+        let scenario = Scenario {
+            slurm: Some(release),
+            ..scenario.clone()
+        };
+        let mut config = scenario.config()?;
+        self.plugins.declare_in(&mut config);
+        Ok(config)
+    }
+
+    fn override_in(&self, mut scenario: Scenario) -> Result<Scenario, InputError> {
+        self.programs.check_for_scenario()?;
         scenario.seed = self.seed.unwrap_or(scenario.seed);
         scenario.programs.extend(self.programs.described());
-        self.cluster
-            .iter()
-            .for_each(|folder| scenario.set_cluster(folder));
-        scenario
+        if let Some(folder) = &self.cluster {
+            scenario.set_cluster(folder);
+        }
+        Ok(scenario)
     }
 }
 
 fn releases(args: &ReleasesArgs, json: bool) -> Outcome {
-    let table = Table::new(&args.slurm, &args.words);
+    let table = RuleTable::new(&args.slurm, &args.words);
     match (json, args.markdown) {
         (true, _) => common::print_json(&table)?,
         (_, true) => common::print(table.markdown())?,
@@ -204,15 +239,10 @@ fn list_examples(json: bool) -> Outcome {
     if json {
         common::print_json(&json!({ "examples": explain::examples().collect_vec() }))?;
     } else {
-        let width = explain::examples()
-            .map(|example| example.name.len())
-            .max()
-            .unwrap_or(0);
-        let rows = explain::examples()
-            .map(|example| format!("{:width$}  {}\n", example.name, example.summary))
-            .join("");
+        let row = |example: Example| vec![example.name.into(), example.summary.into()];
+        let rows = explain::columns(explain::examples().map(row)).join("\n");
         common::print(format_args!(
-            "{rows}\n`dryrack examples NAME` prints one, and `dryrack run NAME` runs it.\n"
+            "{rows}\n\n`dryrack examples NAME` prints one, and `dryrack run NAME` runs it.\n"
         ))?;
     }
     Ok(0)

@@ -1,18 +1,33 @@
-//! Takes one job script through virtual time.
+//! Takes one job script through virtual time, once.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use itertools::Itertools;
 
 use super::recorder::Recorder;
-use super::story::{Output, Story};
-use crate::base::{Calendar, InputError, text};
+use super::story::{End, Output, Story};
+use crate::base::{Calendar, Doubt, InputError, text};
 use crate::config::Config;
 use crate::engine::{Engine, Setup};
-use crate::records::JobState;
-use crate::script::{self, Amendment, HOME, Machine, Programs};
+use crate::protocol::event::Event;
+use crate::script::{self, Alternative, Amendment, HOME, Hints, Machine, Programs};
 
 /// A script that requeues or submits itself is followed this many times.
 const REPEATS: u32 = 100;
+
+/// The options of pyxis, the container plugin that many sites have. `=` marks one that takes a value.
+const PYXIS_OPTIONS: &str = "container-image= container-mounts= container-workdir= container-name= \
+    container-save= container-env= container-mount-home no-container-mount-home container-remap-root \
+    no-container-remap-root container-entrypoint no-container-entrypoint container-entrypoint-log \
+    container-writable container-readonly";
+
+/// For the built-in cluster, which stands for any site.
+pub fn declare_common_plugins(config: &mut Config) {
+    let options = PYXIS_OPTIONS.split_whitespace().map(str::to_owned);
+    config.plugin_options.extend(options);
+}
 
 /// A job script to take through virtual time.
 #[derive(Clone)]
@@ -22,78 +37,95 @@ pub struct DryRun {
     pub text: Option<&'static str>,
     pub config: Arc<Config>,
     pub programs: Programs,
+    pub hints: Hints,
     pub seed: u64,
     /// Options for `sbatch`, and arguments for the script.
     pub options: Vec<String>,
     pub arguments: Vec<String>,
+    /// The script's text, once it has been read. A pipe can be read only once.
+    pub source: Arc<OnceLock<String>>,
 }
 
-/// An edit of the script, for trying a cure.
+/// How a later run differs from the first: by an edit that tries a cure, or in what it assumes.
 #[derive(Default)]
-pub(super) struct Change {
+pub(super) struct Variation {
     pub amendments: Vec<Amendment>,
     /// A `NAME=value` to export first.
     pub export: Option<&'static str>,
+    /// Another text for the script.
+    pub source: Option<String>,
+    pub alternative: Alternative,
+}
+
+/// A run that has not begun. Observers may still be added to its engine.
+pub(super) struct Ready {
+    pub engine: Engine,
+    machine: Machine,
+    /// The line that submits the script.
+    line: String,
 }
 
 impl DryRun {
     pub fn new(script: PathBuf, config: Arc<Config>) -> Self {
-        let (programs, options, arguments) = Default::default();
         Self {
             script,
             text: None,
             config,
-            programs,
+            programs: Programs::default(),
+            hints: Hints::default(),
             seed: 0,
-            options,
-            arguments,
+            options: Vec::new(),
+            arguments: Vec::new(),
+            source: Arc::default(),
         }
     }
 
-    /// Runs it, and then tries cures for what hung. `attach` may add observers to the engine, which is handed back.
-    pub fn run(&self, attach: impl FnOnce(&mut Engine)) -> Result<(Story, Engine), InputError> {
-        let (mut story, engine) = self.run_with(Change::default(), attach)?;
-        story.explanations = self.explain_waits(&story);
-        if story.explanations.is_empty() && engine.is_finished() {
-            story.explanations = crate::why::stuck(&engine.records(), engine.now());
-        }
-        Ok((story, engine))
-    }
-
-    /// Runs it once, with no search for cures.
+    /// Runs it once, with no verdict and no search for cures.
     pub fn story(&self) -> Result<Story, InputError> {
-        Ok(self.run_with(Change::default(), |_| ())?.0)
+        let story = self.vary(Variation::default())?;
+        match story.end {
+            End::GaveUp(error) => Err(error),
+            _ => Ok(story),
+        }
     }
 
-    pub(super) fn run_with(
-        &self,
-        change: Change,
-        attach: impl FnOnce(&mut Engine),
-    ) -> Result<(Story, Engine), InputError> {
-        let source = self.text.map_or_else(
-            || text::read(&self.script, script::MAX_SCRIPT),
-            |text| Ok(text.into()),
-        )?;
-        script::check_script(&source).map_err(|error| error.in_file(&self.script))?;
-        let name = self
-            .script
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy();
-        let folder = self
-            .script
-            .parent()
-            .filter(|_| self.text.is_none())
-            .map(Path::to_owned);
-        let machine = Machine::new(self.programs.clone(), folder);
-        // What came through a pipe cannot be read again.
-        if self.text.is_some() || !self.script.is_file() {
-            machine.add_file(&name, &source);
+    pub(super) fn vary(&self, variation: Variation) -> Result<Story, InputError> {
+        let mut ready = self.prepare(variation)?;
+        crate::gaps::watch(&mut ready.engine);
+        Ok(self.submit(ready).0)
+    }
+
+    pub(super) fn source(&self) -> Result<&str, InputError> {
+        if let Some(source) = self.source.get() {
+            return Ok(source);
         }
-        change
-            .amendments
-            .into_iter()
-            .for_each(|amendment| machine.amend(amendment));
+        let source = match self.text {
+            Some(text) => text.to_owned(),
+            None => text::read(&self.script, script::MAX_SCRIPT)?,
+        };
+        script::check_script(&source).map_err(|error| error.in_file(&self.script))?;
+        Ok(self.source.get_or_init(|| source))
+    }
+
+    pub(super) fn prepare(&self, variation: Variation) -> Result<Ready, InputError> {
+        let source = self.source()?;
+        let name = self.script.file_name().unwrap_or_default();
+        let name = name.to_string_lossy();
+        let folder = match self.text {
+            Some(_) => None,
+            None => self.script.parent().map(Path::to_owned),
+        };
+        let machine = Machine::new(self.programs.clone(), folder);
+        if let Some(edited) = &variation.source {
+            machine.add_file(&name, edited);
+        } else if self.text.is_some() || !self.script.is_file() {
+            machine.add_file(&name, source);
+        }
+        machine.tell(&self.hints);
+        machine.keep_assumptions(variation.alternative);
+        for amendment in variation.amendments {
+            machine.amend(amendment);
+        }
         let setup = Setup {
             config: self.config.clone(),
             calendar: Calendar::default(),
@@ -101,107 +133,97 @@ impl DryRun {
             accounting: true,
         };
         let mut engine = Engine::new(setup, Box::new(machine.clone()));
-        let recorder = engine.observe(Recorder::new(engine.link()));
-        attach(&mut engine);
+        engine.observe(machine.clone());
         let path = format!("{HOME}/{name}");
-        let words = self
-            .options
-            .iter()
-            .chain([&path])
-            .chain(&self.arguments)
-            .map(|word| script::quote(word));
+        let words = self.options.iter().chain([&path]).chain(&self.arguments);
         let line = format!(
             "{} sbatch {}",
-            change.export.unwrap_or_default(),
-            itertools::join(words, " ")
+            variation.export.unwrap_or_default(),
+            words.map(|word| script::quote(word)).join(" ")
         );
+        Ok(Ready {
+            engine,
+            machine,
+            line,
+        })
+    }
+
+    pub(super) fn submit(&self, ready: Ready) -> (Story, Engine) {
+        let Ready {
+            mut engine,
+            machine,
+            line,
+        } = ready;
+        let recorder = engine.observe(Recorder::new(engine.link()));
         let entry = machine.enter(engine.link(), &line, &self.script, 1);
-        let is_whole = self.follow(&mut engine, &machine, &recorder)?;
-        let mut recorder = recorder.borrow_mut();
+        let end = follow(&mut engine, &machine, &recorder);
         let mut story = Story {
-            slurm: self.config.release,
-            steps: recorder.take_steps(),
-            ..Story::default()
+            script: self.script.clone(),
+            end,
+            evidence: machine.take_evidence(),
+            files_read: machine.files_read(),
+            ..recorder.borrow_mut().take_story()
         };
-        story.jobs = std::mem::take(&mut recorder.jobs).into_values().collect();
-        story.warnings = std::mem::take(&mut recorder.warnings);
-        story.warnings.extend(
-            (!is_whole)
-                .then(|| format!("jobs go on submitting jobs: the first {REPEATS} were followed")),
-        );
-        self.conclude(&mut story, &machine, &entry.output());
-        Ok((story, engine))
-    }
-
-    /// False if it stopped short of the end of a chain of jobs.
-    fn follow(
-        &self,
-        engine: &mut Engine,
-        machine: &Machine,
-        recorder: &std::cell::RefCell<Recorder>,
-    ) -> Result<bool, InputError> {
-        engine.settle();
-        let mut jobs_at_end = None;
-        while machine.failure().is_none() && !engine.is_finished() && engine.step() {
-            let recorder = recorder.borrow();
-            if recorder.most_restarts > REPEATS {
-                return Err(InputError::new(format!(
-                    "endless loop: the job was requeued {REPEATS} times"
-                ))
-                .in_file(&self.script));
-            }
-            if recorder
-                .jobs
-                .first_key_value()
-                .is_some_and(|(_, job)| job.state.has_ended())
-                && recorder.jobs.len()
-                    > *jobs_at_end.get_or_insert(recorder.jobs.len()) + REPEATS as usize
-            {
-                return Ok(false);
-            }
+        name_steps(&mut story);
+        for (path, text) in machine.outputs() {
+            let file = path.strip_prefix(&format!("{HOME}/")).unwrap_or(&path);
+            let file = file.to_owned();
+            story.output.push(Output { file, text });
         }
-        machine.failure().map_or(Ok(true), Err)
-    }
-
-    fn conclude(&self, story: &mut Story, machine: &Machine, printed: &str) {
-        for step in &mut story.steps {
-            step.call = step
-                .spec
-                .as_ref()
-                .and_then(|spec| machine.call(spec.submit_pid));
-            step.line = step.call.as_ref().map(|call| call.place.line);
-            if let Some(launcher) = step.call.as_ref().and_then(|call| call.launcher.clone()) {
-                step.command = launcher;
-            }
-        }
-        let file = |path: String| {
-            path.strip_prefix(HOME)
-                .and_then(|path| path.strip_prefix('/'))
-                .unwrap_or(&path)
-                .to_owned()
-        };
-        story.output = machine
-            .outputs()
-            .into_iter()
-            .map(|(path, text)| Output {
-                file: file(path),
-                text,
-            })
-            .collect();
-        let Some(first) = story.jobs.first().map(|job| job.id) else {
+        let printed = entry.output();
+        if story.jobs.is_empty() {
             story.refusal = Some(printed.trim_end().to_owned());
-            return;
+        } else {
+            let remarks = printed.lines().filter(|line| line.starts_with("sbatch: "));
+            story.warnings.extend(remarks.map(str::to_owned));
+        }
+        (story, engine)
+    }
+}
+
+fn follow(engine: &mut Engine, machine: &Machine, recorder: &RefCell<Recorder>) -> End {
+    engine.settle();
+    let mut submissions_by_then = None;
+    while machine.failure().is_none() && !engine.is_finished() && engine.step() {
+        let Some(what) = endless_chain(&recorder.borrow(), &mut submissions_by_then) else {
+            continue;
         };
-        story.warnings.extend(
-            printed
-                .lines()
-                .filter(|line| line.starts_with("sbatch: "))
-                .map(str::to_owned),
-        );
-        let mut own = story
-            .jobs
-            .iter()
-            .filter(|job| job.array.map_or(job.id, |(array, _)| array) == first);
-        story.passed = own.all(|job| job.state == JobState::Completed);
+        let remedy = "end the chain sooner, through the script's arguments or with --exists, --writes or --prints";
+        engine.link().emit(Event::Doubt(Doubt::new(what, remedy)));
+        engine.settle();
+        return End::CutShort;
+    }
+    machine.failure().map_or(End::Finished, End::GaveUp)
+}
+
+/// Says how the jobs go on, once they have done so for too long.
+fn endless_chain(recorder: &Recorder, submissions_by_then: &mut Option<usize>) -> Option<String> {
+    if recorder.most_restarts > REPEATS {
+        return Some(format!(
+            "a job goes on being requeued, and only its first {REPEATS} runs were followed"
+        ));
+    }
+    let (_, first) = recorder.jobs.first_key_value()?;
+    if !first.state.has_ended() {
+        return None;
+    }
+    // The tasks of an array get their records one by one, and are no chain.
+    let submissions = recorder.submissions;
+    let before = *submissions_by_then.get_or_insert(submissions);
+    (submissions > before + REPEATS as usize)
+        .then(|| format!("jobs go on submitting jobs, and only the first {REPEATS} were followed"))
+}
+
+/// Gives each step the line and the command from which it came.
+fn name_steps(story: &mut Story) {
+    for step in &mut story.steps {
+        let Some(call) = step.pid().and_then(|pid| story.evidence.calls.get(&pid)) else {
+            continue;
+        };
+        step.line = Some(call.place.line);
+        if call.is_by_launcher {
+            step.command = call.command.clone();
+        }
+        step.call = Some(call.clone());
     }
 }

@@ -1,19 +1,16 @@
 //! A run boiled down to the facts that `diff` compares.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
 
 use super::story::{JobStory, StepStory, Story};
-use crate::base::Time;
+use crate::base::{JobId, Time};
 use crate::placement::step::TaskLayout;
 use crate::scenario::Outcome;
 use crate::why::{between, shortened};
-
-/// What sets the later calls of one `srun` apart from the first.
-pub const CALL: &str = " (call ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,136 +23,168 @@ pub enum Aspect {
     Output,
 }
 
-/// By what they are about, in the order of the run.
+/// What a fact is about.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Topic {
+    pub name: String,
+    /// Counts the calls of one `srun` in a loop, from 1.
+    pub turn: u32,
+    pub aspect: Aspect,
+}
+
+impl Topic {
+    pub fn title(&self) -> String {
+        match self.turn {
+            1 => self.name.clone(),
+            turn => format!("{} (call {turn})", self.name),
+        }
+    }
+}
+
+/// In the order of the run.
 #[derive(Default)]
-pub struct Facts(pub IndexMap<(String, Aspect), String>);
+pub struct Facts(pub IndexMap<Topic, String>);
 
 impl Facts {
-    pub fn add(&mut self, subject: &str, aspect: Aspect, value: impl Into<String>) {
-        self.0.insert((subject.to_owned(), aspect), value.into());
+    pub fn add(&mut self, name: &str, aspect: Aspect, value: impl Into<String>) {
+        self.add_turn(name, 1, aspect, value.into());
     }
 
-    pub fn add_story(&mut self, story: &Story) {
-        let refusal = story
-            .refusal
-            .as_ref()
-            .map(|refusal| format!("is refused: {}", refusal.lines().unique().join(" / ")));
-        self.add(
-            "the script",
-            Aspect::Outcome,
-            refusal.unwrap_or("is accepted".into()),
-        );
-        self.add_jobs(&story.jobs, &story.steps);
-        story
-            .output
-            .iter()
-            .for_each(|output| self.add(&output.file, Aspect::Output, output.text.as_str()));
+    fn add_turn(&mut self, name: &str, turn: u32, aspect: Aspect, value: String) {
+        let name = name.to_owned();
+        self.0.insert(Topic { name, turn, aspect }, value);
     }
 
-    pub fn add_jobs(&mut self, jobs: &[JobStory], steps: &[StepStory]) {
-        for job in jobs {
-            let subject = format!("{} ({})", job.title(), job.name);
-            self.add(&subject, Aspect::Outcome, job.outcome());
-            if let Some(start) = job.start {
-                let end = job
-                    .end
-                    .map(|end| format!(" to {}", between(Time::ZERO, end)))
-                    .unwrap_or_default();
-                self.add(
-                    &subject,
-                    Aspect::Timing,
-                    format!("runs from {}{end}", between(Time::ZERO, start)),
-                );
-                self.add(&subject, Aspect::Resources, format!("gets {}", job.given));
-            }
+    pub fn of_script(story: &Story) -> Self {
+        let mut facts = Self::default();
+        let outcome = match &story.refusal {
+            Some(refusal) => format!("is refused: {}", refusal.lines().unique().join(" / ")),
+            None => "is accepted".into(),
+        };
+        facts.add("the script", Aspect::Outcome, outcome);
+        facts.add_jobs(story);
+        facts.add_other_calls(story);
+        for output in &story.output {
+            facts.add(&output.file, Aspect::Output, output.text.as_str());
         }
-        let mut seen = BTreeMap::<String, u32>::new();
-        for step in steps {
-            let line = step
-                .line
-                .map(|line| format!(", line {line}"))
-                .unwrap_or_default();
-            let subject = format!("job {}{line}: {}", step.job, shortened(&step.command));
-            let turn = *seen
-                .entry(subject.clone())
-                .and_modify(|turn| *turn += 1)
-                .or_insert(1);
-            self.add_step(
-                &if turn > 1 {
-                    format!("{subject}{CALL}{turn})")
-                } else {
-                    subject
-                },
-                step,
-            );
-        }
+        facts
     }
 
-    fn add_step(&mut self, subject: &str, story: &StepStory) {
-        let waited = story
-            .start
-            .map(|start| between(story.asked, start))
-            .filter(|waited| !waited.0.is_zero());
-        let wait = waited
-            .map(|waited| format!("waits {waited}, then "))
-            .unwrap_or_default();
-        // The batch step ends as its job does.
-        if story.spec.is_some() {
-            let outcome = match &story.refusal {
-                Some(refusal) => format!("is refused: {refusal}"),
-                None if story.has_hung() => "hangs: it waits, and never starts".into(),
-                None => format!("{wait}runs, and is {}", story.ending()),
-            };
-            self.add(subject, Aspect::Outcome, outcome);
-        }
-        if let Some(layout) = story.step.as_ref().and_then(|step| step.layout.as_ref()) {
-            let task = |task: &TaskLayout| {
-                let gpus = task
-                    .gpus
-                    .as_ref()
-                    .map(|gpus| format!(" and GPUs {gpus}"))
-                    .unwrap_or_default();
-                format!("task {} has CPUs {}{gpus}", task.rank, task.cpus)
-            };
-            let tasks = layout
-                .nodes
-                .iter()
-                .flat_map(|node| &node.tasks)
-                .sorted_by_key(|task| task.rank);
-            if story.spec.is_some() {
-                self.add(
-                    subject,
-                    Aspect::Resources,
-                    format!("gets {}, with -n{}", story.given, story.tasks),
-                );
-            }
-            self.add(subject, Aspect::Binding, tasks.map(task).join("\n"));
-        }
-    }
-
-    pub fn add_outcome(&mut self, outcome: &Outcome) {
-        for verdict in &outcome.expectations {
-            self.add(
-                &shortened(&format!("expect, {}", verdict.title())),
-                Aspect::Outcome,
-                if verdict.passed { "holds" } else { "fails" },
-            );
+    pub fn of_scenario(story: &Story, outcome: &Outcome) -> Self {
+        let mut facts = Self::default();
+        facts.add_jobs(story);
+        for expectation in &outcome.expectations {
+            let name = shortened(&format!("expect, {}", expectation.title()));
+            let result = if expectation.passed { "holds" } else { "fails" };
+            facts.add(&name, Aspect::Outcome, result);
         }
         for typed in &outcome.transcript {
-            let subject = shortened(&format!(
+            let name = shortened(&format!(
                 "at {}, line {}: {}",
                 between(Time::ZERO, typed.at),
                 typed.line.unwrap_or(0),
                 typed.run
             ));
-            self.add(
-                &subject,
-                Aspect::Outcome,
-                typed
-                    .status
-                    .map_or("never ends".into(), |status| format!("exits {status}")),
-            );
-            self.add(&subject, Aspect::Output, typed.output.as_str());
+            let result = match typed.status {
+                Some(status) => format!("exits {status}"),
+                None => "never ends".into(),
+            };
+            facts.add(&name, Aspect::Outcome, result);
+            facts.add(&name, Aspect::Output, typed.output.as_str());
         }
+        facts
+    }
+
+    fn add_jobs(&mut self, story: &Story) {
+        for job in &story.jobs {
+            self.add_job(job);
+        }
+        let mut turns = BTreeMap::<String, u32>::new();
+        for step in &story.steps {
+            let name = name_of_call(step.job, step.line, &step.command);
+            let turn = turns.entry(name.clone()).or_default();
+            *turn += 1;
+            self.add_step(&name, *turn, step);
+        }
+    }
+
+    fn add_job(&mut self, job: &JobStory) {
+        let name = job.title();
+        self.add(&name, Aspect::Outcome, job.outcome());
+        let Some(start) = job.start else {
+            return;
+        };
+        let mut timing = format!("runs from {}", between(Time::ZERO, start));
+        if let Some(end) = job.end {
+            timing += &format!(" to {}", between(Time::ZERO, end));
+        }
+        self.add(&name, Aspect::Timing, timing);
+        self.add(&name, Aspect::Resources, format!("gets {}", job.given));
+    }
+
+    /// The calls that asked for no step: each `sbatch`, and an `srun` with an option that a release lacks.
+    fn add_other_calls(&mut self, story: &Story) {
+        let of_steps: BTreeSet<u32> = story.steps.iter().filter_map(StepStory::pid).collect();
+        let submitted: BTreeSet<u32> = story.jobs.iter().map(|job| job.spec.submit_pid).collect();
+        let failed = story.evidence.failed_calls.iter();
+        let failed: BTreeSet<u32> = failed.map(|mishap| mishap.pid).collect();
+        for (pid, call) in story.calls() {
+            let outcome = match (submitted.contains(&pid), failed.contains(&pid)) {
+                (true, _) => "is accepted",
+                (false, true) if !of_steps.contains(&pid) => "is refused",
+                _ => continue,
+            };
+            if let Some(run) = call.run {
+                let name = name_of_call(run.job, Some(call.place.line), &call.command);
+                self.add(&name, Aspect::Outcome, outcome);
+            }
+        }
+    }
+
+    fn add_step(&mut self, name: &str, turn: u32, story: &StepStory) {
+        // The batch step ends as its job does, and has what the job has.
+        let is_batch = story.spec.is_none();
+        if !is_batch {
+            self.add_turn(name, turn, Aspect::Outcome, outcome_of(story));
+        }
+        let Some(layout) = story.step.as_ref().and_then(|step| step.layout.as_ref()) else {
+            return;
+        };
+        if !is_batch {
+            let given = format!("gets {}, with -n{}", story.given, story.tasks);
+            self.add_turn(name, turn, Aspect::Resources, given);
+        }
+        let tasks = layout.nodes.iter().flat_map(|node| &node.tasks);
+        let binding = tasks
+            .sorted_by_key(|task| task.rank)
+            .map(binding_of)
+            .join("\n");
+        self.add_turn(name, turn, Aspect::Binding, binding);
+    }
+}
+
+fn name_of_call(job: JobId, line: Option<usize>, command: &str) -> String {
+    match line {
+        Some(line) => format!("job {job}, line {line}: {}", shortened(command)),
+        None => format!("job {job}: {}", shortened(command)),
+    }
+}
+
+fn outcome_of(story: &StepStory) -> String {
+    if let Some(refusal) = &story.refusal {
+        return format!("is refused: {refusal}");
+    }
+    match story.start.map(|start| between(story.asked, start)) {
+        None => "hangs: it waits, and never starts".into(),
+        Some(waited) if waited.0.is_zero() => format!("runs, and is {}", story.ending()),
+        Some(waited) => format!("waits {waited}, then runs, and is {}", story.ending()),
+    }
+}
+
+fn binding_of(task: &TaskLayout) -> String {
+    let cpus = format!("task {} has CPUs {}", task.rank, task.cpus);
+    match &task.gpus {
+        Some(gpus) => format!("{cpus} and GPUs {gpus}"),
+        None => cpus,
     }
 }

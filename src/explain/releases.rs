@@ -5,19 +5,28 @@ use std::fmt;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::release::{self, Release};
+use crate::release::{self, Release, Rule};
 use crate::why::releases_of;
+use crate::{commands, request};
 
-#[derive(Serialize)]
-pub struct Table {
-    /// The last patch of each series, and the releases that have recordings.
-    series: Vec<Release>,
-    recorded: &'static [Release],
-    rules: Vec<Row>,
+/// Every rule with its area: the named ones, and then the rows of tables that have a date of their own.
+pub fn all_rules() -> impl Iterator<Item = (&'static str, &'static Rule)> {
+    let options = request::dated_rows().map(|rule| ("submit options", rule));
+    let fields = commands::dated_rows().map(|rule| ("query options and fields", rule));
+    let rows = options.chain(fields);
+    release::table().chain(rows.unique_by(|(_, rule)| rule.name()))
 }
 
 #[derive(Serialize)]
-struct Row {
+pub struct RuleTable {
+    /// The last patch of each series, and the releases that have recordings.
+    series: Vec<Release>,
+    recorded: &'static [Release],
+    rules: Vec<RuleRow>,
+}
+
+#[derive(Serialize)]
+struct RuleRow {
     name: String,
     area: &'static str,
     description: &'static str,
@@ -27,10 +36,10 @@ struct Row {
     applies_to: Vec<Release>,
 }
 
-impl Table {
+impl RuleTable {
     /// All rules, those of one release, or those in which several differ. `words` must all be in a rule's text.
     pub fn new(releases: &[Release], words: &[String]) -> Self {
-        let rows = release::table().map(|(area, rule)| Row {
+        let rows = all_rules().map(|(area, rule)| RuleRow {
             name: rule.name(),
             area,
             description: rule.description(),
@@ -41,7 +50,7 @@ impl Table {
                 .filter(|release| release.has(rule))
                 .collect(),
         });
-        let is_wanted = |row: &Row| {
+        let is_wanted = |row: &RuleRow| {
             let text = format!("{} {} {}", row.name, row.area, row.description).to_lowercase();
             let is_chosen =
                 releases.is_empty() || (1..releases.len().max(2)).contains(&row.applies_to.len());
@@ -56,7 +65,7 @@ impl Table {
 
     pub fn markdown(&self) -> String {
         let areas = self.rules.iter().chunk_by(|row| row.area);
-        let row = |row: &Row| {
+        let row = |row: &RuleRow| {
             format!(
                 "| `{}` | {} | {} |\n",
                 row.name,
@@ -74,7 +83,7 @@ impl Table {
     }
 }
 
-impl fmt::Display for Table {
+impl fmt::Display for RuleTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(
             f,
@@ -92,15 +101,12 @@ impl fmt::Display for Table {
             .map(|row| row.name.len())
             .max()
             .unwrap_or(0);
-        for (area, mut rows) in &self.rules.iter().chunk_by(|row| row.area) {
+        for (area, rows) in &self.rules.iter().chunk_by(|row| row.area) {
             writeln!(f, "\n{}", area.to_uppercase())?;
-            rows.try_for_each(|row| {
-                writeln!(
-                    f,
-                    "  {:width$}  {}\n      {}",
-                    row.name, row.releases, row.description
-                )
-            })?;
+            for row in rows {
+                writeln!(f, "  {:width$}  {}", row.name, row.releases)?;
+                writeln!(f, "      {}", row.description)?;
+            }
         }
         Ok(())
     }

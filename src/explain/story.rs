@@ -1,26 +1,22 @@
-//! What became of a script, and how that is shown.
+//! What became of a script: its jobs, its steps and its output.
 
-use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::base::{JobId, Time};
+use crate::base::{Doubt, InputError, JobId, Time};
 use crate::config::Config;
 use crate::placement::step::Shortage;
-use crate::records::{JobState, Run, Step, StepSpec, StepState};
+use crate::records::{JobSpec, JobState, Run, Step, StepSpec, StepState};
 use crate::release::Release;
-use crate::script::Call;
-use crate::why::{Explanation, amounts, between, megabytes, shortened, visible};
-
-/// The readable form shows this many jobs, steps and lines of each file. The JSON has all.
-const SHOWN: usize = 40;
-const SHOWN_FILES: usize = 6;
+use crate::script::{Call, Evidence, Place};
+use crate::why::{Explanation, between};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Story {
-    /// The job, or every task of the array, ended COMPLETED.
+    /// The verdict is PASSED. Only [`super::DryRun::run`] gives one.
     pub passed: bool,
     pub slurm: Release,
     /// What `sbatch` printed, if it refused the script.
@@ -33,6 +29,33 @@ pub struct Story {
     pub explanations: Vec<Explanation>,
     #[serde(skip)]
     pub warnings: Vec<String>,
+    /// What the run met and could not follow.
+    #[serde(skip)]
+    pub doubts: Vec<Doubt>,
+    /// The real files that the script read.
+    #[serde(skip)]
+    pub files_read: Vec<PathBuf>,
+    #[serde(skip)]
+    pub(super) script: PathBuf,
+    #[serde(skip)]
+    pub(super) end: End,
+    /// The submissions that the controller turned down.
+    #[serde(skip)]
+    pub(super) refused: Vec<Arc<JobSpec>>,
+    #[serde(skip)]
+    pub(super) evidence: Evidence,
+}
+
+/// Why a dry run is over.
+#[derive(Clone, Debug, Default)]
+pub(super) enum End {
+    /// Nothing was left to happen.
+    #[default]
+    Finished,
+    /// Jobs went on submitting or requeueing jobs.
+    CutShort,
+    /// The shell met one of its limits, as in an endless loop.
+    GaveUp(InputError),
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -64,6 +87,8 @@ pub struct JobStory {
     pub restarts: u32,
     #[serde(flatten)]
     pub given: Given,
+    #[serde(skip)]
+    pub(super) spec: Arc<JobSpec>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -86,12 +111,16 @@ pub struct StepStory {
     /// `None` if it never started.
     #[serde(skip)]
     pub step: Option<Arc<Step>>,
+    /// `None` for the batch step.
     #[serde(skip)]
     pub(super) spec: Option<Arc<StepSpec>>,
     #[serde(skip)]
     pub(super) call: Option<Call>,
     #[serde(skip)]
     pub(super) blocked: Option<Blocked>,
+    /// Why a node would not launch its tasks.
+    #[serde(skip)]
+    pub(super) launch_error: Option<String>,
 }
 
 /// How things stood when a step was last told to wait.
@@ -101,52 +130,47 @@ pub(super) struct Blocked {
     pub running: Arc<Vec<Arc<Step>>>,
 }
 
-impl fmt::Display for Given {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} on {}",
-            amounts(self.cpus, self.memory_mb, self.gpus),
-            self.nodes
-        )
-    }
-}
-
 impl JobStory {
     pub(super) fn start_run(&mut self, run: &Run, config: &Config, now: Time) {
         let held = || run.shares.iter().map(|share| &share.held);
-        let (memory_mb, gpus) = (
-            held().map(|held| held.memory_mb).sum(),
-            held().map(|held| held.gpus.len()).sum(),
-        );
         self.given = Given {
             nodes: config.hostlist(&run.nodes),
             cpus: run.cpus(),
-            memory_mb,
-            gpus,
+            memory_mb: held().map(|held| held.memory_mb).sum(),
+            gpus: held().map(|held| held.gpus.len()).sum(),
         };
-        (self.state, self.start, self.end, self.restarts) =
-            (JobState::Running, Some(now), None, run.id.restarts);
+        self.state = JobState::Running;
+        self.start = Some(now);
+        self.end = None;
+        self.restarts = run.id.restarts;
     }
 
+    /// Such as `job 7_2 (name)`.
     pub(super) fn title(&self) -> String {
-        self.array.map_or_else(
-            || format!("job {}", self.id),
-            |(array, index)| format!("job {array}_{index}"),
-        )
+        match self.array {
+            Some((array, index)) => format!("job {array}_{index} ({})", self.name),
+            None => format!("job {} ({})", self.id, self.name),
+        }
     }
 
     /// Such as `ends TIMEOUT`.
     pub(super) fn outcome(&self) -> String {
-        let restarts = if self.restarts > 0 {
-            format!(" in its run number {}", self.restarts + 1)
-        } else {
-            String::new()
+        let mut text = match self.state {
+            JobState::Failed => format!("ends FAILED ({})", self.exit),
+            state if state.has_ended() => format!("ends {}", state.name()),
+            state => format!("stays {}", state.name()),
         };
-        match self.state {
-            JobState::Failed => format!("ends FAILED ({}){restarts}", self.exit),
-            state if state.has_ended() => format!("ends {}{restarts}", state.name()),
-            state => format!("stays {}{restarts}", state.name()),
+        if self.restarts > 0 {
+            text += &format!(" in its run number {}", self.restarts + 1);
+        }
+        text
+    }
+
+    /// Such as `ends TIMEOUT after 10m`.
+    pub(super) fn timed_outcome(&self) -> String {
+        match (self.start, self.end) {
+            (Some(start), Some(end)) => format!("{} after {}", self.outcome(), between(start, end)),
+            _ => self.outcome(),
         }
     }
 }
@@ -154,18 +178,26 @@ impl JobStory {
 impl StepStory {
     pub(super) fn start_step(&mut self, step: &Arc<Step>, config: &Config, now: Time) {
         let layout = step.layout.clone().unwrap_or_default();
-        let (memory_mb, gpus) = (
-            layout.nodes.iter().map(|node| node.memory_mb).sum(),
-            layout.nodes.iter().map(|node| node.gpus.len()).sum(),
-        );
         self.given = Given {
             nodes: config.hostlist(&step.nodes().collect_vec()),
             cpus: layout.cpus,
-            memory_mb,
-            gpus,
+            memory_mb: layout.nodes.iter().map(|node| node.memory_mb).sum(),
+            gpus: layout.nodes.iter().map(|node| node.gpus.len()).sum(),
         };
-        (self.id, self.tasks) = (Some(format!("{}.{}", self.job, step.id)), layout.tasks);
-        (self.start, self.step) = (Some(now), Some(step.clone()));
+        self.id = Some(format!("{}.{}", self.job, step.id));
+        self.tasks = layout.tasks;
+        self.start = Some(now);
+        self.state = Some(StepState::Running);
+        self.step = Some(step.clone());
+    }
+
+    /// The process of its `srun`.
+    pub(super) fn pid(&self) -> Option<u32> {
+        self.spec.as_ref().map(|spec| spec.submit_pid)
+    }
+
+    pub(super) fn place(&self) -> Option<&Place> {
+        self.call.as_ref().map(|call| &call.place)
     }
 
     /// It waited, and was never let in.
@@ -175,168 +207,49 @@ impl StepStory {
 
     /// Such as `FAILED 1:0`.
     pub(super) fn ending(&self) -> String {
-        let state = self
-            .state
-            .and_then(|state| serde_json::to_value(state).ok());
-        let state = state
-            .as_ref()
-            .and_then(|state| state.as_str())
-            .unwrap_or(if self.has_hung() {
+        let Some(state) = self.state else {
+            let ending = if self.has_hung() {
                 "never starts"
             } else {
                 "refused"
-            });
-        [state]
-            .into_iter()
-            .chain(self.exit.as_deref().filter(|exit| *exit != "0:0"))
-            .join(" ")
+            };
+            return ending.into();
+        };
+        let name = serde_json::to_value(state).unwrap_or_default();
+        let name = name.as_str().unwrap_or_default();
+        match self.exit.as_deref() {
+            None | Some("0:0") => name.into(),
+            Some(exit) => format!("{name} {exit}"),
+        }
     }
 }
 
 impl Story {
+    pub(super) fn job(&self, id: JobId) -> Option<&JobStory> {
+        let index = self.jobs.binary_search_by_key(&id, |job| job.id).ok()?;
+        Some(&self.jobs[index])
+    }
+
     /// When a step stopped waiting, if that is known.
     pub(super) fn end_of_wait(&self, step: &StepStory) -> Option<Time> {
-        let job = self
-            .jobs
-            .binary_search_by_key(&step.job, |job| job.id)
-            .ok()
-            .map(|index| &self.jobs[index]);
-        step.start.or(job?.end)
+        step.start.or_else(|| self.job(step.job)?.end)
     }
 
-    fn row(&self, step: &StepStory) -> [String; 10] {
-        let at = |time: Option<Time>| {
-            time.map_or("-".into(), |time| between(Time::ZERO, time).to_string())
-        };
-        let or_dash = |is_there: bool, text: String| if is_there { text } else { "-".into() };
-        let waited = self.end_of_wait(step).map_or("for ever".into(), |end| {
-            between(step.asked, end).to_string()
-        });
-        let Given {
-            cpus,
-            memory_mb,
-            gpus,
-            ..
-        } = step.given;
-        [
-            step.id.clone().unwrap_or("-".into()),
-            step.line.map_or("-".into(), |line| line.to_string()),
-            or_dash(step.waited_for.is_some(), waited),
-            at(step.start),
-            at(step.end),
-            step.ending(),
-            or_dash(cpus > 0, cpus.to_string()),
-            or_dash(memory_mb > 0, megabytes(memory_mb)),
-            or_dash(gpus > 0, gpus.to_string()),
-            shortened(&step.command),
-        ]
+    /// The `srun`, `sbatch` and `salloc` calls of the script and its jobs, with their process ids. The
+    /// `sbatch` that submits the script itself is in no job, and is left out.
+    pub(super) fn calls(&self) -> impl Iterator<Item = (u32, &Call)> {
+        let calls = self.evidence.calls.iter();
+        calls
+            .filter(|(_, call)| call.run.is_some())
+            .map(|(pid, call)| (*pid, call))
     }
 
-    fn table(&self) -> Vec<String> {
-        let heading = [
-            "STEP", "LINE", "WAIT", "START", "END", "STATE", "CPUS", "MEMORY", "GPUS", "COMMAND",
-        ]
-        .map(String::from);
-        let rows = [heading]
-            .into_iter()
-            .chain(self.steps.iter().map(|step| self.row(step)))
-            .collect_vec();
-        let widths: [usize; 10] = std::array::from_fn(|column| {
-            rows.iter().map(|row| row[column].len()).max().unwrap_or(0)
-        });
-        rows.iter()
-            .map(|row| {
-                row.iter()
-                    .zip(widths)
-                    .map(|(cell, width)| format!("{cell:width$}"))
-                    .join("  ")
-                    .trim_end()
-                    .into()
-            })
-            .collect()
-    }
-}
-
-/// The first and last of some lines.
-pub(super) fn abridged(mut lines: Vec<String>) -> String {
-    if lines.len() > SHOWN + 1 {
-        let gap = format!("... ({} more: see --json)", lines.len() - SHOWN);
-        lines.splice(SHOWN * 3 / 4..lines.len() - SHOWN / 4, [gap]);
-    }
-    visible(&lines.join("\n"))
-}
-
-impl fmt::Display for Story {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(refusal) = &self.refusal {
-            return writeln!(
-                f,
-                "Slurm {} refuses the script:\n{}",
-                self.slurm,
-                visible(refusal)
-            );
+    /// `line 3`, with the file if that is not the script.
+    pub(super) fn line(&self, place: &Place) -> String {
+        if Path::file_name(&place.file) == self.script.file_name() {
+            format!("line {}", place.line)
+        } else {
+            place.to_string()
         }
-        let job = |job: &JobStory| {
-            let ran = job
-                .start
-                .zip(job.end)
-                .map(|(start, end)| format!(" after {}", between(start, end)))
-                .unwrap_or_default();
-            let given = job
-                .start
-                .map(|_| format!(" gets {}, and", job.given))
-                .unwrap_or_default();
-            format!(
-                "{} ({}){given} {}{ran}",
-                job.title(),
-                job.name,
-                job.outcome()
-            )
-        };
-        writeln!(
-            f,
-            "Slurm {}\n{}",
-            self.slurm,
-            abridged(
-                self.jobs
-                    .iter()
-                    .sorted_by_key(|job| job.array.unwrap_or((job.id, 0)))
-                    .map(job)
-                    .collect()
-            )
-        )?;
-        if !self.steps.is_empty() {
-            writeln!(f, "\n{}", abridged(self.table()))?;
-        }
-        let written = self
-            .output
-            .iter()
-            .filter(|output| !output.text.is_empty())
-            .collect_vec();
-        for Output { file, text } in written.iter().take(SHOWN_FILES) {
-            let line = |(count, line): (usize, &str)| {
-                if count > 2 {
-                    format!("  {line}  [{count} times]")
-                } else {
-                    vec![format!("  {line}"); count].join("\n")
-                }
-            };
-            writeln!(
-                f,
-                "\n{}:\n{}",
-                visible(file),
-                abridged(text.lines().dedup_with_count().map(line).collect())
-            )?;
-        }
-        if written.len() > SHOWN_FILES {
-            writeln!(
-                f,
-                "\n({} more files: see --json)",
-                written.len() - SHOWN_FILES
-            )?;
-        }
-        self.explanations
-            .iter()
-            .try_for_each(|explanation| write!(f, "\n{explanation}"))
     }
 }

@@ -158,15 +158,19 @@ impl Tests {
 pub struct Alternative {
     pub overturned: Vec<Assumption>,
     pub first_tests: Rc<Tests>,
+    /// The shell gives up once it has made this many assumptions, repeats included.
+    pub patience: Option<u64>,
 }
 
 /// The assumptions of one dry run.
 #[derive(Default)]
 pub struct Assumptions {
-    alternative: Alternative,
+    pub alternative: Alternative,
     /// In the order in which they were first made.
     pub made: IndexSet<Assumption>,
     pub tests: Tests,
+    /// How many were made, repeats included.
+    pub count: u64,
     /// The process and line of each test that was turned, and of each `read` that got its line.
     spent: FxHashSet<(u32, Assumed, Place)>,
 }
@@ -183,7 +187,14 @@ impl Assumptions {
     pub fn make(&mut self, assumption: Assumption) -> bool {
         let is_overturned = self.alternative.overturned.contains(&assumption);
         self.made.insert(assumption);
+        self.count += 1;
         is_overturned
+    }
+
+    pub fn is_out_of_patience(&self) -> bool {
+        self.alternative
+            .patience
+            .is_some_and(|most| self.count > most)
     }
 
     /// True only the first time for a process, so that a loop round it comes to an end.

@@ -5,7 +5,6 @@ use std::cell::{Cell, RefCell};
 use indexmap::IndexSet;
 
 use super::assumptions::Assumption;
-use super::place::Place;
 use crate::base::{Doubt, Time};
 
 /// An `srun`, `sbatch` or `salloc` that failed, or a task that could not be started.
@@ -13,8 +12,6 @@ use crate::base::{Doubt, Time};
 pub struct Mishap {
     /// The process of the Slurm command.
     pub pid: u32,
-    pub place: Place,
-    pub command: String,
     /// The error, in Slurm's words.
     pub said: String,
 }

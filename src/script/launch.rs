@@ -291,15 +291,8 @@ impl<'a> Launch<'a> {
     }
 
     fn note_failure(&self, said: &str) {
-        let step = &self.payload.step;
-        let command = match &step.spec {
-            Some(spec) => spec.submit_line.clone(),
-            None => format!("sbatch {}", step.run.spec.name),
-        };
         let mishap = Mishap {
             pid: self.caller,
-            place: self.place.clone(),
-            command,
             said: said.to_owned(),
         };
         Findings::note(&self.world.findings.failed_launches, mishap);

@@ -22,6 +22,7 @@ mod tools;
 mod world;
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -59,12 +60,20 @@ pub fn check_script(text: &str) -> Result<(), InputError> {
 pub struct Evidence {
     /// In the order in which they were first made.
     pub assumptions: Vec<Assumption>,
+    /// How many were made, repeats included.
+    pub times_assumed: u64,
+    /// Those that this run took the other way.
+    pub overturned: Vec<Assumption>,
     pub tests: Rc<Tests>,
-    /// Calls of `srun`, `sbatch` and `salloc` that ended with a status other than 0.
+    /// Every `srun`, `sbatch` and `salloc`, by its process id.
+    pub calls: BTreeMap<u32, Call>,
+    /// Those that ended with a status other than 0.
     pub failed_calls: Vec<Mishap>,
     /// Steps whose program or output file could not be opened.
     pub failed_launches: Vec<Mishap>,
     pub astray: Option<Astray>,
+    /// How many of the run's doubts are the shell's own.
+    pub own_doubts: usize,
     /// What may be starting steps out of sight. It counts only in a run that shows none.
     pub suspicions: Vec<Doubt>,
     /// The first missing file that was sourced, other than those that only set up an environment.
@@ -155,10 +164,14 @@ impl Machine {
         }
         Evidence {
             assumptions: Vec::from_iter(assumptions.made),
+            times_assumed: assumptions.count,
+            overturned: assumptions.alternative.overturned,
             tests: Rc::new(assumptions.tests),
+            calls: self.world.calls.take(),
             failed_calls: findings.failed_calls.take(),
             failed_launches: findings.failed_launches.take(),
             astray: findings.astray.get(),
+            own_doubts: self.world.doubts.borrow().len(),
             suspicions,
             sourced,
             effort: self.world.effort.get(),
@@ -174,11 +187,6 @@ impl Machine {
             .iter()
             .filter_map(read)
             .collect()
-    }
-
-    /// Where the Slurm command with that process id was called.
-    pub fn call(&self, pid: u32) -> Option<Call> {
-        self.world.calls.borrow().get(&pid).cloned()
     }
 
     pub fn amend(&self, amendment: Amendment) {

@@ -4,8 +4,10 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::base::RunId;
+
 /// A line of a script or scenario.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     pub file: Arc<Path>,
     pub line: usize,
@@ -21,8 +23,11 @@ impl fmt::Display for Place {
 #[derive(Clone, Debug)]
 pub struct Call {
     pub place: Place,
-    /// The command line of the MPI launcher that made the call.
-    pub launcher: Option<String>,
+    /// The command line, or that of the MPI launcher that made the call.
+    pub command: String,
+    pub is_by_launcher: bool,
+    /// The run of the job whose script made the call.
+    pub run: Option<RunId>,
 }
 
 /// Options that `srun` is given on one line, as if the script had been edited.

@@ -36,7 +36,7 @@ pub struct World {
     pub steps: Steps,
     /// The standard streams of each Slurm command that is running, by its pid.
     pub clients: RefCell<FxHashMap<u32, [Fd; 3]>>,
-    pub calls: RefCell<FxHashMap<u32, Call>>,
+    pub calls: RefCell<BTreeMap<u32, Call>>,
     pub amendments: RefCell<Vec<Amendment>>,
     /// The files that jobs and steps write to, in the order of their opening.
     pub outputs: RefCell<IndexSet<String>>,
@@ -51,7 +51,7 @@ pub struct World {
     /// Only a dry run keeps them.
     pub assumptions: RefCell<Option<Assumptions>>,
     warnings: RefCell<BTreeSet<String>>,
-    doubts: RefCell<BTreeSet<String>>,
+    pub doubts: RefCell<BTreeSet<String>>,
     random: RefCell<Option<random::Stream>>,
 }
 
@@ -129,6 +129,9 @@ impl World {
 
     /// Notes an assumption, and says whether this run overturns it.
     pub fn assume(&self, assumption: Assumption) -> bool {
+        if self.with_assumptions(|all| all.is_out_of_patience()) {
+            self.give_up(&assumption.place, InputError::new("endless loop"));
+        }
         self.with_assumptions(|all| all.make(assumption))
     }
 

@@ -4,7 +4,7 @@ use futures_lite::future::{poll_once, yield_now};
 
 use super::Search;
 use crate::base::Doubt;
-use crate::script::programs::last_part;
+use crate::script::programs::{last_part, wrapped};
 use crate::script::shell::Shell;
 
 /// The commands through which work reaches Slurm.
@@ -130,7 +130,11 @@ pub async fn check(shell: &Shell, program: &str, args: &[String], is_described: 
     }
     let remedy =
         |name: &str| format!("{REMEDY}; if it starts none, say so with --program {name}=DURATION");
-    let name = last_part(program);
+    // `python train.py` is best described by its script.
+    let script = wrapped(program, args)
+        .iter()
+        .find(|arg| arg.contains('.') && !arg.starts_with('-'));
+    let name = last_part(script.map_or(program, String::as_str));
     if let Some((file, launcher)) = in_files(shell, program, args) {
         return doubt(&format!("`{file}` mentions `{launcher}`"), &remedy(name));
     }

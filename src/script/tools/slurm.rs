@@ -151,7 +151,7 @@ pub async fn command(shell: &mut Shell, name: &str, mut args: Vec<String>) -> u8
     calls.set(calls.get() + 1);
     let is_launcher = LAUNCHERS.contains(&name);
     if is_launcher {
-        register(shell);
+        register(shell, name, &args);
     } else {
         shell.look();
     }
@@ -162,12 +162,13 @@ pub async fn command(shell: &mut Shell, name: &str, mut args: Vec<String>) -> u8
             }
         }
     }
+    let names_input = |arg: &String| arg.starts_with("--input") || arg.starts_with("-i");
+    let takes_input = name == "srun" && !args.iter().any(names_input);
     let host = VirtualHost::new(shell);
-    let status = commands::run(name, args.clone(), context(&host)).await;
+    let status = commands::run(name, args, context(&host)).await;
     // `srun` passes its input on whether or not a task reads it, which is what cuts `while read`
     // loops short.
-    let names_input = |arg: &String| arg.starts_with("--input") || arg.starts_with("-i");
-    if name == "srun" && !args.iter().any(names_input) {
+    if takes_input {
         shell.fd(0).drain();
     }
     if status != 0 {
@@ -177,25 +178,29 @@ pub async fn command(shell: &mut Shell, name: &str, mut args: Vec<String>) -> u8
             .just_failed
             .set(Some(shell.process.pid));
         if is_launcher {
-            note_failure(&host, name, &args);
+            note_failure(&host, name);
         }
     }
     status
 }
 
 /// Lets the steps and jobs of this process find its line and its streams.
-fn register(shell: &Shell) {
+fn register(shell: &Shell, name: &str, args: &[String]) {
     let pid = shell.process.pid;
+    let words = args.iter().map(|word| quote(word));
+    let typed = || itertools::join([name.to_owned()].into_iter().chain(words), " ");
     let call = Call {
         place: shell.source.place.clone(),
-        launcher: shell.launcher.clone(),
+        command: shell.launcher.clone().unwrap_or_else(typed),
+        is_by_launcher: shell.launcher.is_some(),
+        run: shell.process.family.step.map(|key| key.run),
     };
     shell.world.calls.borrow_mut().insert(pid, call);
     let streams = [0, 1, 2].map(|fd| shell.fd(fd));
     shell.world.clients.borrow_mut().insert(pid, streams);
 }
 
-fn note_failure(host: &VirtualHost, name: &str, args: &[String]) {
+fn note_failure(host: &VirtualHost, name: &str) {
     let shell = &host.shell;
     if let Some(path) = host.unread.take()
         && shell.is_unknown(&path)
@@ -206,12 +211,8 @@ fn note_failure(host: &VirtualHost, name: &str, args: &[String]) {
             "put the file where the script looks for it",
         );
     }
-    let words = args.iter().map(|word| quote(word));
-    let typed = itertools::join([name.to_owned()].into_iter().chain(words), " ");
     let mishap = Mishap {
         pid: shell.process.pid,
-        place: shell.source.place.clone(),
-        command: shell.launcher.clone().unwrap_or(typed),
         said: host.said.take(),
     };
     Findings::note(&shell.world.findings.failed_calls, mishap);
