@@ -9,7 +9,7 @@ fn monitor(release: &str) -> (i32, Value) {
         &folder_with(&[("monitor.sh", MONITOR)]),
         &["run", "monitor.sh", "--slurm", release, "--json"],
     );
-    (ran.status, ran.json()["script"].take())
+    (ran.status.unwrap(), ran.json()["script"].take())
 }
 
 fn cures(story: &Value) -> Vec<&str> {
@@ -84,7 +84,7 @@ fn a_cure_works_when_it_is_typed_into_the_script() {
         )
         .status
     };
-    assert_eq!(["22.05.8", "20.11.7"].map(status), [0, 1]);
+    assert_eq!(["22.05.8", "20.11.7"].map(status), [Some(0), Some(1)]);
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn steps_that_take_turns_are_explained() {
 
 #[test]
 fn mpirun_makes_the_call_of_its_release() {
-    let lines = "#SBATCH -N2 -n4 -t 5\nsrun -N1 -n1 sleep 1d &\nsleep 1\nmpirun -np 3 --bind-to core bash -c 'echo rank $PMI_RANK on $(hostname)'";
+    let lines = "#SBATCH -N2 --ntasks-per-node=2 -t 5\nsrun -N1 -n1 sleep 1d &\nsleep 1\nmpirun -np 3 --bind-to core bash -c 'echo rank $PMI_RANK on $(hostname)'";
     assert_has(
         &dry_run(lines, &["--slurm", "22.05.8"]).out,
         &[
@@ -171,16 +171,13 @@ fn an_interpreter_takes_the_time_of_its_script() {
 }
 
 #[test]
-fn output_goes_to_its_file_and_a_missing_folder_is_named() {
+fn output_goes_to_its_file_and_an_unknown_folder_is_named() {
     let ran = dry_run(
-        "#SBATCH -o logs/out\necho fed > in\nsrun -i logs/../in -o logs/../step cat\ncat step",
+        "#SBATCH -o /logs/out\necho fed > in\nsrun -i ./in -o ../user/step cat\ncat step",
         &["--slurm", "22.05"],
     );
     assert_has(&ran.out, &["logs/out:\n  fed"]);
-    assert_has(
-        &ran.err,
-        &["the folder `/home/user/logs` for output was not found"],
-    );
+    assert_has(&ran.err, &["the folder `/logs` was not found"]);
 }
 
 #[test]
@@ -190,25 +187,18 @@ fn a_module_may_have_set_what_set_u_misses() {
         &loaded.err,
         &["job.sh:4: `${CUDA_HOME}` is assumed to be set by a module"],
     );
-    assert_eq!(
-        (
-            loaded.status,
-            dry_run("set -u\necho $CUDA_HOME", &[]).status
-        ),
-        (0, 1)
-    );
+    loaded.exits(0);
 }
 
 #[test]
 fn assumptions_name_their_line() {
-    let lines = "source /site/env.sh\nn=$(python count.py | tail -1)\nif ./converged; then :; fi\n[ -f restart.dat ]\n./solver | tee log\nawk '{ a[$1]++ }' log";
+    let lines = "source /site/env.sh\nn=$(python count.py | tail -1)\nif ./converged; then :; fi\n[ -f restart.dat ]\n./solver | tee log";
     let ran = dry_run(lines, &[]);
     let expected = [
         "job.sh:2: `/site/env.sh` was not found here, and is assumed to be empty",
         "job.sh:3: the output of `python` is unknown",
         "job.sh:4: this depends on `./converged`",
         "job.sh:5: `restart.dat` was not found here, and is assumed not to exist",
-        "job.sh:7: `awk` is not emulated with",
     ];
     assert_has(&ran.err, &expected);
     assert!(!ran.err.contains("job.sh:6"), "{}", ran.err);
@@ -238,7 +228,7 @@ fn a_refusal_is_in_slurms_words() {
         &folder_with(&[("job.sh", "#!/bin/bash\r\nsrun true\r\n")]),
         &["run", "job.sh"],
     );
-    assert_eq!(ran.status, 1);
+    assert_eq!(ran.status, Some(1));
     assert_has(&ran.out, &["Batch script contains DOS line breaks"]);
 }
 

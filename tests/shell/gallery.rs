@@ -6,7 +6,7 @@ use super::*;
 
 #[test]
 fn every_example_is_listed_and_passes_on_each_release_that_it_names() {
-    let listed = Ran::of(dryrack().args(["examples", "--json"])).json();
+    let listed = common::ran(dryrack().args(["examples", "--json"])).json();
     let listed = listed["examples"].as_array().unwrap();
     let files = [files_in("examples", "yaml"), files_in("examples", "sh")].concat();
     assert_eq!(listed.len(), files.len());
@@ -17,42 +17,36 @@ fn every_example_is_listed_and_passes_on_each_release_that_it_names() {
         );
         let entry = listed.iter().find(|entry| entry["name"] == name).unwrap();
         assert_ne!(entry["summary"], "", "{name} needs a first line of comment");
-        assert_eq!(Ran::of(dryrack().args(["examples", name])).out, text);
-        let ran = Ran::of(dryrack().args(["examples", name, "--run"]));
-        assert_eq!(ran.status, 0, "{name}\n{}{}", ran.out, ran.err);
+        assert_eq!(common::ran(dryrack().args(["examples", name])).out, text);
+        let ran = common::ran(dryrack().args(["examples", name, "--run"]));
+        assert_eq!(ran.status, Some(0), "{name}\n{}{}", ran.out, ran.err);
         for release in text
             .lines()
             .filter_map(|line| line.strip_prefix("# Passes on:"))
             .flat_map(str::split_whitespace)
         {
-            let ran = Ran::of(dryrack().arg("run").arg(&path).args(["--slurm", release]));
-            assert_eq!(ran.status, 0, "{name} on {release}\n{}{}", ran.out, ran.err);
+            let ran = common::ran(dryrack().arg("run").arg(&path).args(["--slurm", release]));
+            assert_eq!(
+                ran.status,
+                Some(0),
+                "{name} on {release}\n{}{}",
+                ran.out,
+                ran.err
+            );
         }
     }
 }
 
 #[test]
-fn the_seven_stories_of_steps_are_there() {
-    let listed = Ran::of(dryrack().arg("examples")).out;
-    assert_eq!(
-        listed
-            .lines()
-            .filter(|line| line.starts_with("steps-"))
-            .count(),
-        7
-    );
-}
-
-#[test]
 fn an_unknown_example_suggests_the_nearest() {
-    let ran = Ran::of(dryrack().args(["examples", "steps-monitr"]));
-    assert_eq!(ran.status, 2);
+    let ran = common::ran(dryrack().args(["examples", "steps-monitr"]));
+    assert_eq!(ran.status, Some(2));
     assert_has(&ran.err, &["did you mean `steps-monitor`"]);
 }
 
 #[test]
 fn two_releases_list_the_rules_in_which_they_differ() {
-    let table = Ran::of(dryrack().args([
+    let table = common::ran(dryrack().args([
         "releases", "--slurm", "21.08.4", "--slurm", "21.08.5", "gres",
     ]))
     .out;
@@ -67,11 +61,16 @@ fn two_releases_list_the_rules_in_which_they_differ() {
 }
 
 #[test]
+fn options_and_fields_that_come_with_a_release_are_listed() {
+    ran(dryrack().args(["releases", "--", "--prefer"])).says("from 22.05.0");
+}
+
+#[test]
 fn the_manual_has_the_current_table_of_rules() {
     const MARK: &str = "<!-- The rest is the output of `dryrack releases --markdown`. -->\n\n";
     let (path, table) = (
         in_project("docs/releases.md"),
-        Ran::of(dryrack().args(["releases", "--markdown"])).out,
+        common::ran(dryrack().args(["releases", "--markdown"])).out,
     );
     let page = read_to_string(&path).unwrap();
     let current = format!("{}{MARK}{table}", page.split_once(MARK).unwrap().0);

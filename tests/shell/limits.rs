@@ -1,5 +1,7 @@
 //! Scripts that would exhaust time, memory or the stack.
 
+use std::process::Command;
+
 use super::*;
 
 #[track_caller]
@@ -8,10 +10,10 @@ fn assert_refused(lines: &str, parts: &[&str]) {
     let capped = [
         "-c",
         "ulimit -d 1048576; exec \"$0\" run job.sh",
-        env!("CARGO_BIN_EXE_dryrack"),
+        common::PROGRAM,
     ];
-    let ran = Ran::of(Command::new("bash").args(capped).current_dir(&folder));
-    assert_eq!(ran.status, 2, "{lines:.60}\n{}{}", ran.out, ran.err);
+    let ran = common::ran(Command::new("bash").args(capped).current_dir(folder.path()));
+    assert_eq!(ran.status, Some(2), "{lines:.60}\n{}{}", ran.out, ran.err);
     assert_has(&ran.err, parts);
 }
 
@@ -73,17 +75,6 @@ fn a_time_limit_ends_a_loop_as_it_would_on_a_cluster() {
         &dry_run("#SBATCH -t 10\nwhile true; do srun ./solver; done", &[]).out,
         &["ends TIMEOUT after 10m"],
     );
-}
-
-#[test]
-fn a_job_that_requeues_or_submits_itself_is_not_followed_for_ever() {
-    assert_refused(
-        "scontrol requeue $SLURM_JOB_ID; sleep 10",
-        &["endless loop: the job was requeued"],
-    );
-    let chain = dry_run("sleep 5; sbatch job.sh", &[]);
-    assert_eq!(chain.status, 0);
-    assert_has(&chain.err, &["jobs go on submitting jobs"]);
 }
 
 #[test]

@@ -17,10 +17,10 @@ fn the_language_prints_what_bash_does() {
         );
         let mut bash = Command::new("bash");
         bash.args(["-c", "exec bash t.sh 2>&1"])
-            .current_dir(&folder)
+            .current_dir(folder.path())
             .env("LC_ALL", "C")
             .stdin(Stdio::null());
-        assert_eq!(emulated, Ran::of(&mut bash).out, "{}", path.display());
+        assert_eq!(emulated, common::ran(&mut bash).out, "{}", path.display());
     }
 }
 
@@ -38,9 +38,9 @@ fn jobs_have_the_steps_and_states_that_they_have_live() {
     let compare = |path: &PathBuf| {
         let folder = folder_with(&[("job.sh", &read_to_string(path).unwrap())]);
         let emulated = timeline(&folder, &[("0s", SUBMIT)], &[]).remove(0);
-        let live = Ran::of(
+        let live = common::ran(
             dryrack()
-                .current_dir(&folder)
+                .current_dir(folder.path())
                 .arg("exec")
                 .arg("--cluster")
                 .arg(cluster())
@@ -50,8 +50,12 @@ fn jobs_have_the_steps_and_states_that_they_have_live() {
         assert_eq!(emulated, live.out, "{}\n{}", path.display(), live.err);
     };
     std::thread::scope(|scope| {
-        scripts
-            .chunks(6)
-            .for_each(|some| drop(scope.spawn(move || some.iter().for_each(compare))))
+        for some in scripts.chunks(6) {
+            scope.spawn(move || {
+                for script in some {
+                    compare(script);
+                }
+            });
+        }
     });
 }

@@ -77,7 +77,7 @@ timeline:
   - {at: 0s, run: sbatch -n2 --wrap 'sleep 600'}
   - {at: 10s, run: sbatch -J urgent -p high -n2 --wrap 'sleep 100'}
   - {at: 1m, run: why 1}";
-    let ran = Ran::of(
+    let ran = common::ran(
         dryrack()
             .current_dir(folder_with(&[("s.yaml", scenario)]).path())
             .args(["run", "s.yaml"]),
@@ -114,7 +114,7 @@ timeline:
 #[test]
 fn a_script_that_never_ends_is_explained() {
     let ran = dry_run("srun sleep infinity", &[]);
-    assert_eq!(ran.status, 1);
+    assert_eq!(ran.status, Some(1));
     assert_has(
         &ran.out,
         &["stays RUNNING", "7001.0", "it has no time limit"],
