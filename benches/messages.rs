@@ -40,7 +40,9 @@ fn engine() -> Engine {
 fn at_once(bencher: Bencher<'_, '_>) {
     let mut engine = engine();
     bencher.counter(ItemsCount::new(MESSAGES)).bench_local(|| {
-        (0..MESSAGES).for_each(|_| engine.link().send(READ));
+        for _ in 0..MESSAGES {
+            engine.link().send(READ);
+        }
         engine.settle();
     });
 }

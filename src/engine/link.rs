@@ -10,9 +10,10 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+use super::DeadLetter;
 use super::tasks::{TaskId, Tasks};
 use crate::base::Time;
-use crate::protocol::{ClientMessage, Message, Outbox, TimerId};
+use crate::protocol::{ClientMessage, Message, Outbox, Recurrence, TimerId};
 use crate::records::{ClientId, Records};
 
 #[derive(Default)]
@@ -30,54 +31,71 @@ struct Shared {
     last_client: Cell<u64>,
 }
 
-/// A task's handle on the engine. It is also an [`Outbox`].
+/// A task's handle on the engine. It is also an [`Outbox`], and like one it cannot move the clock.
 #[derive(Clone)]
-pub struct Link(Rc<Shared>, Option<&'static str>);
+pub struct Link {
+    shared: Rc<Shared>,
+    /// The one of Slurm's commands that holds it.
+    command: Option<&'static str>,
+}
 
 impl Deref for Link {
     type Target = Outbox;
 
     fn deref(&self) -> &Outbox {
-        &self.0.outbox
+        &self.shared.outbox
     }
 }
 
 impl Link {
     pub(super) fn new(records: Rc<RefCell<Records>>, outbox: Outbox) -> Self {
-        let (tasks, mailboxes, last_client) = Default::default();
-        Self(
-            Rc::new(Shared {
-                outbox,
-                records,
-                tasks,
-                mailboxes,
-                last_client,
-            }),
-            None,
-        )
+        let shared = Shared {
+            outbox,
+            records,
+            tasks: Tasks::default(),
+            mailboxes: RefCell::default(),
+            last_client: Cell::default(),
+        };
+        Self {
+            shared: Rc::new(shared),
+            command: None,
+        }
     }
 
     /// The link of one of Slurm's commands, by which faults can pick it.
     pub fn named(&self, command: &'static str) -> Self {
-        Self(self.0.clone(), Some(command))
+        Self {
+            shared: self.shared.clone(),
+            command: Some(command),
+        }
     }
 
     pub(super) fn command_of(&self, client: ClientId) -> Option<&'static str> {
-        self.0.mailboxes.borrow().get(&client)?.command
+        self.shared.mailboxes.borrow().get(&client)?.command
     }
 
     /// The controller's records, with no message and so no fault in between. Never hold them across an `await`.
     pub fn records(&self) -> Ref<'_, Records> {
-        self.0.records.borrow()
+        self.shared.records.borrow()
     }
 
     pub fn spawn(&self, future: impl Future<Output = ()> + 'static) -> TaskId {
-        self.0.tasks.spawn(Box::pin(future))
+        self.shared.tasks.spawn(Box::pin(future))
+    }
+
+    /// Acts after a delay. Even with none, the messages of this instant come first.
+    pub(super) fn later(&self, delay: Duration, act: impl FnOnce(&Self) + 'static) {
+        let link = self.clone();
+        let due = self.now() + delay;
+        self.spawn(async move {
+            link.sleep_until(due).await;
+            act(&link);
+        });
     }
 
     /// Drops a task, and with it its timers and ports.
     pub fn abort(&self, task: TaskId) {
-        self.0.tasks.abort(task);
+        self.shared.tasks.abort(task);
     }
 
     pub fn sleep(&self, span: Duration) -> Sleep {
@@ -87,9 +105,9 @@ impl Link {
     /// Even a time that has come lets the timers before it fire first.
     pub fn sleep_until(&self, due: Time) -> Sleep {
         Sleep {
-            outbox: self.0.outbox.clone(),
+            outbox: self.shared.outbox.clone(),
             due,
-            is_retry: false,
+            recurrence: Recurrence::Once,
             timer: None,
         }
     }
@@ -97,17 +115,19 @@ impl Link {
     /// A sleep between tries that may go on for ever. It does not keep a stuck run going.
     pub fn pause(&self, span: Duration) -> Sleep {
         let mut sleep = self.sleep(span);
-        sleep.is_retry = true;
+        sleep.recurrence = Recurrence::MayRepeat;
         sleep
     }
 
     pub fn port(&self) -> Port {
-        self.0.last_client.set(self.0.last_client.get() + 1);
-        let id = ClientId(self.0.last_client.get());
-        self.0.mailboxes.borrow_mut().insert(
+        self.shared
+            .last_client
+            .set(self.shared.last_client.get() + 1);
+        let id = ClientId(self.shared.last_client.get());
+        self.shared.mailboxes.borrow_mut().insert(
             id,
             Mailbox {
-                command: self.1,
+                command: self.command,
                 ..Mailbox::default()
             },
         );
@@ -117,22 +137,26 @@ impl Link {
         }
     }
 
-    pub(super) fn tell_client(&self, client: ClientId, message: ClientMessage) -> bool {
-        let mut mailboxes = self.0.mailboxes.borrow_mut();
-        let Some(mailbox) = mailboxes.get_mut(&client) else {
-            return false;
-        };
+    pub(super) fn tell_client(
+        &self,
+        client: ClientId,
+        message: ClientMessage,
+    ) -> Result<(), DeadLetter> {
+        let mut mailboxes = self.shared.mailboxes.borrow_mut();
+        let mailbox = mailboxes.get_mut(&client).ok_or(DeadLetter)?;
         mailbox.messages.push_back(message);
-        mailbox.waker.take().into_iter().for_each(Waker::wake);
-        true
+        if let Some(waker) = mailbox.waker.take() {
+            waker.wake();
+        }
+        Ok(())
     }
 
     pub(super) fn poll_next_task(&self) -> bool {
-        self.0.tasks.poll_next()
+        self.shared.tasks.poll_next()
     }
 
     pub(super) fn drop_tasks(&self) {
-        self.0.tasks.clear();
+        self.shared.tasks.clear();
     }
 }
 
@@ -150,13 +174,13 @@ impl Port {
     /// No message is lost if this future is dropped.
     pub async fn receive(&self) -> ClientMessage {
         std::future::poll_fn(|context| {
-            let mut mailboxes = self.link.0.mailboxes.borrow_mut();
+            let mut mailboxes = self.link.shared.mailboxes.borrow_mut();
             let mailbox = mailboxes.entry(self.id).or_default();
-            let message = mailbox.messages.pop_front();
-            if message.is_none() {
-                mailbox.waker = Some(context.waker().clone());
+            if let Some(message) = mailbox.messages.pop_front() {
+                return Poll::Ready(message);
             }
-            message.map_or(Poll::Pending, Poll::Ready)
+            mailbox.waker = Some(context.waker().clone());
+            Poll::Pending
         })
         .await
     }
@@ -164,7 +188,7 @@ impl Port {
 
 impl Drop for Port {
     fn drop(&mut self) {
-        self.link.0.mailboxes.borrow_mut().remove(&self.id);
+        self.link.shared.mailboxes.borrow_mut().remove(&self.id);
     }
 }
 
@@ -172,7 +196,7 @@ impl Drop for Port {
 pub struct Sleep {
     outbox: Outbox,
     due: Time,
-    is_retry: bool,
+    recurrence: Recurrence,
     timer: Option<TimerId>,
 }
 
@@ -185,12 +209,10 @@ impl Future for Sleep {
             Some(_) => Poll::Ready(()),
             None => {
                 let wake = Message::Wake(context.waker().clone());
-                let set = if self.is_retry {
-                    Outbox::retry_at
-                } else {
-                    Outbox::send_at
-                };
-                self.timer = Some(set(&self.outbox, self.due, wake));
+                self.timer = Some(match self.recurrence {
+                    Recurrence::Once => self.outbox.send_at(self.due, wake),
+                    Recurrence::MayRepeat => self.outbox.retry_at(self.due, wake),
+                });
                 Poll::Pending
             }
         }
@@ -199,8 +221,8 @@ impl Future for Sleep {
 
 impl Drop for Sleep {
     fn drop(&mut self) {
-        self.timer
-            .into_iter()
-            .for_each(|timer| self.outbox.cancel(timer));
+        if let Some(timer) = self.timer {
+            self.outbox.cancel(timer);
+        }
     }
 }

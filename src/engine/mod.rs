@@ -3,10 +3,11 @@
 //! Virtual time jumps from timer to timer with [`Engine::step`]. Live mode calls [`Engine::run_through`] as the wall
 //! clock moves.
 
-mod cast;
+mod actors;
 mod faults;
 mod link;
 mod polled;
+mod stale;
 mod tasks;
 
 use std::cell::{Ref, RefCell};
@@ -15,18 +16,21 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cast::Cast;
+use actors::Actors;
 pub use link::{Link, Port};
 pub use tasks::TaskId;
 
 use crate::base::{Calendar, Time};
 use crate::config::Config;
 use crate::protocol::event::Event;
-use crate::protocol::{Address, Effect, Envelope, Message, Outbox};
+use crate::protocol::{Address, Effect, EventQueue, Message};
 use crate::records::Records;
 
 /// A run that has done nothing but retry for this long is stuck.
 const PATIENCE: Duration = Duration::from_secs(3600);
+
+/// A message for a job, step or command that has ended.
+struct DeadLetter;
 
 /// Stands for the processes of steps.
 pub trait Driver {
@@ -56,27 +60,22 @@ pub struct Setup {
 #[derive(Clone, Debug, Default)]
 pub struct Traffic {
     pub total: u64,
-    /// Those for an actor that had retired, or a command that had ended.
+    /// Those for an actor or a command that had ended.
     pub dead_letters: u64,
-    /// A handful of kinds, so a scan by address beats a map.
+    /// A handful of kinds, so a scan beats a map.
     to_controller: Vec<(&'static str, u64)>,
 }
 
 impl Traffic {
     pub fn to_controller(&self) -> BTreeMap<&'static str, u64> {
-        self.to_controller
-            .iter()
-            .fold(BTreeMap::new(), |mut by_kind, (kind, count)| {
-                *by_kind.entry(*kind).or_default() += count;
-                by_kind
-            })
+        self.to_controller.iter().copied().collect()
     }
 
     fn count(&mut self, kind: &'static str) {
         match self
             .to_controller
             .iter_mut()
-            .find(|(known, _)| std::ptr::eq(*known, kind))
+            .find(|(known, _)| *known == kind)
         {
             Some((_, count)) => *count += 1,
             None => self.to_controller.push((kind, 1)),
@@ -85,8 +84,9 @@ impl Traffic {
 }
 
 pub struct Engine {
+    queue: EventQueue,
     link: Link,
-    cast: Cast,
+    actors: Actors,
     driver: Box<dyn Driver>,
     observers: Vec<Rc<RefCell<dyn Observer>>>,
     events: Vec<Event>,
@@ -101,10 +101,11 @@ impl Engine {
             setup.accounting,
         );
         let records = Rc::new(RefCell::new(records));
-        let outbox = Outbox::new(setup.config, setup.calendar, setup.seed);
+        let queue = EventQueue::new(setup.config, setup.calendar, setup.seed);
         Self {
-            cast: Cast::new(records.clone(), outbox.clone()),
-            link: Link::new(records, outbox),
+            actors: Actors::new(records.clone(), queue.outbox()),
+            link: Link::new(records, queue.outbox()),
+            queue,
             driver,
             observers: Vec::new(),
             events: Vec::new(),
@@ -138,9 +139,9 @@ impl Engine {
     /// Delivers messages and polls tasks until none is left. No timer fires, and no time passes.
     pub fn settle(&mut self) {
         loop {
-            while let Some(envelope) = self.link.next_message() {
+            while let Some(envelope) = self.queue.next_message() {
                 if let Some(envelope) = faults::filter(envelope, &self.link) {
-                    self.deliver(envelope);
+                    self.deliver(envelope.message);
                 }
             }
             let polled = self.link.poll_next_task();
@@ -152,22 +153,21 @@ impl Engine {
     }
 
     pub fn next_due(&self) -> Option<Time> {
-        self.link.next_due()
+        self.queue.next_due()
     }
 
     /// Fires the next timer, and settles. False if there is none.
     pub fn step(&mut self) -> bool {
-        let Some(envelope) = self.link.next_timer() else {
+        let Some(envelope) = self.queue.next_timer() else {
             return false;
         };
-        if let Address::Step(key) = envelope.message.recipient() {
-            self.cast.prefetch_run(key, &self.link.records());
-        }
-        if let Some(Address::Step(key)) = self.link.next_recipient() {
-            self.cast.prefetch(key, &self.link.records());
-        }
-        if let Some(envelope) = faults::filter_timer(envelope, &self.link) {
-            self.deliver(envelope);
+        let recipient = envelope.message.recipient();
+        self.actors
+            .prefetch(recipient, &self.queue, &self.link.records());
+        if let Some(envelope) = stale::filter(envelope, &self.link)
+            && let Some(envelope) = faults::filter_timer(envelope, &self.link)
+        {
+            self.deliver(envelope.message);
         }
         self.settle();
         true
@@ -177,7 +177,7 @@ impl Engine {
     pub fn is_finished(&self) -> bool {
         match self.next_due() {
             Some(due) => self
-                .link
+                .queue
                 .only_retries_since()
                 .is_some_and(|since| due > since + PATIENCE),
             None => true,
@@ -192,13 +192,13 @@ impl Engine {
     /// Moves the clock to `time`, leaving the timers that are due at that very instant.
     pub fn run_before(&mut self, time: Time) {
         self.run_while(|due| due < time);
-        self.link.advance_to(time);
+        self.queue.advance_to(time);
     }
 
     /// Moves the clock to `time`, and fires every timer that is due by then.
     pub fn run_through(&mut self, time: Time) {
         self.run_while(|due| due <= time);
-        self.link.advance_to(time);
+        self.queue.advance_to(time);
     }
 
     fn run_while(&mut self, is_due: impl Fn(Time) -> bool) {
@@ -206,42 +206,40 @@ impl Engine {
         while self.next_due().is_some_and(&is_due) && self.step() {}
     }
 
-    fn deliver(&mut self, Envelope { message, .. }: Envelope) {
+    fn deliver(&mut self, message: Message) {
         self.traffic.total += 1;
         let recipient = message.recipient();
-        self.link.act_as(recipient);
-        let delivered = match message {
-            Message::Controller(message) => {
-                message
-                    .kind()
-                    .into_iter()
-                    .for_each(|kind| self.traffic.count(kind));
-                self.cast.tell_controller(message)
-            }
-            Message::Node(node, message) => self.cast.tell_node(node, message),
-            Message::Job(run, message) => self.cast.tell_job(run, message),
-            Message::Step(key, message) => self.cast.tell_step(key, message),
-            Message::Client(client, message) => self.link.tell_client(client, message),
-            Message::Driver(effect) => {
-                self.driver.apply(effect, &self.link);
-                true
-            }
-            Message::Wake(waker) => {
-                waker.wake();
-                true
-            }
-        };
-        self.link.act_as(Address::Outside);
-        if !delivered {
+        self.queue.set_sender(recipient);
+        if let Err(DeadLetter) = self.hand_over(message) {
             tracing::debug!(?recipient, "dead letter");
             self.traffic.dead_letters += 1;
         }
+        self.queue.set_sender(Address::Outside);
+    }
+
+    #[inline]
+    fn hand_over(&mut self, message: Message) -> Result<(), DeadLetter> {
+        match message {
+            Message::Controller(message) => {
+                if let Some(kind) = message.kind() {
+                    self.traffic.count(kind);
+                }
+                self.actors.tell_controller(message);
+            }
+            Message::Node(node, message) => self.actors.tell_node(node, message),
+            Message::Job(run, message) => self.actors.tell_job(run, message)?,
+            Message::Step(key, message) => self.actors.tell_step(key, message)?,
+            Message::Client(client, message) => self.link.tell_client(client, message)?,
+            Message::Driver(effect) => self.driver.apply(effect, &self.link),
+            Message::Wake(waker) => waker.wake(),
+        }
+        Ok(())
     }
 
     /// An observer may emit events of its own, which all observers then see in their turn.
     fn publish(&mut self) {
         loop {
-            self.link.take_events(&mut self.events);
+            self.queue.take_events(&mut self.events);
             if self.events.is_empty() {
                 return;
             }
@@ -261,6 +259,6 @@ impl Drop for Engine {
     /// Tasks hold the link that holds them, so they must be dropped by hand.
     fn drop(&mut self) {
         self.link.drop_tasks();
-        self.link.clear();
+        self.queue.clear();
     }
 }

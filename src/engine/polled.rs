@@ -1,8 +1,9 @@
-//! Actix actors that the engine polls itself, with no runtime behind them.
+//! Actix actors that the engine polls itself, with no runtime behind them. No other file names actix.
 //!
-//! The engine has one thread and hands over one message at a time. So an actor's context takes it from a plain cell:
-//! actix's own mailbox is made for many threads, and costs two allocations and several atomic operations a message.
-//! `ContextFut`'s `Future` impl is hidden from actix's docs, so it is used here alone and pinned by a test.
+//! The engine has one thread and hands over one message at a time. So an actor's context takes it
+//! from a plain cell: actix's own mailbox is made for many threads, and costs two allocations and
+//! several atomic operations a message. `ContextFut`'s `Future` impl is hidden from actix's docs,
+//! so a test pins it.
 
 use std::cell::Cell;
 use std::pin::Pin;
@@ -10,68 +11,112 @@ use std::rc::Rc;
 use std::task::{self, Poll, Waker};
 
 use actix::dev::ContextFut;
-use actix::{Actor, ActorFuture, AsyncContext, Context, Handler, Message};
+use actix::{ActorFuture, AsyncContext, Context, Handler};
 
-/// How many contexts of retired actors are kept for new ones.
+/// How many contexts of actors that have ended are kept for new ones.
 const MOST_SPARE: usize = 4096;
 
-pub struct Polled<A: Actor<Context = Context<A>>>(Box<ContextFut<A, Context<A>>>);
+/// Private state that changes only by messages, one at a time.
+pub trait Actor: Unpin + 'static {
+    type Message: 'static;
 
-/// Starts and drives all actors of one kind.
-pub struct Stage<A: Actor<Context = Context<A>>, M> {
-    tray: Rc<Tray<A, M>>,
+    fn receive(&mut self, message: Self::Message) -> Life;
+}
+
+/// What becomes of an actor after a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Life {
+    GoesOn,
+    Ends,
+}
+
+/// An [`Actor`] as actix sees it.
+struct Hosted<A>(A);
+
+/// A message as actix sees it.
+struct Delivery<M>(M);
+
+impl<A: Actor> actix::Actor for Hosted<A> {
+    type Context = Context<Self>;
+}
+
+impl<M> actix::Message for Delivery<M> {
+    type Result = Life;
+}
+
+impl<A: Actor> Handler<Delivery<A::Message>> for Hosted<A> {
+    type Result = actix::MessageResult<Delivery<A::Message>>;
+
+    fn handle(&mut self, delivery: Delivery<A::Message>, _: &mut Context<Self>) -> Self::Result {
+        actix::MessageResult(self.0.receive(delivery.0))
+    }
+}
+
+/// A running actor.
+pub struct Polled<A: Actor>(Box<ContextFut<Hosted<A>, Context<Hosted<A>>>>);
+
+impl<A: Actor> Polled<A> {
+    /// All that handling a message touches first.
+    pub fn memory(&self) -> &impl Sized {
+        &*self.0
+    }
+
+    fn poll(&mut self) {
+        let _ = Pin::new(&mut *self.0).poll(&mut task::Context::from_waker(Waker::noop()));
+    }
+}
+
+/// Starts all actors of one kind, and hands them their messages.
+pub struct Dispatcher<A: Actor> {
+    inbox: Rc<Inbox<A>>,
     spare: Vec<Polled<A>>,
 }
 
-/// What the next actor to be polled finds: a message, and perhaps the actor that is to take over its context.
-struct Tray<A, M> {
-    message: Cell<Option<M>>,
+/// What the next actor to be polled finds, and where it leaves its answer.
+struct Inbox<A: Actor> {
+    message: Cell<Option<A::Message>>,
+    life: Cell<Life>,
+    /// Taking `successor` would copy a whole actor, even when there is none.
     has_successor: Cell<bool>,
+    /// The actor that is to take over a spare context.
     successor: Cell<Option<A>>,
 }
 
-struct Reader<A, M>(Rc<Tray<A, M>>);
+/// The future that each context waits on for ever.
+struct InboxReader<A: Actor>(Rc<Inbox<A>>);
 
-impl<A, M> ActorFuture<A> for Reader<A, M>
-where
-    A: Actor<Context = Context<A>> + Handler<M>,
-    M: Message<Result = ()>,
-{
+impl<A: Actor> ActorFuture<Hosted<A>> for InboxReader<A> {
     type Output = ();
 
     fn poll(
         self: Pin<&mut Self>,
-        actor: &mut A,
-        context: &mut Context<A>,
+        actor: &mut Hosted<A>,
+        context: &mut Context<Hosted<A>>,
         _: &mut task::Context<'_>,
     ) -> Poll<()> {
-        if self.0.has_successor.take() {
-            self.0
-                .successor
-                .take()
-                .into_iter()
-                .for_each(|successor| *actor = successor);
+        let inbox = &self.0;
+        if inbox.has_successor.take()
+            && let Some(successor) = inbox.successor.take()
+        {
+            actor.0 = successor;
         }
-        if let Some(message) = self.0.message.take() {
-            actor.handle(message, context);
+        if let Some(message) = inbox.message.take() {
+            inbox.life.set(actor.handle(Delivery(message), context).0);
         }
         Poll::Pending
     }
 }
 
-impl<A, M> Stage<A, M>
-where
-    A: Actor<Context = Context<A>> + Handler<M>,
-    M: Message<Result = ()> + 'static,
-{
+impl<A: Actor> Dispatcher<A> {
     pub fn new() -> Self {
-        let tray = Tray {
+        let inbox = Inbox {
             message: Cell::new(None),
+            life: Cell::new(Life::GoesOn),
             has_successor: Cell::new(false),
             successor: Cell::new(None),
         };
         Self {
-            tray: Rc::new(tray),
+            inbox: Rc::new(inbox),
             spare: Vec::new(),
         }
     }
@@ -79,43 +124,27 @@ where
     pub fn start(&mut self, actor: A) -> Polled<A> {
         let Some(mut spare) = self.spare.pop() else {
             let mut context = Context::new();
-            context.wait(Reader(self.tray.clone()));
-            return Polled(Box::new(context.into_future(actor)));
+            context.wait(InboxReader(self.inbox.clone()));
+            return Polled(Box::new(context.into_future(Hosted(actor))));
         };
-        self.tray.successor.set(Some(actor));
-        self.tray.has_successor.set(true);
+        self.inbox.successor.set(Some(actor));
+        self.inbox.has_successor.set(true);
         spare.poll();
         spare
     }
 
     /// Returns once the actor has handled the message.
-    pub fn tell(&self, actor: &mut Polled<A>, message: M) {
-        self.tray.message.set(Some(message));
+    pub fn tell(&self, actor: &mut Polled<A>, message: A::Message) -> Life {
+        self.inbox.message.set(Some(message));
         actor.poll();
+        self.inbox.life.get()
     }
 
-    pub fn retire(&mut self, actor: Polled<A>) {
+    /// Keeps the context of an actor that has ended, since making one allocates several times.
+    pub fn recycle(&mut self, actor: Polled<A>) {
         if self.spare.len() < MOST_SPARE {
             self.spare.push(actor);
         }
-    }
-}
-
-/// Asks the CPU to load all of a value into its cache, without waiting for it.
-pub fn prefetch<T>(value: &T) {
-    let start = std::ptr::from_ref(value).cast::<u8>();
-    for offset in (0..size_of::<T>()).step_by(64).chain([size_of::<T>() - 1]) {
-        branches::prefetch_read_data::<u8, 0>(start.wrapping_add(offset));
-    }
-}
-
-impl<A: Actor<Context = Context<A>>> Polled<A> {
-    pub fn prefetch(&self) {
-        prefetch(&*self.0);
-    }
-
-    fn poll(&mut self) {
-        let _ = Pin::new(&mut *self.0).poll(&mut task::Context::from_waker(Waker::noop()));
     }
 }
 
@@ -125,42 +154,46 @@ mod tests {
 
     use super::*;
 
+    const LAST: u32 = 100;
+
     struct Recorder(Rc<RefCell<Vec<u32>>>);
 
-    #[derive(Message)]
-    #[rtype(result = "()")]
-    struct Number(u32);
-
     impl Actor for Recorder {
-        type Context = Context<Self>;
-    }
+        type Message = u32;
 
-    impl Handler<Number> for Recorder {
-        type Result = ();
-
-        fn handle(&mut self, Number(number): Number, _: &mut Context<Self>) {
+        fn receive(&mut self, number: u32) -> Life {
             self.0.borrow_mut().push(number);
+            if number == LAST {
+                Life::Ends
+            } else {
+                Life::GoesOn
+            }
         }
     }
 
     #[test]
     fn one_poll_handles_the_message_without_a_runtime() {
-        let (mut stage, seen) = (Stage::new(), Rc::new(RefCell::new(Vec::new())));
-        let mut actor = stage.start(Recorder(seen.clone()));
-        for number in 0..100 {
-            stage.tell(&mut actor, Number(number));
+        let mut dispatcher = Dispatcher::new();
+        let seen = Rc::new(RefCell::new(Vec::new()));
+        let mut actor = dispatcher.start(Recorder(seen.clone()));
+        for number in 0..LAST {
+            assert_eq!(dispatcher.tell(&mut actor, number), Life::GoesOn);
             assert_eq!(seen.borrow().last(), Some(&number));
         }
+        assert_eq!(dispatcher.tell(&mut actor, LAST), Life::Ends);
     }
 
     #[test]
     fn a_context_that_is_used_again_has_the_new_actor() {
-        let (mut stage, old, new) = (Stage::new(), Rc::default(), Rc::default());
-        let mut actor = stage.start(Recorder(Rc::clone(&old)));
-        stage.tell(&mut actor, Number(1));
-        stage.retire(actor);
-        let mut actor = stage.start(Recorder(Rc::clone(&new)));
-        stage.tell(&mut actor, Number(2));
-        assert_eq!((old.take(), new.take()), (vec![1], vec![2]));
+        let mut dispatcher = Dispatcher::new();
+        let old = Rc::default();
+        let mut actor = dispatcher.start(Recorder(Rc::clone(&old)));
+        dispatcher.tell(&mut actor, 1);
+        dispatcher.recycle(actor);
+        let new = Rc::default();
+        let mut actor = dispatcher.start(Recorder(Rc::clone(&new)));
+        dispatcher.tell(&mut actor, 2);
+        assert_eq!(old.take(), [1]);
+        assert_eq!(new.take(), [2]);
     }
 }

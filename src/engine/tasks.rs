@@ -22,13 +22,13 @@ impl Ready {
     }
 }
 
-struct Alarm {
+struct TaskWaker {
     task: TaskId,
     queued: AtomicBool,
     ready: Arc<Ready>,
 }
 
-impl Wake for Alarm {
+impl Wake for TaskWaker {
     fn wake(self: Arc<Self>) {
         self.wake_by_ref();
     }
@@ -42,7 +42,7 @@ impl Wake for Alarm {
 
 struct Task {
     future: BoxedLocal<()>,
-    alarm: Arc<Alarm>,
+    waker: Arc<TaskWaker>,
 }
 
 #[derive(Default)]
@@ -57,15 +57,15 @@ impl Tasks {
     pub fn spawn(&self, future: BoxedLocal<()>) -> TaskId {
         self.last.set(self.last.get() + 1);
         let id = TaskId(self.last.get());
-        let alarm = Arc::new(Alarm {
+        let waker = Arc::new(TaskWaker {
             task: id,
             queued: AtomicBool::new(false),
             ready: self.ready.clone(),
         });
-        alarm.wake_by_ref();
+        waker.wake_by_ref();
         self.slots
             .borrow_mut()
-            .insert(id, Some(Task { future, alarm }));
+            .insert(id, Some(Task { future, waker }));
         id
     }
 
@@ -83,8 +83,8 @@ impl Tasks {
         let Some(mut task) = self.slots.borrow_mut().get_mut(&id).and_then(Option::take) else {
             return true;
         };
-        task.alarm.queued.store(false, Ordering::Relaxed);
-        let waker = Waker::from(task.alarm.clone());
+        task.waker.queued.store(false, Ordering::Relaxed);
+        let waker = Waker::from(task.waker.clone());
         if task
             .future
             .as_mut()

@@ -8,8 +8,7 @@ use crate::base::units::Limit;
 use crate::base::{Exit, JobId, NodeId, RunId, Signal, SlurmError, StepId, Time, User};
 use crate::records::{ClientId, JobRef, JobSpec, Step, StepState, WaitingStep, Work};
 
-#[derive(Clone, Debug, actix::Message)]
-#[rtype(result = "()")]
+#[derive(Clone, Debug)]
 pub enum ControllerMessage {
     /// Answered with `ClientMessage::Reply`, if there is a client.
     Request(Option<ClientId>, Request),

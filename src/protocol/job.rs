@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Cause, NodeMessage, Outbox, Target};
-use crate::base::{Exit, NodeId, Signal, StepId};
-use crate::records::{ClientId, Run, Step, StepSpec, StepState, Work};
+use super::node::Cause;
+use crate::base::{Exit, NodeId, StepId};
+use crate::records::{ClientId, Run, StepSpec, StepState, Work};
 
-#[derive(Clone, Debug, actix::Message)]
-#[rtype(result = "()")]
+#[derive(Clone, Debug)]
 pub enum JobMessage {
     /// Brings the actor into being.
     Start(Arc<Run>),
@@ -41,38 +40,6 @@ pub enum JobMessage {
     NodeLost(NodeId),
     /// The job has stopped running, and its nodes are being told to end it.
     Ending(Cause),
-    /// All of them have. The actor retires.
+    /// All of them have reported. The actor ends.
     Finished,
-}
-
-impl Outbox {
-    /// Has every node of a step signal its tasks.
-    pub fn signal_step(&self, step: &Step, signal: Signal) {
-        let (run, target) = (step.run.id, Target::Step(step.id));
-        step.nodes().for_each(|node| {
-            self.to_node(
-                node,
-                NodeMessage::Signal {
-                    run,
-                    target,
-                    signal,
-                    cause: None,
-                },
-            )
-        });
-    }
-
-    /// Has every node of a step end it: by SIGTERM, and after `KillWait` by SIGKILL.
-    pub fn end_step(&self, step: &Step, cause: Option<Cause>) {
-        step.nodes().for_each(|node| {
-            self.to_node(
-                node,
-                NodeMessage::EndStep {
-                    run: step.run.id,
-                    step: step.id,
-                    cause,
-                },
-            )
-        });
-    }
 }

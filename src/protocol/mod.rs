@@ -15,8 +15,10 @@ pub mod event;
 pub mod fault;
 mod job;
 mod node;
+mod orders;
 mod outbox;
 mod payload;
+mod strikes;
 mod timers;
 
 pub use admin::*;
@@ -24,12 +26,13 @@ pub use client::*;
 pub use controller::*;
 pub use job::*;
 pub use node::*;
-pub use outbox::{Envelope, Outbox};
+pub use outbox::{EventQueue, Outbox};
 pub use payload::*;
-pub use timers::TimerId;
+pub use strikes::Leg;
+pub use timers::{Recurrence, TimerId};
 
 use crate::base::{NodeId, RunId, StepId};
-use crate::records::ClientId;
+use crate::records::{ClientId, Step};
 
 /// One step on one node: what a `slurmstepd` looks after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
@@ -38,6 +41,16 @@ pub struct StepKey {
     pub run: RunId,
     pub step: StepId,
     pub node: NodeId,
+}
+
+impl StepKey {
+    pub fn of(step: &Step, node: NodeId) -> Self {
+        Self {
+            run: step.run.id,
+            step: step.id,
+            node,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -60,6 +73,12 @@ pub enum Message {
     Client(ClientId, ClientMessage),
     Driver(Effect),
     Wake(std::task::Waker),
+}
+
+#[derive(Clone, Debug)]
+pub struct Envelope {
+    pub from: Address,
+    pub message: Message,
 }
 
 impl Message {

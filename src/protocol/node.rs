@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Outbox, Reach, StepKey};
+use super::StepKey;
+use super::payload::Reach;
 use crate::base::{Bits, Exit, NodeId, RunId, Signal, StepId, Time};
 use crate::records::{Run, Step};
-use crate::release::rules;
 
 /// Why a job stopped running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -15,7 +15,7 @@ use crate::release::rules;
 pub enum Cause {
     /// Its script, `srun` or `salloc` ended.
     Finished,
-    /// What nodes are told in its place if it failed: by this signal, or with an exit code.
+    /// What nodes are told instead of `Finished` if the job failed, with the signal if one ended it.
     Failed(Option<Signal>),
     Cancelled,
     TimeLimit,
@@ -29,7 +29,7 @@ pub enum Cause {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
     Step(StepId),
-    /// The same, past its daemon, which says nothing of it.
+    /// One step's tasks, without its daemon's knowledge, so that it writes no notice.
     TasksOf(StepId),
     /// All but the batch and extern steps.
     Steps,
@@ -39,8 +39,7 @@ pub enum Target {
     Full,
 }
 
-#[derive(Clone, Debug, actix::Message)]
-#[rtype(result = "()")]
+#[derive(Clone, Debug)]
 pub enum NodeMessage {
     /// Runs the prolog and starts the extern step, which has this node at `place`. Answered with `PrologDone` to the
     /// job, or `PrologFailed` to the controller. A node that gets `Launch` without it runs the prolog first.
@@ -73,7 +72,7 @@ pub enum NodeMessage {
         run: RunId,
         cause: Cause,
     },
-    /// From a step's actor, as it retires.
+    /// From a step's actor, as it ends.
     StepGone {
         run: RunId,
         step: StepId,
@@ -83,7 +82,7 @@ pub enum NodeMessage {
     /// Answered with `Health::Registration`.
     Ping,
     Timer(RunId, NodeTimer),
-    Machine(Machine),
+    Hardware(Hardware),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,17 +93,16 @@ pub enum NodeTimer {
     EpilogEnded,
 }
 
-/// What befalls a node's hardware.
+/// What happens to a node's hardware.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Machine {
+pub enum Hardware {
     Crash,
     Boot,
     LoseGpu(u32),
     RegainGpu(u32),
 }
 
-#[derive(Clone, Debug, actix::Message)]
-#[rtype(result = "()")]
+#[derive(Clone, Debug)]
 pub enum StepMessage {
     /// Brings the actor into being.
     Start {
@@ -128,14 +126,16 @@ pub enum StepMessage {
     },
     Suspend,
     Resume,
-    /// One task, or all, meets a sudden end that Slurm did not order.
-    Strike {
+    /// One task, or all, gets a fatal signal that Slurm did not send.
+    KillTasks {
         rank: Option<u32>,
         signal: Signal,
-        out_of_memory: bool,
     },
-    /// The node has crashed.
-    Vanish,
+    /// The kernel kills a task for its memory.
+    OutOfMemory {
+        rank: u32,
+    },
+    NodeCrashed,
     Timer(StepTimer),
 }
 
@@ -173,28 +173,4 @@ pub struct Registration {
     /// The jobs that it has not been told to end.
     pub runs: Vec<RunId>,
     pub lost_gpus: Bits,
-}
-
-impl Outbox {
-    /// What a step's daemon puts before `error: ` on the step's standard error.
-    pub fn notice_prefix(&self, node: NodeId) -> String {
-        if self.has(rules::NOTICES_ARE_DATED) {
-            format!("[{}] ", self.calendar().log_date(self.now()))
-        } else {
-            format!("slurmstepd-{}: ", self.config().node(node).name)
-        }
-    }
-
-    /// Has every node of a step start its tasks.
-    pub fn launch(&self, step: &Arc<Step>) {
-        for (place, node) in (0..).zip(step.nodes()) {
-            self.to_node(
-                node,
-                NodeMessage::Launch {
-                    step: step.clone(),
-                    place,
-                },
-            );
-        }
-    }
 }

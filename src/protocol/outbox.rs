@@ -1,4 +1,7 @@
-//! The one way in which actors and tasks act on the world: messages, timers and events.
+//! The queues of messages, timers and events, from their two sides.
+//!
+//! Actors and commands hold an [`Outbox`], which adds to the queues. The engine alone holds the
+//! [`EventQueue`], which takes from them and moves the clock.
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::collections::VecDeque;
@@ -8,21 +11,15 @@ use std::time::Duration;
 
 use super::event::Event;
 use super::fault::Faults;
-use super::timers::{TimerId, Timers};
+use super::timers::{Recurrence, TimerId, Timers};
 use super::{
-    Address, ClientMessage, ControllerMessage, Effect, JobMessage, Message, NodeMessage, StepKey,
-    StepMessage,
+    Address, ClientMessage, ControllerMessage, Effect, Envelope, JobMessage, Message, NodeMessage,
+    StepKey, StepMessage,
 };
 use crate::base::{Calendar, NodeId, RunId, Time};
 use crate::config::Config;
 use crate::records::ClientId;
-use crate::release::Rule;
-
-#[derive(Clone, Debug)]
-pub struct Envelope {
-    pub from: Address,
-    pub message: Message,
-}
+use crate::release::{Rule, rules};
 
 struct Shared {
     config: Arc<Config>,
@@ -30,33 +27,19 @@ struct Shared {
     seed: u64,
     now: Cell<Time>,
     sender: Cell<Address>,
-    retiring: Cell<bool>,
     messages: RefCell<VecDeque<Envelope>>,
     timers: RefCell<Timers>,
     events: RefCell<Vec<Event>>,
     faults: RefCell<Faults>,
 }
 
-/// A handle on the emulation. Messages take no time, and arrive in the order in which they were sent.
+/// How actors and commands act on the world. It can read the clock, and cannot move it.
+///
+/// Messages take no time, and arrive in the order in which they were sent.
 #[derive(Clone)]
 pub struct Outbox(Rc<Shared>);
 
 impl Outbox {
-    pub fn new(config: Arc<Config>, calendar: Calendar, seed: u64) -> Self {
-        Self(Rc::new(Shared {
-            config,
-            calendar,
-            seed,
-            now: Cell::default(),
-            sender: Cell::default(),
-            retiring: Cell::default(),
-            messages: RefCell::default(),
-            timers: RefCell::default(),
-            events: RefCell::default(),
-            faults: RefCell::default(),
-        }))
-    }
-
     pub fn now(&self) -> Time {
         self.0.now.get()
     }
@@ -78,6 +61,15 @@ impl Outbox {
         self.0.seed
     }
 
+    /// What a step's daemon puts before `error: ` on the step's standard error.
+    pub fn notice_prefix(&self, node: NodeId) -> String {
+        if self.has(rules::NOTICES_ARE_DATED) {
+            format!("[{}] ", self.calendar().log_date(self.now()))
+        } else {
+            format!("slurmstepd-{}: ", self.config().node(node).name)
+        }
+    }
+
     pub fn faults(&self) -> RefMut<'_, Faults> {
         self.0.faults.borrow_mut()
     }
@@ -89,7 +81,13 @@ impl Outbox {
 
     #[inline]
     pub fn send(&self, message: Message) {
-        self.0.messages.borrow_mut().push_back(self.seal(message));
+        self.forward(self.seal(message));
+    }
+
+    /// Sends a message that was held back, keeping its sender.
+    #[inline]
+    pub fn forward(&self, envelope: Envelope) {
+        self.0.messages.borrow_mut().push_back(envelope);
     }
 
     #[inline]
@@ -124,7 +122,7 @@ impl Outbox {
 
     /// Sets a timer. Even one that is due now fires only after every message of this instant.
     pub fn send_at(&self, due: Time, message: Message) -> TimerId {
-        self.set(due, self.seal(message), false)
+        self.postpone(due, self.seal(message), Recurrence::Once)
     }
 
     pub fn send_after(&self, delay: Duration, message: Message) -> TimerId {
@@ -133,12 +131,13 @@ impl Outbox {
 
     /// Sets a timer that may repeat for ever, such as a poll or a resend. A run that has only these left is stuck.
     pub fn retry_at(&self, due: Time, message: Message) -> TimerId {
-        self.set(due, self.seal(message), true)
+        self.postpone(due, self.seal(message), Recurrence::MayRepeat)
     }
 
     /// Holds a message back, keeping its sender.
-    pub fn postpone(&self, due: Time, envelope: Envelope) -> TimerId {
-        self.set(due, envelope, false)
+    pub fn postpone(&self, due: Time, envelope: Envelope, recurrence: Recurrence) -> TimerId {
+        let mut timers = self.0.timers.borrow_mut();
+        timers.set(due.max(self.now()), envelope, recurrence)
     }
 
     /// Whether a timer has neither fired nor been cancelled.
@@ -150,28 +149,40 @@ impl Outbox {
         self.0.timers.borrow_mut().cancel(timer);
     }
 
-    /// Ends the job or step actor that calls it, once its handler returns.
-    pub fn retire(&self) {
-        self.0.retiring.set(true);
-    }
-
     fn seal(&self, message: Message) -> Envelope {
         Envelope {
             from: self.0.sender.get(),
             message,
         }
     }
-
-    fn set(&self, due: Time, envelope: Envelope, is_retry: bool) -> TimerId {
-        self.0
-            .timers
-            .borrow_mut()
-            .set(due.max(self.now()), envelope, is_retry)
-    }
 }
 
-/// The engine's side.
-impl Outbox {
+/// The engine's side. It cannot be cloned, and no [`Outbox`] leads to it.
+pub struct EventQueue(Rc<Shared>);
+
+impl EventQueue {
+    pub fn new(config: Arc<Config>, calendar: Calendar, seed: u64) -> Self {
+        Self(Rc::new(Shared {
+            config,
+            calendar,
+            seed,
+            now: Cell::default(),
+            sender: Cell::default(),
+            messages: RefCell::default(),
+            timers: RefCell::default(),
+            events: RefCell::default(),
+            faults: RefCell::default(),
+        }))
+    }
+
+    pub fn outbox(&self) -> Outbox {
+        Outbox(self.0.clone())
+    }
+
+    fn move_clock_to(&self, time: Time) {
+        self.0.now.set(time.max(self.0.now.get()));
+    }
+
     #[inline]
     pub fn next_message(&self) -> Option<Envelope> {
         self.0.messages.borrow_mut().pop_front()
@@ -188,7 +199,7 @@ impl Outbox {
     /// Takes the first timer, and moves the clock to it.
     pub fn next_timer(&self) -> Option<Envelope> {
         let (due, envelope) = self.0.timers.borrow_mut().take_first()?;
-        self.0.now.set(due.max(self.now()));
+        self.move_clock_to(due);
         Some(envelope)
     }
 
@@ -198,16 +209,13 @@ impl Outbox {
     }
 
     pub fn advance_to(&self, time: Time) {
-        self.0.now.set(time.max(self.now()));
-        self.0.timers.borrow_mut().note_progress(self.now());
+        self.move_clock_to(time);
+        self.0.timers.borrow_mut().note_progress(self.0.now.get());
     }
 
-    pub fn act_as(&self, sender: Address) {
+    /// Whatever is sent from now on is from `sender`.
+    pub fn set_sender(&self, sender: Address) {
         self.0.sender.set(sender);
-    }
-
-    pub fn take_retirement(&self) -> bool {
-        self.0.retiring.take()
     }
 
     /// Swaps the events so far for an empty list.
@@ -215,7 +223,7 @@ impl Outbox {
         std::mem::swap(&mut *self.0.events.borrow_mut(), empty);
     }
 
-    /// Drops what is queued, whose wakers may otherwise keep this outbox alive.
+    /// Drops what is queued, whose wakers may otherwise keep the queues alive.
     pub fn clear(&self) {
         drop((self.0.messages.take(), self.0.timers.take()));
     }

@@ -11,17 +11,13 @@ use crate::records::Step;
 #[derive(Clone, Debug)]
 pub struct Payload {
     pub step: Arc<Step>,
-    /// The node's place in the step.
+    /// The node's index in the step: `SLURM_NODEID`.
     pub place: u32,
 }
 
 impl Payload {
     pub fn key(&self) -> StepKey {
-        StepKey {
-            run: self.step.run.id,
-            step: self.step.id,
-            node: self.step.node(self.place as usize),
-        }
+        StepKey::of(&self.step, self.step.node(self.place as usize))
     }
 
     /// `None` for the extern step, which has no tasks.

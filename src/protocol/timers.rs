@@ -15,10 +15,17 @@ pub struct TimerId {
     slot: u32,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Recurrence {
+    Once,
+    /// A poll or a resend, which may go on for ever. A run that has only these left is stuck.
+    MayRepeat,
+}
+
 struct Timer {
     /// `None` once it is cancelled. It stays in its chain until the timers before it have gone.
     envelope: Option<Envelope>,
-    is_retry: bool,
+    recurrence: Recurrence,
     serial: u32,
     next: Option<u32>,
 }
@@ -40,12 +47,12 @@ pub struct Timers {
 }
 
 impl Timers {
-    pub fn set(&mut self, due: Time, envelope: Envelope, is_retry: bool) -> TimerId {
+    pub fn set(&mut self, due: Time, envelope: Envelope, recurrence: Recurrence) -> TimerId {
         self.serial = self.serial.wrapping_add(1);
-        self.pending += usize::from(!is_retry);
+        self.pending += usize::from(recurrence == Recurrence::Once);
         let slot = self.slots.insert(Timer {
             envelope: Some(envelope),
-            is_retry,
+            recurrence,
             serial: self.serial,
             next: None,
         }) as u32;
@@ -54,7 +61,8 @@ impl Timers {
             last: slot,
         });
         if chain.last != slot {
-            self.slots[std::mem::replace(&mut chain.last, slot) as usize].next = Some(slot);
+            self.slots[chain.last as usize].next = Some(slot);
+            chain.last = slot;
         }
         TimerId {
             due,
@@ -70,17 +78,16 @@ impl Timers {
     }
 
     pub fn cancel(&mut self, id: TimerId) {
-        if self.is_set(id) {
-            let timer = &mut self.slots[id.slot as usize];
-            timer.envelope = None;
-            self.pending -= usize::from(!timer.is_retry);
-            if self
-                .chains
-                .get_mut(&id.due)
-                .is_some_and(|chain| !chain.skip_cancelled(&mut self.slots))
-            {
-                self.chains.remove(&id.due);
-            }
+        if !self.is_set(id) {
+            return;
+        }
+        let timer = &mut self.slots[id.slot as usize];
+        timer.envelope = None;
+        self.pending -= usize::from(timer.recurrence == Recurrence::Once);
+        if let Some(chain) = self.chains.get_mut(&id.due)
+            && !chain.skip_cancelled(&mut self.slots)
+        {
+            self.chains.remove(&id.due);
         }
     }
 
@@ -90,20 +97,16 @@ impl Timers {
 
     pub fn next_recipient(&self) -> Option<Address> {
         let (_, chain) = self.chains.first_key_value()?;
-        Some(
-            self.slots[chain.first as usize]
-                .envelope
-                .as_ref()?
-                .message
-                .recipient(),
-        )
+        let envelope = self.slots[chain.first as usize].envelope.as_ref()?;
+        Some(envelope.message.recipient())
     }
 
     pub fn take_first(&mut self) -> Option<(Time, Envelope)> {
         let mut entry = self.chains.first_entry()?;
-        let (due, timer) = (*entry.key(), &mut self.slots[entry.get().first as usize]);
+        let due = *entry.key();
+        let timer = &mut self.slots[entry.get().first as usize];
         let envelope = timer.envelope.take()?;
-        if !timer.is_retry {
+        if timer.recurrence == Recurrence::Once {
             self.pending -= 1;
             self.last_progress = due;
         }
@@ -152,7 +155,7 @@ mod tests {
                     from: Address::Node(NodeId(mark)),
                     message,
                 },
-                false,
+                Recurrence::Once,
             )
         };
         let ids = [
@@ -164,9 +167,9 @@ mod tests {
             set(3, 5),
             set(5, 6),
         ];
-        [0, 3, 4]
-            .into_iter()
-            .for_each(|place| timers.cancel(ids[place]));
+        for index in [0, 3, 4] {
+            timers.cancel(ids[index]);
+        }
         let fired: Vec<_> = std::iter::from_fn(|| timers.take_first())
             .map(|(_, envelope)| envelope.from)
             .collect();

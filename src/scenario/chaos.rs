@@ -12,7 +12,7 @@ use crate::base::random::{self, Stream};
 use crate::base::span::{Distribution, Span};
 use crate::base::{InputError, NodeId};
 use crate::config::Config;
-use crate::protocol::fault::{Fault, Heal, Kind, Name, Rpc, Scope, Settings};
+use crate::protocol::fault::{Fault, Heal, Kind, Name, Rpc, Scope, Setting, Settings};
 
 const MOST_FAULTS: usize = 100_000;
 
@@ -136,15 +136,8 @@ impl Chaos {
 
     /// Each kind, with the nodes that it can strike.
     fn kinds_for(&self, config: &Config) -> Result<Vec<(Kind, Vec<NodeId>)>, InputError> {
-        let with_nodes = |&kind: &Kind| {
-            let plain = Fault {
-                kind,
-                settings: Box::default(),
-            };
-            plain
-                .check(config)
-                .and_then(|()| Ok((kind, plain.candidates(config)?)))
-        };
+        let with_nodes =
+            |&kind: &Kind| Ok::<_, InputError>((kind, Fault::nodes_for(kind, config)?));
         match &self.kinds {
             Kinds::All(_) => Ok(Kind::ALL.iter().flat_map(with_nodes).collect()),
             Kinds::Listed(kinds) if kinds.is_empty() => {
@@ -164,29 +157,31 @@ impl Dice {
             Kind::CutOff => (8, 600),
             Kind::PauseController => (0, 120),
             Kind::FailingProlog | Kind::FailingEpilog | Kind::Unkillable => (3, 600),
-            _ if kind.scope() == Scope::Meetings => (10, 600),
+            _ if kind.scope() == Scope::WorkOnNodes => (10, 600),
             _ => (2, 600),
         };
         let longest_delay = match kind {
             Kind::SlowExtern | Kind::SlowEpilog | Kind::SlowProlog => 600,
             _ => 120,
         };
-        let is_on_nodes = matches!(kind.scope(), Scope::Meetings | Scope::Nodes);
+        let is_on_nodes = matches!(kind.scope(), Scope::WorkOnNodes | Scope::Nodes);
         let is_extern =
             kind == Kind::Unkillable && config.settings.contain && self.0.random_bool(0.5);
-        let is_chancy =
-            matches!(kind.scope(), Scope::Meetings | Scope::Commands) && self.0.random_bool(0.25);
+        let is_chancy = matches!(kind.scope(), Scope::WorkOnNodes | Scope::Commands)
+            && self.0.random_bool(0.25);
         Settings {
             nodes: is_on_nodes.then(|| config.hostlist(self.neighbours(nodes, most_nodes))),
             step: is_extern.then(|| Name("extern".into())),
             message: MESSAGES
                 .choose(&mut self.0)
                 .copied()
-                .filter(|_| kind.takes("message") && self.0.random_bool(0.5)),
-            delay: kind.takes("delay").then(|| self.seconds(2, longest_delay)),
+                .filter(|_| kind.takes(Setting::Message) && self.0.random_bool(0.5)),
+            delay: kind
+                .takes(Setting::Delay)
+                .then(|| self.seconds(2, longest_delay)),
             probability: is_chancy.then_some(0.5),
             duration: kind
-                .takes("for")
+                .takes(Setting::For)
                 .then(|| self.seconds(longest / 20, longest)),
             ..Settings::default()
         }

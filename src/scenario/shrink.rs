@@ -151,7 +151,7 @@ impl Shrinker<'_> {
 /// `None` unless the entry is a fault, and changes into another valid one.
 fn simplified(entry: &Entry, simplify: fn(&mut Span, &mut Settings)) -> Option<Entry> {
     let old = entry.fault.as_ref()?;
-    let (mut at, mut settings) = (entry.at, (*old.settings).clone());
+    let (mut at, mut settings) = (entry.at, old.settings().clone());
     simplify(&mut at, &mut settings);
     let fault = Fault::new(old.kind, settings)
         .ok()

@@ -90,15 +90,3 @@ impl Controller {
         }
     }
 }
-
-impl actix::Actor for Controller {
-    type Context = actix::Context<Self>;
-}
-
-impl actix::Handler<ControllerMessage> for Controller {
-    type Result = ();
-
-    fn handle(&mut self, message: ControllerMessage, _: &mut Self::Context) {
-        Controller::handle(self, message);
-    }
-}

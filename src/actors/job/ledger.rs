@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::waiters::Asking;
-use super::{JobActor, Phase};
+use super::{JobActor, Phase, StepRequest};
 use crate::base::units::Limit;
 use crate::base::{Bits, Errno, Exit, NodeId, StepId};
 use crate::placement::step::{Layout, NotPlaced};
@@ -18,7 +17,7 @@ use crate::records::{Step, StepState};
 
 pub(super) struct OpenStep {
     pub step: Arc<Step>,
-    /// The places in the job of the nodes that have yet to report its end.
+    /// The indexes in the job of the nodes that have yet to report its end.
     running_on: Bits,
     /// The worst that the others have reported.
     state: StepState,
@@ -30,45 +29,59 @@ impl OpenStep {
     pub fn is_running(&self) -> bool {
         !self.running_on.is_empty()
     }
+
+    /// Takes in one node's report. Running out of memory outranks a time limit, and both outrank
+    /// the state that goes with the worst exit.
+    fn merge(&mut self, state: StepState, exit: Exit) {
+        let is_worse = self.exit.worst(exit) != self.exit || self.state == StepState::Completed;
+        let is_settled = matches!(self.state, StepState::OutOfMemory | StepState::Timeout);
+        if state == StepState::OutOfMemory || (is_worse && !is_settled) {
+            self.state = state;
+        }
+        self.exit = self.exit.worst(exit);
+    }
 }
 
 impl JobActor {
     /// Places a step beside those in the ledger, and tells its client.
-    pub(super) fn create(&mut self, asking: &Asking) -> Result<(), NotPlaced> {
-        let interactive = asking.spec.options.shape.interactive;
-        if interactive && self.index_of(StepId::Interactive).is_some() {
+    pub(super) fn create(&mut self, request: &StepRequest) -> Result<(), NotPlaced> {
+        let shape = &request.spec.options.shape;
+        if shape.interactive && self.index_of(StepId::Interactive).is_some() {
             return Err(NotPlaced::Refused(Errno::DuplicateStepId.into()));
         }
-        let layout = self.place(asking).inspect_err(|refusal| {
-            // Slurm finds this out only when the step has its number.
-            self.next_step += u32::from(
-                refusal.is_for_overlapped_memory(&asking.spec.options.shape, self.outbox.config()),
-            );
-        })?;
-        self.next_node = layout.next_node;
-        let id = if interactive {
-            StepId::Interactive
-        } else {
-            StepId::Numbered(self.next_step)
+        let layout = match self.place(request) {
+            Ok(layout) => layout,
+            Err(refusal) => {
+                // Slurm finds this out only when the step has its number.
+                if refusal.is_for_overlapped_memory(shape, self.outbox.config()) {
+                    self.next_step += 1;
+                }
+                return Err(refusal);
+            }
         };
-        self.next_step += u32::from(!interactive);
-        let (spec, client) = (Some(asking.spec.clone()), Some(asking.client));
+        self.next_node = layout.next_node;
+        let mut id = StepId::Interactive;
+        if !shape.interactive {
+            id = StepId::Numbered(self.next_step);
+            self.next_step += 1;
+        }
         let step = self.open(Step {
             run: self.run.clone(),
             id,
-            spec,
+            spec: Some(request.spec.clone()),
             layout: Some(layout),
-            client,
-            work: asking.work,
+            client: Some(request.client),
+            work: request.work,
         });
         self.outbox
-            .to_client(asking.client, ClientMessage::StepCreated(step));
+            .to_client(request.client, ClientMessage::StepCreated(step));
         Ok(())
     }
 
-    fn place(&self, asking: &Asking) -> Result<Arc<Layout>, NotPlaced> {
+    fn place(&self, request: &StepRequest) -> Result<Arc<Layout>, NotPlaced> {
         let config = self.outbox.config();
-        let (allocation, shape) = (self.run.allocation(config), &asking.spec.options.shape);
+        let allocation = self.run.allocation(config);
+        let shape = &request.spec.options.shape;
         let from_srun = self.steps.iter().filter(|open| open.step.spec.is_some());
         let running: SmallVec<[&Layout; 8]> = from_srun
             .filter_map(|open| open.step.layout.as_deref())
@@ -81,15 +94,12 @@ impl JobActor {
                 .place_from(&shape, &running, self.next_node)
                 .map(Arc::new);
         }
-        // Only generated steps share a spec, and a layout that depends on the names of nodes fits no other job.
+        // Only generated steps recur often enough to be worth keeping, and a layout that depends on
+        // the names of nodes fits no other job.
         let is_fresh = running.is_empty() && self.next_node == 0;
-        if asking.work.is_some() && is_fresh && shape.nodelist.is_none() && shape.exclude.is_none()
+        if request.work.is_some() && is_fresh && shape.nodelist.is_none() && shape.exclude.is_none()
         {
-            return self
-                .layouts
-                .get_or_place(&self.run, Some(&asking.spec), || {
-                    allocation.place(shape, &[])
-                });
+            return self.layouts.of_first_step(&self.run, &request.spec, config);
         }
         allocation
             .place_from(shape, &running, self.next_node)
@@ -112,12 +122,11 @@ impl JobActor {
             self.outbox
                 .send_at((self.outbox.now() + limit).tick_from(LIMIT_TICK), overdue)
         });
-        let (state, exit) = (StepState::Completed, Exit::SUCCESS);
         self.steps.push(OpenStep {
             step: step.clone(),
             running_on,
-            state,
-            exit,
+            state: StepState::Completed,
+            exit: Exit::SUCCESS,
             limit_timer,
         });
         self.outbox.emit(StepEvent::Started(step.clone()));
@@ -127,35 +136,30 @@ impl JobActor {
     }
 
     pub(super) fn on_step_done(&mut self, id: StepId, node: NodeId, state: StepState, exit: Exit) {
-        let (Some(index), Some(place)) = (self.index_of(id), self.place_of(node)) else {
+        let Some(index) = self.index_of(id) else {
+            return;
+        };
+        let Some(job_node) = self.index_in_job(node) else {
             return;
         };
         let open = &mut self.steps[index];
-        if !open.running_on.contains(place) {
+        if !open.running_on.contains(job_node) {
             return;
         }
-        open.running_on.remove(place);
-        let worse = open.exit.worst(exit) != open.exit || open.state == StepState::Completed;
-        if state == StepState::OutOfMemory
-            || (worse && !matches!(open.state, StepState::OutOfMemory | StepState::Timeout))
-        {
-            open.state = state;
-        }
-        open.exit = open.exit.worst(exit);
+        open.running_on.remove(job_node);
+        open.merge(state, exit);
         if open.is_running() {
             return;
         }
-        let may_linger = matches!(id, StepId::Numbered(_)) && self.phase == Phase::Running;
-        match if may_linger {
-            self.outbox.faults().ledger_delay(&open.step)
+        let mut delay = Duration::ZERO;
+        if matches!(id, StepId::Numbered(_)) && self.phase == Phase::Running {
+            delay = self.outbox.faults().ledger_delay(&open.step);
+        }
+        if delay.is_zero() {
+            self.close(id);
         } else {
-            Duration::ZERO
-        } {
-            Duration::ZERO => self.close(id),
-            delay => drop(
-                self.outbox
-                    .send_after(delay, Message::Job(self.run.id, JobMessage::StepLeaves(id))),
-            ),
+            let leaves = Message::Job(self.run.id, JobMessage::StepLeaves(id));
+            self.outbox.send_after(delay, leaves);
         }
     }
 
@@ -170,7 +174,9 @@ impl JobActor {
     }
 
     pub(super) fn on_step_overdue(&mut self, id: StepId) {
-        if let Some(index) = self.index_of(id).filter(|_| self.phase == Phase::Running) {
+        if self.phase == Phase::Running
+            && let Some(index) = self.index_of(id)
+        {
             self.steps[index].state = StepState::Timeout;
             self.outbox
                 .end_step(&self.steps[index].step, Some(Cause::TimeLimit));
@@ -189,14 +195,13 @@ impl JobActor {
             return;
         };
         let open = self.steps.remove(index);
-        let (run, state, exit) = (self.run.id, open.state, open.exit);
         self.outbox.to_controller(ControllerMessage::StepEnded {
-            run,
+            run: self.run.id,
             step: id,
-            state,
-            exit,
+            state: open.state,
+            exit: open.exit,
         });
-        self.announce_end(&open, state);
+        self.announce_end(&open, open.state);
         if open.step.spec.is_some() {
             self.wake_waiters();
         }
@@ -217,9 +222,9 @@ impl JobActor {
     }
 
     fn announce_end(&self, open: &OpenStep, state: StepState) {
-        open.limit_timer
-            .into_iter()
-            .for_each(|timer| self.outbox.cancel(timer));
+        if let Some(timer) = open.limit_timer {
+            self.outbox.cancel(timer);
+        }
         self.outbox.emit(StepEvent::Ended {
             run: self.run.id,
             step: open.step.id,

@@ -4,29 +4,37 @@ mod layouts;
 mod ledger;
 mod waiters;
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 pub use layouts::Layouts;
 use ledger::OpenStep;
 use smallvec::SmallVec;
-use waiters::{Asking, Waiter};
+use waiters::Waiter;
 
 use crate::base::{Bits, Exit, NodeId, Signal, StepId};
 use crate::protocol::{
     Cause, ClientMessage, ControllerMessage, JobMessage, Message, NodeMessage, Outbox,
 };
-use crate::records::{Run, Step, StepState};
+use crate::records::{ClientId, Run, Step, StepSpec, StepState, Work};
+
+/// What an `srun` asks for.
+struct StepRequest {
+    client: ClientId,
+    spec: Arc<StepSpec>,
+    work: Option<Work>,
+}
 
 #[derive(PartialEq, Eq)]
 enum Phase {
     New,
     /// `PrologSlurmctld` runs.
     Configuring,
-    /// The prolog runs on the nodes at these places in the job.
+    /// The prolog runs on the nodes at these indexes in the job.
     Prologs(Bits),
     Running,
     Ending,
+    /// All its nodes have reported.
+    Gone,
 }
 
 pub struct JobActor {
@@ -37,30 +45,33 @@ pub struct JobActor {
     suspended: bool,
     steps: SmallVec<[OpenStep; 2]>,
     next_step: u32,
-    /// The place in the job at which the search for a step's nodes begins.
+    /// The index in the job at which the search for a step's nodes begins.
     next_node: u32,
     waiters: Vec<Waiter>,
     /// Requests that came while the job could start no step.
-    deferred: Vec<Asking>,
+    deferred: Vec<StepRequest>,
     lost_nodes: Vec<NodeId>,
 }
 
 impl JobActor {
     pub fn new(run: Arc<Run>, layouts: Layouts, outbox: Outbox) -> Self {
-        let (steps, waiters, deferred, lost_nodes) = Default::default();
         Self {
             outbox,
             run,
             layouts,
             phase: Phase::New,
             suspended: false,
-            steps,
+            steps: SmallVec::new(),
             next_step: 0,
             next_node: 0,
-            waiters,
-            deferred,
-            lost_nodes,
+            waiters: Vec::new(),
+            deferred: Vec::new(),
+            lost_nodes: Vec::new(),
         }
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.phase == Phase::Gone
     }
 
     fn on_start(&mut self) {
@@ -84,26 +95,27 @@ impl JobActor {
         if !settings.contain && !settings.prolog_at_alloc {
             return self.begin();
         }
-        let extern_step = settings
-            .contain
-            .then(|| self.open(self.bare_step(StepId::Extern)));
+        let extern_step = if settings.contain {
+            Some(self.open(self.bare_step(StepId::Extern)))
+        } else {
+            None
+        };
         for (place, &node) in (0..).zip(&self.run.nodes) {
-            let (run, extern_step) = (self.run.clone(), extern_step.clone());
-            self.outbox.to_node(
-                node,
-                NodeMessage::Prolog {
-                    run,
-                    extern_step,
-                    place,
-                },
-            );
+            let order = NodeMessage::Prolog {
+                run: self.run.clone(),
+                extern_step: extern_step.clone(),
+                place,
+            };
+            self.outbox.to_node(node, order);
         }
         self.phase = Phase::Prologs(Bits::below(self.run.nodes.len() as u32));
     }
 
     fn on_prolog_done(&mut self, node: NodeId) {
-        if let (Some(place), Phase::Prologs(running)) = (self.place_of(node), &mut self.phase) {
-            running.remove(place);
+        if let Some(index) = self.index_in_job(node)
+            && let Phase::Prologs(running) = &mut self.phase
+        {
+            running.remove(index);
             if running.is_empty() {
                 self.begin();
             }
@@ -114,9 +126,7 @@ impl JobActor {
     fn begin(&mut self) {
         self.phase = Phase::Running;
         if self.run.spec.script.is_some() || self.run.work.is_some() {
-            let place =
-                || Ok::<_, Infallible>(self.run.allocation(self.outbox.config()).batch_layout());
-            let Ok(layout) = self.layouts.get_or_place(&self.run, None, place);
+            let layout = self.layouts.of_batch_step(&self.run, self.outbox.config());
             let step = self.open(Step {
                 layout: Some(layout),
                 work: self.run.work,
@@ -171,7 +181,7 @@ impl JobActor {
         self.close_finished_steps();
         self.forget_open_steps();
         self.dismiss_waiters();
-        self.outbox.retire();
+        self.phase = Phase::Gone;
     }
 
     fn bare_step(&self, id: StepId) -> Step {
@@ -185,23 +195,12 @@ impl JobActor {
         }
     }
 
-    fn place_of(&self, node: NodeId) -> Option<u32> {
-        self.run
-            .nodes
-            .binary_search(&node)
-            .ok()
-            .map(|place| place as u32)
+    fn index_in_job(&self, node: NodeId) -> Option<u32> {
+        let index = self.run.nodes.binary_search(&node).ok()?;
+        Some(index as u32)
     }
-}
 
-impl actix::Actor for JobActor {
-    type Context = actix::Context<Self>;
-}
-
-impl actix::Handler<JobMessage> for JobActor {
-    type Result = ();
-
-    fn handle(&mut self, message: JobMessage, _: &mut Self::Context) {
+    pub fn handle(&mut self, message: JobMessage) {
         match message {
             JobMessage::Start(_) if self.phase == Phase::New => self.on_start(),
             JobMessage::Configured if self.phase == Phase::Configuring => self.on_configured(),
@@ -209,7 +208,7 @@ impl actix::Handler<JobMessage> for JobActor {
             JobMessage::Start(_) | JobMessage::Configured | JobMessage::Ending(_) => {}
             JobMessage::PrologDone(node) => self.on_prolog_done(node),
             JobMessage::CreateStep { client, spec, work } => {
-                self.on_create_step(Asking { client, spec, work })
+                self.on_create_step(StepRequest { client, spec, work })
             }
             JobMessage::StopWaiting(client) => self.on_stop_waiting(client),
             JobMessage::StepDone {

@@ -1,19 +1,11 @@
 //! Requests for steps, and the `srun`s that wait for room.
 
-use std::sync::Arc;
-
-use super::{JobActor, Phase};
+use super::{JobActor, Phase, StepRequest};
 use crate::base::{Errno, Time};
 use crate::placement::step::{NotPlaced, Shortage};
 use crate::protocol::event::StepEvent;
 use crate::protocol::{ClientMessage, ControllerMessage};
-use crate::records::{ClientId, StepSpec, WaitingStep, Work};
-
-pub(super) struct Asking {
-    pub client: ClientId,
-    pub spec: Arc<StepSpec>,
-    pub work: Option<Work>,
-}
+use crate::records::{ClientId, WaitingStep};
 
 pub(super) struct Waiter {
     record: WaitingStep,
@@ -22,30 +14,30 @@ pub(super) struct Waiter {
 }
 
 impl JobActor {
-    pub(super) fn on_create_step(&mut self, asking: Asking) {
-        let client = asking.client;
+    pub(super) fn on_create_step(&mut self, request: StepRequest) {
+        let client = request.client;
         if let Some(index) = self.running_step_of(client) {
-            return self.outbox.to_client(
-                client,
-                ClientMessage::StepCreated(self.steps[index].step.clone()),
-            );
+            let step = self.steps[index].step.clone();
+            return self
+                .outbox
+                .to_client(client, ClientMessage::StepCreated(step));
         }
         let outcome = match self.phase {
             Phase::Ending => Err(NotPlaced::Refused(Errno::AlreadyDone.into())),
-            Phase::Running if !self.suspended => self.create(&asking),
+            Phase::Running if !self.suspended => self.create(&request),
             _ => {
                 self.deferred.retain(|earlier| earlier.client != client);
-                return self.deferred.push(asking);
+                return self.deferred.push(request);
             }
         };
         match &outcome {
             Ok(()) => self.remove_waiter(client),
-            Err(NotPlaced::Busy(shortage)) => self.add_waiter(asking, *shortage),
+            Err(NotPlaced::Busy(shortage)) => self.add_waiter(request, *shortage),
             Err(NotPlaced::Refused(error) | NotPlaced::Invalid(error)) => {
                 self.remove_waiter(client);
                 self.outbox.emit(StepEvent::Refused {
                     run: self.run.id,
-                    spec: asking.spec,
+                    spec: request.spec,
                     error: error.clone(),
                 });
             }
@@ -57,7 +49,7 @@ impl JobActor {
     }
 
     pub(super) fn on_stop_waiting(&mut self, client: ClientId) {
-        self.deferred.retain(|asking| asking.client != client);
+        self.deferred.retain(|request| request.client != client);
         self.remove_waiter(client);
         if let Some(index) = self.running_step_of(client) {
             self.close_unlaunched(index);
@@ -65,14 +57,15 @@ impl JobActor {
     }
 
     pub(super) fn answer_deferred(&mut self) {
-        for asking in std::mem::take(&mut self.deferred) {
-            self.on_create_step(asking);
+        for request in std::mem::take(&mut self.deferred) {
+            self.on_create_step(request);
         }
     }
 
     /// Wakes the first few waiters, and those that have waited long.
     pub(super) fn wake_waiters(&mut self) {
-        let (scheduler, now) = (&self.outbox.config().settings.scheduler, self.outbox.now());
+        let scheduler = &self.outbox.config().settings.scheduler;
+        let now = self.outbox.now();
         let mut woken = 0;
         for waiter in &mut self.waiters {
             let due = |asked| {
@@ -91,16 +84,16 @@ impl JobActor {
     pub(super) fn dismiss_waiters(&mut self) {
         self.answer_deferred();
         if !self.waiters.is_empty() {
-            self.waiters.drain(..).for_each(|waiter| {
+            for waiter in self.waiters.drain(..) {
                 self.outbox
-                    .to_client(waiter.record.client, ClientMessage::TryAgain)
-            });
+                    .to_client(waiter.record.client, ClientMessage::TryAgain);
+            }
             self.publish_waiters();
         }
     }
 
     /// One that has waited before goes to the back.
-    fn add_waiter(&mut self, Asking { client, spec, .. }: Asking, shortage: Shortage) {
+    fn add_waiter(&mut self, StepRequest { client, spec, .. }: StepRequest, shortage: Shortage) {
         let now = self.outbox.now();
         let earlier = self.take_waiter(client);
         self.outbox.emit(StepEvent::Waiting {

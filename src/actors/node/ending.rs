@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::{Job, NodeActor, Prolog};
+use super::{JobOnNode, NodeActor, Prolog};
 use crate::base::{RunId, StepId, Time};
 use crate::protocol::event::NodeEvent;
 use crate::protocol::fault::Kind;
-use crate::protocol::{Cause, ControllerMessage, Message, NodeMessage, NodeTimer, StepMessage};
+use crate::protocol::{Cause, ControllerMessage, NodeTimer, StepMessage};
 use crate::release::rules;
 
 const LEAST_KILL_WAIT: Duration = Duration::from_secs(5);
@@ -36,9 +36,9 @@ impl NodeActor {
         let index = match self.find(run) {
             Some(index) if self.jobs[index].ending.is_some() => return,
             Some(index) => index,
-            None if self.is_revoked(run) => return self.report(run, false),
+            None if self.is_revoked(run) => return self.report(run, 0),
             None => {
-                self.jobs.push(Job::new(run, Prolog::Done));
+                self.jobs.push(JobOnNode::new(run, Prolog::Done));
                 self.jobs.len() - 1
             }
         };
@@ -80,28 +80,24 @@ impl NodeActor {
     }
 
     fn kill_time(&self, since: Time) -> Time {
-        since
-            + self
-                .outbox
-                .config()
-                .settings
-                .timers
-                .kill_wait
-                .max(LEAST_KILL_WAIT)
+        let kill_wait = self.outbox.config().settings.timers.kill_wait;
+        since + kill_wait.max(LEAST_KILL_WAIT)
     }
 
     pub(super) fn on_step_gone(&mut self, run: RunId, step: StepId, thawed: bool) {
         let Some(index) = self.find(run) else { return };
         let job = &mut self.jobs[index];
-        let Some(place) = job.steps.iter().position(|payload| payload.step.id == step) else {
+        let Some(gone) = job.steps.iter().position(|payload| payload.step.id == step) else {
             return;
         };
-        job.steps.remove(place);
+        job.steps.remove(gone);
         let Some(Ending { cause, since }) = job.ending else {
             return;
         };
         match job.steps.len() {
-            0 => self.await_poll(index, since, thawed),
+            // The node had been waiting for the frozen daemon's answer, and looks again after it.
+            0 if thawed => self.await_poll(index, self.outbox.now() + SECOND),
+            0 => self.await_poll(index, self.next_look(since)),
             1 if self.outbox.has(rules::EXTERN_WAITS_FOR_STEPS) => {
                 self.end_steps(run, Some(cause), since, |step| step == StepId::Extern);
             }
@@ -109,68 +105,66 @@ impl NodeActor {
         }
     }
 
+    /// When the node next looks for the steps of a job that it has been ending since `since`. It
+    /// starts afresh after SIGKILL.
+    fn next_look(&self, since: Time) -> Time {
+        let now = self.outbox.now();
+        let kill_time = self.kill_time(since);
+        if now < kill_time {
+            (since + next_poll(now - since)).min(kill_time)
+        } else {
+            kill_time + next_poll(now - kill_time)
+        }
+    }
+
     /// The looks that found a step still there changed nothing, so only the last one gets a timer.
-    fn await_poll(&mut self, index: usize, since: Time, thawed: bool) {
-        let (now, kill_time) = (self.outbox.now(), self.kill_time(since));
-        let due = match now {
-            _ if thawed => now + SECOND,
-            _ if now < kill_time => (since + next_poll(now - since)).min(kill_time),
-            _ => kill_time + next_poll(now - kill_time),
-        };
-        if due <= now {
+    fn await_poll(&mut self, index: usize, due: Time) {
+        if due <= self.outbox.now() {
             self.run_epilog(index);
         } else {
-            self.outbox.send_at(
-                due,
-                Message::Node(
-                    self.id,
-                    NodeMessage::Timer(self.jobs[index].run, NodeTimer::Poll),
-                ),
-            );
+            self.set_timer(due, self.jobs[index].run, NodeTimer::Poll);
         }
     }
 
     pub(super) fn run_epilog(&mut self, index: usize) {
         let run = self.jobs[index].run;
-        let Some(slow) = self.outbox.meet(Kind::SlowEpilog, self.subject(run)) else {
-            return self.end_epilog(index);
-        };
-        self.outbox.send_after(
-            slow.delay(),
-            Message::Node(self.id, NodeMessage::Timer(run, NodeTimer::EpilogEnded)),
-        );
+        match self.outbox.hit_by(Kind::SlowEpilog, self.subject(run)) {
+            Some(slow) => self.set_timer(
+                self.outbox.now() + slow.delay(),
+                run,
+                NodeTimer::EpilogEnded,
+            ),
+            None => self.end_epilog(index),
+        }
     }
 
     pub(super) fn end_epilog(&mut self, index: usize) {
-        let (run, now) = (self.jobs.remove(index).run, self.outbox.now());
-        while self.revoked.len() >= MOST_REVOKED
-            || self
-                .revoked
-                .front()
-                .is_some_and(|it| it.1 + REVOKED_FOR < now)
+        let run = self.jobs.remove(index).run;
+        self.revoke(run);
+        let failure = self.outbox.hit_by(Kind::FailingEpilog, self.subject(run));
+        self.report(run, failure.map_or(0, |hit| hit.exit_status()));
+    }
+
+    fn revoke(&mut self, run: RunId) {
+        let now = self.outbox.now();
+        while let Some(&(_, oldest)) = self.revoked.front()
+            && (self.revoked.len() >= MOST_REVOKED || oldest + REVOKED_FOR < now)
         {
             self.revoked.pop_front();
         }
         self.revoked.push_back((run, now));
-        let failure = self.outbox.meet(Kind::FailingEpilog, self.subject(run));
-        if let Some(hit) = &failure {
-            let status = hit.fault.settings.exit.unwrap_or(1);
-            self.outbox.emit(NodeEvent::EpilogFailed {
-                run,
-                node: self.id,
-                status,
-            });
-        }
-        self.report(run, failure.is_some());
     }
 
-    fn report(&self, run: RunId, failed: bool) {
+    /// Tells the controller that the job has left, after an epilog that exited with `status`.
+    fn report(&self, run: RunId, status: u8) {
+        let node = self.id;
+        let failed = status != 0;
+        if failed {
+            self.outbox
+                .emit(NodeEvent::EpilogFailed { run, node, status });
+        }
         self.outbox
-            .to_controller(ControllerMessage::EpilogComplete {
-                run,
-                node: self.id,
-                failed,
-            });
+            .to_controller(ControllerMessage::EpilogComplete { run, node, failed });
     }
 }
 
@@ -180,9 +174,11 @@ fn next_poll(waited: Duration) -> Duration {
         from + ((Time::ZERO + (waited - from)).tick_from(period) - Time::ZERO)
     };
     let slow_from = EAGER_POLLS + 10 * SECOND;
-    match waited {
-        _ if waited <= EAGER_POLLS => waited,
-        _ if waited <= slow_from => round_up(EAGER_POLLS, SECOND),
-        _ => round_up(slow_from, SLOW_POLL),
+    if waited <= EAGER_POLLS {
+        waited
+    } else if waited <= slow_from {
+        round_up(EAGER_POLLS, SECOND)
+    } else {
+        round_up(slow_from, SLOW_POLL)
     }
 }

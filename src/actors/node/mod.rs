@@ -11,18 +11,18 @@ use smallvec::SmallVec;
 use crate::base::{Bits, NodeId, RunId, Signal, StepId, Time};
 use crate::protocol::fault::Subject;
 use crate::protocol::{
-    Cause, ControllerMessage, Health, Machine, NodeMessage, NodeTimer, Outbox, Payload, Reach,
-    Registration, StepKey, StepMessage, Target,
+    Cause, ControllerMessage, Hardware, Health, Message, NodeMessage, NodeTimer, Outbox, Payload,
+    Reach, Registration, StepKey, StepMessage, Target,
 };
 use crate::records::Step;
 
-/// What a program gets when its GPU fails under it.
+/// SIGABRT, which a program gets when its GPU fails under it.
 const ABORT: Signal = Signal(6);
 
 pub struct NodeActor {
     id: NodeId,
     outbox: Outbox,
-    jobs: SmallVec<[Job; 1]>,
+    jobs: SmallVec<[JobOnNode; 1]>,
     /// Jobs that it has lately seen off, and when. Their credentials stay revoked.
     revoked: VecDeque<(RunId, Time)>,
     boot: Time,
@@ -30,7 +30,7 @@ pub struct NodeActor {
 }
 
 /// A job's presence on this node.
-struct Job {
+struct JobOnNode {
     run: RunId,
     prolog: Prolog,
     /// The job's actor has asked for the prolog, and awaits its end.
@@ -50,15 +50,14 @@ enum Prolog {
     Failed,
 }
 
-impl Job {
+impl JobOnNode {
     fn new(run: RunId, prolog: Prolog) -> Self {
-        let (queued, steps) = Default::default();
         Self {
             run,
             prolog,
             awaited: false,
-            queued,
-            steps,
+            queued: Vec::new(),
+            steps: SmallVec::new(),
             suspended: false,
             ending: None,
         }
@@ -81,23 +80,20 @@ impl NodeActor {
         self.jobs.iter().position(|job| job.run == run)
     }
 
+    fn set_timer(&self, due: Time, run: RunId, timer: NodeTimer) {
+        let message = Message::Node(self.id, NodeMessage::Timer(run, timer));
+        self.outbox.send_at(due, message);
+    }
+
     fn subject(&self, run: RunId) -> Subject {
         Subject {
-            node: Some(self.id),
             job: Some(run.job),
-            ..Subject::default()
+            ..self.id.into()
         }
     }
 
     fn tell(&self, step: &Step, message: StepMessage) {
-        self.outbox.to_step(
-            StepKey {
-                run: step.run.id,
-                step: step.id,
-                node: self.id,
-            },
-            message,
-        );
+        self.outbox.to_step(StepKey::of(step, self.id), message);
     }
 
     fn steps_of(&self, run: RunId) -> impl Iterator<Item = &Arc<Step>> {
@@ -115,43 +111,40 @@ impl NodeActor {
             Target::BatchShell => step == StepId::Batch,
             Target::Full => step != StepId::Extern,
         };
-        let reach = if target == Target::BatchShell {
-            Reach::Tasks
-        } else {
-            Reach::All
+        let reach = match target {
+            Target::BatchShell => Reach::Tasks,
+            _ => Reach::All,
+        };
+        let message = match target {
+            Target::TasksOf(_) => StepMessage::KillTasks { rank: None, signal },
+            _ => StepMessage::Signal {
+                signal,
+                reach,
+                cause,
+            },
         };
         for step in self.steps_of(run).filter(|step| is_meant(step.id)) {
-            self.tell(
-                step,
-                match target {
-                    Target::TasksOf(_) => StepMessage::Strike {
-                        rank: None,
-                        signal,
-                        out_of_memory: false,
-                    },
-                    _ => StepMessage::Signal {
-                        signal,
-                        reach,
-                        cause,
-                    },
-                },
-            );
+            self.tell(step, message.clone());
         }
     }
 
-    fn set_suspended(&mut self, run: RunId, suspended: bool) {
-        self.find(run)
-            .into_iter()
-            .for_each(|index| self.jobs[index].suspended = suspended);
+    fn suspend(&mut self, run: RunId) {
+        if let Some(index) = self.find(run) {
+            self.jobs[index].suspended = true;
+        }
+        self.tell_steps_with_tasks(run, &StepMessage::Suspend);
+    }
+
+    fn resume(&mut self, run: RunId) {
+        if let Some(index) = self.find(run) {
+            self.jobs[index].suspended = false;
+        }
+        self.tell_steps_with_tasks(run, &StepMessage::Resume);
+    }
+
+    fn tell_steps_with_tasks(&self, run: RunId, message: &StepMessage) {
         for step in self.steps_of(run).filter(|step| step.id != StepId::Extern) {
-            self.tell(
-                step,
-                if suspended {
-                    StepMessage::Suspend
-                } else {
-                    StepMessage::Resume
-                },
-            );
+            self.tell(step, message.clone());
         }
     }
 
@@ -168,54 +161,54 @@ impl NodeActor {
             runs,
             lost_gpus: self.lost_gpus.clone(),
         };
-        self.outbox
-            .to_controller(ControllerMessage::Health(Health::Registration(Box::new(
-                registration,
-            ))));
+        let health = Health::Registration(Box::new(registration));
+        self.outbox.to_controller(ControllerMessage::Health(health));
     }
 
-    fn suffer(&mut self, event: Machine) {
+    fn on_hardware(&mut self, event: Hardware) {
         match event {
-            Machine::Crash => {
-                let jobs = std::mem::take(&mut self.jobs);
-                jobs.iter()
-                    .flat_map(|job| &job.steps)
-                    .for_each(|it| self.tell(&it.step, StepMessage::Vanish));
-                return;
+            Hardware::Crash => return self.crash(),
+            Hardware::Boot => {
+                // The controller tells a reboot by a later time of boot.
+                let later = Time::from_micros(self.boot.micros() + 1);
+                self.boot = self.outbox.now().max(later);
             }
-            // The controller tells a reboot by a later time of boot.
-            Machine::Boot => {
-                self.boot = self
-                    .outbox
-                    .now()
-                    .max(Time::from_micros(self.boot.micros() + 1))
-            }
-            Machine::LoseGpu(gpu) => {
+            Hardware::LoseGpu(gpu) => {
                 self.lost_gpus.insert(gpu);
-                self.jobs
-                    .iter()
-                    .for_each(|job| self.abort_users_of(gpu, job));
+                for job in &self.jobs {
+                    self.abort_users_of(gpu, job);
+                }
             }
-            Machine::RegainGpu(gpu) => self.lost_gpus.remove(gpu),
+            Hardware::RegainGpu(gpu) => self.lost_gpus.remove(gpu),
         }
         self.register();
     }
 
+    fn crash(&mut self) {
+        for job in std::mem::take(&mut self.jobs) {
+            for payload in &job.steps {
+                self.tell(&payload.step, StepMessage::NodeCrashed);
+            }
+        }
+    }
+
     /// A script counts as using a GPU only while it runs no step on it.
-    fn abort_users_of(&self, gpu: u32, job: &Job) {
-        let users = || {
-            job.steps
-                .iter()
-                .filter(|it| it.layout().is_some_and(|layout| layout.gpus.contains(gpu)))
-        };
-        let has_step = users().any(|user| user.step.id != StepId::Batch);
-        for user in users().filter(|user| user.step.id != StepId::Batch || !has_step) {
+    fn abort_users_of(&self, gpu: u32, job: &JobOnNode) {
+        let mut users: Vec<&Step> = job
+            .steps
+            .iter()
+            .filter(|payload| payload.layout().is_some_and(|it| it.gpus.contains(gpu)))
+            .map(|payload| &*payload.step)
+            .collect();
+        if users.iter().any(|step| step.id != StepId::Batch) {
+            users.retain(|step| step.id != StepId::Batch);
+        }
+        for step in users {
             self.tell(
-                &user.step,
-                StepMessage::Strike {
+                step,
+                StepMessage::KillTasks {
                     rank: None,
                     signal: ABORT,
-                    out_of_memory: false,
                 },
             );
         }
@@ -223,24 +216,17 @@ impl NodeActor {
 
     fn on_timer(&mut self, run: RunId, timer: NodeTimer) {
         let Some(index) = self.find(run) else { return };
+        // The job may have come back since a crash, with a timer of its former stay still set.
+        let is_ending = self.jobs[index].ending.is_some();
         match timer {
             NodeTimer::PrologEnded => self.end_prolog(index),
-            // The job may have come back since a crash, with a timer of its former stay still set.
-            _ if self.jobs[index].ending.is_none() => {}
-            NodeTimer::Poll => self.run_epilog(index),
-            NodeTimer::EpilogEnded => self.end_epilog(index),
+            NodeTimer::Poll if is_ending => self.run_epilog(index),
+            NodeTimer::EpilogEnded if is_ending => self.end_epilog(index),
+            NodeTimer::Poll | NodeTimer::EpilogEnded => {}
         }
     }
-}
 
-impl actix::Actor for NodeActor {
-    type Context = actix::Context<Self>;
-}
-
-impl actix::Handler<NodeMessage> for NodeActor {
-    type Result = ();
-
-    fn handle(&mut self, message: NodeMessage, _: &mut Self::Context) {
+    pub fn handle(&mut self, message: NodeMessage) {
         match message {
             NodeMessage::Prolog {
                 run,
@@ -259,13 +245,13 @@ impl actix::Handler<NodeMessage> for NodeActor {
             NodeMessage::EndStep { run, step, cause } => {
                 self.end_steps(run, cause, self.outbox.now(), |id| id == step)
             }
-            NodeMessage::Suspend(run) => self.set_suspended(run, true),
-            NodeMessage::Resume(run) => self.set_suspended(run, false),
+            NodeMessage::Suspend(run) => self.suspend(run),
+            NodeMessage::Resume(run) => self.resume(run),
             NodeMessage::Terminate { run, cause } => self.on_terminate(run, cause),
             NodeMessage::StepGone { run, step, thawed } => self.on_step_gone(run, step, thawed),
             NodeMessage::Ping => self.register(),
             NodeMessage::Timer(run, timer) => self.on_timer(run, timer),
-            NodeMessage::Machine(event) => self.suffer(event),
+            NodeMessage::Hardware(event) => self.on_hardware(event),
         }
     }
 }

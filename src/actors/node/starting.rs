@@ -1,131 +1,149 @@
 //! The prolog, and the launch of steps.
 
-use super::{Job, NodeActor, Prolog};
-use crate::base::{Errno, Exit, Refusal, RunId, Signal, SlurmError, StepId};
+use super::{JobOnNode, NodeActor, Prolog};
+use crate::base::{Errno, Exit, RunId, Signal, SlurmError, StepId};
 use crate::protocol::event::NodeEvent;
 use crate::protocol::fault::Kind;
 use crate::protocol::{
-    ClientMessage, ControllerMessage, JobMessage, Message, NodeMessage, NodeTimer, Payload,
-    StepMessage,
+    ClientMessage, ControllerMessage, JobMessage, NodeTimer, Payload, StepMessage,
 };
 use crate::records::StepState;
 
+/// Slurm takes the number of a launch's error for a wait status, so accounting shows its low seven
+/// bits as a signal.
+const CREDENTIAL_REVOKED: Signal = Signal(39);
+const CPU_BIND_ERROR: Signal = Signal(64);
+const CPU_LAYOUT_ERROR: Signal = Signal(65);
+
+/// How a job stands that is to start something here. The number is its index in `jobs`.
+enum Arrival {
+    First(usize),
+    Known(usize),
+    /// It is ending, or has left.
+    TooLate,
+}
+
 impl NodeActor {
     pub(super) fn on_prolog(&mut self, run: RunId, extern_step: Option<Payload>) {
-        let Some((index, is_new)) = self.admit(run) else {
-            return;
-        };
-        let job = &mut self.jobs[index];
-        if std::mem::replace(&mut job.awaited, true) {
-            return;
-        }
-        match job.prolog {
-            Prolog::RunningSince(_) if is_new => self.run_prolog(index, extern_step),
-            Prolog::Done => self.open(index, extern_step),
-            _ => job.queued.extend(extern_step),
+        match self.arrive(run) {
+            Arrival::First(index) => {
+                self.jobs[index].awaited = true;
+                self.run_prolog(index, extern_step);
+            }
+            Arrival::Known(index) if !self.jobs[index].awaited => {
+                let job = &mut self.jobs[index];
+                job.awaited = true;
+                if job.prolog == Prolog::Done {
+                    self.open(index, extern_step);
+                } else {
+                    job.queued.extend(extern_step);
+                }
+            }
+            // A repeated order changes nothing.
+            Arrival::Known(_) | Arrival::TooLate => {}
         }
     }
 
     pub(super) fn on_launch(&mut self, payload: Payload) {
-        match self.admit(payload.step.run.id) {
-            None => self.refuse(&payload, Errno::CredentialRevoked.into()),
-            Some((index, true)) => self.run_prolog(index, Some(payload)),
-            Some((index, _)) if self.jobs[index].prolog == Prolog::Done => {
-                self.launch(index, payload)
+        match self.arrive(payload.step.run.id) {
+            Arrival::First(index) => self.run_prolog(index, Some(payload)),
+            Arrival::Known(index) if self.jobs[index].prolog == Prolog::Done => {
+                self.launch(index, payload);
             }
-            Some((index, _)) => self.jobs[index].queued.push(payload),
+            Arrival::Known(index) => self.jobs[index].queued.push(payload),
+            Arrival::TooLate => self.refuse(&payload, Errno::CredentialRevoked.into()),
         }
     }
 
-    /// The place of a job that may start something here, and whether it is new.
-    fn admit(&mut self, run: RunId) -> Option<(usize, bool)> {
+    fn arrive(&mut self, run: RunId) -> Arrival {
         match self.find(run) {
-            Some(index) => self.jobs[index].ending.is_none().then_some((index, false)),
-            None if self.is_revoked(run) => None,
+            Some(index) if self.jobs[index].ending.is_some() => Arrival::TooLate,
+            Some(index) => Arrival::Known(index),
+            None if self.is_revoked(run) => Arrival::TooLate,
             None => {
-                self.jobs
-                    .push(Job::new(run, Prolog::RunningSince(self.outbox.now())));
-                Some((self.jobs.len() - 1, true))
+                let prolog = Prolog::RunningSince(self.outbox.now());
+                self.jobs.push(JobOnNode::new(run, prolog));
+                Arrival::First(self.jobs.len() - 1)
             }
         }
     }
 
     fn run_prolog(&mut self, index: usize, first: Option<Payload>) {
         let run = self.jobs[index].run;
-        if let Some(slow) = self.outbox.meet(Kind::SlowProlog, self.subject(run)) {
-            let ended = NodeMessage::Timer(run, NodeTimer::PrologEnded);
-            self.outbox
-                .send_after(slow.delay(), Message::Node(self.id, ended));
-            self.jobs[index].queued.extend(first);
-        } else if self.prolog_succeeds(index) {
-            self.open(index, first);
-        } else {
-            self.jobs[index].queued.extend(first);
+        if let Some(slow) = self.outbox.hit_by(Kind::SlowProlog, self.subject(run)) {
+            self.set_timer(
+                self.outbox.now() + slow.delay(),
+                run,
+                NodeTimer::PrologEnded,
+            );
+        } else if self.finish_prolog(index) == Some(Prolog::Done) {
+            return self.open(index, first);
         }
+        self.jobs[index].queued.extend(first);
     }
 
     pub(super) fn end_prolog(&mut self, index: usize) {
-        let succeeded = self.prolog_succeeds(index);
+        let outcome = self.finish_prolog(index);
         if self.jobs[index].ending.is_some() {
             self.begin_ending(index);
-        } else if succeeded {
+        } else if outcome == Some(Prolog::Done) {
             let queued = std::mem::take(&mut self.jobs[index].queued);
             self.open(index, queued);
         }
     }
 
-    fn prolog_succeeds(&mut self, index: usize) -> bool {
-        let (run, node) = (self.jobs[index].run, self.id);
-        let Prolog::RunningSince(start) = self.jobs[index].prolog else {
-            return false;
+    /// Gives the prolog's outcome, or `None` if it was not running.
+    fn finish_prolog(&mut self, index: usize) -> Option<Prolog> {
+        let JobOnNode {
+            run,
+            prolog: Prolog::RunningSince(start),
+            ..
+        } = self.jobs[index]
+        else {
+            return None;
         };
-        let failure = self.outbox.meet(Kind::FailingProlog, self.subject(run));
-        let status = failure.map_or(0, |hit| hit.fault.settings.exit.unwrap_or(1));
+        let node = self.id;
+        let failure = self.outbox.hit_by(Kind::FailingProlog, self.subject(run));
+        let status = failure.map_or(0, |hit| hit.exit_status());
         self.outbox.emit(NodeEvent::PrologEnded {
             run,
             node,
             seconds: self.outbox.now().secs_since(start),
             status,
         });
-        self.jobs[index].prolog = if status == 0 {
-            Prolog::Done
+        if status == 0 {
+            self.jobs[index].prolog = Prolog::Done;
         } else {
-            Prolog::Failed
-        };
-        if status != 0 {
+            self.jobs[index].prolog = Prolog::Failed;
             self.outbox
                 .to_controller(ControllerMessage::PrologFailed { run, node });
         }
-        status == 0
+        Some(self.jobs[index].prolog)
     }
 
     /// Starts what waited for the prolog, and tells the job if it did too.
     fn open(&mut self, index: usize, payloads: impl IntoIterator<Item = Payload>) {
-        payloads
-            .into_iter()
-            .for_each(|payload| self.launch(index, payload));
-        if self.jobs[index].awaited {
-            self.outbox
-                .to_job(self.jobs[index].run, JobMessage::PrologDone(self.id));
+        for payload in payloads {
+            self.launch(index, payload);
+        }
+        let job = &self.jobs[index];
+        if job.awaited {
+            self.outbox.to_job(job.run, JobMessage::PrologDone(self.id));
         }
     }
 
     fn launch(&mut self, index: usize, payload: Payload) {
         let step = &payload.step;
-        if let Some(error) = step
-            .layout
-            .as_ref()
-            .and_then(|layout| layout.launch_error.clone())
+        if let Some(layout) = &step.layout
+            && let Some(error) = &layout.launch_error
         {
-            return self.refuse(&payload, error);
+            return self.refuse(&payload, error.clone());
         }
-        self.tell(
-            step,
-            StepMessage::Start {
-                step: step.clone(),
-                place: payload.place,
-            },
-        );
+        let start = StepMessage::Start {
+            step: step.clone(),
+            place: payload.place,
+        };
+        self.tell(step, start);
         if self.jobs[index].suspended && step.id != StepId::Extern {
             self.tell(step, StepMessage::Suspend);
         }
@@ -134,39 +152,41 @@ impl NodeActor {
 
     /// Turns away the steps that waited for a job that is now ending.
     pub(super) fn refuse_queued(&mut self, index: usize) {
-        std::mem::take(&mut self.jobs[index].queued)
-            .iter()
-            .for_each(|payload| self.refuse(payload, Errno::CredentialRevoked.into()));
+        for payload in std::mem::take(&mut self.jobs[index].queued) {
+            self.refuse(&payload, Errno::CredentialRevoked.into());
+        }
     }
 
-    /// The controller closes the row of a batch or extern step that never started.
     fn refuse(&self, payload: &Payload, error: SlurmError) {
-        let (key, node) = (payload.key(), self.id);
+        let key = payload.key();
+        // The controller closes the row of a batch or extern step that never started.
         if matches!(key.step, StepId::Batch | StepId::Extern) {
             return;
         }
-        // Slurm takes the error's number for a wait status, so that its low bits read as a signal.
-        let exit = Exit::Signal(Signal(match error.reason {
-            Refusal::Errno(Errno::CpuLayoutError) => 65,
-            Refusal::Errno(Errno::CredentialRevoked) => 39,
-            _ => 64,
-        }));
+        let signal = if error.is(Errno::CredentialRevoked) {
+            CREDENTIAL_REVOKED
+        } else if error.is(Errno::CpuLayoutError) {
+            CPU_LAYOUT_ERROR
+        } else {
+            CPU_BIND_ERROR
+        };
         self.outbox.emit(NodeEvent::LaunchRefused {
             key,
             error: Box::new(error.clone()),
         });
         if let Some(client) = payload.step.client {
-            self.outbox
-                .to_client(client, ClientMessage::LaunchFailed { node, error });
+            let failure = ClientMessage::LaunchFailed {
+                node: self.id,
+                error,
+            };
+            self.outbox.to_client(client, failure);
         }
-        self.outbox.to_job(
-            key.run,
-            JobMessage::StepDone {
-                step: key.step,
-                node,
-                state: StepState::Cancelled,
-                exit,
-            },
-        );
+        let done = JobMessage::StepDone {
+            step: key.step,
+            node: self.id,
+            state: StepState::Cancelled,
+            exit: Exit::Signal(signal),
+        };
+        self.outbox.to_job(key.run, done);
     }
 }

@@ -10,7 +10,7 @@ use crate::base::{Bits, Exit, Signal, StepId};
 use crate::protocol::event::NodeEvent;
 use crate::protocol::fault::FaultId;
 use crate::protocol::{
-    Address, ClientMessage, Effect, Envelope, Message, Outbox, Payload, Reach, StepKey,
+    Address, ClientMessage, Effect, Envelope, Leg, Message, Outbox, Payload, Reach, StepKey,
     StepMessage, StepTimer, TimerId,
 };
 use crate::records::StepState;
@@ -26,10 +26,12 @@ pub struct StepActor {
     /// The rank that the kernel is killing for its memory.
     out_of_memory: Option<u32>,
     suspended: bool,
+    /// It has written why it is being ended.
     noticed: bool,
     terminating: bool,
     /// `KillWait`, and then `UnkillableStepTimeout`.
     deadline: Option<TimerId>,
+    /// The SIGSTOP that follows SIGTSTP.
     stop: Option<TimerId>,
 }
 
@@ -41,11 +43,17 @@ enum Phase {
     /// The extern step's daemon is frozen.
     Hung(FaultId),
     /// Nothing is left but to tell the job.
-    Over {
-        state: StepState,
-        thawed: bool,
-        delayed: bool,
-    },
+    Reporting(Report),
+    /// It has told the job, or its node has crashed.
+    Gone,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Report {
+    state: StepState,
+    /// The daemon had been frozen, with its node waiting for an answer.
+    thawed: bool,
+    leg: Leg,
 }
 
 impl StepActor {
@@ -66,6 +74,10 @@ impl StepActor {
         }
     }
 
+    pub fn is_gone(&self) -> bool {
+        self.phase == Phase::Gone
+    }
+
     fn is_extern(&self) -> bool {
         self.key.step == StepId::Extern
     }
@@ -79,21 +91,20 @@ impl StepActor {
     }
 
     fn when_healed(&self, fault: FaultId, timer: StepTimer) {
-        self.outbox.park(
-            fault,
-            Envelope {
-                from: Address::Step(self.key),
-                message: self.timer(timer),
-            },
-        );
+        let envelope = Envelope {
+            from: Address::Step(self.key),
+            message: self.timer(timer),
+        };
+        self.outbox.park(fault, envelope);
     }
 
     fn cancel_timers(&mut self) {
-        self.deadline
-            .take()
+        for timer in [self.deadline.take(), self.stop.take()]
             .into_iter()
-            .chain(self.stop.take())
-            .for_each(|timer| self.outbox.cancel(timer));
+            .flatten()
+        {
+            self.outbox.cancel(timer);
+        }
     }
 
     fn running_ranks(&self) -> impl Iterator<Item = u32> {
@@ -114,24 +125,27 @@ impl StepActor {
         }
     }
 
-    fn strike(&mut self, rank: Option<u32>, signal: Signal, out_of_memory: bool) {
-        let victim = self
+    fn kill_tasks(&self, rank: Option<u32>, signal: Signal) {
+        if self
             .running_ranks()
-            .find(|running| rank.is_none_or(|rank| rank == *running));
-        if self.phase != Phase::Running || victim.is_none() {
-            return;
+            .any(|running| rank.is_none_or(|rank| rank == running))
+        {
+            self.deliver(signal, rank.map_or(Reach::All, Reach::Rank));
         }
-        if out_of_memory {
-            self.out_of_memory = victim;
-        }
-        self.deliver(signal, rank.map_or(Reach::All, Reach::Rank));
     }
 
+    fn run_out_of_memory(&mut self, rank: u32) {
+        if self.running_ranks().any(|running| running == rank) {
+            self.out_of_memory = Some(rank);
+            self.deliver(Signal::KILL, Reach::Rank(rank));
+        }
+    }
+
+    /// `ranks` is `None` for all that had not ended.
     fn tasks_ended(&mut self, ranks: Option<Vec<u32>>, exit: Exit) {
-        let is_meant = |rank: &u32| {
-            !self.ended.contains(*rank) && ranks.as_ref().is_none_or(|it| it.contains(rank))
-        };
-        let out_of_memory = self.out_of_memory.as_ref().is_some_and(is_meant);
+        let out_of_memory = self.out_of_memory.is_some_and(|rank| {
+            !self.ended.contains(rank) && ranks.as_ref().is_none_or(|ranks| ranks.contains(&rank))
+        });
         if out_of_memory {
             self.notice(self.out_of_memory_notice());
         }
@@ -139,70 +153,64 @@ impl StepActor {
             && !self.noticed
             && !self.terminating
         {
-            let killed = ranks
+            let key = self.key;
+            for rank in ranks
                 .clone()
-                .unwrap_or_else(|| self.running_ranks().collect());
-            killed.into_iter().for_each(|rank| {
-                self.outbox.emit(NodeEvent::TaskKilled {
-                    key: self.key,
-                    rank,
-                    signal,
-                })
-            });
+                .unwrap_or_else(|| self.running_ranks().collect())
+            {
+                self.outbox
+                    .emit(NodeEvent::TaskKilled { key, rank, signal });
+            }
         }
         // On one node a signal outranks an exit code, unlike across nodes.
         self.exit = std::cmp::max_by_key(self.exit, exit, |exit| {
             (matches!(exit, Exit::Signal(_)), exit.wait_status())
         });
+        for &rank in ranks.iter().flatten() {
+            self.ended.insert(rank);
+        }
         let tasks = self.payload.layout().map_or(0, |layout| layout.tasks.len());
-        let all_ended = ranks.as_ref().is_none_or(|ranks| {
-            ranks.iter().for_each(|&rank| self.ended.insert(rank));
-            self.ended.len() as usize >= tasks
+        let all_ended = ranks.is_none() || self.ended.len() as usize >= tasks;
+        self.tell_client(ClientMessage::TasksEnded {
+            node: self.key.node,
+            ranks,
+            exit,
+            out_of_memory,
         });
-        self.tell_client(ranks, exit, out_of_memory);
         if all_ended {
             self.finish();
         }
     }
 
-    fn tell_client(&self, ranks: Option<Vec<u32>>, exit: Exit, out_of_memory: bool) {
+    fn tell_client(&self, message: ClientMessage) {
+        let step = &self.payload.step;
         // The script of a generated job waits only for the whole step.
-        if let Some(client) = self
-            .payload
-            .step
-            .client
-            .filter(|_| self.payload.step.work.is_none())
+        if let Some(client) = step.client
+            && step.work.is_none()
         {
-            self.outbox.to_client(
-                client,
-                ClientMessage::TasksEnded {
-                    node: self.key.node,
-                    ranks,
-                    exit,
-                    out_of_memory,
-                },
-            );
+            self.outbox.to_client(client, message);
         }
     }
 
-    fn vanish(&mut self) {
+    fn on_crash(&mut self) {
         self.outbox.emit(NodeEvent::StepLost(self.key));
-        self.retire();
+        self.exit_daemon();
     }
 
-    fn retire(&mut self) {
+    fn exit_daemon(&mut self) {
         self.cancel_timers();
         if !self.is_extern() {
-            let has_ended =
-                self.key.step == StepId::Batch && matches!(self.phase, Phase::Over { .. });
-            let spares_srun =
-                has_ended && !self.terminating && !self.outbox.config().settings.tracks_by_cgroup;
+            let script_ended =
+                self.key.step == StepId::Batch && matches!(self.phase, Phase::Reporting(_));
+            let spares_srun = script_ended
+                && !self.terminating
+                && !self.outbox.config().settings.tracks_by_cgroup;
             self.outbox.to_driver(Effect::Discard {
                 key: self.key,
                 spares_srun,
             });
         }
-        self.outbox.retire();
+        self.phase = Phase::Gone;
     }
 
     fn on_timer(&mut self, timer: StepTimer) {
@@ -214,36 +222,31 @@ impl StepActor {
             StepTimer::Report => self.report(),
         }
     }
-}
 
-impl actix::Actor for StepActor {
-    type Context = actix::Context<Self>;
-}
-
-impl actix::Handler<StepMessage> for StepActor {
-    type Result = ();
-
-    fn handle(&mut self, message: StepMessage, _: &mut Self::Context) {
-        match message {
-            StepMessage::Start { .. } => self.start(),
-            StepMessage::Vanish => self.vanish(),
-            StepMessage::Timer(timer) => self.on_timer(timer),
-            _ if matches!(self.phase, Phase::Hung(_) | Phase::Over { .. }) => {}
-            StepMessage::Signal {
-                signal,
-                reach,
-                cause,
-            } => self.signal(signal, reach, cause),
-            StepMessage::Terminate { cause, kill_at } => self.terminate(cause, kill_at),
-            _ if self.phase != Phase::Running => {}
-            StepMessage::TasksEnded { ranks, exit } => self.tasks_ended(ranks, exit),
-            StepMessage::Suspend => self.suspend(),
-            StepMessage::Resume => self.resume(),
-            StepMessage::Strike {
-                rank,
-                signal,
-                out_of_memory,
-            } => self.strike(rank, signal, out_of_memory),
+    pub fn handle(&mut self, message: StepMessage) {
+        use Phase::{Running, Unkillable};
+        match (message, self.phase) {
+            (StepMessage::Start { .. }, _) => self.start(),
+            (StepMessage::NodeCrashed, _) => self.on_crash(),
+            (StepMessage::Timer(timer), _) => self.on_timer(timer),
+            (
+                StepMessage::Signal {
+                    signal,
+                    reach,
+                    cause,
+                },
+                Running | Unkillable(..),
+            ) => self.signal(signal, reach, cause),
+            (StepMessage::Terminate { cause, kill_at }, Running | Unkillable(..)) => {
+                self.terminate(cause, kill_at)
+            }
+            (StepMessage::TasksEnded { ranks, exit }, Running) => self.tasks_ended(ranks, exit),
+            (StepMessage::Suspend, Running) => self.suspend(),
+            (StepMessage::Resume, Running) => self.resume(),
+            (StepMessage::KillTasks { rank, signal }, Running) => self.kill_tasks(rank, signal),
+            (StepMessage::OutOfMemory { rank }, Running) => self.run_out_of_memory(rank),
+            // The daemon is frozen, or its processes no longer respond.
+            _ => {}
         }
     }
 }

@@ -23,17 +23,19 @@ impl StepActor {
     }
 
     pub(super) fn announce_end(&mut self, signal: Signal, cause: Option<Cause>) {
-        let names_signal = self.outbox.has(rules::NOTICES_NAME_SIGNAL);
-        self.announce_cancellation(match cause {
+        let why = match cause {
             Some(Cause::Failed(signal)) => return self.announce_job_failure(signal),
             Some(Cause::TimeLimit) => " DUE TO TIME LIMIT",
             Some(Cause::Preempted) => " DUE TO PREEMPTION",
             Some(Cause::Requeued) => " DUE TO JOB REQUEUE",
             Some(Cause::NodeFailure(_)) => " DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS",
-            _ if !names_signal => "",
-            _ if signal == Signal::KILL => " DUE to SIGNAL Killed",
-            _ => " DUE to SIGNAL Terminated",
-        });
+            _ => match (self.outbox.has(rules::NOTICES_NAME_SIGNAL), signal) {
+                (false, _) => "",
+                (true, Signal::KILL) => " DUE to SIGNAL Killed",
+                (true, _) => " DUE to SIGNAL Terminated",
+            },
+        };
+        self.announce_cancellation(why);
     }
 
     pub(super) fn announce_task_failure(&mut self) {
@@ -45,30 +47,36 @@ impl StepActor {
     }
 
     fn announce_cancellation(&mut self, why: &str) {
-        self.announce(|this| format!("CANCELLED AT {}{why}", this.date()));
+        if self.has_yet_to_announce() {
+            self.announce(&format!("CANCELLED AT {}{why}", self.date()));
+        }
     }
 
     fn announce_job_failure(&mut self, signal: Option<Signal>) {
-        if self.announce(|_| "FAILED (non-zero exit code or other failure mode)".into())
-            && let Some(signal) = signal.filter(|_| self.outbox.has(rules::SIGNAL_IS_A_REASON))
+        if !self.has_yet_to_announce() {
+            return;
+        }
+        self.announce("FAILED (non-zero exit code or other failure mode)");
+        if let Some(signal) = signal
+            && self.outbox.has(rules::SIGNAL_IS_A_REASON)
         {
             self.notice(format!("*** REASON: {} ***", Reason::RaisedSignal(signal)));
         }
     }
 
-    /// A step says so once, and on its first node alone. False if it said nothing.
-    fn announce(&mut self, what: impl FnOnce(&Self) -> String) -> bool {
-        let speaks = !self.is_extern()
-            && self.payload.place == 0
-            && !std::mem::replace(&mut self.noticed, true);
-        if speaks {
-            let (job, node, what) = (self.key.run.job, self.node_name(), what(self));
-            self.notice(match self.key.step {
-                StepId::Batch => format!("*** JOB {job} ON {node} {what} ***"),
-                step => format!("*** STEP {job}.{step} ON {node} {what} ***"),
-            });
-        }
-        speaks
+    /// A step says why it ends once, and on its first node alone.
+    fn has_yet_to_announce(&self) -> bool {
+        !self.noticed && !self.is_extern() && self.payload.place == 0
+    }
+
+    fn announce(&mut self, what: &str) {
+        self.noticed = true;
+        let job = self.key.run.job;
+        let node = self.node_name();
+        self.notice(match self.key.step {
+            StepId::Batch => format!("*** JOB {job} ON {node} {what} ***"),
+            step => format!("*** STEP {job}.{step} ON {node} {what} ***"),
+        });
     }
 
     pub(super) fn giving_up_notice(&self) -> String {
@@ -79,7 +87,8 @@ impl StepActor {
             StepId::Interactive => format!("INTERACTIVE STEP FOR {job}"),
             StepId::Numbered(number) => format!("STEP {job}.{number}"),
         };
-        let (node, date) = (self.node_name(), self.date());
+        let node = self.node_name();
+        let date = self.date();
         format!(
             "*** {who} STEPD TERMINATED ON {node} AT {date} DUE TO JOB NOT ENDING WITH SIGNALS ***"
         )

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::{Phase, StepActor};
+use super::{Phase, Report, StepActor};
 use crate::base::{Exit, Signal, StepId};
 use crate::protocol::event::NodeEvent;
 use crate::protocol::fault::{Kind, Rpc, Subject};
-use crate::protocol::{JobMessage, NodeMessage, StepKey, StepTimer};
+use crate::protocol::{JobMessage, Leg, NodeMessage, StepKey, StepTimer};
 use crate::records::StepState;
 
 /// What accounting shows for a step that ran out of memory.
@@ -26,89 +26,67 @@ impl StepActor {
         } else {
             StepState::after(self.exit)
         };
-        self.phase = Phase::Over {
+        self.prepare_report(state);
+        if self.is_extern()
+            && let Some(slow) = self.outbox.hit_by(Kind::SlowExtern, self.key)
+        {
+            self.deadline = Some(self.after(slow.delay(), StepTimer::Report));
+        } else {
+            self.report();
+        }
+    }
+
+    pub(super) fn prepare_report(&mut self, state: StepState) {
+        self.phase = Phase::Reporting(Report {
             state,
             thawed: matches!(self.phase, Phase::Hung(_)),
-            delayed: false,
-        };
-        match self
-            .is_extern()
-            .then(|| self.outbox.meet(Kind::SlowExtern, self.key))
-            .flatten()
-        {
-            Some(hit) => self.deadline = Some(self.after(hit.delay(), StepTimer::Report)),
-            None => self.report(),
-        }
-    }
-
-    /// The daemon lives until its report is answered, so the controller hears of the step before its node reports.
-    pub(super) fn report(&mut self) {
-        let Phase::Over { state, thawed, .. } = self.phase else {
-            return;
-        };
-        let is_idle = self.outbox.faults().is_idle();
-        if !is_idle && self.report_is_held() {
-            return;
-        }
-        let (StepKey { run, step, node }, exit) = (self.key, self.exit);
-        self.outbox.emit(NodeEvent::StepDone {
-            key: self.key,
-            exit,
+            leg: Leg::First,
         });
-        self.outbox.to_job(
-            run,
-            JobMessage::StepDone {
-                step,
-                node,
-                state,
-                exit,
-            },
-        );
-        self.retire();
-        self.outbox
-            .to_node(node, NodeMessage::StepGone { run, step, thawed });
     }
 
-    /// Whether a fault stands between the step and its job. If so, another try has been arranged.
-    fn report_is_held(&mut self) -> bool {
-        let Phase::Over {
-            state,
-            thawed,
-            delayed,
-        } = self.phase
-        else {
-            return true;
+    /// The daemon lives until its report is answered, so the controller hears of the step before
+    /// its node reports. If a fault stands in the way, this arranges another try.
+    pub(super) fn report(&mut self) {
+        let Phase::Reporting(report) = self.phase else {
+            return;
         };
-        let subject = Subject {
+        let message = Subject {
             message: Some(Rpc::completing(self.key.step)),
             ..self.key.into()
         };
-        let meet = |kind| self.outbox.meet(kind, subject);
-        if meet(Kind::CutOff)
-            .or_else(|| meet(Kind::DropMessages))
-            .is_some()
-        {
-            let retry = if self.key.step == StepId::Batch {
-                BATCH_RETRY
-            } else {
-                STEP_RETRY
+        if self.outbox.loses(message) {
+            let pause = match self.key.step {
+                StepId::Batch => BATCH_RETRY,
+                _ => STEP_RETRY,
             };
-            self.deadline = Some(
-                self.outbox
-                    .retry_at(self.outbox.now() + retry, self.timer(StepTimer::Report)),
-            );
-        } else if let Some(pause) = meet(Kind::PauseController) {
+            let again = self.timer(StepTimer::Report);
+            self.deadline = Some(self.outbox.retry_at(self.outbox.now() + pause, again));
+        } else if let Some(pause) = self.outbox.hit_by(Kind::PauseController, message) {
             self.when_healed(pause.id, StepTimer::Report);
-        } else if !delayed && let Some(hit) = meet(Kind::DelayMessages) {
-            self.phase = Phase::Over {
-                state,
-                thawed,
-                delayed: true,
-            };
-            self.deadline = Some(self.after(hit.delay(), StepTimer::Report));
+        } else if let Some(delay) = self.outbox.delay_of(message, report.leg) {
+            self.phase = Phase::Reporting(Report {
+                leg: Leg::Last,
+                ..report
+            });
+            self.deadline = Some(self.after(delay, StepTimer::Report));
         } else {
-            return false;
+            self.hand_in(report);
         }
-        true
+    }
+
+    fn hand_in(&mut self, Report { state, thawed, .. }: Report) {
+        let key @ StepKey { run, step, node } = self.key;
+        let exit = self.exit;
+        self.outbox.emit(NodeEvent::StepDone { key, exit });
+        let done = JobMessage::StepDone {
+            step,
+            node,
+            state,
+            exit,
+        };
+        self.outbox.to_job(run, done);
+        self.exit_daemon();
+        self.outbox
+            .to_node(node, NodeMessage::StepGone { run, step, thawed });
     }
 }

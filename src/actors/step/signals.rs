@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Phase, StepActor};
 use crate::base::{Exit, Signal, StepId, Time};
 use crate::protocol::fault::{FaultId, Kind};
-use crate::protocol::{Cause, ControllerMessage, Effect, Health, Reach, StepTimer};
+use crate::protocol::{Cause, ClientMessage, ControllerMessage, Effect, Health, Reach, StepTimer};
 use crate::records::StepState;
 use crate::release::rules;
 
@@ -30,27 +30,30 @@ impl StepActor {
             return;
         }
         if ends && self.phase == Phase::Running {
-            self.meet_unkillable();
+            self.check_unkillable();
         }
         match self.phase {
             Phase::Unkillable(fault, Signal::TERM) if signal == Signal::KILL => {
                 self.survive_kill(fault)
             }
             Phase::Running if self.is_extern() && ends => self.end_extern(),
-            Phase::Running if self.is_extern() => {}
-            Phase::Running
-                if signal == Signal::TERM
-                    && self.outbox.meet(Kind::IgnoreSigterm, self.key).is_some() => {}
-            Phase::Running => self.deliver(signal, reach),
+            Phase::Running if !self.is_extern() && !self.ignores(signal) => {
+                self.deliver(signal, reach)
+            }
             _ => {}
         }
     }
 
+    fn ignores(&self, signal: Signal) -> bool {
+        signal == Signal::TERM && self.outbox.hit_by(Kind::IgnoreSigterm, self.key).is_some()
+    }
+
     /// A suspended step cannot handle SIGTERM, so it is killed at once.
     pub(super) fn terminate(&mut self, cause: Option<Cause>, kill_at: Time) {
-        if std::mem::replace(&mut self.terminating, true) {
+        if self.terminating {
             return;
         }
+        self.terminating = true;
         if cause.is_none() {
             self.announce_task_failure();
         }
@@ -69,24 +72,25 @@ impl StepActor {
     }
 
     pub(super) fn suspend(&mut self) {
-        if !std::mem::replace(&mut self.suspended, true) {
+        if !self.suspended {
+            self.suspended = true;
             self.deliver(Signal::TSTP, Reach::All);
             self.stop = Some(self.after(STOP_DELAY, StepTimer::Stop));
         }
     }
 
     pub(super) fn resume(&mut self) {
-        if std::mem::take(&mut self.suspended) {
-            self.stop
-                .take()
-                .into_iter()
-                .for_each(|timer| self.outbox.cancel(timer));
+        if self.suspended {
+            self.suspended = false;
+            if let Some(timer) = self.stop.take() {
+                self.outbox.cancel(timer);
+            }
             self.deliver(Signal::CONT, Reach::All);
         }
     }
 
     fn end_extern(&mut self) {
-        if let Some(hung) = self.outbox.meet(Kind::HungExtern, self.key) {
+        if let Some(hung) = self.outbox.hit_by(Kind::HungExtern, self.key) {
             self.phase = Phase::Hung(hung.id);
             self.when_healed(hung.id, StepTimer::Healed);
         } else {
@@ -94,8 +98,8 @@ impl StepActor {
         }
     }
 
-    fn meet_unkillable(&mut self) {
-        if let Some(hit) = self.outbox.meet(Kind::Unkillable, self.key) {
+    fn check_unkillable(&mut self) {
+        if let Some(hit) = self.outbox.hit_by(Kind::Unkillable, self.key) {
             self.phase = Phase::Unkillable(hit.id, Signal::TERM);
             self.when_healed(hit.id, StepTimer::Healed);
         }
@@ -114,18 +118,19 @@ impl StepActor {
         self.notice(self.giving_up_notice());
         self.outbox
             .to_controller(ControllerMessage::Health(Health::KillTaskFailed(self.key)));
-        self.tell_client(None, Exit::Signal(Signal::KILL), false);
+        self.tell_client(ClientMessage::TasksEnded {
+            node: self.key.node,
+            ranks: None,
+            exit: Exit::Signal(Signal::KILL),
+            out_of_memory: false,
+        });
         let (state, exit) = match self.key.step {
             StepId::Batch => (StepState::Failed, Exit::SUCCESS),
             StepId::Extern => (StepState::Completed, Exit::SUCCESS),
             _ => (StepState::Cancelled, Exit::Signal(Signal::KILL)),
         };
         self.exit = exit;
-        self.phase = Phase::Over {
-            state,
-            thawed: false,
-            delayed: false,
-        };
+        self.prepare_report(state);
         self.report();
     }
 

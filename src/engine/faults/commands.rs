@@ -1,104 +1,111 @@
 //! What faults do to the requests of commands.
 
 use crate::base::{Errno, SlurmError};
-use crate::engine::Link;
-use crate::protocol::fault::{FaultId, Kind, Subject};
-use crate::protocol::{ClientMessage, ControllerMessage, Envelope, Message, Request};
+use crate::engine::link::Link;
+use crate::protocol::fault::{Active, FaultId, Harm, Kind, Subject};
+use crate::protocol::{ClientMessage, ControllerMessage, Envelope, Message, Recurrence, Request};
 use crate::records::ClientId;
 
-/// The client of a request, its command's name and the request. Generated work has no command, and is spared.
-fn request_in<'a>(
-    envelope: &'a Envelope,
-    link: &Link,
-) -> Option<(ClientId, &'static str, &'a Request)> {
-    let Message::Controller(ControllerMessage::Request(Some(client), request)) = &envelope.message
-    else {
-        return None;
-    };
-    Some((*client, link.command_of(*client)?, request))
+/// These ask `slurmdbd`, which goes on while the controller is paused.
+const ACCOUNTING_COMMANDS: [&str; 2] = ["sacct", "sacctmgr"];
+
+/// A request of one of Slurm's commands.
+struct Call<'a> {
+    client: ClientId,
+    command: &'static str,
+    request: &'a Request,
 }
 
-fn is_batch_job(request: &Request) -> bool {
-    matches!(request, Request::Submit(job) if job.spec.script.is_some())
+impl<'a> Call<'a> {
+    /// Generated work has no command, and so is spared.
+    fn of(envelope: &'a Envelope, link: &Link) -> Option<Self> {
+        let Message::Controller(ControllerMessage::Request(Some(client), request)) =
+            &envelope.message
+        else {
+            return None;
+        };
+        Some(Self {
+            client: *client,
+            command: link.command_of(*client)?,
+            request,
+        })
+    }
+
+    fn submits_script(&self) -> bool {
+        matches!(self.request, Request::Submit(job) if job.spec.script.is_some())
+    }
+
+    fn asks_for_allocation(&self) -> bool {
+        matches!(self.request, Request::Submit(job) if job.spec.script.is_none())
+    }
 }
 
 pub(super) fn intercept(mut envelope: Envelope, link: &Link) -> Option<Envelope> {
-    let Some((client, command, request)) = request_in(&envelope, link) else {
+    let Some(call) = Call::of(&envelope, link) else {
         return Some(envelope);
     };
-    let meet = |kind| {
-        link.meet(
-            kind,
-            Subject {
-                command: Some(command),
-                ..Subject::default()
-            },
-        )
+    let subject = Subject {
+        command: Some(call.command),
+        ..Subject::default()
     };
     // `srun` and `salloc` repeat the release of their job until it gets through.
-    if !matches!(request, Request::Complete { .. })
-        && let Some(hit) = meet(Kind::FailingCommands)
+    if !matches!(call.request, Request::Complete { .. })
+        && let Some(hit) = link.hit_by(Kind::FailingCommands, subject)
+        && let Harm::Error(error) = hit.fault.harm()
     {
-        let error = hit
-            .fault
-            .settings
-            .error
-            .as_deref()
-            .map_or(Errno::SocketTimeout.into(), SlurmError::parse);
-        link.to_client(client, ClientMessage::Reply(Err(error).into()));
+        link.send(refusal(call.client, error.clone()));
         return None;
     }
-    if is_batch_job(request) && meet(Kind::LostReply).is_some() {
+    if call.submits_script() && link.hit_by(Kind::LostReply, subject).is_some() {
+        let timeout = link.config().settings.timers.message_timeout;
+        link.send_after(timeout, refusal(call.client, Errno::SocketTimeout.into()));
         forget_client(&mut envelope);
-        link.send_after(
-            link.config().settings.timers.message_timeout,
-            timed_out(client),
-        );
     }
-    let Some(slow) = meet(Kind::SlowCommands) else {
+    let Some(slow) = link.hit_by(Kind::SlowCommands, subject) else {
         return Some(envelope);
     };
-    link.postpone(link.now() + slow.delay(), envelope);
+    link.postpone(link.now() + slow.delay(), envelope, Recurrence::Once);
     None
 }
 
-/// Holds what reaches a paused controller. `sacct` asks another daemon.
+/// Holds what reaches a paused controller.
 pub(super) fn await_controller(envelope: Envelope, link: &Link) -> Option<Envelope> {
-    let asker = request_in(&envelope, link).map(|(client, command, _)| (client, command));
-    if asker.is_some_and(|(_, command)| matches!(command, "sacct" | "sacctmgr")) {
+    let call = Call::of(&envelope, link);
+    if call
+        .as_ref()
+        .is_some_and(|call| ACCOUNTING_COMMANDS.contains(&call.command))
+    {
         return Some(envelope);
     }
-    let Some(pause) = link.meet(Kind::PauseController, Subject::default()) else {
+    let Some(pause) = link.hit_by(Kind::PauseController, Subject::default()) else {
         return Some(envelope);
     };
-    if let Some((client, _)) = asker {
-        link.later(link.config().settings.timers.message_timeout, move |link| {
-            give_up(client, pause.id, link)
-        });
+    if let Some(Call { client, .. }) = call {
+        let timeout = link.config().settings.timers.message_timeout;
+        link.later(timeout, move |link| give_up(client, pause.id, link));
     }
     link.park(pause.id, envelope);
     None
 }
 
-/// A command stops waiting, but the controller will still read its request, unless that is for an allocation which
-/// nobody is left to take.
+/// A command stops waiting, but the controller will still read its request, unless that is for an
+/// allocation which nobody is left to take.
 fn give_up(client: ClientId, pause: FaultId, link: &Link) {
     let mut faults = link.faults();
-    let Some(parked) = faults.get(pause).map(|pause| &mut pause.parked) else {
+    let Some(Active { parked, .. }) = faults.get(pause) else {
         return;
     };
     let is_its =
-        |envelope: &Envelope| request_in(envelope, link).is_some_and(|(asker, ..)| asker == client);
-    let Some(place) = parked.iter().rposition(is_its) else {
+        |envelope: &Envelope| Call::of(envelope, link).is_some_and(|call| call.client == client);
+    let Some(index) = parked.iter().rposition(is_its) else {
         return;
     };
-    match request_in(&parked[place], link) {
-        Some((.., request @ Request::Submit(_))) if !is_batch_job(request) => {
-            drop(parked.remove(place))
-        }
-        _ => forget_client(&mut parked[place]),
+    if Call::of(&parked[index], link).is_some_and(|call| call.asks_for_allocation()) {
+        parked.remove(index);
+    } else {
+        forget_client(&mut parked[index]);
     }
-    link.send(timed_out(client));
+    link.send(refusal(client, Errno::SocketTimeout.into()));
 }
 
 fn forget_client(envelope: &mut Envelope) {
@@ -107,9 +114,6 @@ fn forget_client(envelope: &mut Envelope) {
     }
 }
 
-fn timed_out(client: ClientId) -> Message {
-    Message::Client(
-        client,
-        ClientMessage::Reply(Err(Errno::SocketTimeout.into()).into()),
-    )
+fn refusal(client: ClientId, error: SlurmError) -> Message {
+    Message::Client(client, ClientMessage::Reply(Err(error).into()))
 }

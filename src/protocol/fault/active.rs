@@ -1,4 +1,4 @@
-//! The faults that are in force, and how actors meet them.
+//! The faults that are in force, and what they strike.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,18 +6,18 @@ use std::time::Duration;
 use rand::RngExt;
 use rustc_hash::FxHashSet;
 
-use super::{Fault, Kind, Rpc};
+use super::kind::{Kind, Rpc};
+use super::value::{Fault, Harm};
 use crate::base::random::Stream;
 use crate::base::{Bits, JobId, NodeId, StepId};
-use crate::protocol::event::NodeEvent;
-use crate::protocol::{Envelope, Outbox, StepKey};
+use crate::protocol::{Envelope, StepKey};
 use crate::records::{Run, Step};
 
 /// Faults are numbered from 1 as they begin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
 pub struct FaultId(pub u32);
 
-/// What may meet a fault.
+/// What a fault may strike.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Subject {
     pub node: Option<NodeId>,
@@ -27,18 +27,26 @@ pub struct Subject {
     pub command: Option<&'static str>,
 }
 
-impl From<StepKey> for Subject {
-    fn from(key: StepKey) -> Self {
+impl From<NodeId> for Subject {
+    fn from(node: NodeId) -> Self {
         Self {
-            node: Some(key.node),
-            job: Some(key.run.job),
-            step: Some(key.step),
+            node: Some(node),
             ..Self::default()
         }
     }
 }
 
-/// A fault that has been met.
+impl From<StepKey> for Subject {
+    fn from(key: StepKey) -> Self {
+        Self {
+            job: Some(key.run.job),
+            step: Some(key.step),
+            ..key.node.into()
+        }
+    }
+}
+
+/// A fault that has struck.
 #[derive(Clone, Debug)]
 pub struct Hit {
     pub id: FaultId,
@@ -47,7 +55,17 @@ pub struct Hit {
 
 impl Hit {
     pub fn delay(&self) -> Duration {
-        self.fault.settings.delay.unwrap_or_default().0
+        match *self.fault.harm() {
+            Harm::Delay(delay) => delay,
+            _ => Duration::ZERO,
+        }
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        match *self.fault.harm() {
+            Harm::ExitStatus(status) => status,
+            _ => 0,
+        }
     }
 }
 
@@ -56,9 +74,9 @@ pub struct Active {
     pub fault: Arc<Fault>,
     /// `None` for a fault that is not on nodes.
     pub nodes: Option<Bits>,
-    /// The jobs that `job` has stood for so far, or `None` if it meets any.
+    /// The jobs that `job` has stood for so far, or `None` if it strikes any.
     pub jobs: Option<FxHashSet<JobId>>,
-    /// The chance of each meeting, and the dice for it.
+    /// The chance of each strike, and the stream that it is drawn from.
     pub chance: Option<(f64, Stream)>,
     pub strikes: u32,
     /// The messages that wait for its end.
@@ -73,34 +91,49 @@ impl Active {
     }
 
     fn is_spent(&self) -> bool {
-        self.fault
-            .settings
-            .times
-            .is_some_and(|times| self.strikes >= times)
+        let times = self.fault.selector().times;
+        times.is_some_and(|times| self.strikes >= times)
     }
 
     fn selects(&self, subject: &Subject) -> bool {
-        let settings = &self.fault.settings;
-        let step = match settings.step_id() {
+        let selector = self.fault.selector();
+        let is_its_step = match selector.step {
+            Some(step) => subject.step == Some(step),
             None if self.fault.kind == Kind::Unkillable => subject.step != Some(StepId::Extern),
-            wanted => wanted.is_none() || wanted == subject.step,
+            None => true,
         };
-        step && (self.nodes.is_none() || subject.node.is_some_and(|node| self.covers(node)))
-            && self
-                .jobs
-                .as_ref()
-                .is_none_or(|jobs| subject.job.is_some_and(|job| jobs.contains(&job)))
-            && (settings.message.is_none() || settings.message == subject.message)
-            && (settings.command.is_none() || settings.command.as_deref() == subject.command)
+        let is_its_node = self.nodes.is_none() || subject.node.is_some_and(|it| self.covers(it));
+        let is_its_job = match &self.jobs {
+            Some(jobs) => subject.job.is_some_and(|job| jobs.contains(&job)),
+            None => true,
+        };
+        is_its_step
+            && is_its_node
+            && is_its_job
+            && (selector.message.is_none() || selector.message == subject.message)
+            && (selector.command.is_none() || selector.command == subject.command)
     }
 
-    fn meets(&mut self, subject: &Subject) -> bool {
-        !self.is_spent()
-            && self.selects(subject)
-            && self
-                .chance
-                .as_mut()
-                .is_none_or(|(chance, dice)| dice.random_bool(*chance))
+    /// A chance is drawn only for what the fault selects, so other work leaves its draws alone.
+    fn draw(&mut self, subject: &Subject) -> bool {
+        if self.is_spent() || !self.selects(subject) {
+            return false;
+        }
+        match &mut self.chance {
+            Some((chance, stream)) => stream.random_bool(*chance),
+            None => true,
+        }
+    }
+
+    fn may_stop_pings(&self) -> bool {
+        let message = self.fault.selector().message;
+        match self.fault.kind {
+            Kind::SilentNode | Kind::CutOff | Kind::Reboot => true,
+            Kind::DropMessages | Kind::DelayMessages => {
+                self.jobs.is_none() && matches!(message, None | Some(Rpc::Ping | Rpc::Registration))
+            }
+            _ => false,
+        }
     }
 }
 
@@ -108,12 +141,14 @@ impl Active {
 #[derive(Default)]
 pub struct Faults {
     pub active: Vec<Active>,
-    /// Those that wait for their `when`, and those that wait out their `after`.
+    /// Those that wait for their `when`.
     pub armed: Vec<Arc<Fault>>,
-    pub due: Vec<Arc<Fault>>,
+    /// Those that wait out their `after`, each with the number of its wait.
+    pub due: Vec<(u64, Arc<Fault>)>,
+    pub waits_begun: u64,
     pub begun: u32,
     /// First strikes that have yet to become events.
-    news: Vec<(FaultId, Kind)>,
+    first_strikes: Vec<(FaultId, Kind)>,
 }
 
 impl Faults {
@@ -125,8 +160,7 @@ impl Faults {
 
     /// How far `sacct` trails the controller.
     pub fn accounting_lag(&mut self) -> Duration {
-        self.meet(Kind::AccountingLag, &Subject::default())
-            .map_or(Duration::ZERO, |hit| hit.delay())
+        self.delay(Kind::AccountingLag, &Subject::default())
     }
 
     /// How long `PrologSlurmctld` takes for a job.
@@ -135,30 +169,25 @@ impl Faults {
             job: Some(run.id.job),
             ..Subject::default()
         };
-        self.meet(Kind::SlowControllerProlog, &subject)
-            .map_or(Duration::ZERO, |hit| hit.delay())
+        self.delay(Kind::SlowControllerProlog, &subject)
     }
 
     /// How long a step stays in its job's ledger after its tasks have ended.
     pub fn ledger_delay(&mut self, step: &Step) -> Duration {
-        let is_on_its_nodes = |active: &Active| step.nodes().find(|&node| active.covers(node));
         let node = self
             .active
             .iter()
-            .filter(|it| it.fault.kind == Kind::LingeringStep)
-            .find_map(is_on_its_nodes);
-        let hit = node.and_then(|node| {
-            self.meet(
-                Kind::LingeringStep,
-                &StepKey {
-                    run: step.run.id,
-                    step: step.id,
-                    node,
-                }
-                .into(),
-            )
-        });
-        hit.map_or(Duration::ZERO, |hit| hit.delay())
+            .filter(|active| active.fault.kind == Kind::LingeringStep)
+            .find_map(|active| step.nodes().find(|&node| active.covers(node)));
+        match node {
+            Some(node) => self.delay(Kind::LingeringStep, &StepKey::of(step, node).into()),
+            None => Duration::ZERO,
+        }
+    }
+
+    fn delay(&mut self, kind: Kind, subject: &Subject) -> Duration {
+        self.hit(kind, subject)
+            .map_or(Duration::ZERO, |hit| hit.delay())
     }
 
     pub fn get(&mut self, id: FaultId) -> Option<&mut Active> {
@@ -167,70 +196,36 @@ impl Faults {
 
     /// Whether a fault may keep a node from answering a ping.
     pub fn threatens(&self, node: NodeId) -> bool {
-        self.active.iter().any(|active| {
-            let silences = match active.fault.kind {
-                Kind::SilentNode | Kind::CutOff | Kind::Reboot => true,
-                Kind::DropMessages | Kind::DelayMessages => {
-                    active.jobs.is_none()
-                        && matches!(
-                            active.fault.settings.message,
-                            None | Some(Rpc::Ping | Rpc::Registration)
-                        )
-                }
-                _ => false,
-            };
-            silences && active.covers(node) && !active.is_spent()
-        })
+        self.active
+            .iter()
+            .any(|active| active.may_stop_pings() && active.covers(node) && !active.is_spent())
     }
 
     /// Of several faults that apply, the oldest strikes.
-    fn meet(&mut self, kind: Kind, subject: &Subject) -> Option<Hit> {
-        let mut of_kind = self
-            .active
-            .iter_mut()
-            .filter(|active| active.fault.kind == kind);
-        let active = of_kind.find_map(|active| active.meets(subject).then_some(active))?;
-        let hit = Hit {
-            id: active.id,
-            fault: active.fault.clone(),
-        };
-        self.strike(hit.id);
-        Some(hit)
+    pub fn hit(&mut self, kind: Kind, subject: &Subject) -> Option<Hit> {
+        for active in &mut self.active {
+            if active.fault.kind == kind && active.draw(subject) {
+                let hit = Hit {
+                    id: active.id,
+                    fault: active.fault.clone(),
+                };
+                self.count_strike(hit.id);
+                return Some(hit);
+            }
+        }
+        None
     }
 
-    pub fn strike(&mut self, id: FaultId) {
+    pub fn count_strike(&mut self, id: FaultId) {
         let Some(active) = self.get(id) else { return };
         active.strikes = active.strikes.saturating_add(1);
         if active.strikes == 1 {
             let kind = active.fault.kind;
-            self.news.push((id, kind));
+            self.first_strikes.push((id, kind));
         }
     }
-}
 
-impl Outbox {
-    /// Asks whether a fault strikes. Ask only where the answer changes what happens next.
-    #[inline]
-    pub fn meet(&self, kind: Kind, subject: impl Into<Subject>) -> Option<Hit> {
-        if self.faults().active.is_empty() {
-            return None;
-        }
-        let hit = self.faults().meet(kind, &subject.into());
-        self.report_strikes();
-        hit
-    }
-
-    pub fn report_strikes(&self) {
-        self.faults()
-            .news
-            .drain(..)
-            .for_each(|(id, kind)| self.emit(NodeEvent::FaultStruck { id, kind }));
-    }
-
-    /// Holds a message back until that fault is healed, on any of its nodes.
-    pub fn park(&self, id: FaultId, envelope: Envelope) {
-        if let Some(active) = self.faults().get(id) {
-            active.parked.push(envelope);
-        }
+    pub fn take_first_strikes(&mut self) -> Vec<(FaultId, Kind)> {
+        std::mem::take(&mut self.first_strikes)
     }
 }

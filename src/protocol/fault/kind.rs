@@ -3,11 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::StepId;
+
 /// What a kind of fault acts on, which decides the selectors that it takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     /// Each job, step or message that meets it on the chosen nodes.
-    Meetings,
+    WorkOnNodes,
     /// The chosen nodes themselves.
     Nodes,
     /// Tasks that are running as it begins.
@@ -19,8 +21,34 @@ pub enum Scope {
     Cluster,
 }
 
+/// The key of one of a fault's settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Setting {
+    Nodes,
+    Count,
+    Percent,
+    Job,
+    Step,
+    Rank,
+    Message,
+    Command,
+    Gpu,
+    Delay,
+    Exit,
+    Signal,
+    Reason,
+    Error,
+    When,
+    After,
+    Probability,
+    Times,
+    For,
+}
+
 macro_rules! kinds {
-    ($(#[doc = $doc:literal] $kind:ident = $name:literal, $scope:ident, [$($setting:literal),*];)*) => {
+    ($(#[doc = $doc:literal] $kind:ident = $name:literal, $scope:ident, [$($setting:ident),*];)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
         #[serde(rename = "FaultKind")]
         pub enum Kind {
@@ -30,9 +58,9 @@ macro_rules! kinds {
         impl Kind {
             pub const ALL: &[Self] = &[$(Self::$kind),*];
 
-            fn entry(self) -> (&'static str, &'static str, Scope, &'static [&'static str]) {
+            fn entry(self) -> (&'static str, &'static str, Scope, &'static [Setting]) {
                 match self {
-                    $(Self::$kind => ($name, $doc, Scope::$scope, &[$($setting),*]),)*
+                    $(Self::$kind => ($name, $doc, Scope::$scope, &[$(Setting::$setting),*]),)*
                 }
             }
         }
@@ -41,53 +69,53 @@ macro_rules! kinds {
 
 kinds! {
     /// The extern step takes `delay` to end.
-    SlowExtern = "slow_extern", Meetings, ["delay"];
+    SlowExtern = "slow_extern", WorkOnNodes, [Delay];
     /// The extern step does not end until the fault does.
-    HungExtern = "hung_extern", Meetings, [];
+    HungExtern = "hung_extern", WorkOnNodes, [];
     /// A step that is told to end has a process that survives SIGKILL.
-    Unkillable = "unkillable", Meetings, ["step"];
+    Unkillable = "unkillable", WorkOnNodes, [Step];
     /// A step's processes ignore SIGTERM.
-    IgnoreSigterm = "ignore_sigterm", Meetings, ["step"];
+    IgnoreSigterm = "ignore_sigterm", WorkOnNodes, [Step];
     /// A step stays in its job's ledger for `delay` after its tasks have ended.
-    LingeringStep = "lingering_step", Meetings, ["delay", "step"];
+    LingeringStep = "lingering_step", WorkOnNodes, [Delay, Step];
     /// The prolog takes `delay`.
-    SlowProlog = "slow_prolog", Meetings, ["delay"];
+    SlowProlog = "slow_prolog", WorkOnNodes, [Delay];
     /// The prolog exits with status `exit`.
-    FailingProlog = "failing_prolog", Meetings, ["exit"];
+    FailingProlog = "failing_prolog", WorkOnNodes, [Exit];
     /// The epilog takes `delay`.
-    SlowEpilog = "slow_epilog", Meetings, ["delay"];
+    SlowEpilog = "slow_epilog", WorkOnNodes, [Delay];
     /// The epilog exits with status `exit`.
-    FailingEpilog = "failing_epilog", Meetings, ["exit"];
+    FailingEpilog = "failing_epilog", WorkOnNodes, [Exit];
     /// PrologSlurmctld takes `delay`, while the job is CONFIGURING.
-    SlowControllerProlog = "slow_controller_prolog", Jobs, ["delay"];
+    SlowControllerProlog = "slow_controller_prolog", Jobs, [Delay];
     /// A node's slurmd freezes. Its tasks run on.
     SilentNode = "silent_node", Nodes, [];
     /// A node is set DOWN with `reason`, and is resumed when the fault ends.
-    NodeDown = "node_down", Nodes, ["reason"];
+    NodeDown = "node_down", Nodes, [Reason];
     /// A node loses all its processes, and comes back when the fault ends.
     Reboot = "reboot", Nodes, [];
     /// A node loses the GPU with index `gpu`, and the tasks that use it abort.
-    LostGpu = "lost_gpu", Nodes, ["gpu"];
+    LostGpu = "lost_gpu", Nodes, [Gpu];
     /// A running task dies of `signal`.
-    KillTask = "kill_task", Tasks, ["step", "rank", "signal"];
+    KillTask = "kill_task", Tasks, [Step, Rank, Signal];
     /// A running task is killed for exceeding its memory.
-    OutOfMemory = "out_of_memory", Tasks, ["step", "rank"];
+    OutOfMemory = "out_of_memory", Tasks, [Step, Rank];
     /// Messages to and from a node are lost.
-    DropMessages = "drop_messages", Meetings, ["message"];
+    DropMessages = "drop_messages", WorkOnNodes, [Message];
     /// Messages to and from a node take `delay`.
-    DelayMessages = "delay_messages", Meetings, ["delay", "message"];
+    DelayMessages = "delay_messages", WorkOnNodes, [Delay, Message];
     /// Messages to and from a node arrive twice.
-    DuplicateMessages = "duplicate_messages", Meetings, ["message"];
+    DuplicateMessages = "duplicate_messages", WorkOnNodes, [Message];
     /// A group of nodes loses its network. Their daemons and tasks run on.
     CutOff = "cut_off", Nodes, [];
     /// slurmctld freezes.
     PauseController = "pause_controller", Cluster, [];
     /// sacct shows the cluster as it was `delay` ago.
-    AccountingLag = "accounting_lag", Cluster, ["delay"];
+    AccountingLag = "accounting_lag", Cluster, [Delay];
     /// A command's request takes `delay`.
-    SlowCommands = "slow_commands", Commands, ["delay", "command"];
+    SlowCommands = "slow_commands", Commands, [Delay, Command];
     /// A command's request fails with `error`.
-    FailingCommands = "failing_commands", Commands, ["command", "error"];
+    FailingCommands = "failing_commands", Commands, [Command, Error];
     /// A job is accepted, but sbatch never hears so, and fails.
     LostReply = "lost_reply", Commands, [];
 }
@@ -114,23 +142,23 @@ impl Kind {
     }
 
     /// Every setting that it takes. One that takes `delay` needs it.
-    pub fn settings(self) -> impl Iterator<Item = &'static str> + Clone {
-        let selectors: &[&str] = match self.scope() {
-            Scope::Meetings => &["nodes", "count", "percent", "probability", "times", "for"],
-            Scope::Nodes => &["nodes", "count", "percent", "probability", "for"],
-            Scope::Tasks => &["nodes", "count", "percent", "probability", "times"],
-            Scope::Jobs | Scope::Commands => &["probability", "times", "for"],
-            Scope::Cluster => &["for"],
+    pub fn settings(self) -> impl Iterator<Item = Setting> + Clone {
+        use Setting::{After, Count, For, Job, Nodes, Percent, Probability, Times, When};
+        let (_, _, scope, own) = self.entry();
+        let selectors: &[Setting] = match scope {
+            Scope::WorkOnNodes => &[Nodes, Count, Percent, Probability, Times, For],
+            Scope::Nodes => &[Nodes, Count, Percent, Probability, For],
+            Scope::Tasks => &[Nodes, Count, Percent, Probability, Times],
+            Scope::Jobs | Scope::Commands => &[Probability, Times, For],
+            Scope::Cluster => &[For],
         };
-        self.entry()
-            .3
-            .iter()
+        own.iter()
             .chain(selectors)
-            .chain(&["job", "when", "after"])
+            .chain(&[Job, When, After])
             .copied()
     }
 
-    pub fn takes(self, setting: &str) -> bool {
+    pub fn takes(self, setting: Setting) -> bool {
         self.settings().any(|known| known == setting)
     }
 }
@@ -171,8 +199,8 @@ pub enum Rpc {
 
 impl Rpc {
     /// The message with which a step reports its end.
-    pub fn completing(step: crate::base::StepId) -> Self {
-        if step == crate::base::StepId::Batch {
+    pub fn completing(step: StepId) -> Self {
+        if step == StepId::Batch {
             Self::BatchComplete
         } else {
             Self::StepComplete
