@@ -22,5 +22,5 @@ pub use error::{InputError, nearest, strerror};
 pub use ids::{JobId, NodeId, PartitionId, RunId, StepId};
 pub use process::{Env, Exit, Signal, User};
 pub use time::{Calendar, Time};
-pub use tres::{Resource, Tres, TresError, TresOrder};
+pub use tres::{Resource, Tres, TresOrder, TresUpdate};
 pub use verdict::{Doubt, Verdict};

@@ -164,26 +164,16 @@ impl Tres {
         });
     }
 
-    /// Applies a list such as `cpu=4,mem=1.50G,gres/gpu:a100=2`. An amount of `-1` removes its
-    /// resource, as in `sacctmgr`.
-    pub fn update(&mut self, list: &str) -> Result<(), TresError> {
-        for item in list.split(',').map(str::trim) {
-            if item.is_empty() {
-                continue;
+    pub fn update(&mut self, update: &TresUpdate) {
+        let TresUpdate::Amounts(amounts) = update else {
+            return self.0.clear();
+        };
+        for (resource, amount) in amounts {
+            match amount {
+                Some(amount) => self.set(resource.clone(), *amount),
+                None => self.remove(resource),
             }
-            let (name, amount) = item
-                .split_once('=')
-                .ok_or_else(|| TresError::NoAmount(item.into()))?;
-            let resource: Resource = name.parse()?;
-            if amount == "-1" {
-                self.remove(&resource);
-                continue;
-            }
-            let amount = parse_amount(&resource, amount)
-                .ok_or_else(|| TresError::BadAmount(amount.into()))?;
-            self.set(resource, amount);
         }
-        Ok(())
     }
 
     /// Writes every entry. Commands differ in how they write a size, so `size` is given megabytes.
@@ -208,6 +198,43 @@ impl Tres {
                 _ => format!("{resource}={amount}"),
             })
             .join(",")
+    }
+}
+
+/// A change to a [`Tres`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TresUpdate {
+    Clear,
+    /// `None` removes a resource. Those that are not named stay.
+    Amounts(Vec<(Resource, Option<u64>)>),
+}
+
+impl FromStr for TresUpdate {
+    type Err = TresError;
+
+    /// Reads a list such as `cpu=4,mem=1.50G,gres/gpu:a100=2`. An amount of `-1` removes its
+    /// resource, as in `sacctmgr`.
+    fn from_str(list: &str) -> Result<Self, TresError> {
+        let mut amounts = Vec::new();
+        for item in list
+            .split(',')
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
+        {
+            let (name, amount) = item
+                .split_once('=')
+                .ok_or_else(|| TresError::NoAmount(item.into()))?;
+            let resource: Resource = name.parse()?;
+            let amount = match amount {
+                "-1" => None,
+                _ => Some(
+                    parse_amount(&resource, amount)
+                        .ok_or_else(|| TresError::BadAmount(amount.into()))?,
+                ),
+            };
+            amounts.push((resource, amount));
+        }
+        Ok(Self::Amounts(amounts))
     }
 }
 
@@ -240,7 +267,7 @@ impl FromStr for Tres {
 
     fn from_str(list: &str) -> Result<Self, TresError> {
         let mut tres = Self::default();
-        tres.update(list)?;
+        tres.update(&list.parse()?);
         Ok(tres)
     }
 }
@@ -295,10 +322,10 @@ mod tests {
     #[test]
     fn an_update_keeps_what_it_does_not_name() {
         let mut limit = tres("cpu=4,node=2");
-        limit.update("node=-1,gres/gpu=0").unwrap();
+        limit.update(&"node=-1,gres/gpu=0".parse().unwrap());
         assert_eq!(limit, tres("cpu=4,gres/gpu=0"));
         assert_eq!(
-            limit.update("cores=1"),
+            "cores=1".parse::<Tres>(),
             Err(TresError::UnknownResource("cores".into()))
         );
     }

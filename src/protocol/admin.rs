@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::base::units::Limit;
 use crate::base::{NodeId, Time};
+use crate::config::accounts::AccountChange;
 use crate::config::{Memory, PartitionChange};
 use crate::records::{JobRef, Reservation};
 
@@ -19,8 +20,7 @@ pub enum Admin {
     CreateReservation(Reservation),
     UpdateReservation(Reservation),
     DeleteReservation(String),
-    /// The words of a `sacctmgr` command that changes something.
-    Accounts(Vec<String>),
+    Accounts(AccountChange),
     SetDebug(String),
     SetDebugFlags(Vec<DebugFlagChange>),
 }

@@ -128,8 +128,6 @@ pub enum Reply {
         nodes: Vec<NodeId>,
         partition: String,
     },
-    /// What the command is to print.
-    Text(String),
 }
 
 pub type Answer = Result<Reply, SlurmError>;

@@ -30,8 +30,7 @@ pub use node::{NodeReason, NodeRecord};
 pub use node_ranges::NodeRanges;
 pub use partitions::Partitions;
 pub use reason::{
-    AccessList, Credential, LimitHit, LimitOwner, LimitScope, Limited, NotPermitted, Reason,
-    Unavailable,
+    AccessList, Credential, LimitHit, LimitOwner, Limited, NotPermitted, Reason, Unavailable,
 };
 pub use reservation::{Reservation, ReservationFlags};
 pub use run::{Overlap, Run, Scheduler};

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::base::{Resource, Signal};
+use crate::config::accounts::LimitScope;
 
 /// `Display` gives what `squeue` and `scontrol` print.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -178,18 +179,6 @@ pub enum LimitOwner {
     Association(String),
 }
 
-/// Which jobs count against a limit together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum LimitScope {
-    /// All of the owner's: a `Grp` limit.
-    Group,
-    PerAccount,
-    PerUser,
-    PerJob,
-    /// The least that one job must ask for.
-    Minimum,
-}
-
 /// What a limit measures.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Limited {
@@ -229,9 +218,9 @@ impl LimitHit {
 
     /// The names of the limits that are older than TRES have an ending, and the others have none.
     fn ending(&self) -> &'static str {
-        use LimitScope::{Group, Minimum, PerAccount};
+        use LimitScope::{Group, Minimum, PerAccount, PerNode};
         match (self.scope, &self.resource) {
-            (PerAccount, _) => "",
+            (PerAccount | PerNode, _) => "",
             (Minimum, Limited::Tres(Resource::Cpu)) => "NotSatisfied",
             (Minimum, _) => "",
             (Group, Limited::Tres(Resource::Memory))
@@ -245,16 +234,18 @@ impl LimitHit {
 
 impl fmt::Display for LimitHit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use LimitScope::{Group, Minimum, PerAccount, PerJob, PerUser};
+        use LimitScope::{Group, Minimum, PerAccount, PerJob, PerNode, PerUser};
         let (start, end) = match (&self.owner, self.scope) {
             (_, PerAccount) => ("Max", "PerAccount"),
             (LimitOwner::Qos(_), Group) => ("QOSGrp", ""),
             (LimitOwner::Qos(_), PerUser) => ("QOSMax", "PerUser"),
             (LimitOwner::Qos(_), PerJob) => ("QOSMax", "PerJob"),
+            (LimitOwner::Qos(_), PerNode) => ("QOSMax", "PerNode"),
             (LimitOwner::Qos(_), Minimum) => ("QOSMin", ""),
             (LimitOwner::Association(_), Group) => ("AssocGrp", ""),
             (LimitOwner::Association(_), PerUser) => ("AssocMax", ""),
             (LimitOwner::Association(_), PerJob) => ("AssocMax", "PerJob"),
+            (LimitOwner::Association(_), PerNode) => ("AssocMax", "PerNode"),
             (LimitOwner::Association(_), Minimum) => ("AssocMin", ""),
         };
         f.write_str(start)?;

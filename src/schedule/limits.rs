@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::base::units::Limit;
-use crate::base::{NodeId, PartitionId, Resource, Tres};
+use crate::base::{Doubt, NodeId, PartitionId, Resource, Tres};
 use crate::config::Memory;
-use crate::config::accounts::{Limits, Qos};
+use crate::config::accounts::LimitScope::{Group, Minimum, PerAccount, PerJob, PerNode, PerUser};
+use crate::config::accounts::{LimitScope, Limits, Qos, QosFlag};
 use crate::placement::job::{Demand, Share};
-use crate::records::LimitScope::{Group, Minimum, PerAccount, PerJob, PerUser};
-use crate::records::{Job, LimitHit, LimitOwner, LimitScope, Limited, Records, Run, Terms};
+use crate::records::{Job, LimitHit, LimitOwner, Limited, Records, Run, Terms};
 
 /// The scopes in which several jobs count together, in the order in which Slurm tests them.
 const SHARED_SCOPES: [LimitScope; 3] = [Group, PerAccount, PerUser];
@@ -56,6 +56,19 @@ pub fn held(shares: &[Share]) -> Tres {
         shares.len() as u64,
         sum(|share| share.held.gpus.len().into()),
     )
+}
+
+/// The settings of a job's QOS and association that Slurm would enforce, and dryrack does not.
+pub fn doubts(job: &Job, records: &Records) -> Vec<Doubt> {
+    let terms = &job.terms;
+    let classes = terms.classes.iter();
+    let of_partitions =
+        classes.filter_map(|class| records.partitions[class.partition].qos.as_deref());
+    let qos = of_partitions.chain([terms.qos.as_str()]);
+    let settings = &records.config.settings;
+    records
+        .accounts
+        .doubts(&job.spec.user.name, &terms.account, qos, settings)
 }
 
 /// A job, as its limits see it.
@@ -120,7 +133,7 @@ impl<'a> Subject<'a> {
             .qos
             .as_ref()
             .and_then(|name| records.accounts.qos(name));
-        let order = if own.is_some_and(|qos| qos.over_partition_qos) {
+        let order = if own.is_some_and(|qos| qos.has(QosFlag::OverPartitionQos)) {
             [own, of_partition]
         } else {
             [of_partition, own]
@@ -137,7 +150,7 @@ impl<'a> Subject<'a> {
         }
         let account = Some(self.terms.account.as_str());
         if let Some(association) = records.accounts.association(self.user, account) {
-            in_order.push((Source::Association, &association.limits));
+            in_order.push((Source::Association, &association.effective().limits));
         }
         Sources {
             subject: *self,
@@ -152,7 +165,7 @@ impl<'a> Subject<'a> {
             (Source::Association, _) => Holder::Association(user(), account()),
             (Source::Qos(qos), PerUser) => Holder::UserInQos(user(), qos.name.clone()),
             (Source::Qos(qos), PerAccount) => Holder::AccountInQos(account(), qos.name.clone()),
-            (Source::Qos(qos), Group | PerJob | Minimum) => Holder::Qos(qos.name.clone()),
+            (Source::Qos(qos), Group | PerJob | PerNode | Minimum) => Holder::Qos(qos.name.clone()),
         }
     }
 
@@ -180,10 +193,10 @@ impl<'a> Subject<'a> {
     /// The longest time limit that the job may have, which one that names none is given.
     pub fn longest_time(&self, records: &'a Records, amounts: &Tres) -> Option<Duration> {
         let sources = self.sources(records);
-        let wall = sources.first(|limits| limits.max_wall);
+        let wall = sources.first(|limits| limits.of(PerJob).wall);
         let by_minutes = amounts.iter().filter_map(|(resource, amount)| {
             let (minutes, _) =
-                sources.first(|limits| limits.max_tres_minutes_per_job.get(resource))?;
+                sources.first(|limits| limits.of(PerJob).tres_minutes.get(resource))?;
             let minutes = minutes.checked_div(amount)?.max(1);
             Some(Duration::from_secs(minutes.saturating_mul(60)))
         });
@@ -205,7 +218,7 @@ impl<'a> Subject<'a> {
             || self
                 .qos_in_order(records)
                 .iter()
-                .any(|qos| qos.deny_on_limit);
+                .any(|qos| qos.has(QosFlag::DenyOnLimit));
         Some(TooLarge { hit, is_refused })
     }
 }
@@ -230,24 +243,24 @@ impl<'a> Sources<'a> {
     }
 
     fn over_wall(&self, time: Limit) -> Option<LimitHit> {
-        let (wall, source) = self.first(|limits| limits.max_wall)?;
+        let (wall, source) = self.first(|limits| limits.of(PerJob).wall)?;
         (time > Limit::Finite(wall)).then(|| self.hit(source, PerJob, Limited::WallTime))
     }
 
     fn over_per_job(&self, resource: &Resource, amount: u64, time: Limit) -> Option<LimitHit> {
-        if let Some((most, source)) = self.first(|limits| limits.max_tres_per_job.get(resource))
+        if let Some((most, source)) = self.first(|limits| limits.of(PerJob).tres.get(resource))
             && amount > most
         {
             return Some(self.hit(source, PerJob, Limited::Tres(resource.clone())));
         }
         let minutes = time.finite().map_or(u64::MAX, |span| span.as_secs() / 60);
         if let Some((most, source)) =
-            self.first(|limits| limits.max_tres_minutes_per_job.get(resource))
+            self.first(|limits| limits.of(PerJob).tres_minutes.get(resource))
             && amount.saturating_mul(minutes) > most
         {
             return Some(self.hit(source, PerJob, Limited::TresMinutes(resource.clone())));
         }
-        let (least, source) = self.first(|limits| limits.min_tres_per_job.get(resource))?;
+        let (least, source) = self.first(|limits| limits.of(Minimum).tres.get(resource))?;
         (amount < least).then(|| self.hit(source, Minimum, Limited::Tres(resource.clone())))
     }
 }
@@ -373,7 +386,7 @@ impl Usage {
     ) -> Option<LimitHit> {
         let sources = subject.sources(records);
         SHARED_SCOPES.into_iter().find_map(|scope| {
-            let (most, source) = sources.first(|limits| shared_limits(limits, scope).submitted)?;
+            let (most, source) = sources.first(|limits| limits.of(scope).submitted)?;
             let submitted = self.counter(&sources, source, scope).submitted + u64::from(jobs);
             (submitted > most.into()).then(|| sources.hit(source, scope, Limited::SubmittedJobs))
         })
@@ -389,7 +402,7 @@ impl Usage {
     ) -> Option<LimitHit> {
         let sources = subject.sources(records);
         let by_count = SHARED_SCOPES.into_iter().find_map(|scope| {
-            let (most, source) = sources.first(|limits| shared_limits(limits, scope).running)?;
+            let (most, source) = sources.first(|limits| limits.of(scope).running)?;
             let running = self.counter(&sources, source, scope).running;
             (running >= most.into()).then(|| sources.hit(source, scope, Limited::RunningJobs))
         });
@@ -408,38 +421,10 @@ impl Usage {
         nodes: &[NodeId],
     ) -> Option<LimitHit> {
         SHARED_SCOPES.into_iter().find_map(|scope| {
-            let (most, source) =
-                sources.first(|limits| shared_limits(limits, scope).tres.get(resource))?;
+            let (most, source) = sources.first(|limits| limits.of(scope).tres.get(resource))?;
             let used = self.counter(sources, source, scope).used(resource, nodes);
             (used.saturating_add(more) > most)
                 .then(|| sources.hit(source, scope, Limited::Tres(resource.clone())))
         })
-    }
-}
-
-struct SharedLimits<'a> {
-    running: Option<u32>,
-    submitted: Option<u32>,
-    tres: &'a Tres,
-}
-
-fn shared_limits(limits: &Limits, scope: LimitScope) -> SharedLimits<'_> {
-    let (running, submitted, tres) = match scope {
-        PerAccount => (
-            limits.max_jobs_per_account,
-            limits.max_submit_per_account,
-            &limits.max_tres_per_account,
-        ),
-        PerUser => (
-            limits.max_jobs_per_user,
-            limits.max_submit_per_user,
-            &limits.max_tres_per_user,
-        ),
-        _ => (limits.group_jobs, limits.group_submit, &limits.group_tres),
-    };
-    SharedLimits {
-        running,
-        submitted,
-        tres,
     }
 }

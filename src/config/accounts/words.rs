@@ -20,6 +20,25 @@ pub enum Entity {
     Other(&'static str),
 }
 
+/// The entities that have settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Holder {
+    Qos,
+    Account,
+    User,
+}
+
+impl From<Holder> for Entity {
+    fn from(holder: Holder) -> Self {
+        match holder {
+            Holder::Qos => Self::Qos,
+            Holder::Account => Self::Account,
+            Holder::User => Self::User,
+        }
+    }
+}
+
 /// Whether `word` is at least `least` letters of `name`, in any case.
 pub fn abbreviates(word: &str, name: &str, least: usize) -> bool {
     word.len() >= least
@@ -119,13 +138,13 @@ pub struct Clauses<'a> {
 
 impl<'a> Clauses<'a> {
     pub fn parse(words: &'a [String]) -> Self {
-        let (mut clauses, mut setting) = (Self::default(), false);
+        let mut clauses = Self::default();
+        let mut list = &mut clauses.conditions;
         for word in words {
             match word.to_ascii_lowercase().as_str() {
-                "where" => setting = false,
-                "set" => setting = true,
-                _ if setting => clauses.settings.push(Term::parse(word)),
-                _ => clauses.conditions.push(Term::parse(word)),
+                "where" => list = &mut clauses.conditions,
+                "set" => list = &mut clauses.settings,
+                _ => list.push(Term::parse(word)),
             }
         }
         clauses

@@ -3,6 +3,7 @@
 use super::consistency::{self, Checked};
 use super::{Change, ChangeKind, Cx};
 use crate::base::{JobId, RunId, SlurmError};
+use crate::config::accounts::AccountChange;
 use crate::records::{Job, JobState, Licenses, Records, Run, Scheduler};
 use crate::schedule::limits::Usage;
 
@@ -176,13 +177,15 @@ impl Accounting {
         cx.records.accounts_mut(Key(())).enrol(user);
     }
 
-    /// Returns what `sacctmgr` is to print.
     pub fn change_accounts(
         &mut self,
         cx: &mut Cx,
-        change: &[String],
-    ) -> Result<String, SlurmError> {
-        cx.records.accounts_mut(Key(())).apply(change)
+        change: &AccountChange,
+    ) -> Result<(), SlurmError> {
+        match cx.records.accounts_mut(Key(())).apply(change) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(error.refusal(cx.outbox.config())),
+        }
     }
 
     /// After a change to accounts or partitions.

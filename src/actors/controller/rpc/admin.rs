@@ -41,9 +41,8 @@ pub fn on_admin(parts: &mut Parts, cx: &mut Cx, user: &User, admin: Admin) -> An
         }
         Admin::DeleteReservation(name) => delete_reservation(parts, cx, &name)?,
         Admin::Accounts(change) => {
-            let report = parts.accounting.change_accounts(cx, &change)?;
+            parts.accounting.change_accounts(cx, &change)?;
             pending::reconsider_all(parts, cx);
-            return Ok(Reply::Text(report));
         }
         Admin::SetDebug(level) => {
             cx.records.log_mut().level = level;

@@ -6,6 +6,7 @@
 use super::Admission;
 use crate::base::units::Limit;
 use crate::base::{Errno, SlurmError};
+use crate::config::accounts::QosFlag;
 use crate::config::{PartLimits, Partition, PartitionState};
 use crate::records::{AccessList, Class, Credential, NotPermitted, Reason, Records, Terms};
 use crate::release::rules;
@@ -79,7 +80,7 @@ impl BrokenLimit {
             && !records
                 .accounts
                 .qos(&terms.qos)
-                .is_some_and(|qos| qos.over_partition_time)
+                .is_some_and(|qos| qos.has(QosFlag::PartitionTimeLimit))
         {
             return Some(Self::Time);
         }

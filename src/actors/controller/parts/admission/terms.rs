@@ -126,12 +126,13 @@ impl Admission {
         named: Option<&str>,
     ) -> Result<String, SlurmError> {
         let association = cx.records.accounts.association(user, Some(account));
-        let allowed = association.map_or(&[][..], |association| &association.qos);
+        let allowed = association.map_or(&[][..], |association| &association.effective().qos);
         let only = match allowed {
             [only] => Some(only.as_str()),
             _ => None,
         };
-        let default = association.and_then(|association| association.default_qos.as_deref());
+        let default =
+            association.and_then(|association| association.effective().default_qos.as_deref());
         let name = named.or(default).or(only).unwrap_or("normal");
         let is_enforced = cx.settings.enforce.qos;
         match cx.records.accounts.qos(name) {
