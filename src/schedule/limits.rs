@@ -213,12 +213,9 @@ impl<'a> Subject<'a> {
                     .or_else(|| Usage::default().over_amount(&sources, resource, amount, &[]))
             })
         })?;
-        let by_association = matches!(hit.owner, LimitOwner::Association(_)) && hit.scope == PerJob;
-        let is_refused = by_association
-            || self
-                .qos_in_order(records)
-                .iter()
-                .any(|qos| qos.has(QosFlag::DenyOnLimit));
+        // Even a limit of the association refuses a job only under a QOS with this flag.
+        let qos = self.qos_in_order(records);
+        let is_refused = qos.iter().any(|qos| qos.has(QosFlag::DenyOnLimit));
         Some(TooLarge { hit, is_refused })
     }
 }
