@@ -87,6 +87,20 @@ pub fn check_policy(parts: &Parts, cx: &Cx, job: &Job, class: &Class) -> Result<
     Ok(())
 }
 
+/// Whole nodes or cores may make a job larger than it asked to be, and too large for a limit.
+fn check_size(cx: &Cx, job: &Job, class: &Class, held: &Tres) -> Result<(), Reason> {
+    let subject = Subject {
+        terms: &job.terms,
+        user: &job.spec.user.name,
+        partition: class.partition,
+    };
+    let time = time_limit_in(&job.terms, subject.user, class, &cx.records);
+    match subject.too_large(&cx.records, held, time) {
+        Some(large) => Err(large.hit.into()),
+        None => Ok(()),
+    }
+}
+
 /// Fails with the limit that the job would break if it held `amounts`, on `nodes` if they are known.
 fn check_usage(
     parts: &Parts,
@@ -101,13 +115,6 @@ fn check_usage(
         user: &job.spec.user.name,
         partition: class.partition,
     };
-    if !nodes.is_empty() {
-        // Whole nodes or cores may make a job larger than it asked to be.
-        let time = time_limit_in(&job.terms, subject.user, class, &cx.records);
-        if let Some(large) = subject.too_large(&cx.records, amounts, time) {
-            return Err(large.hit.into());
-        }
-    }
     match parts
         .accounting
         .usage()
@@ -165,15 +172,25 @@ pub fn search(
         }
         .place_without(&FxHashSet::default(), pool, &scope, &cx.records),
     };
-    if cx.settings.enforce.limits {
-        let (amounts, nodes) = match &room {
-            Some(Room { placement, .. }) => (limits::held(&placement.shares), &placement.nodes[..]),
-            None => (limits::asked(&class.demand), &[][..]),
-        };
-        check_usage(parts, cx, job, class, &amounts, nodes)?;
-    }
     if let Some(room) = room {
+        if cx.settings.enforce.limits {
+            let held = limits::held(&room.placement.shares);
+            check_size(cx, job, class, &held)?;
+            check_usage(parts, cx, job, class, &held, &room.placement.nodes)?;
+        }
         return Ok(room);
+    }
+    if cx.settings.enforce.limits {
+        check_usage(parts, cx, job, class, &limits::asked(&class.demand), &[])?;
+        // A job that finds no room is still held to the size that it would have on idle nodes, and so
+        // blocks nobody (the transcript `sched-qos-busy-node`).
+        if let Some(idle) = parts
+            .nodes
+            .pool_mut()
+            .place(class, &Scope::of(Base::InService))
+        {
+            check_size(cx, job, class, &limits::held(&idle.shares))?;
+        }
     }
 
     let pool = parts.nodes.pool_mut();
