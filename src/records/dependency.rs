@@ -55,9 +55,6 @@ const CONDITIONS: [(&str, Condition); 7] = [
 impl Dependencies {
     pub fn parse(text: &str) -> Option<Self> {
         let any = text.contains('?');
-        if any && text.contains(',') {
-            return None;
-        }
         let mut open = Vec::new();
         for part in text
             .split([',', '?'])
@@ -188,8 +185,8 @@ mod tests {
         let wanted = "afterany:1(unfulfilled),afterany:2_3(unfulfilled),singleton(unfulfilled),after:4+5(unfulfilled)";
         assert_eq!(shown, wanted);
         assert_eq!(
-            ["sometime:1", "afterok:", "afterok:1,afterok:2?afterok:3"].map(Dependencies::parse),
-            [None, None, None]
+            ["sometime:1", "afterok:"].map(Dependencies::parse),
+            [None, None]
         );
     }
 

@@ -53,7 +53,10 @@ rules! {
     REQUEUE_RELABELS_ENDED_RUN: [.. "23.02.0"];
 
     /// Resuming a healthy node fails with `Invalid node state transition`, and not `Invalid node state specified`.
-    NODE_TRANSITION_ERROR: ["23.02.0" ..];
+    NODE_TRANSITION_ERROR: ["25.11.0" ..];
+
+    /// `--dependency` may not have both `,` and `?`. Where it may, one `?` makes any one dependency enough.
+    MIXED_DEPENDENCY_SEPARATORS_REFUSED: ["25.11.0" ..];
 
     /// Under `SUSPEND,GANG`, `PreemptExemptTime` also keeps the jobs of other partitions off a job's cores.
     SUSPENSION_HONOURS_EXEMPT_TIME: ["26.05.0" ..];

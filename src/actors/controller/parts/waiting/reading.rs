@@ -18,6 +18,15 @@ pub fn read_dependencies(
     {
         return Err(Errno::NotSupported);
     }
+    let is_mixed = text.contains(',') && text.contains('?');
+    if is_mixed
+        && records
+            .config
+            .release
+            .has(rules::MIXED_DEPENDENCY_SEPARATORS_REFUSED)
+    {
+        return Err(Errno::Dependency);
+    }
     let mut dependencies = Dependencies::parse(text).ok_or(Errno::Dependency)?;
     for dependency in &mut dependencies.open {
         if dependency.condition == Condition::Singleton {
