@@ -67,15 +67,11 @@ fn compile_preload(library: &Path) {
 /// Writes an expression: the name and the text of each scenario and script in `examples`.
 fn list_examples(list: &Path) {
     let folder = Path::new(&variable("CARGO_MANIFEST_DIR")).join("examples");
-    if folder.exists() {
+    let mut paths = Vec::new();
+    if let Ok(entries) = fs::read_dir(folder) {
         println!("cargo::rerun-if-changed=examples");
+        paths.extend(entries.flatten().map(|entry| entry.path()));
     }
-    let mut paths: Vec<_> = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
     paths.retain(|path| {
         path.extension()
             .is_some_and(|extension| extension == "yaml" || extension == "sh")

@@ -28,7 +28,8 @@ impl Bits {
         let mut bits = Self::new();
         for part in text.split(',') {
             let (first, last) = part.split_once('-').unwrap_or((part, part));
-            let (first, last): (u32, u32) = (first.trim().parse().ok()?, last.trim().parse().ok()?);
+            let first: u32 = first.trim().parse().ok()?;
+            let last: u32 = last.trim().parse().ok()?;
             if first > last || last >= limit {
                 return None;
             }
@@ -107,17 +108,15 @@ impl Bits {
         if other.0.len() > self.0.len() {
             self.0.resize(other.0.len(), 0);
         }
-        self.0
-            .iter_mut()
-            .zip(&other.0)
-            .for_each(|(mine, theirs)| *mine |= theirs);
+        for (mine, theirs) in self.0.iter_mut().zip(&other.0) {
+            *mine |= theirs;
+        }
     }
 
     pub fn remove_all(&mut self, other: &Self) {
-        self.0
-            .iter_mut()
-            .zip(&other.0)
-            .for_each(|(mine, theirs)| *mine &= !theirs);
+        for (mine, theirs) in self.0.iter_mut().zip(&other.0) {
+            *mine &= !theirs;
+        }
         self.trim();
     }
 
@@ -166,13 +165,12 @@ impl Bits {
         let digits = width
             .max(self.last().map_or(1, |last| last + 1))
             .div_ceil(4);
-        (0..digits)
-            .rev()
-            .fold(String::from("0x"), |mut text, digit| {
-                let word = self.0.get(digit as usize / 16).copied().unwrap_or(0);
-                let _ = write!(text, "{:X}", word >> (digit % 16 * 4) & 0xF);
-                text
-            })
+        let mut text = String::from("0x");
+        for digit in (0..digits).rev() {
+            let word = self.0.get(digit as usize / 16).copied().unwrap_or(0);
+            let _ = write!(text, "{:X}", word >> (digit % 16 * 4) & 0xF);
+        }
+        text
     }
 
     fn trim(&mut self) {
@@ -184,7 +182,9 @@ impl Bits {
 
 impl Extend<u32> for Bits {
     fn extend<I: IntoIterator<Item = u32>>(&mut self, bits: I) {
-        bits.into_iter().for_each(|bit| self.insert(bit));
+        for bit in bits {
+            self.insert(bit);
+        }
     }
 }
 

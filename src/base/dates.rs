@@ -20,9 +20,34 @@ const NAMED_HOURS: [(&str, i8); 5] = [
     ("teatime", 16),
 ];
 
+/// Where a time without a day, or a day without a year, is looked for.
+#[derive(Clone, Copy)]
+enum Direction {
+    Past,
+    Future,
+}
+
 impl Calendar {
-    /// A time of day alone is the next such time or, with `past`, the last.
+    /// A time of day alone is the next such time, and a day without a year the next such day.
+    pub fn parse_next(&self, text: &str, now: Time) -> Option<Time> {
+        self.parse_towards(text, now, Direction::Future)
+    }
+
+    /// A time of day alone is the last such time, and a day without a year the last such day.
+    pub fn parse_last(&self, text: &str, now: Time) -> Option<Time> {
+        self.parse_towards(text, now, Direction::Past)
+    }
+
+    /// [`Calendar::parse_last`] with `past`, and otherwise [`Calendar::parse_next`].
     pub fn parse(&self, text: &str, now: Time, past: bool) -> Option<Time> {
+        if past {
+            self.parse_last(text, now)
+        } else {
+            self.parse_next(text, now)
+        }
+    }
+
+    fn parse_towards(&self, text: &str, now: Time, direction: Direction) -> Option<Time> {
         let text = text.trim().to_ascii_lowercase();
         if let Some(seconds) = text.strip_prefix("uts") {
             return Some(self.at_unix(seconds.parse().ok()?));
@@ -31,16 +56,21 @@ impl Calendar {
             return Some(Time::from_secs(now.secs() + parse_offset(offset.trim())?));
         }
         let today = self.date_of(now)?;
-        let (mut date, mut clock, mut rest) = (None, None, text.as_str());
+        let mut date = None;
+        let mut clock = None;
+        let mut rest = text.as_str();
         while !rest.is_empty() {
             if let Some(after) = rest.strip_prefix("today") {
-                (date, rest) = (Some(today), after);
+                date = Some(today);
+                rest = after;
             } else if let Some(after) = rest.strip_prefix("tomorrow") {
-                (date, rest) = (Some(today.tomorrow().ok()?), after);
+                date = Some(today.tomorrow().ok()?);
+                rest = after;
             } else if let Some((name, hour)) =
                 NAMED_HOURS.iter().find(|(name, _)| rest.starts_with(name))
             {
-                (clock, rest) = (Clock::new(*hour, 0, 0, 0).ok(), &rest[name.len()..]);
+                clock = Clock::new(*hour, 0, 0, 0).ok();
+                rest = &rest[name.len()..];
             } else if let Some(after) = rest.strip_prefix([' ', '-', 't']) {
                 rest = after;
             } else if rest
@@ -49,7 +79,7 @@ impl Calendar {
             {
                 clock = Some(take_clock(&mut rest)?);
             } else {
-                date = Some(take_date(&mut rest, today, past)?);
+                date = Some(take_date(&mut rest, today, direction)?);
             }
         }
         let at = |date: Date| self.at_date(date.to_datetime(clock.unwrap_or(Clock::midnight())));
@@ -57,9 +87,9 @@ impl Calendar {
             return at(date);
         }
         let time = clock.and(at(today))?;
-        match (past, time > now) {
-            (true, true) => at(today.yesterday().ok()?),
-            (false, false) => at(today.tomorrow().ok()?),
+        match direction {
+            Direction::Past if time > now => at(today.yesterday().ok()?),
+            Direction::Future if time <= now => at(today.tomorrow().ok()?),
             _ => Some(time),
         }
     }
@@ -70,7 +100,7 @@ impl Calendar {
 
     /// The start of the day that `time` is in.
     pub fn midnight(&self, time: Time) -> Time {
-        self.parse("today", time, true).unwrap_or(time)
+        self.parse_last("today", time).unwrap_or(time)
     }
 }
 
@@ -109,14 +139,24 @@ fn take_pair(text: &mut &str) -> Option<i8> {
     take_number(text, 2).map(|number| number as i8)
 }
 
+fn take_pair_after(text: &mut &str, mark: char) -> Option<i8> {
+    *text = text.strip_prefix(mark)?;
+    take_pair(text)
+}
+
+/// False if `text` starts with none of the marks.
 fn skip(text: &mut &str, marks: &[char]) -> bool {
-    text.strip_prefix(marks).map(|rest| *text = rest).is_some()
+    let Some(rest) = text.strip_prefix(marks) else {
+        return false;
+    };
+    *text = rest;
+    true
 }
 
 /// `HH:MM[:SS] [AM|PM]`.
 fn take_clock(text: &mut &str) -> Option<Clock> {
     let mut hour = take_pair(text)?;
-    let minute = skip(text, &[':']).then(|| take_pair(text))??;
+    let minute = take_pair_after(text, ':')?;
     let second = if skip(text, &[':']) {
         take_pair(text)?
     } else {
@@ -124,32 +164,34 @@ fn take_clock(text: &mut &str) -> Option<Clock> {
     };
     for (suffix, offset) in [("am", 0), ("pm", 12)] {
         if let Some(rest) = text.trim_start().strip_prefix(suffix) {
-            (hour, *text) = ((hour <= 12).then_some(hour % 12 + offset)?, rest);
+            if hour > 12 {
+                return None;
+            }
+            hour = hour % 12 + offset;
+            *text = rest;
         }
     }
     Clock::new(hour, minute, second, 0).ok()
 }
 
 /// `YYYY-MM-DD`, `MMDD[YY]`, `MM/DD[/YY]` or `MM.DD[.YY]`.
-fn take_date(text: &mut &str, today: Date, past: bool) -> Option<Date> {
+fn take_date(text: &mut &str, today: Date, direction: Direction) -> Option<Date> {
     if text.as_bytes().get(4) == Some(&b'-') && text.as_bytes().get(7) == Some(&b'-') {
         let year = take_number(text, 4)? as i16;
-        let mut field = || skip(text, &['-']).then(|| take_pair(text))?;
-        return Date::new(year, field()?, field()?).ok();
+        let month = take_pair_after(text, '-')?;
+        let day = take_pair_after(text, '-')?;
+        return Date::new(year, month, day).ok();
     }
     let month = take_pair(text)?;
     skip(text, &['/', '.']);
     let day = take_pair(text)?;
     skip(text, &['/', '.']);
-    let year = match (
-        take_pair(text),
-        past,
-        (month, day).cmp(&(today.month(), today.day())),
-    ) {
-        (Some(year), ..) => 2000 + i16::from(year),
-        (None, true, std::cmp::Ordering::Greater) => today.year() - 1,
-        (None, false, std::cmp::Ordering::Less) => today.year() + 1,
-        _ => today.year(),
+    let this_day = (today.month(), today.day());
+    let year = match (take_pair(text), direction) {
+        (Some(year), _) => 2000 + i16::from(year),
+        (None, Direction::Past) if (month, day) > this_day => today.year() - 1,
+        (None, Direction::Future) if (month, day) < this_day => today.year() + 1,
+        (None, _) => today.year(),
     };
     Date::new(year, month, day).ok()
 }
@@ -158,10 +200,10 @@ fn take_date(text: &mut &str, today: Date, past: bool) -> Option<Date> {
 mod tests {
     use super::*;
 
-    fn read(text: &str, past: bool) -> Option<String> {
+    fn read(text: &str, direction: Direction) -> Option<String> {
         let calendar = Calendar::default();
         calendar
-            .parse(text, Time::from_secs(10 * 3600), past)
+            .parse_towards(text, Time::from_secs(10 * 3600), direction)
             .map(|time| calendar.date(time))
     }
 
@@ -180,9 +222,16 @@ mod tests {
             ("03/04/27-01:02", "2027-03-04T01:02:00"),
             ("0304", "2026-03-04T00:00:00"),
         ] {
-            assert_eq!(read(text, false).as_deref(), Some(date), "{text}");
+            assert_eq!(
+                read(text, Direction::Future).as_deref(),
+                Some(date),
+                "{text}"
+            );
         }
-        assert_eq!(read("16:00", true).as_deref(), Some("2025-12-31T16:00:00"));
+        assert_eq!(
+            read("16:00", Direction::Past).as_deref(),
+            Some("2025-12-31T16:00:00")
+        );
     }
 
     #[test]
@@ -197,7 +246,7 @@ mod tests {
             "é",
             "t",
         ] {
-            assert_eq!(read(text, false), None, "{text}");
+            assert_eq!(read(text, Direction::Future), None, "{text}");
         }
     }
 }

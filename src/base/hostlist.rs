@@ -52,8 +52,10 @@ impl Range {
 }
 
 fn number(digits: &str) -> Option<u64> {
-    (digits.len() <= MAX_DIGITS && digits.bytes().all(|byte| byte.is_ascii_digit()))
-        .then(|| digits.parse().ok())?
+    if digits.len() > MAX_DIGITS || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    digits.parse().ok()
 }
 
 /// One item of a list, such as `r[1-2]n[1-4]-ib`.
@@ -65,7 +67,8 @@ struct Pattern<'a> {
 
 impl<'a> Pattern<'a> {
     fn parse(mut text: &'a str) -> Result<Self, HostlistError> {
-        let (mut brackets, mut length) = (Vec::new(), 0);
+        let mut brackets = Vec::new();
+        let mut length = 0;
         while let Some((before, rest)) = text.split_once('[') {
             let (inside, after) = rest.split_once(']').ok_or(HostlistError::Unbalanced)?;
             let ranges = inside
@@ -109,19 +112,16 @@ impl<'a> Pattern<'a> {
         let Some(((stem, last), others)) = self.brackets.split_last() else {
             return names.push(self.tail.to_owned());
         };
-        let prefixes = others
-            .iter()
-            .fold(vec![String::new()], |prefixes, (before, ranges)| {
-                let mut longer = Vec::new();
-                for number in ranges.iter().flat_map(Range::numbers) {
-                    longer.extend(
-                        prefixes
-                            .iter()
-                            .map(|prefix| [prefix, *before, &number].concat()),
-                    );
+        let mut prefixes = vec![String::new()];
+        for (before, ranges) in others {
+            let mut longer = Vec::new();
+            for number in ranges.iter().flat_map(Range::numbers) {
+                for prefix in &prefixes {
+                    longer.push([prefix, *before, &number].concat());
                 }
-                longer
-            });
+            }
+            prefixes = longer;
+        }
         for prefix in &prefixes {
             names.extend(
                 last.iter()
@@ -144,10 +144,14 @@ pub fn items(list: &str) -> impl Iterator<Item = &str> {
 
 /// How many names a list holds, without building them.
 pub fn count(list: &str) -> Result<usize, HostlistError> {
-    items(list).try_fold(0, |sum: usize, item| match Pattern::parse(item)?.count() {
-        more if more > (MAX_HOSTS - sum) as u64 => Err(HostlistError::TooMany),
-        more => Ok(sum + more as usize),
-    })
+    let mut sum: u64 = 0;
+    for item in items(list) {
+        sum = sum.saturating_add(Pattern::parse(item)?.count());
+        if sum > MAX_HOSTS as u64 {
+            return Err(HostlistError::TooMany);
+        }
+    }
+    Ok(sum as usize)
 }
 
 /// The names in the order written, duplicates included.
@@ -173,7 +177,8 @@ fn split(name: &str) -> (&str, &str) {
 /// Folds names in the order given.
 pub fn fold<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     let mut folded = String::new();
-    let (mut prefix, mut ranges) = (String::new(), Vec::<Range>::new());
+    let mut prefix = String::new();
+    let mut ranges = Vec::<Range>::new();
     for name in names {
         let (stem, digits) = split(name.as_ref());
         let value = number(digits);
@@ -225,7 +230,8 @@ fn write_group(folded: &mut String, prefix: &str, ranges: &mut Vec<Range>) {
 /// Sorts names as Slurm does: by prefix, and then by number.
 pub fn sort<S: AsRef<str>>(names: &mut [S]) {
     names.sort_by(|a, b| {
-        let ((a, a_digits), (b, b_digits)) = (split(a.as_ref()), split(b.as_ref()));
+        let (a, a_digits) = split(a.as_ref());
+        let (b, b_digits) = split(b.as_ref());
         natural_order(a, b).then((a_digits.len(), a_digits).cmp(&(b_digits.len(), b_digits)))
     });
 }

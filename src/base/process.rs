@@ -37,6 +37,10 @@ impl Default for User {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct Signal(pub u8);
 
+/// glibc keeps the two before it for itself.
+const FIRST_REAL_TIME: u8 = 34;
+const LAST_SIGNAL: u8 = 64;
+
 /// Names and descriptions of signals 1 to 31.
 const SIGNALS: [(&str, &str); 31] = [
     ("HUP", "Hangup"),
@@ -87,7 +91,7 @@ impl Signal {
 
     /// Reads `15`, `TERM` or `SIGTERM`, in any letter case.
     pub fn parse(text: &str) -> Option<Self> {
-        if let Ok(number @ 0..=64) = text.parse() {
+        if let Ok(number @ 0..=LAST_SIGNAL) = text.parse() {
             return Some(Self(number));
         }
         let upper = text.to_ascii_uppercase();
@@ -110,14 +114,20 @@ impl Signal {
     pub fn description(self) -> String {
         match (self.entry(), self.0) {
             (Some((_, description)), _) => description.into(),
-            (None, number @ 34..) => format!("Real-time signal {}", number - 34),
+            (None, number @ FIRST_REAL_TIME..) => {
+                format!("Real-time signal {}", number - FIRST_REAL_TIME)
+            }
             (None, number) => format!("Unknown signal {number}"),
         }
     }
 
     /// Whether it ends a process that has no handler for it.
     pub fn is_fatal(self) -> bool {
-        !matches!(self.0, 0 | 17..=23 | 28)
+        let is_harmless = matches!(
+            self.name(),
+            Some("CHLD" | "CONT" | "STOP" | "TSTP" | "TTIN" | "TTOU" | "URG" | "WINCH")
+        );
+        self.0 != 0 && !is_harmless
     }
 }
 

@@ -74,10 +74,10 @@ impl FromStr for Span {
     fn from_str(text: &str) -> Result<Self, InputError> {
         let text = text.trim();
         let refuse = |why: &str| InputError::new(format!("`{}` {why}", text.escape_debug()));
+        if text.starts_with('-') {
+            return Err(refuse("is negative, and a duration cannot be"));
+        }
         let seconds = match (text.matches(':').count(), text.contains('-')) {
-            _ if text.starts_with('-') => {
-                return Err(refuse("is negative, and a duration cannot be"));
-            }
             (1, false) => {
                 return Err(refuse(
                     "could be minutes or hours: write it as 1h30m, 1m30s or 01:30:00",
@@ -102,7 +102,9 @@ fn sum_of_units(text: &str) -> Option<f64> {
     if text.chars().all(in_number) {
         return text.parse().ok();
     }
-    let (mut rest, mut units, mut seconds) = (text, UNITS.iter(), 0.0);
+    let mut rest = text;
+    let mut units = UNITS.iter();
+    let mut seconds = 0.0;
     while !rest.is_empty() {
         let (number, tail) = rest.split_at(rest.find(|c| !in_number(c))?);
         let (unit, tail) = tail.split_at(tail.find(in_number).unwrap_or(tail.len()));
@@ -117,7 +119,8 @@ fn sum_of_units(text: &str) -> Option<f64> {
 /// `1h30m`, which reads back as the same span.
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut text, mut left) = (String::new(), self.0.as_micros());
+        let mut text = String::new();
+        let mut left = self.0.as_micros();
         for (micros, names) in &UNITS[1..] {
             let count = left / u128::from(*micros);
             left %= u128::from(*micros);
@@ -137,9 +140,7 @@ impl Serialize for Span {
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(deserializer
-            .deserialize_any(Reader { random: false })?
-            .typical())
+        Ok(deserializer.deserialize_any(Reader::Span)?.typical())
     }
 }
 
@@ -281,7 +282,7 @@ impl Default for Distribution {
 
 impl<'de> Deserialize<'de> for Distribution {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Reader { random: true })
+        deserializer.deserialize_any(Reader::Distribution)
     }
 }
 
@@ -298,18 +299,18 @@ impl Serialize for Distribution {
 }
 
 /// Checks values as it visits them, while the parser still knows their line.
-struct Reader {
-    random: bool,
+enum Reader {
+    Span,
+    Distribution,
 }
 
 impl<'de> Visitor<'de> for Reader {
     type Value = Distribution;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.random {
-            "a duration, or a distribution such as {uniform: [1m, 5m]}"
-        } else {
-            FORMS
+        f.write_str(match self {
+            Self::Span => FORMS,
+            Self::Distribution => "a duration, or a distribution such as {uniform: [1m, 5m]}",
         })
     }
 
@@ -330,16 +331,17 @@ impl<'de> Visitor<'de> for Reader {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Distribution, A::Error> {
-        if !self.random {
+        if let Self::Span = self {
             return Err(de::Error::invalid_type(de::Unexpected::Map, &self));
         }
         let distribution = Distribution::deserialize(MapAccessDeserializer::new(&mut map))?;
-        let second = map
-            .next_key::<de::IgnoredAny>()?
-            .map(|_| "only one distribution may be named");
-        second
-            .or(distribution.flaw())
-            .map_or(Ok(distribution), |flaw| Err(de::Error::custom(flaw)))
+        if map.next_key::<de::IgnoredAny>()?.is_some() {
+            return Err(de::Error::custom("only one distribution may be named"));
+        }
+        match distribution.flaw() {
+            Some(flaw) => Err(de::Error::custom(flaw)),
+            None => Ok(distribution),
+        }
     }
 }
 

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 /// What Slurm takes a job or a reservation without a limit to last.
 pub const YEAR: Duration = Duration::from_secs(365 * 86_400);
+/// Below this, a size can be multiplied by a count of CPUs without overflow.
+const TOO_MANY_MEGABYTES: u64 = 1 << 48;
 
 /// A time limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -23,16 +25,15 @@ impl Limit {
             return Some(Self::Unlimited);
         }
         let number = |field: &str| {
-            field
-                .bytes()
-                .all(|byte| byte.is_ascii_digit())
-                .then(|| field.parse::<u32>().ok().map(u64::from))?
+            // `parse` would also take a sign.
+            if !field.bytes().all(|byte| byte.is_ascii_digit()) {
+                return None;
+            }
+            field.parse::<u32>().ok().map(u64::from)
         };
         let (days, clock) = match text.split_once('-') {
-            Some((days, clock)) => (
-                Some(number(days)?),
-                if clock.is_empty() { "0" } else { clock },
-            ),
+            Some((days, "")) => (Some(number(days)?), "0"),
+            Some((days, clock)) => (Some(number(days)?), clock),
             None => (None, text),
         };
         let fields = clock.split(':').map(number).collect::<Option<Vec<_>>>()?;
@@ -64,6 +65,7 @@ impl Limit {
     }
 }
 
+/// Days, hours, minutes and seconds.
 fn split(seconds: u64) -> (u64, u64, u64, u64) {
     (
         seconds / 86_400,
@@ -97,14 +99,14 @@ pub fn parse_megabytes(text: &str) -> Option<u64> {
             .unwrap_or(text.len()),
     );
     let number: u64 = digits.parse().ok()?;
-    match unit.to_ascii_uppercase().as_str() {
+    let megabytes = match unit.to_ascii_uppercase().as_str() {
         "K" | "KB" => Some(number.div_ceil(1024)),
         "" | "M" | "MB" => Some(number),
         "G" | "GB" => number.checked_mul(1 << 10),
         "T" | "TB" => number.checked_mul(1 << 20),
         _ => None,
-    }
-    .filter(|megabytes| *megabytes < 1 << 48)
+    }?;
+    (megabytes < TOO_MANY_MEGABYTES).then_some(megabytes)
 }
 
 #[cfg(test)]

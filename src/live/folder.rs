@@ -65,16 +65,16 @@ impl Folder {
 
     /// The cluster that this process runs under, or else the one with the default name.
     pub fn current() -> Result<Self, InputError> {
-        let preloaded = std::env::var("LD_PRELOAD").unwrap_or_default();
-        let of_library = preloaded
-            .split([':', ' '])
-            .find_map(|path| path.strip_suffix(LIBRARY))
-            .map(PathBuf::from);
-        match std::env::var_os(FOLDER_VARIABLE)
-            .map(PathBuf::from)
-            .or(of_library)
+        let env = os::env();
+        let of_library = || preloaded(&env).find_map(|path| path.strip_suffix(LIBRARY));
+        match env
+            .get(FOLDER_VARIABLE)
+            .map(String::as_str)
+            .or_else(of_library)
         {
-            Some(path) => Ok(Self::at(path.components().collect())),
+            Some(path) => Ok(Self::at(
+                Path::new(&os::string(path)).components().collect(),
+            )),
             None => Self::named(Self::DEFAULT_NAME),
         }
     }
@@ -151,14 +151,8 @@ impl Folder {
             symlink(&program, self.path.join("bin").join(name))?;
         }
         fs::write(self.path.join("slurm.conf"), UNUSABLE_CONF)?;
-        fs::write(
-            self.path.join("nodes"),
-            config
-                .nodes
-                .iter()
-                .flat_map(|node| [&node.name, "\n"])
-                .collect::<String>(),
-        )?;
+        let names = config.nodes.iter().flat_map(|node| [&node.name, "\n"]);
+        fs::write(self.path.join("nodes"), names.collect::<String>())?;
         // Shells may have the library of an earlier cluster mapped, so it is replaced and not overwritten.
         let new = self.path.join("new.so");
         fs::write(
@@ -256,10 +250,12 @@ fn base() -> Result<PathBuf, InputError> {
         .into_iter()
         .filter_map(std::env::var_os)
         .map(PathBuf::from);
-    chosen.chain(["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from)).find(is_usable).ok_or_else(|| {
-        InputError::new("no temporary folder can hold a cluster").with_fix(format!(
+    let usual = ["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from);
+    chosen.chain(usual).find(is_usable).ok_or_else(|| {
+        let fix = format!(
             "set TMPDIR to one that allows execution, with at most {MAX_BASE} characters and no spaces"
-        ))
+        );
+        InputError::new("no temporary folder can hold a cluster").with_fix(fix)
     })
 }
 

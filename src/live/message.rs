@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::process::Limits;
+use super::limits::Limits;
 use crate::base::{Env, Exit, Signal};
 use crate::commands::Child;
 use crate::protocol::fault::{Fault, Heal};
@@ -71,12 +71,8 @@ pub enum ToClient {
     RunChild(Child),
     SignalChild(u8),
     CatchSignals,
-    /// With a socket to one of the step's `nodes` stepds.
-    Attach {
-        nodes: usize,
-        reads_input: bool,
-        pty: bool,
-    },
+    /// With a socket to one of the step's stepds.
+    Attach(Attachment),
     Answer(serde_json::Value),
     /// The request was bad input.
     Refusal {
@@ -84,6 +80,15 @@ pub enum ToClient {
         fix: Option<String>,
     },
     Exit(u8),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Attachment {
+    /// How many stepds the step has.
+    pub nodes: usize,
+    /// Whether some task of this stepd reads `srun`'s standard input, and whether one has a terminal.
+    pub reads_input: bool,
+    pub pty: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,7 +99,7 @@ pub enum Descriptor {
 
 /// From `srun` to a stepd. The other way go frames of [`Descriptor`].
 #[derive(Serialize, Deserialize)]
-pub enum Typed {
+pub enum FromSrun {
     /// With the bytes of standard input, or none at its end.
     Input,
     Resize(Window),
@@ -116,19 +121,30 @@ pub enum ToStepd {
     },
     /// With the script, if the task is one.
     Start(Box<TaskPlan>),
-    /// To the tasks alone, or with `descendants` to all that they started as well.
-    Signal {
-        signal: u8,
-        rank: Option<u32>,
-        descendants: bool,
-    },
+    Signal(u8, Recipients),
     /// Asks for [`FromStepd::Reacted`], after a signal.
     AwaitReaction,
     Notice(String),
-    /// The step is over: kill what is left of it, perhaps after a moment for its `srun`s.
-    Clear {
-        spares_srun: bool,
-    },
+    /// The step is over.
+    Clear(Leftovers),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Recipients {
+    /// The tasks and all that they started.
+    All,
+    /// The tasks alone.
+    Tasks,
+    /// The task of that rank, and all that it started.
+    Rank(u32),
+}
+
+/// What becomes of the processes that a step has left.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Leftovers {
+    Kill,
+    /// Its `srun`s get a moment for their last lines.
+    SpareSruns,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -176,12 +192,15 @@ pub enum Source {
 
 #[derive(PartialEq, Eq, Serialize, Deserialize)]
 pub enum Target {
-    File {
-        path: String,
-        truncate: bool,
-        make_folders: bool,
-    },
+    File(OutputPath),
     Client(Descriptor),
+}
+
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
+pub struct OutputPath {
+    pub path: String,
+    pub truncate: bool,
+    pub make_folders: bool,
 }
 
 /// How a process ended, as `wait` reports it.
@@ -190,8 +209,8 @@ pub struct WaitStatus(pub i32);
 
 impl From<WaitStatus> for Exit {
     fn from(WaitStatus(status): WaitStatus) -> Self {
-        match status & 0x7F {
-            0 => Self::Code((status >> 8) as u8),
+        match libc::WTERMSIG(status) {
+            0 => Self::Code(libc::WEXITSTATUS(status) as u8),
             signal => Self::Signal(Signal(signal as u8)),
         }
     }

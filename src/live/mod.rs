@@ -9,8 +9,10 @@
 //! outlives the server, however it ends.
 
 pub mod client;
+pub mod daemon;
 mod family;
 mod folder;
+mod limits;
 mod message;
 pub mod os;
 // Compiled by build.rs. It is named here so that rustfmt finds it.

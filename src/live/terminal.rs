@@ -1,4 +1,5 @@
 //! Terminals, for `srun --pty`.
+#![allow(unsafe_code, reason = "terminals are set up through ioctl")]
 
 use std::io::stdin;
 use std::os::fd::{AsFd, AsRawFd};

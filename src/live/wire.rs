@@ -1,9 +1,11 @@
 //! Frames on a Unix socket: two lengths, a message in JSON, raw bytes, and perhaps a file descriptor.
+#![allow(unsafe_code, reason = "descriptors arrive from the kernel as numbers")]
 
 use std::collections::VecDeque;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout};
@@ -14,6 +16,8 @@ use serde::de::DeserializeOwned;
 /// The most that a frame's message, or its bytes, may take.
 pub const MAX_PART: usize = 16 << 20;
 pub const CHUNK: usize = 64 << 10;
+/// The two lengths that begin a frame.
+const HEADER: usize = 2 * size_of::<u32>();
 
 pub fn frame(message: &impl Serialize, bytes: &[u8]) -> Vec<u8> {
     let json =
@@ -57,7 +61,10 @@ pub fn send_now(socket: &UnixStream, bytes: &[u8], file: Option<&OwnedFd>) -> io
 pub fn send(socket: &UnixStream, mut frames: &[u8], mut file: Option<OwnedFd>) -> io::Result<()> {
     while !frames.is_empty() {
         match send_some(socket, frames, file.as_ref(), MsgFlags::empty()) {
-            Ok(count) => (frames, file) = (&frames[count..], None),
+            Ok(count) => {
+                frames = &frames[count..];
+                file = None;
+            }
             Err(Errno::EINTR) => {}
             Err(errno) => return Err(errno.into()),
         }
@@ -119,8 +126,10 @@ impl Wire {
     /// Reads what has arrived, up to about `limit` bytes, and returns the whole frames in it.
     pub fn arrived<T: DeserializeOwned>(&mut self, limit: usize) -> Vec<(T, Vec<u8>)> {
         let before = self.input.len() - self.taken;
-        while !self.closed && self.read(MsgFlags::MSG_DONTWAIT) && self.input.len() - before < limit
-        {
+        while !self.closed && self.read(MsgFlags::MSG_DONTWAIT) {
+            if self.input.len() - before >= limit {
+                break;
+            }
         }
         std::iter::from_fn(|| self.buffered()).collect()
     }
@@ -173,11 +182,10 @@ impl Wire {
                         if let (ControlMessageOwned::ScmRights(new), Some(files)) =
                             (control, &mut self.files)
                         {
-                            // SAFETY: the kernel has just made these descriptors for this process.
-                            files.extend(
-                                new.into_iter()
-                                    .map(|file| unsafe { OwnedFd::from_raw_fd(file) }),
-                            );
+                            for file in new {
+                                // SAFETY: the kernel has just made this descriptor for this process.
+                                files.push_back(unsafe { OwnedFd::from_raw_fd(file) });
+                            }
                         }
                     }
                     break received.bytes;
@@ -202,7 +210,7 @@ impl Wire {
                 .get(..json_length + bytes_length)?
                 .split_at(json_length);
             if let Ok(message) = serde_json::from_slice(json) {
-                self.taken += 8 + json_length + bytes_length;
+                self.taken += HEADER + json_length + bytes_length;
                 return Some((message, bytes.to_vec()));
             }
         }
@@ -213,9 +221,9 @@ impl Wire {
 
 /// The files that a loop waits for.
 #[derive(Default)]
-pub struct Watch<'a>(Vec<PollFd<'a>>);
+pub struct PollSet<'a>(Vec<PollFd<'a>>);
 
-impl<'a> Watch<'a> {
+impl<'a> PollSet<'a> {
     pub fn readable(&mut self, file: &'a impl AsFd) {
         self.0.push(PollFd::new(file.as_fd(), PollFlags::POLLIN));
     }
@@ -224,19 +232,24 @@ impl<'a> Watch<'a> {
         self.0.push(PollFd::new(file.as_fd(), PollFlags::POLLOUT));
     }
 
-    /// For frames, if `reading`, and for room to send the backlog.
-    pub fn wire(&mut self, wire: &'a Wire, reading: bool) {
-        if reading && !wire.closed {
+    /// For frames.
+    pub fn incoming(&mut self, wire: &'a Wire) {
+        if !wire.closed {
             self.readable(&wire.socket);
         }
+    }
+
+    /// For room to send the backlog.
+    pub fn outgoing(&mut self, wire: &'a Wire) {
         if wire.backlog() > 0 {
             self.writable(&wire.socket);
         }
     }
 
     /// Returns the descriptors that are ready.
-    pub fn wait(mut self, millis: Option<u16>) -> Vec<RawFd> {
-        let _ = nix::poll::poll(&mut self.0, PollTimeout::from(millis));
+    pub fn wait(mut self, longest: Option<Duration>) -> Vec<RawFd> {
+        let timeout = longest.and_then(|span| PollTimeout::try_from(span).ok());
+        let _ = nix::poll::poll(&mut self.0, timeout.unwrap_or(PollTimeout::NONE));
         self.0
             .iter()
             .filter(|file| file.any().unwrap_or(true))

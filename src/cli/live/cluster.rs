@@ -7,14 +7,14 @@ use std::io;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::{Which, control, speed};
+use super::{control, speed};
 use crate::base::InputError;
 use crate::cli::common::{self, ClusterArgs, Outcome, PluginArgs};
 use crate::cli::run::refuse_clashes;
 use crate::config::Config;
 use crate::live::Folder;
-use crate::live::process::{Daemon, Side};
-use crate::live::server::{Server, Settings, Signals};
+use crate::live::daemon::{Daemon, Side};
+use crate::live::server::{Server, ServerOptions, Signals};
 use crate::protocol::event::Event;
 use crate::report::file::OutputFile;
 use crate::report::logs::Logs;
@@ -132,7 +132,7 @@ impl LiveArgs {
         refuse_clashes(&inputs, &outputs)?;
         let events = self.events.as_deref().map(OutputFile::create).transpose()?;
         let signals = Signals::hold().map_err(failed)?;
-        let settings = Settings {
+        let settings = ServerOptions {
             speed: self.speed,
             max_tasks: self.max_tasks,
             seed: scenario.seed,
@@ -203,27 +203,19 @@ pub fn exec(args: ExecArgs) -> Outcome {
 
 pub fn up(args: UpArgs, json: bool) -> Outcome {
     let folder = Folder::named(&args.name)?;
-    let daemon = match (!args.foreground)
-        .then(Daemon::start)
-        .transpose()
-        .map_err(failed)?
-    {
-        Some(Side::Caller(Ok(()))) => return Ok(0),
-        Some(Side::Caller(Err(status))) => return Ok(status),
-        Some(Side::Daemon(daemon)) => Some(daemon),
-        None => None,
+    let daemon = if args.foreground {
+        None
+    } else {
+        match Daemon::start().map_err(failed)? {
+            Side::Caller(status) => return Ok(status),
+            Side::Daemon(daemon) => Some(daemon),
+        }
     };
     let (started, signals) = args.live.start(|| Ok(folder.clone()))?;
     started.server.stop_on(signals).map_err(failed)?;
-    control::announce(
-        &started.server.status(),
-        &Which {
-            name: Some(args.name),
-        },
-        json,
-    )?;
-    daemon
-        .map_or(Ok(()), |daemon| daemon.detach(&folder.log()))
-        .map_err(failed)?;
+    control::announce(&started.server.status(), &args.name, json)?;
+    if let Some(daemon) = daemon {
+        daemon.detach(&folder.log()).map_err(failed)?;
+    }
     started.run()
 }

@@ -48,19 +48,14 @@ fn text<'a>(answer: &'a Value, key: &str) -> &'a str {
     answer[key].as_str().unwrap_or_default()
 }
 
-pub fn announce(status: &Value, which: &Which, json: bool) -> Result<(), Stop> {
-    let other_name = which
-        .name
-        .as_ref()
-        .filter(|name| *name != Folder::DEFAULT_NAME);
-    let option = other_name
-        .map(|name| format!(" --name {name}"))
-        .unwrap_or_default();
-    let (nodes, release, folder) = (
-        &status["nodes"],
-        text(status, "slurm"),
-        text(status, "folder"),
-    );
+pub fn announce(status: &Value, name: &str, json: bool) -> Result<(), Stop> {
+    let option = match name {
+        Folder::DEFAULT_NAME => String::new(),
+        _ => format!(" --name {name}"),
+    };
+    let nodes = &status["nodes"];
+    let release = text(status, "slurm");
+    let folder = text(status, "folder");
     let lines = format_args!(
         "Slurm {release} is up in {folder}, with a node count of {nodes}.\n\
          Use it with `eval \"$(dryrack env{option})\"`, and stop it with `dryrack down{option}`.\n"

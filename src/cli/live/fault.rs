@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::Which;
 use super::control::show;
 use crate::base::InputError;
-use crate::cli::common::Outcome;
+use crate::cli::common::{Outcome, Stop};
 use crate::live::Control;
 use crate::protocol::fault::{Fault, Kind};
 use crate::scenario::Document;
@@ -39,30 +39,34 @@ pub fn run(Args { which, words }: Args, json: bool) -> Outcome {
             let faults = which.ask(Control::Faults)?;
             show(&faults, json, list(&faults))
         }
-        ["kinds"] => {
-            let describe = |kind: &Kind| json!({"kind": kind.name(), "description": kind.description().trim(), "settings": kind.settings().collect_vec()});
-            let line = |kind: &Kind| format!("{:24}{}\n", kind.name(), kind.description().trim());
-            show(
-                &json!({"kinds": Kind::ALL.iter().map(describe).collect::<Value>()}),
-                json,
-                Kind::ALL.iter().map(line).join(""),
-            )
-        }
-        ["heal", what @ ..] => {
-            let answer = which.ask(Control::Heal(read(if what.is_empty() {
-                &["all"]
-            } else {
-                what
-            })?))?;
-            show(
-                &answer,
-                json,
-                format_args!("Faults healed: {}\n", answer["healed"]),
-            )
-        }
+        ["kinds"] => show_kinds(json),
+        ["heal"] => heal(&which, &["all"], json),
+        ["heal", what @ ..] => heal(&which, what, json),
         fault => show(&which.ask(Control::Inject(read(fault)?))?, json, ""),
     }?;
     Ok(0)
+}
+
+fn show_kinds(json: bool) -> Result<(), Stop> {
+    let mut kinds = Vec::new();
+    let mut lines = String::new();
+    for kind in Kind::ALL.iter() {
+        let name = kind.name();
+        let description = kind.description().trim();
+        let settings = kind.settings().collect_vec();
+        kinds.push(json!({"kind": name, "description": description, "settings": settings}));
+        lines += &format!("{name:24}{description}\n");
+    }
+    show(&json!({"kinds": kinds}), json, lines)
+}
+
+fn heal(which: &Which, what: &[&str], json: bool) -> Result<(), Stop> {
+    let answer = which.ask(Control::Heal(read(what)?))?;
+    show(
+        &answer,
+        json,
+        format_args!("Faults healed: {}\n", answer["healed"]),
+    )
 }
 
 /// Reads `kind key=value ...`, or YAML.
@@ -102,22 +106,16 @@ fn list(faults: &Value) -> String {
         serde_json::from_value(fault.clone())
             .map_or_else(|_| fault.to_string(), |it: Fault| it.to_string())
     };
-    let active = each("active").into_iter().map(|active| {
-        let nodes = active["nodes"]
-            .as_str()
-            .map(|nodes| format!(" on {nodes}"))
-            .unwrap_or_default();
-        format!(
-            "{}{nodes}, strikes so far: {}\n",
-            name(&active["fault"]),
-            active["strikes"]
-        )
-    });
-    active
-        .chain(
-            each("armed")
-                .iter()
-                .map(|fault| format!("{}, waiting for its trigger\n", name(fault))),
-        )
-        .collect()
+    let mut lines = String::new();
+    for active in each("active") {
+        lines += &name(&active["fault"]);
+        if let Some(nodes) = active["nodes"].as_str() {
+            lines += &format!(" on {nodes}");
+        }
+        lines += &format!(", strikes so far: {}\n", active["strikes"]);
+    }
+    for fault in each("armed") {
+        lines += &format!("{}, waiting for its trigger\n", name(&fault));
+    }
+    lines
 }

@@ -4,12 +4,12 @@ mod tasks;
 
 use std::fs::File;
 use std::io::{self, Read, Write, stderr, stdin, stdout};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Child;
+use std::time::Duration;
 
-use itertools::Itertools;
 use nix::errno::Errno;
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
@@ -18,8 +18,9 @@ use nix::sys::stat::{Mode, umask};
 use nix::unistd::Uid;
 
 use super::message::{Call, Descriptor, Failure, FromClient, Hello, ToClient, WaitStatus};
-use super::wire::{CHUNK, MAX_PART, Watch, Wire};
-use super::{Folder, family, os, process, terminal};
+use super::process::{self, Action};
+use super::wire::{CHUNK, MAX_PART, PollSet, Wire};
+use super::{Folder, family, limits, os, terminal};
 use crate::base::{InputError, strerror};
 use crate::commands;
 use tasks::Tasks;
@@ -30,31 +31,27 @@ const CAUGHT: [Signal; 9] = {
         SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGCONT,
     ]
 };
-/// How often a background `srun` looks whether it has been given the terminal, in milliseconds.
-const FOREGROUND_POLL: u16 = 200;
+/// How often a background `srun` looks whether it has been given the terminal.
+const FOREGROUND_POLL: Duration = Duration::from_millis(200);
 
 /// How a call ended.
-pub struct Ending {
+pub struct CallResult {
     pub status: u8,
     pub answer: serde_json::Value,
 }
 
 /// The whole life of one of Slurm's commands.
 pub fn slurm_command(name: &str) -> u8 {
-    process::set_ignored(libc::SIGPIPE, false);
+    process::set_action(libc::SIGPIPE, Action::Default);
     let args = std::env::args_os().skip(1).map(os::text).collect();
     let folder = process::executed_path()
         .and_then(Folder::of_command)
         .map_or_else(Folder::current, Ok);
-    match folder.and_then(|folder| {
-        call(
-            &folder,
-            Call::Slurm {
-                name: name.into(),
-                args,
-            },
-        )
-    }) {
+    let request = Call::Slurm {
+        name: name.into(),
+        args,
+    };
+    match folder.and_then(|folder| call(&folder, request)) {
         Ok(ending) => ending.status,
         Err(error) => {
             let _ = writeln!(stderr(), "{name}: error: {error}");
@@ -63,22 +60,21 @@ pub fn slurm_command(name: &str) -> u8 {
     }
 }
 
-pub fn call(folder: &Folder, call: Call) -> Result<Ending, InputError> {
+pub fn call(folder: &Folder, call: Call) -> Result<CallResult, InputError> {
     let server = Wire::with_files(connect(folder)?);
     let mask = umask(Mode::empty());
     umask(mask);
     let cwd = std::env::current_dir()
         .map_err(|error| InputError::new(format!("getcwd failed: {}", strerror(&error))))?;
     let hostname = os::text(nix::unistd::gethostname().unwrap_or_default());
-    let (limits, window) = (process::Limits::current(), terminal::window());
     let hello = Hello {
         call,
         env: os::env(),
         cwd: os::text(cwd),
         hostname,
         umask: mask.bits(),
-        limits,
-        window,
+        limits: limits::Limits::current(),
+        window: terminal::window(),
     };
     let held = hold_signals();
     server.send(&hello, &[]);
@@ -132,7 +128,7 @@ struct Client {
 }
 
 impl Client {
-    fn run(mut self) -> Result<Ending, InputError> {
+    fn run(mut self) -> Result<CallResult, InputError> {
         while !self.server.is_closed() {
             let ready = self.wait();
             let orders = self.orders();
@@ -149,12 +145,12 @@ impl Client {
             self.tasks.relay_input(&ready);
             for (message, bytes) in orders {
                 // What tasks wrote before the server spoke is printed first.
-                if !matches!(message, ToClient::Attach { .. }) {
+                if !matches!(message, ToClient::Attach(_)) {
                     self.tasks.relay_output();
                 }
                 match message {
                     ToClient::Exit(status) => {
-                        return Ok(Ending {
+                        return Ok(CallResult {
                             status,
                             answer: self.answer,
                         });
@@ -178,27 +174,31 @@ impl Client {
         }
         match self.answer {
             serde_json::Value::Null => Err(InputError::new("the dryrack cluster has gone down")),
-            answer => Ok(Ending { status: 0, answer }),
+            answer => Ok(CallResult { status: 0, answer }),
         }
     }
 
-    fn wait(&self) -> Vec<std::os::fd::RawFd> {
-        let (mut watch, input) = (Watch::default(), stdin());
-        watch.readable(self.server.socket());
-        watch.readable(&self.signals);
-        self.tasks.watch(&mut watch);
+    fn wait(&self) -> Vec<RawFd> {
+        let input = stdin();
+        let mut files = PollSet::default();
+        files.readable(self.server.socket());
+        files.readable(&self.signals);
+        self.tasks.watch(&mut files);
         let in_background = self.tasks.wants_input() && terminal::is_in_background();
         if self.tasks.wants_input() && !in_background {
-            watch.readable(&input);
+            files.readable(&input);
         }
-        watch.wait(in_background.then_some(FOREGROUND_POLL))
+        files.wait(in_background.then_some(FOREGROUND_POLL))
     }
 
     /// What the server has sent, with the lines of one stream joined into one write.
     fn orders(&mut self) -> Vec<(ToClient, Vec<u8>)> {
         let mut orders = self.server.arrived(4 * CHUNK);
         orders.dedup_by(|(next, more), (last, bytes)| {
-            let is_joined = matches!((last, next), (ToClient::Write(one), ToClient::Write(other)) if one == other);
+            let is_joined = match (last, next) {
+                (ToClient::Write(one), ToClient::Write(other)) => one == other,
+                _ => false,
+            };
             if is_joined {
                 bytes.append(more);
             }
@@ -210,13 +210,8 @@ impl Client {
     fn obey(&mut self, message: ToClient, bytes: &[u8]) {
         match message {
             ToClient::Write(descriptor) if self.tasks.is_raw() => {
-                write(
-                    descriptor,
-                    &bytes
-                        .split(|&byte| byte == b'\n')
-                        .collect_vec()
-                        .join(&b"\r\n"[..]),
-                );
+                let lines: Vec<_> = bytes.split(|&byte| byte == b'\n').collect();
+                write(descriptor, &lines.join(&b"\r\n"[..]));
             }
             ToClient::Write(descriptor) => write(descriptor, bytes),
             ToClient::Read(path) => match read(path.as_deref()) {
@@ -235,21 +230,16 @@ impl Client {
                 family::kill_descendants_once()
             }
             ToClient::SignalChild(signal) => {
-                self.child
-                    .iter()
-                    .for_each(|child| process::kill(child.id() as i32, signal.into()));
+                if let Some(child) = &self.child {
+                    process::kill(child.id() as i32, signal.into());
+                }
             }
             ToClient::Answer(answer) => self.answer = answer,
-            ToClient::Attach {
-                nodes,
-                reads_input,
-                pty,
-            } => {
+            ToClient::Attach(attachment) => {
                 block([Signal::SIGWINCH]);
-                self.server
-                    .take_file()
-                    .into_iter()
-                    .for_each(|file| self.tasks.attach(file, nodes, reads_input, pty));
+                if let Some(socket) = self.server.take_file() {
+                    self.tasks.attach(socket, attachment);
+                }
             }
             ToClient::CatchSignals | ToClient::Exit(_) | ToClient::Refusal { .. } => {}
         }
@@ -277,7 +267,7 @@ impl Client {
                 signal => {
                     if signal == libc::SIGPIPE {
                         // Each later write would raise it again.
-                        process::set_ignored(signal, true);
+                        process::set_action(signal, Action::Ignore);
                         let _ = SigSet::from(Signal::SIGPIPE).thread_unblock();
                     }
                     self.server.send(&FromClient::Signal(signal as u8), &[]);
@@ -307,7 +297,8 @@ fn failure(error: &io::Error) -> Failure {
 
 /// Output that cannot be written is dropped, as Slurm's commands drop it.
 fn write(descriptor: Descriptor, mut bytes: &[u8]) {
-    let (out, err) = (stdout(), stderr());
+    let out = stdout();
+    let err = stderr();
     let file = if descriptor == Descriptor::Out {
         out.as_fd()
     } else {
@@ -317,9 +308,9 @@ fn write(descriptor: Descriptor, mut bytes: &[u8]) {
         match nix::unistd::write(file, bytes) {
             Ok(count) => bytes = &bytes[count..],
             Err(Errno::EAGAIN | Errno::EINTR) => {
-                let mut watch = Watch::default();
-                watch.writable(&file);
-                watch.wait(None);
+                let mut files = PollSet::default();
+                files.writable(&file);
+                files.wait(None);
             }
             Err(_) => return,
         }
@@ -327,12 +318,12 @@ fn write(descriptor: Descriptor, mut bytes: &[u8]) {
 }
 
 fn read(path: Option<&str>) -> io::Result<Vec<u8>> {
-    let file = path.map_or_else(
-        || stdin().as_fd().try_clone_to_owned().map(File::from),
-        |path| File::open(os::string(path)),
-    );
+    let file = match path {
+        Some(path) => File::open(os::string(path))?,
+        None => stdin().as_fd().try_clone_to_owned()?.into(),
+    };
     let mut bytes = Vec::new();
-    file?.take(MAX_PART as u64 + 1).read_to_end(&mut bytes)?;
+    file.take(MAX_PART as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > MAX_PART {
         Err(Errno::EFBIG.into())
     } else {
@@ -343,7 +334,7 @@ fn read(path: Option<&str>) -> io::Result<Vec<u8>> {
 fn start_child(child: &commands::Child) -> io::Result<Child> {
     let (name, arguments) = child.argv.split_first().ok_or(Errno::ENOENT)?;
     block([Signal::SIGCHLD]);
-    process::set_ignored(libc::SIGCHLD, false);
+    process::set_action(libc::SIGCHLD, Action::Default);
     nix::sys::prctl::set_child_subreaper(true)?;
     let variables = child
         .env

@@ -5,21 +5,21 @@ use std::os::fd::{OwnedFd, RawFd};
 
 use nix::errno::Errno;
 
-use crate::live::message::Typed;
-use crate::live::wire::{CHUNK, Watch, Wire};
-use crate::live::{process, terminal};
+use crate::live::message::{Attachment, FromSrun};
+use crate::live::wire::{CHUNK, PollSet, Wire};
+use crate::live::{limits, terminal};
 
 /// More than a socket holds.
 const ALL_SENT: usize = 1 << 20;
 
-struct Stepd {
+struct StepdStreams {
     wire: Wire,
     reads_input: bool,
 }
 
 #[derive(Default)]
 pub struct Tasks {
-    stepds: Vec<Stepd>,
+    stepds: Vec<StepdStreams>,
     /// Input waits for the stepds that have yet to attach, since each gets a copy.
     missing: usize,
     input_ended: bool,
@@ -27,13 +27,18 @@ pub struct Tasks {
 }
 
 impl Tasks {
-    pub fn attach(&mut self, socket: OwnedFd, nodes: usize, reads_input: bool, pty: bool) {
+    pub fn attach(&mut self, socket: OwnedFd, attachment: Attachment) {
+        let Attachment {
+            nodes,
+            reads_input,
+            pty,
+        } = attachment;
         if self.missing == 0 {
             self.missing = nodes;
-            process::allow_many_files();
+            limits::allow_many_files();
         }
         self.missing = self.missing.saturating_sub(1);
-        self.stepds.push(Stepd {
+        self.stepds.push(StepdStreams {
             wire: Wire::new(socket),
             reads_input,
         });
@@ -58,16 +63,17 @@ impl Tasks {
             && readers.all(|stepd| stepd.wire.backlog() == 0)
     }
 
-    pub fn watch<'a>(&'a self, watch: &mut Watch<'a>) {
-        self.stepds
-            .iter()
-            .for_each(|stepd| watch.wire(&stepd.wire, true));
+    pub fn watch<'a>(&'a self, files: &mut PollSet<'a>) {
+        for stepd in &self.stepds {
+            files.incoming(&stepd.wire);
+            files.outgoing(&stepd.wire);
+        }
     }
 
     pub fn resize(&mut self) {
-        terminal::window()
-            .into_iter()
-            .for_each(|window| self.send(&Typed::Resize(window), &[]));
+        if let Some(window) = terminal::window() {
+            self.send(&FromSrun::Resize(window), &[]);
+        }
     }
 
     pub fn relay_input(&mut self, ready: &[RawFd]) {
@@ -77,28 +83,27 @@ impl Tasks {
             if !matches!(read, Err(Errno::EAGAIN | Errno::EINTR)) {
                 let count = read.unwrap_or(0);
                 self.input_ended = count == 0;
-                self.send(&Typed::Input, &buffer[..count]);
+                self.send(&FromSrun::Input, &buffer[..count]);
             }
         }
-        self.stepds.iter_mut().for_each(|stepd| stepd.wire.flush());
+        for stepd in &mut self.stepds {
+            stepd.wire.flush();
+        }
     }
 
     /// Prints all that the tasks have sent so far.
     pub fn relay_output(&mut self) {
         for stepd in &mut self.stepds {
-            stepd
-                .wire
-                .arrived(ALL_SENT)
-                .into_iter()
-                .for_each(|(descriptor, bytes)| super::write(descriptor, &bytes));
+            for (descriptor, bytes) in stepd.wire.arrived(ALL_SENT) {
+                super::write(descriptor, &bytes);
+            }
         }
         self.stepds.retain(|stepd| !stepd.wire.is_closed());
     }
 
-    fn send(&mut self, typed: &Typed, bytes: &[u8]) {
-        self.stepds
-            .iter_mut()
-            .filter(|stepd| stepd.reads_input)
-            .for_each(|stepd| stepd.wire.queue(typed, bytes));
+    fn send(&mut self, message: &FromSrun, bytes: &[u8]) {
+        for stepd in self.stepds.iter_mut().filter(|stepd| stepd.reads_input) {
+            stepd.wire.queue(message, bytes);
+        }
     }
 }

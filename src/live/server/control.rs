@@ -31,7 +31,8 @@ impl Server {
             }
             Control::Clock { advance, speed } => {
                 self.clock.speed = speed.unwrap_or(self.clock.speed);
-                let (reached, speed) = (self.clock.advance(link.now(), advance), self.clock.speed);
+                let speed = self.clock.speed;
+                let reached = self.clock.advance(link.now(), advance);
                 self.engine.link().spawn(async move {
                     link.sleep_until(reached).await;
                     reply(&session, Ok(time(&link, speed)));
@@ -54,13 +55,10 @@ impl Server {
 }
 
 fn reply(session: &Session, answer: Result<Value, InputError>) {
-    session.tell(answer.map_or_else(
-        |error| ToClient::Refusal {
-            cause: error.cause,
-            fix: error.fix,
-        },
-        ToClient::Answer,
-    ));
+    session.tell(match answer {
+        Ok(answer) => ToClient::Answer(answer),
+        Err(InputError { cause, fix, .. }) => ToClient::Refusal { cause, fix },
+    });
     session.tell(ToClient::Exit(0));
 }
 
@@ -77,7 +75,8 @@ fn faults(link: &Link) -> Value {
 }
 
 fn why(link: &Link, subjects: &[String]) -> Result<Value, InputError> {
-    let (records, now) = (link.records(), link.now());
+    let records = link.records();
+    let now = link.now();
     let mut found = if subjects.is_empty() {
         why::stuck(&records, now)
     } else {

@@ -12,7 +12,8 @@ use super::input::Input;
 use super::{Server, peer};
 use crate::base::Exit;
 use crate::live::message::WaitStatus;
-use crate::live::{Folder, os, process};
+use crate::live::process::{self, Action};
+use crate::live::{Folder, os};
 
 /// How long a command may take to end after a signal that was sent to dryrack.
 const GRACE: Duration = Duration::from_secs(2);
@@ -26,13 +27,32 @@ impl Signals {
         let mut signals: SigSet = [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM]
             .into_iter()
             .collect();
-        let under_nohup = process::set_ignored(libc::SIGHUP, true);
+        let under_nohup = process::set_action(libc::SIGHUP, Action::Ignore) == Action::Ignore;
         if !under_nohup {
-            process::set_ignored(libc::SIGHUP, false);
+            process::set_action(libc::SIGHUP, Action::Default);
             signals.add(Signal::SIGHUP);
         }
         signals.thread_block()?;
         Ok(Self(SignalFd::with_flags(&signals, SfdFlags::SFD_CLOEXEC)?))
+    }
+
+    fn next(&self) -> libc::signalfd_siginfo {
+        loop {
+            if let Ok(Some(info)) = self.0.read_signal() {
+                return info;
+            }
+        }
+    }
+
+    /// The command gets the terminal's keys itself, and decides what Ctrl-C means.
+    fn next_for_dryrack(&self) -> i32 {
+        loop {
+            let info = self.next();
+            let signal = info.ssi_signo as i32;
+            if info.ssi_code != libc::SI_KERNEL || signal == libc::SIGHUP {
+                return signal;
+            }
+        }
     }
 }
 
@@ -41,7 +61,7 @@ impl Server {
     pub fn stop_on(&self, signals: Signals) -> io::Result<()> {
         let inputs = self.sender.clone();
         peer::spawn(move || {
-            while !matches!(signals.0.read_signal(), Ok(Some(_))) {}
+            signals.next();
             inputs.send(Input::Stop(0));
         })
     }
@@ -68,35 +88,24 @@ impl Server {
                 .iter()
                 .map(|(name, value)| (name, os::string(value))),
         );
-        process::set_ignored(libc::SIGCHLD, false);
+        process::set_action(libc::SIGCHLD, Action::Default);
         let mut child = command.spawn()?;
-        let (pid, inputs, more_inputs) =
-            (child.id() as i32, self.sender.clone(), self.sender.clone());
+        let pid = child.id() as i32;
+        let inputs = self.sender.clone();
         peer::spawn(move || {
             let status = child.wait().map_or(1, |status| {
                 Exit::from(WaitStatus(status.into_raw())).shell_status()
             });
             inputs.send(Input::Stop(status));
         })?;
+        let inputs = self.sender.clone();
         peer::spawn(move || {
-            // The command gets the terminal's signals itself, and decides what Ctrl-C means.
-            let is_for_dryrack = |info: &libc::signalfd_siginfo| {
-                info.ssi_code != libc::SI_KERNEL || info.ssi_signo == 1
-            };
-            let signal = loop {
-                if let Some(info) = signals
-                    .0
-                    .read_signal()
-                    .ok()
-                    .flatten()
-                    .filter(is_for_dryrack)
-                {
-                    break info.ssi_signo as u8;
-                }
-            };
-            process::kill(pid, signal.into());
+            let signal = signals.next_for_dryrack();
+            process::kill(pid, signal);
             std::thread::sleep(GRACE);
-            more_inputs.send(Input::Stop(128 + signal));
+            inputs.send(Input::Stop(
+                Exit::Signal(crate::base::Signal(signal as u8)).shell_status(),
+            ));
         })
     }
 }

@@ -25,11 +25,10 @@ impl Logins {
                 return LOST;
             }
         };
-        let job = env
-            .get("SLURM_JOB_ID")
-            .and_then(|id| id.parse().ok())
-            .filter(|_| cpus.is_some());
-        if let Some(job) = job {
+        let job = env.get("SLURM_JOB_ID").and_then(|id| id.parse().ok());
+        if let Some(job) = job
+            && cpus.is_some()
+        {
             let adopted = (JobId(job), Rc::downgrade(&cx.host));
             self.0.borrow_mut().push(adopted);
         }
@@ -43,16 +42,13 @@ impl Logins {
         } else {
             vec![shell, "-c".into(), command.join(" ")]
         };
-        match cx
-            .host
-            .run_child(Child {
-                program: argv[0].clone(),
-                argv,
-                env,
-                cwd: None,
-            })
-            .await
-        {
+        let child = Child {
+            program: argv[0].clone(),
+            argv,
+            env,
+            cwd: None,
+        };
+        match cx.host.run_child(child).await {
             Ok(Exit::Code(code)) => return code,
             Ok(Exit::Signal(_)) => {
                 cx.error(&format!("Connection to {node} closed by remote host."))

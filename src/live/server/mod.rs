@@ -2,12 +2,13 @@
 
 mod clock;
 mod control;
-mod door;
 mod input;
 mod lifetime;
+mod listener;
 mod login;
 mod pace;
 mod peer;
+mod plan;
 mod pool;
 mod processes;
 mod session;
@@ -31,7 +32,7 @@ use rustc_hash::FxHashMap;
 
 use super::message::{Call, Hello, ToClient};
 use super::stepd::keeper::Keeper;
-use super::{Folder, process};
+use super::{Folder, limits};
 use crate::base::{Calendar, InputError, User};
 use crate::commands::{self, Context, Host, Stream};
 use crate::config::Config;
@@ -43,11 +44,11 @@ use input::{Input, Inputs};
 pub use lifetime::Signals;
 use login::Logins;
 use peer::Peer;
-use pool::Pool;
+use pool::StepdPool;
 use processes::Processes;
 use session::{Session, Sessions};
 
-pub struct Settings {
+pub struct ServerOptions {
     pub speed: f64,
     pub max_tasks: usize,
     pub seed: u64,
@@ -70,29 +71,33 @@ pub struct Server {
 
 impl Server {
     /// Clients can connect once this returns, and are served by [`Server::run`].
-    pub fn start(folder: Folder, config: Config, settings: &Settings) -> Result<Self, InputError> {
+    pub fn start(
+        folder: Folder,
+        config: Config,
+        options: &ServerOptions,
+    ) -> Result<Self, InputError> {
         let failed =
             |error: io::Error| InputError::new(format!("cannot start the cluster: {error}"));
         let keeper = Keeper::start(&folder).map_err(failed)?;
         let lock = folder.claim(&config)?;
         let (sender, inputs) = Inputs::channel();
         UnixListener::bind(folder.socket())
-            .and_then(|listener| door::open(listener, sender.clone()))
+            .and_then(|listener| listener::open(listener, sender.clone()))
             .map_err(failed)?;
         let sessions = Sessions::default();
-        let pool = Pool::new(keeper, sender.clone());
-        let processes = Processes::new(folder.clone(), pool, sessions.clone(), settings.max_tasks);
+        let pool = StepdPool::new(keeper, sender.clone());
+        let processes = Processes::new(folder.clone(), pool, sessions.clone(), options.max_tasks);
         let processes = Rc::new(RefCell::new(processes));
         let now = Timestamp::now();
         let clock = Clock::new(
-            settings.speed,
+            options.speed,
             Duration::from_micros(now.subsec_microsecond() as u64),
         );
         let calendar = Calendar::new(now, TimeZone::system());
         let setup = Setup {
             config: Arc::new(config),
             calendar,
-            seed: settings.seed,
+            seed: options.seed,
             accounting: true,
         };
         Ok(Self {
@@ -117,7 +122,7 @@ impl Server {
 
     /// Serves until the cluster is stopped, and returns the status to exit with. No process of a job is left by then.
     pub fn run(&mut self, mut when_settled: impl FnMut()) -> u8 {
-        process::allow_many_files();
+        limits::allow_many_files();
         let processes = self.processes.clone();
         let pace = || processes.borrow_mut().pace();
         loop {
@@ -179,13 +184,12 @@ impl Server {
         } = hello;
         let session = Rc::new(Session::new(id, self.folder.clone(), peer, window, limits));
         self.sessions.borrow_mut().insert(id, session.clone());
-        let (link, user) = (self.engine.link().clone(), self.user.clone());
         let cx = Context {
-            link,
+            link: self.engine.link().clone(),
             host: session.clone(),
             env,
             cwd,
-            user,
+            user: self.user.clone(),
             hostname,
             pid,
             umask,
@@ -193,7 +197,7 @@ impl Server {
         let command = match call {
             Call::Slurm { name, args } => {
                 if name == "sbatch" {
-                    self.processes.borrow_mut().note_limits(pid, limits);
+                    self.processes.borrow_mut().planner.note_limits(pid, limits);
                 }
                 commands::run(&name, args, cx)
             }

@@ -17,12 +17,15 @@ use crate::live::wire::{self, CHUNK};
 /// A peer that leaves this much unread is hung up on.
 const MAX_BACKLOG: usize = 256 << 20;
 const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
+/// Enough for a thread that only moves frames, of which there is one for each peer.
+const STACK: usize = 512 << 10;
 
+/// A frame, and the file that goes with it.
 type Parcel = (Vec<u8>, Option<OwnedFd>);
 
 pub fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     std::thread::Builder::new()
-        .stack_size(512 << 10)
+        .stack_size(STACK)
         .spawn(work)
         .map(drop)
 }
@@ -65,7 +68,10 @@ impl Peer {
         if self.parcels.get().is_none() {
             match wire::send_now(&self.socket, &frame, file.as_ref()) {
                 Ok(0) => {}
-                Ok(count) if count < frame.len() => (frame, file) = (frame.split_off(count), None),
+                Ok(count) if count < frame.len() => {
+                    frame = frame.split_off(count);
+                    file = None;
+                }
                 Ok(_) => return,
                 Err(_) => return self.close(),
             }
@@ -82,12 +88,15 @@ impl Peer {
 
     fn start_sender(&self) -> Sender<Parcel> {
         let (parcels, queue) = crossbeam_channel::unbounded();
-        let (socket, backlog) = (self.socket.clone(), self.backlog.clone());
+        let socket = self.socket.clone();
+        let backlog = self.backlog.clone();
         let started = spawn(move || {
             let _ = deliver(&queue, &socket, &backlog);
             let _ = socket.shutdown(Shutdown::Write);
         });
-        started.unwrap_or_else(|_| self.hang_up());
+        if started.is_err() {
+            self.hang_up();
+        }
         parcels
     }
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::input::{Input, Inputs, StepdId};
 use super::peer::{self, Peer};
-use crate::live::message::ToStepd;
+use crate::live::message::{Leftovers, ToStepd};
 use crate::live::stepd::keeper::Keeper;
 use crate::live::wire::Wire;
 use crate::protocol::StepKey;
@@ -14,36 +14,38 @@ use crate::protocol::StepKey;
 const MAX_IDLE: usize = 16;
 
 /// Dropping it ends the process, and all that descends from it.
-pub(super) struct Stepd {
+pub(super) struct StepdHandle {
     id: StepdId,
     pub peer: Peer,
 }
 
-pub(super) struct Pool {
+pub(super) struct StepdPool {
     keeper: Keeper,
     inputs: Inputs,
     forked: u64,
     lent: FxHashMap<StepdId, StepKey>,
     /// What these still report is of a step that is over.
-    clearing: FxHashMap<StepdId, Stepd>,
-    idle: Vec<Stepd>,
+    clearing: FxHashMap<StepdId, StepdHandle>,
+    idle: Vec<StepdHandle>,
 }
 
-impl Pool {
+impl StepdPool {
     pub fn new(keeper: Keeper, inputs: Inputs) -> Self {
-        let (lent, clearing, idle) = Default::default();
         Self {
             keeper,
             inputs,
             forked: 0,
-            lent,
-            clearing,
-            idle,
+            lent: FxHashMap::default(),
+            clearing: FxHashMap::default(),
+            idle: Vec::new(),
         }
     }
 
-    pub fn lend(&mut self, key: StepKey) -> io::Result<Stepd> {
-        let stepd = self.idle.pop().map_or_else(|| self.fork(), Ok)?;
+    pub fn lend(&mut self, key: StepKey) -> io::Result<StepdHandle> {
+        let stepd = match self.idle.pop() {
+            Some(stepd) => stepd,
+            None => self.fork()?,
+        };
         self.lent.insert(stepd.id, key);
         Ok(stepd)
     }
@@ -53,18 +55,18 @@ impl Pool {
     }
 
     /// Has all that is left of its step killed.
-    pub fn take_back(&mut self, stepd: Stepd, spares_srun: bool) {
+    pub fn take_back(&mut self, stepd: StepdHandle, leftovers: Leftovers) {
         self.lent.remove(&stepd.id);
-        stepd.peer.send(&ToStepd::Clear { spares_srun }, &[]);
+        stepd.peer.send(&ToStepd::Clear(leftovers), &[]);
         self.clearing.insert(stepd.id, stepd);
     }
 
     pub fn note_cleared(&mut self, id: StepdId) {
-        let stepd = self
-            .clearing
-            .remove(&id)
-            .filter(|_| self.idle.len() < MAX_IDLE);
-        self.idle.extend(stepd);
+        if let Some(stepd) = self.clearing.remove(&id)
+            && self.idle.len() < MAX_IDLE
+        {
+            self.idle.push(stepd);
+        }
     }
 
     pub fn note_gone(&mut self, id: StepdId) {
@@ -77,13 +79,11 @@ impl Pool {
         self.keeper.stop();
     }
 
-    fn fork(&mut self) -> io::Result<Stepd> {
+    fn fork(&mut self) -> io::Result<StepdHandle> {
         self.forked += 1;
-        let (id, socket, inputs) = (
-            StepdId(self.forked),
-            self.keeper.fork()?,
-            self.inputs.clone(),
-        );
+        let id = StepdId(self.forked);
+        let socket = self.keeper.fork()?;
+        let inputs = self.inputs.clone();
         let peer = Peer::new(&socket)?;
         peer::spawn(move || {
             let mut stepd = Wire::new(socket);
@@ -92,6 +92,6 @@ impl Pool {
             }
             inputs.send(Input::StepdGone(id));
         })?;
-        Ok(Stepd { id, peer })
+        Ok(StepdHandle { id, peer })
     }
 }

@@ -14,8 +14,9 @@ use rustc_hash::FxHashMap;
 use super::peer::Peer;
 use crate::base::{Exit, Signal};
 use crate::commands::{Child, Host, Stream};
+use crate::live::limits::Limits;
 use crate::live::message::{Descriptor, FromClient, ToClient, Window};
-use crate::live::process::Limits;
+use crate::live::wire::CHUNK;
 use crate::live::{Folder, os};
 use crate::records::StreamsId;
 
@@ -37,7 +38,9 @@ impl<T: 'static> Mailbox<T> {
         if items.len() < MAX_WAITING {
             items.push_back(item);
         }
-        waker.take().into_iter().for_each(Waker::wake);
+        if let Some(waker) = waker.take() {
+            waker.wake();
+        }
     }
 
     fn take(&self) -> BoxedLocal<T> {
@@ -106,7 +109,7 @@ impl Host for Session {
         } else {
             Descriptor::Err
         };
-        for part in os::bytes(text).chunks(crate::live::wire::CHUNK) {
+        for part in os::bytes(text).chunks(CHUNK) {
             self.peer.send(&ToClient::Write(descriptor), part);
         }
     }

@@ -1,4 +1,5 @@
 //! The keeper: a small process that forks each stepd, and clears up after the server.
+#![allow(unsafe_code, reason = "the standard library cannot fork")]
 
 use std::io;
 use std::net::Shutdown;
@@ -8,12 +9,13 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
 use nix::sys::prctl;
-use nix::sys::signal::SigSet;
+use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::{ForkResult, dup2_stdin, fork, setsid};
 
 use crate::live::message::ToKeeper;
+use crate::live::process::{self, Action};
 use crate::live::wire::{self, Wire};
-use crate::live::{Folder, family, os, process};
+use crate::live::{Folder, family, os};
 
 /// It does not have `dryrack` in it, so that killing dryrack by name leaves someone to clear up.
 pub const NAME: &str = "drystepd";
@@ -40,11 +42,8 @@ impl Keeper {
             socket,
         };
         if folder.is_temporary() {
-            wire::send(
-                &keeper.socket,
-                &wire::frame(&ToKeeper::Remove(os::text(folder.path())), &[]),
-                None,
-            )?;
+            let request = ToKeeper::Remove(os::text(folder.path()));
+            wire::send(&keeper.socket, &wire::frame(&request, &[]), None)?;
         }
         Ok(keeper)
     }
@@ -83,15 +82,18 @@ pub fn keep() -> io::Result<()> {
     prctl::set_child_subreaper(true)?;
     SigSet::all().thread_block()?;
     // Tasks inherit these. With SIGCHLD ignored, the kernel collects the stepds.
-    (1..32).for_each(|signal| _ = process::set_ignored(signal, signal == libc::SIGCHLD));
+    for signal in Signal::iterator() {
+        process::set_action(signal as i32, Action::Default);
+    }
+    process::set_action(libc::SIGCHLD, Action::Ignore);
     let mut folder = None;
     while let Some((message, _)) = server.receive() {
         match message {
             ToKeeper::Remove(path) => folder = Some(path),
             ToKeeper::Fork => {
-                // SAFETY: the keeper has one thread.
-                if let (Some(socket), Ok(ForkResult::Child)) =
-                    (server.take_file(), unsafe { fork() })
+                if let Some(socket) = server.take_file()
+                    // SAFETY: the keeper has one thread.
+                    && let Ok(ForkResult::Child) = unsafe { fork() }
                 {
                     drop(server);
                     return super::serve(socket);
@@ -100,7 +102,8 @@ pub fn keep() -> io::Result<()> {
         }
     }
     family::kill_descendants();
-    folder.map_or(Ok(()), |folder| {
-        std::fs::remove_dir_all(os::string(&folder))
-    })
+    if let Some(folder) = folder {
+        std::fs::remove_dir_all(os::string(&folder))?;
+    }
+    Ok(())
 }

@@ -15,9 +15,12 @@ use itertools::Itertools;
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 
-use super::message::{Descriptor, FromStepd, TaskPlan, ToStepd, Typed, WaitStatus};
-use super::wire::{CHUNK, Watch, Wire};
-use super::{family, process};
+use super::message::{
+    Descriptor, FromSrun, FromStepd, Leftovers, Recipients, TaskPlan, ToStepd, WaitStatus,
+};
+use super::process::{self, Action};
+use super::wire::{CHUNK, PollSet, Wire};
+use super::{family, limits};
 use crate::base::strerror;
 use stopwatch::{Stopwatch, TICK};
 use task::{Launcher, Task};
@@ -66,8 +69,8 @@ struct Stepd<'a> {
 fn serve(socket: OwnedFd) -> io::Result<()> {
     nix::unistd::setsid()?;
     nix::sys::prctl::set_child_subreaper(true)?;
-    process::set_ignored(libc::SIGCHLD, false);
-    process::allow_many_files();
+    process::set_action(libc::SIGCHLD, Action::Default);
+    limits::allow_many_files();
     let mut server = Wire::with_files(socket);
     let children = SignalFd::with_flags(
         &SigSet::from(Signal::SIGCHLD),
@@ -107,11 +110,17 @@ impl<'a> Stepd<'a> {
             self.report();
         }
         let is_clear = family::kill_descendants();
-        self.tasks
-            .iter_mut()
-            .for_each(|task| task.drain(&mut self.srun));
-        self.srun.iter_mut().for_each(Wire::flush);
+        for task in &mut self.tasks {
+            task.drain(&mut self.srun);
+        }
+        self.flush();
         is_clear
+    }
+
+    fn flush(&mut self) {
+        if let Some(srun) = &mut self.srun {
+            srun.flush();
+        }
     }
 
     fn backlog(&self) -> usize {
@@ -127,52 +136,51 @@ impl<'a> Stepd<'a> {
     }
 
     fn wait(&self) -> Vec<RawFd> {
-        let mut watch = Watch::default();
-        watch.readable(self.server.socket());
-        watch.readable(self.children);
-        self.srun
-            .iter()
-            .for_each(|srun| watch.wire(srun, self.takes_input()));
+        let mut files = PollSet::default();
+        files.readable(self.server.socket());
+        files.readable(self.children);
+        if let Some(srun) = &self.srun {
+            files.outgoing(srun);
+            if self.takes_input() {
+                files.incoming(srun);
+            }
+        }
         for task in &self.tasks {
-            task.input.watch(&mut watch);
+            task.input.watch(&mut files);
             if self.backlog() < CHUNK {
-                task.outputs
-                    .iter()
-                    .for_each(|output| output.watch(&mut watch));
+                for output in &task.outputs {
+                    output.watch(&mut files);
+                }
             }
         }
         let is_timing = self.unreported.is_some() || self.reaction.is_some();
-        watch.wait(is_timing.then_some(TICK.as_millis() as u16))
+        files.wait(is_timing.then_some(TICK))
     }
 
     fn obey(&mut self) {
         for (message, bytes) in self.server.arrived(usize::MAX) {
             match message {
                 ToStepd::Attach { tasks } => {
-                    (self.srun, self.expected) = (self.server.take_file().map(Wire::new), tasks)
+                    self.srun = self.server.take_file().map(Wire::new);
+                    self.expected = tasks;
                 }
                 ToStepd::Start(plan) => self.start(&plan, &bytes),
-                ToStepd::Signal {
-                    signal,
-                    rank,
-                    descendants,
-                } => self.signal(signal.into(), rank, descendants),
+                ToStepd::Signal(signal, recipients) => self.signal(signal.into(), recipients),
                 ToStepd::AwaitReaction => {
-                    let signals = self.reaction.take().map_or(0, |reaction| reaction.signals) + 1;
-                    let since_last = Stopwatch::start(this_stepd());
+                    let earlier = self.reaction.take().map_or(0, |reaction| reaction.signals);
                     self.reaction = Some(Reaction {
-                        signals,
-                        since_last,
+                        signals: earlier + 1,
+                        since_last: Stopwatch::start(this_stepd()),
                     });
                 }
-                ToStepd::Notice(line) => self
-                    .tasks
-                    .iter_mut()
-                    .take(1)
-                    .for_each(|task| task.say(&line, &mut self.srun)),
-                ToStepd::Clear { spares_srun } => {
+                ToStepd::Notice(line) => {
+                    if let Some(task) = self.tasks.first_mut() {
+                        task.say(&line, &mut self.srun);
+                    }
+                }
+                ToStepd::Clear(leftovers) => {
                     self.is_over = true;
-                    if spares_srun {
+                    if leftovers == Leftovers::SpareSruns {
                         see_off_sruns();
                     }
                 }
@@ -190,54 +198,53 @@ impl<'a> Stepd<'a> {
                 }
                 None => self.server.send(&FromStepd::NotStarted(why), &[]),
             }
-            self.note_end(
-                plan.rank,
-                if plan.is_script {
-                    SCRIPT_NOT_STARTED
-                } else {
-                    TASK_NOT_STARTED
-                },
-            );
+            let status = if plan.is_script {
+                SCRIPT_NOT_STARTED
+            } else {
+                TASK_NOT_STARTED
+            };
+            self.note_end(plan.rank, status);
         }
         self.tasks.push(task);
     }
 
-    fn signal(&mut self, signal: i32, rank: Option<u32>, descendants: bool) {
-        self.terminated |= signal == libc::SIGTERM && descendants;
+    fn signal(&mut self, signal: i32, recipients: Recipients) {
+        self.terminated |= signal == libc::SIGTERM && recipients != Recipients::Tasks;
         self.killed |= signal == libc::SIGKILL;
-        let tasks = self
-            .tasks
-            .iter()
-            .filter(|task| rank.is_none_or(|rank| rank == task.rank))
-            .filter_map(|task| task.pid);
-        if !descendants {
-            return tasks.for_each(|pid| process::kill(pid, signal));
+        let pids = self.tasks.iter().filter_map(|task| task.pid);
+        match recipients {
+            Recipients::Tasks => {
+                for pid in pids {
+                    process::kill(pid, signal);
+                }
+            }
+            Recipients::All => signal_groups(pids, this_stepd(), signal),
+            Recipients::Rank(rank) => {
+                let task = self.tasks.iter().find(|task| task.rank == rank);
+                if let Some(pid) = task.and_then(|task| task.pid) {
+                    signal_groups([pid], pid, signal);
+                }
+            }
         }
-        let this = this_stepd();
-        let family = family::descendants(rank.and(tasks.clone().next()).unwrap_or(this));
-        let family = family
-            .iter()
-            .filter(|_| rank.is_none() || tasks.clone().next().is_some());
-        // Whole groups, so that a process which is forked meanwhile is reached too.
-        let groups = tasks.clone().chain(family.map(|process| process.group));
-        groups
-            .filter(|&group| group != this && group > 1)
-            .unique()
-            .for_each(|group| process::kill(-group, signal));
     }
 
     fn relay(&mut self, ready: &[RawFd]) {
-        let takes_input = self.takes_input();
-        if let Some(srun) = self.srun.as_mut().filter(|_| takes_input) {
-            for (typed, bytes) in srun.arrived(CHUNK) {
-                self.tasks.iter_mut().for_each(|task| match typed {
-                    Typed::Input => task.input.feed(&bytes),
-                    Typed::Resize(window) => task.input.resize(window),
-                });
+        if self.takes_input()
+            && let Some(srun) = &mut self.srun
+        {
+            for (message, bytes) in srun.arrived(CHUNK) {
+                for task in &mut self.tasks {
+                    match message {
+                        FromSrun::Input => task.input.feed(&bytes),
+                        FromSrun::Resize(window) => task.input.resize(window),
+                    }
+                }
             }
             if srun.is_closed() {
                 self.srun = None;
-                self.tasks.iter_mut().for_each(|task| task.input.feed(&[]));
+                for task in &mut self.tasks {
+                    task.input.feed(&[]);
+                }
             }
         }
         for task in &mut self.tasks {
@@ -274,9 +281,7 @@ impl<'a> Stepd<'a> {
     }
 
     fn report(&mut self) {
-        if let Some(srun) = &mut self.srun {
-            srun.flush();
-        }
+        self.flush();
         let reaction = self
             .reaction
             .take_if(|reaction| reaction.since_last.has_reached(REACTION));
@@ -312,9 +317,7 @@ impl<'a> Stepd<'a> {
         if self.killed {
             return true;
         }
-        if let Some(srun) = &mut self.srun {
-            srun.flush();
-        }
+        self.flush();
         let awaits_srun = |ends: &mut Ends| {
             family::own_descendants()
                 .iter()
@@ -344,6 +347,20 @@ fn this_stepd() -> i32 {
 /// Every step descends from it, so its family has those that an `srun` waits for.
 fn keeper() -> i32 {
     nix::unistd::getppid().as_raw()
+}
+
+/// Signals the process groups of some tasks, and those of all that descend from `ancestor`. Whole groups, so that a
+/// process which is forked meanwhile is reached too.
+fn signal_groups(tasks: impl IntoIterator<Item = i32>, ancestor: i32, signal: i32) {
+    let others = family::descendants(ancestor)
+        .into_iter()
+        .map(|process| process.group);
+    for group in tasks.into_iter().chain(others).unique() {
+        // To `kill`, groups 0 and 1 would mean this process's own, and every process.
+        if group != this_stepd() && group > 1 {
+            process::kill(-group, signal);
+        }
+    }
 }
 
 /// Kills all but the `srun`s, and waits a moment for those.

@@ -1,4 +1,8 @@
 //! Making a process of a task's program.
+#![allow(
+    unsafe_code,
+    reason = "a task's environment holds its own pid, which only its child process knows"
+)]
 
 use std::ffi::{CString, c_char};
 use std::fs::{self, File};
@@ -18,6 +22,8 @@ use crate::live::{os, terminal};
 
 const PID_VARIABLE: &str = "SLURM_TASK_PID";
 const STACK: usize = 64 << 10;
+/// As much of a script's first line as Linux reads.
+const MAX_SHEBANG: u64 = 256;
 
 /// Starts the program, and returns its pid. One that cannot be executed gets a complaint, and exits with `errno`.
 pub fn start(
@@ -38,9 +44,10 @@ pub fn start(
     }
     let started = spawn(plan, &program, env, streams);
     if let Ok((_, Some(errno))) = started {
-        let culprit = interpreter(&program)
-            .filter(|_| errno == Errno::ENOENT)
-            .unwrap_or(program);
+        let culprit = match interpreter(&program) {
+            Some(interpreter) if errno == Errno::ENOENT => interpreter,
+            _ => program,
+        };
         complain(&format!("execve(): {culprit}: {}", strerror(&errno.into())));
     }
     let _ = std::env::set_current_dir("/");
@@ -83,6 +90,7 @@ fn spawn(
     streams: &[OwnedFd; 3],
 ) -> nix::Result<(Pid, Option<Errno>)> {
     let c_string = |text: &str| CString::new(os::bytes(text)).unwrap_or_default();
+    // The first null pointer is a spare place, for the pid.
     let pointers = |strings: &[CString]| -> Vec<*const c_char> {
         strings
             .iter()
@@ -96,7 +104,9 @@ fn spawn(
         .iter()
         .map(|(name, value)| c_string(&format!("{name}={value}")))
         .collect();
-    let (program, argv_list, mut env_list) = (c_string(program), pointers(&argv), pointers(&env));
+    let program = c_string(program);
+    let argv_list = pointers(&argv);
+    let mut env_list = pointers(&env);
     let mut failure = None;
     let child = Box::new(|| {
         let mut pid_entry = [0; 32];
@@ -108,7 +118,8 @@ fn spawn(
             unsafe { libc::execve(program.as_ptr(), argv_list.as_ptr(), env_list.as_ptr()) };
             Errno::last()
         });
-        *failure.insert(errno) as isize
+        failure = Some(errno);
+        errno as isize
     });
     let flags = CloneFlags::CLONE_VM | CloneFlags::CLONE_VFORK;
     // SAFETY: the stepd's one thread stands still until the child has executed or ended. The child makes only system
@@ -120,9 +131,9 @@ fn spawn(
 /// Runs in the stepd's memory, so it must not allocate.
 fn become_task(plan: &TaskPlan, [stdin, stdout, stderr]: &[OwnedFd; 3]) -> nix::Result<()> {
     nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
-    unistd::dup2_stdin(stdin)
-        .and(unistd::dup2_stdout(stdout))
-        .and(unistd::dup2_stderr(stderr))?;
+    unistd::dup2_stdin(stdin)?;
+    unistd::dup2_stdout(stdout)?;
+    unistd::dup2_stderr(stderr)?;
     match plan.pty {
         Some(_) => terminal::take_control()?,
         None => unistd::setpgid(Pid::this(), Pid::this())?,
@@ -136,7 +147,7 @@ fn interpreter(script: &str) -> Option<String> {
     let mut start = Vec::new();
     File::open(os::string(script))
         .ok()?
-        .take(256)
+        .take(MAX_SHEBANG)
         .read_to_end(&mut start)
         .ok()?;
     let line = start
@@ -152,16 +163,16 @@ fn interpreter(script: &str) -> Option<String> {
 /// Slurm looks along `PATH`, for which it has no default, and then in the working directory.
 fn locate(plan: &TaskPlan) -> String {
     let name = plan.argv.first().cloned().unwrap_or_default();
-    if name.starts_with('.') && name.contains('/') {
-        return format!("{}/{name}", plan.cwd);
+    if name.contains('/') {
+        return if name.starts_with('.') {
+            format!("{}/{name}", plan.cwd)
+        } else {
+            name
+        };
     }
-    let folders = plan
-        .env
-        .get("PATH")
-        .into_iter()
-        .flat_map(|path| path.split(':'));
-    let mut candidates = folders
-        .filter(|_| !name.contains('/'))
-        .map(|folder| format!("{folder}/{name}"));
+    let Some(folders) = plan.env.get("PATH") else {
+        return name;
+    };
+    let mut candidates = folders.split(':').map(|folder| format!("{folder}/{name}"));
     candidates.find(|path| os::is_program(path)).unwrap_or(name)
 }

@@ -7,12 +7,14 @@ use std::rc::Rc;
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 
-use crate::live::message::{Descriptor, Window};
+use crate::live::message::{Descriptor, TaskPlan, Window};
 use crate::live::terminal;
-use crate::live::wire::{CHUNK, Watch, Wire};
+use crate::live::wire::{CHUNK, PollSet, Wire};
 
 /// Slurm labels each piece of this length of a longer line.
 const LABELLED: usize = 1024;
+/// Enough to empty the largest pipe. A child that a task has left may never stop writing.
+const MAX_READS: usize = 64;
 
 pub fn nonblocking(file: impl Into<OwnedFd>) -> File {
     let file = file.into();
@@ -22,13 +24,13 @@ pub fn nonblocking(file: impl Into<OwnedFd>) -> File {
 
 /// A task's copy of what is typed at `srun`.
 #[derive(Default)]
-pub struct Input {
+pub struct TaskInput {
     pipe: Option<File>,
     unread: Vec<u8>,
     at_end: bool,
 }
 
-impl Input {
+impl TaskInput {
     pub fn to(pipe: File) -> Self {
         Self {
             pipe: Some(pipe),
@@ -49,20 +51,23 @@ impl Input {
     }
 
     pub fn resize(&self, window: Window) {
-        self.pipe
-            .iter()
-            .for_each(|terminal| terminal::resize(terminal, window));
+        if let Some(terminal) = &self.pipe {
+            terminal::resize(terminal, window);
+        }
     }
 
-    pub fn watch<'a>(&'a self, watch: &mut Watch<'a>) {
-        self.pipe
-            .iter()
-            .filter(|_| !self.unread.is_empty())
-            .for_each(|pipe| watch.writable(pipe));
+    pub fn watch<'a>(&'a self, files: &mut PollSet<'a>) {
+        if let Some(pipe) = &self.pipe
+            && !self.unread.is_empty()
+        {
+            files.writable(pipe);
+        }
     }
 
     pub fn flush(&mut self) {
-        if let Some(pipe) = self.pipe.as_mut().filter(|_| !self.unread.is_empty()) {
+        if let Some(pipe) = &mut self.pipe
+            && !self.unread.is_empty()
+        {
             match pipe.write(&self.unread) {
                 Ok(count) => drop(self.unread.drain(..count)),
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
@@ -80,22 +85,32 @@ pub enum Destination {
     Srun(Descriptor),
 }
 
-pub struct Output {
+pub struct TaskOutput {
     /// `None` if the task writes to the file itself, or has closed the stream.
-    pub pipe: Option<File>,
+    pipe: Option<File>,
     destination: Destination,
     label: Option<String>,
     unbuffered: bool,
     unfinished_line: Vec<u8>,
 }
 
-impl Output {
-    pub fn new(destination: Destination, label: Option<String>, unbuffered: bool) -> Self {
+impl TaskOutput {
+    pub fn new(destination: Destination, plan: &TaskPlan) -> Self {
         Self {
             pipe: None,
             destination,
-            label,
-            unbuffered,
+            label: plan.label.clone(),
+            unbuffered: plan.unbuffered,
+            unfinished_line: Vec::new(),
+        }
+    }
+
+    pub fn of_terminal(master: File) -> Self {
+        Self {
+            pipe: Some(master),
+            destination: Destination::Srun(Descriptor::Out),
+            label: None,
+            unbuffered: true,
             unfinished_line: Vec::new(),
         }
     }
@@ -110,8 +125,10 @@ impl Output {
         Ok(writer.into())
     }
 
-    pub fn watch<'a>(&'a self, watch: &mut Watch<'a>) {
-        self.pipe.iter().for_each(|pipe| watch.readable(pipe));
+    pub fn watch<'a>(&'a self, files: &mut PollSet<'a>) {
+        if let Some(pipe) = &self.pipe {
+            files.readable(pipe);
+        }
     }
 
     pub fn is_among(&self, files: &[RawFd]) -> bool {
@@ -144,9 +161,13 @@ impl Output {
         count > 0
     }
 
-    /// Passes on all that has been written so far. A child that the task left may never stop, hence the bound.
+    /// Passes on all that has been written so far.
     pub fn drain(&mut self, srun: &mut Option<Wire>) {
-        let _ = (0..64).all(|_| self.pump(srun));
+        for _ in 0..MAX_READS {
+            if !self.pump(srun) {
+                break;
+            }
+        }
         let rest = std::mem::take(&mut self.unfinished_line);
         self.deliver(&rest, srun);
     }

@@ -12,9 +12,9 @@ use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::stat::{Mode, umask};
 
 use super::program;
-use super::streams::{Destination, Input, Output, nonblocking};
+use super::streams::{Destination, TaskInput, TaskOutput, nonblocking};
 use crate::base::strerror;
-use crate::live::message::{Descriptor, Source, Target, TaskPlan, Window};
+use crate::live::message::{OutputPath, Source, Target, TaskPlan, Window};
 use crate::live::wire::Wire;
 use crate::live::{os, terminal};
 
@@ -23,9 +23,9 @@ pub struct Task {
     pub rank: u32,
     /// `None` once it has ended. It leads a process group.
     pub pid: Option<i32>,
-    pub input: Input,
+    pub input: TaskInput,
     /// Standard error is the last.
-    pub outputs: Vec<Output>,
+    pub outputs: Vec<TaskOutput>,
     has_terminal: bool,
 }
 
@@ -39,34 +39,29 @@ impl Task {
     }
 
     pub fn drain(&mut self, srun: &mut Option<Wire>) {
-        self.outputs
-            .iter_mut()
-            .for_each(|output| output.drain(srun));
+        for output in &mut self.outputs {
+            output.drain(srun);
+        }
     }
 
     /// Adds a line to the task's standard error.
     pub fn say(&mut self, line: &str, srun: &mut Option<Wire>) {
         self.drain(srun);
-        let line = os::bytes(&format!(
-            "{line}{}",
-            if self.has_terminal { "\r\n" } else { "\n" }
-        ));
-        self.outputs
-            .last()
-            .into_iter()
-            .for_each(|output| output.deliver(&line, srun));
+        let end = if self.has_terminal { "\r\n" } else { "\n" };
+        if let Some(stderr) = self.outputs.last() {
+            stderr.deliver(&os::bytes(&format!("{line}{end}")), srun);
+        }
     }
 
     fn connect_terminal(&mut self, window: Window) -> io::Result<[OwnedFd; 3]> {
         let pty = nix::pty::openpty(None, None)?;
-        [&pty.master, &pty.slave]
-            .into_iter()
-            .try_for_each(|end| fcntl(end, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC)).map(drop))?;
+        for end in [&pty.master, &pty.slave] {
+            fcntl(end, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
+        }
         terminal::resize(&pty.master, window);
-        let mut output = Output::new(Destination::Srun(Descriptor::Out), None, true);
-        self.input = Input::to(nonblocking(pty.master.try_clone()?));
-        output.pipe = Some(nonblocking(pty.master));
-        self.outputs.push(output);
+        self.input = TaskInput::to(nonblocking(pty.master.try_clone()?));
+        self.outputs
+            .push(TaskOutput::of_terminal(nonblocking(pty.master)));
         Ok([pty.slave.try_clone()?, pty.slave.try_clone()?, pty.slave])
     }
 }
@@ -106,8 +101,9 @@ impl Launcher {
     }
 
     fn write_script(&mut self, path: &Path, script: &[u8]) -> io::Result<()> {
-        self.spool = path.parent().map(Path::to_owned);
-        self.spool.iter().try_for_each(fs::create_dir_all)?;
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(self.spool.insert(folder.into()))?;
+        }
         OpenOptions::new()
             .write(true)
             .create(true)
@@ -133,59 +129,61 @@ impl Launcher {
             }
             Source::Client => {
                 let (reader, writer) = io::pipe()?;
-                task.input = Input::to(nonblocking(writer));
+                task.input = TaskInput::to(nonblocking(writer));
                 reader.into()
             }
         };
-        let mut connect = |stream, target: &Target| {
+        let mut connect = |stream, target: &Target| -> io::Result<OwnedFd> {
             let destination = match target {
                 Target::Client(descriptor) => Destination::Srun(*descriptor),
-                Target::File {
-                    path,
-                    truncate,
-                    make_folders,
-                } => Destination::File(
-                    self.open(path, *truncate, *make_folders)
-                        .map_err(|error| not_opened(stream, path, error))?,
-                ),
+                Target::File(file) => {
+                    let opened = self.open(file);
+                    Destination::File(
+                        opened.map_err(|error| not_opened(stream, &file.path, error))?,
+                    )
+                }
             };
-            let mut output = Output::new(destination, plan.label.clone(), plan.unbuffered);
-            output.connect().inspect(|_| task.outputs.push(output))
+            let mut output = TaskOutput::new(destination, plan);
+            let tasks_end = output.connect()?;
+            task.outputs.push(output);
+            Ok(tasks_end)
         };
-        let (stdout, stderr) = (
+        Ok([
+            stdin,
             connect("stdout", &plan.stdout)?,
             connect("stderr", &plan.stderr)?,
-        );
-        Ok([stdin, stdout, stderr])
+        ])
     }
 
-    fn open(&mut self, name: &str, truncate: bool, make_folders: bool) -> io::Result<Rc<File>> {
-        if let Some(file) = self.files.get(name) {
+    fn open(&mut self, output: &OutputPath) -> io::Result<Rc<File>> {
+        if let Some(file) = self.files.get(&output.path) {
             return Ok(file.clone());
         }
-        let path = PathBuf::from(os::string(name));
-        path.parent()
-            .filter(|_| make_folders)
-            .into_iter()
-            .try_for_each(fs::create_dir_all)?;
-        let flags = if truncate { libc::O_TRUNC } else { 0 };
-        let file = Rc::new(
-            OpenOptions::new()
-                .append(true)
-                .create(true)
-                .custom_flags(flags)
-                .open(path)?,
-        );
-        self.files.insert(name.into(), file.clone());
+        let path = PathBuf::from(os::string(&output.path));
+        if output.make_folders
+            && let Some(folder) = path.parent()
+        {
+            fs::create_dir_all(folder)?;
+        }
+        let flags = if output.truncate { libc::O_TRUNC } else { 0 };
+        let file = OpenOptions::new()
+            .append(true)
+            .create(true)
+            .custom_flags(flags)
+            .open(path)?;
+        let file = Rc::new(file);
+        self.files.insert(output.path.clone(), file.clone());
         Ok(file)
     }
 }
 
 impl Drop for Launcher {
     fn drop(&mut self) {
-        self.spool
-            .iter()
-            .for_each(|folder| _ = fs::remove_dir_all(folder));
-        self.umask.into_iter().for_each(|mask| _ = umask(mask));
+        if let Some(folder) = &self.spool {
+            let _ = fs::remove_dir_all(folder);
+        }
+        if let Some(mask) = self.umask {
+            umask(mask);
+        }
     }
 }

@@ -20,18 +20,20 @@ const MAX_CLIENTS: usize = 8192;
 const GREETING: Duration = Duration::from_secs(60);
 /// Threads that have seen a client off wait for another, up to this many. Starting one costs more than most requests.
 const MAX_WAITING: usize = 8;
+/// Accepting fails while the process is out of files or threads, which takes a while to change.
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
 
-struct Door {
-    listener: UnixListener,
+struct Listener {
+    socket: UnixListener,
     inputs: Inputs,
     last_id: AtomicU64,
     /// The threads that wait for a client, or are about to.
     waiting: AtomicUsize,
 }
 
-pub(super) fn open(listener: UnixListener, inputs: Inputs) -> io::Result<()> {
-    Arc::new(Door {
-        listener,
+pub(super) fn open(socket: UnixListener, inputs: Inputs) -> io::Result<()> {
+    Arc::new(Listener {
+        socket,
         inputs,
         last_id: AtomicU64::new(0),
         waiting: AtomicUsize::new(0),
@@ -39,34 +41,36 @@ pub(super) fn open(listener: UnixListener, inputs: Inputs) -> io::Result<()> {
     .add_thread()
 }
 
-impl Door {
+impl Listener {
     fn add_thread(self: &Arc<Self>) -> io::Result<()> {
-        let door = self.clone();
+        let listener = self.clone();
         self.waiting.fetch_add(1, Relaxed);
-        peer::spawn(move || door.serve()).inspect_err(|_| _ = self.waiting.fetch_sub(1, Relaxed))
+        peer::spawn(move || listener.serve())
+            .inspect_err(|_| _ = self.waiting.fetch_sub(1, Relaxed))
+    }
+
+    /// The calling thread stops waiting. If it was the last, a new one takes its place.
+    fn hand_over(self: &Arc<Self>) -> io::Result<()> {
+        if self.waiting.fetch_sub(1, Relaxed) == 1 {
+            self.add_thread()?;
+        }
+        Ok(())
     }
 
     fn serve(self: Arc<Self>) {
         let wait_again = |waiting| (waiting < MAX_WAITING).then_some(waiting + 1);
         loop {
-            let accepted = self.listener.accept();
-            let was_last = self.waiting.fetch_sub(1, Relaxed) == 1;
-            match accepted.and_then(|(socket, _)| {
-                if was_last {
-                    self.add_thread().map(|()| socket)
-                } else {
-                    Ok(socket)
-                }
-            }) {
-                Ok(socket) => {
+            let accepted = self.socket.accept();
+            match self.hand_over().and(accepted) {
+                Ok((socket, _)) => {
                     let id = StreamsId(self.last_id.fetch_add(1, Relaxed) + 1);
                     let clients =
                         Arc::strong_count(&self).saturating_sub(self.waiting.load(Relaxed));
-                    let _ = attend(id, socket, clients > MAX_CLIENTS, &self.inputs);
+                    let _ = attend(id, socket, clients, &self.inputs);
                 }
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a client");
-                    std::thread::sleep(Duration::from_millis(50));
+                    std::thread::sleep(PAUSE_AFTER_FAILURE);
                 }
             }
             if self
@@ -80,12 +84,17 @@ impl Door {
     }
 }
 
-fn attend(id: StreamsId, socket: UnixStream, is_full: bool, inputs: &Inputs) -> io::Result<()> {
+fn attend(id: StreamsId, socket: UnixStream, clients: usize, inputs: &Inputs) -> io::Result<()> {
     let caller = getsockopt(&socket, sockopt::PeerCredentials)?;
     let mut wire = Wire::new(socket);
-    let refusal = match caller.uid() == Uid::effective().as_raw() {
-        false => Some("this dryrack cluster belongs to another user".into()),
-        true => is_full.then(|| format!("this dryrack cluster has {MAX_CLIENTS} clients already")),
+    let refusal = if caller.uid() != Uid::effective().as_raw() {
+        Some("this dryrack cluster belongs to another user".into())
+    } else if clients > MAX_CLIENTS {
+        Some(format!(
+            "this dryrack cluster has {MAX_CLIENTS} clients already"
+        ))
+    } else {
+        None
     };
     if let Some(cause) = refusal {
         wire.send(&ToClient::Refusal { cause, fix: None }, &[]);
