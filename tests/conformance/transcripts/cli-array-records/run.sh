@@ -2,9 +2,7 @@
 # cluster: lab-sched
 # Arrays in squeue, scontrol and sacct, while their tasks start, end and are cancelled.
 . "$LIB"
-me=$(id -un)
-tidy() { hide_times | sed -E "s,$PWD,DIR,g; s/\b$me\b/ME/g; s/ by [0-9]+/ by UID/"; }
-each() { local line; while IFS= read -r line; do echo "\$ $line"; (eval "$line" </dev/null || echo "exit $?") 2>&1 | tidy; done; }
+. "${LIB%/*}/commands.sh"
 
 fields() { local IFS="|"; tr " " "\n" | grep -E "^($*)=" | paste -sd' '; }
 sbatch -Q -a 0-5%2 -o /dev/null --wrap 'touch up.$SLURM_ARRAY_TASK_ID; exec sleep 300'

@@ -2,11 +2,8 @@
 # cluster: lab-reports
 # What squeue, scontrol and sacct say of jobs that are interactive, suspended, requeued or completing.
 . "$LIB"
-me=$(id -un)
-tidy() { hide_times | sed -E "s,$PWD,DIR,g; s/\b$me\b/ME/g; s/ by [0-9]+/ by UID/"; }
-each() { local line; while IFS= read -r line; do echo "\$ $line"; (eval "$line" </dev/null || echo "exit $?") 2>&1 | tidy; done; }
+. "${LIB%/*}/commands.sh"
 running_job() { local id; id=$(sbatch --parsable -o /dev/null "$@" --wrap "touch up.\$SLURM_JOB_ID; exec sleep 300"); until_true 20 test -e "up.$id"; }
-held_job() { sbatch -Q -H -o /dev/null "$@" --wrap true; }
 
 fields() { local IFS="|"; tr " " "\n" | grep -E "^($*)=" | paste -sd' '; }
 job() { scontrol show job "$1" | fields JobName JobState Reason Requeue Restarts BatchFlag ExitCode TimeLimit EligibleTime StartTime EndTime SuspendTime PreemptTime PreemptEligibleTime NodeList BatchHost NumNodes NumCPUs NumTasks CPUs/Task TRES ReqTRES AllocTRES MinCPUsNode MinMemoryCPU MinMemoryNode OverSubscribe StdOut TresPerTask TresPerJob; }

@@ -2,10 +2,7 @@
 # cluster: lab-sched
 # Each field of sacct that does not vary, and the choice of jobs.
 . "$LIB"
-me=$(id -un)
-tidy() { hide_times | sed -E "s,$PWD,DIR,g; s/\b$me\b/ME/g; s/ by [0-9]+/ by UID/"; }
-each() { local line; while IFS= read -r line; do echo "\$ $line"; (eval "$line" </dev/null || echo "exit $?") 2>&1 | tidy; done; }
-held_job() { sbatch -Q -H -o /dev/null "$@" --wrap true; }
+. "${LIB%/*}/commands.sh"
 
 sbatch -Q -W -J failed -n2 --comment=hi --wrap 'srun true; exit 3'
 sbatch -Q -J run -N2 -n4 -t 30 --mem=1500 -C ib -o /dev/null --wrap 'srun -n1 --mem=10 -J work sleep 300'

@@ -2,9 +2,8 @@
 # cluster: lab-sched-priority
 # Adding, changing, showing and deleting QOS, accounts and users.
 . "$LIB"
+. "${LIB%/*}/commands.sh"
 me=root # the account at the top of the tree, whoever runs this
-tidy() { hide_times | sed -E "s,$PWD,DIR,g; s/\b$me\b/ME/g; s/ by [0-9]+/ by UID/"; }
-each() { local line; while IFS= read -r line; do echo "\$ $line"; (eval "$line" </dev/null || echo "exit $?") 2>&1 | tidy; done; }
 
 cluster=$(sacctmgr -nP show cluster format=cluster)
 each <<'END' | sed -E "s,C = $cluster *,C = CLUSTER ,; s,\b$cluster\b,CLUSTER,"

@@ -2,11 +2,8 @@
 # cluster: lab-sched
 # What scontrol and scancel accept and refuse.
 . "$LIB"
-me=$(id -un)
-tidy() { hide_times | sed -E "s,$PWD,DIR,g; s/\b$me\b/ME/g; s/ by [0-9]+/ by UID/"; }
-each() { local line; while IFS= read -r line; do echo "\$ $line"; (eval "$line" </dev/null || echo "exit $?") 2>&1 | tidy; done; }
+. "${LIB%/*}/commands.sh"
 running_job() { local id; id=$(sbatch --parsable -o /dev/null "$@" --wrap "touch up.\$SLURM_JOB_ID; exec sleep 300"); until_true 20 test -e "up.$id"; }
-held_job() { sbatch -Q -H -o /dev/null "$@" --wrap true; }
 
 running_job -J run -N2 -n4 -t 30
 held_job -J array -a 1-9:2

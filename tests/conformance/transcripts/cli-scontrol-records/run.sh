@@ -2,10 +2,7 @@
 # cluster: lab-steps-gpu
 # scontrol's records of jobs, steps and nodes with GPUs, in full but for what varies.
 . "$LIB"
-me=$(id -un)
-tidy() { hide_times | sed -E "s,$PWD,DIR,g; s/\b$me\b/ME/g; s/ by [0-9]+/ by UID/"; }
-each() { local line; while IFS= read -r line; do echo "\$ $line"; (eval "$line" </dev/null || echo "exit $?") 2>&1 | tidy; done; }
-held_job() { sbatch -Q -H -o /dev/null "$@" --wrap true; }
+. "${LIB%/*}/commands.sh"
 
 mask() { sed -E "s/(UserId|GroupId|Priority|RunTime|AllocNode:Sid|Scheduler|SLUID|SrunHost:Pid|CPULoad|FreeMem|Version)=[^ ]*/\1=*/g; s/ Port=[0-9]+//; /^   OS=/d"; }
 sbatch -Q -J gpus -p gpu -N2 --gpus-per-node=2 -n4 --mem=1G --mail-type=END --comment=hi -o out.%4j --wrap 'srun -J work sleep 300'

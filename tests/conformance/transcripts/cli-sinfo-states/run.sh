@@ -2,9 +2,7 @@
 # cluster: lab-sched
 # sinfo's fields, filters and orders, with nodes that are busy, drained, down and reserved.
 . "$LIB"
-me=$(id -un)
-tidy() { hide_times | sed -E "s,$PWD,DIR,g; s/\b$me\b/ME/g; s/ by [0-9]+/ by UID/"; }
-each() { local line; while IFS= read -r line; do echo "\$ $line"; (eval "$line" </dev/null || echo "exit $?") 2>&1 | tidy; done; }
+. "${LIB%/*}/commands.sh"
 running_job() { local id; id=$(sbatch --parsable -o /dev/null "$@" --wrap "touch up.\$SLURM_JOB_ID; exec sleep 300"); until_true 20 test -e "up.$id"; }
 
 running_job -w n1 -n4

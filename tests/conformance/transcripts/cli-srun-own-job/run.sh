@@ -2,9 +2,9 @@
 # cluster: lab-sched
 # srun outside a job: its wait in the queue, its failures, and how its job is recorded.
 . "$LIB"
+. "${LIB%/*}/jobs.sh"
 try() { echo "\$ $*"; "$@" 2>&1 | sed "s|$PWD|TOP|" | hide_times | LC_ALL=C sort; echo "exit ${PIPESTATUS[0]}"; }
 pending() { [[ $(squeue -h -t PD) ]]; }
-queue_empty() { [[ -z $(squeue -h) ]]; }
 alone() { until_true 20 queue_empty; try "$@"; }
 
 alone srun -l -N2 -n3 printenv SLURMD_NODENAME

@@ -2,7 +2,7 @@
 # cluster: lab-reports
 # A job that is submitted from inside another inherits its variables, and its own srun trips over them.
 . "$LIB"
-queue_empty() { [[ -z $(squeue -h) ]]; }
+. "${LIB%/*}/jobs.sh"
 cat >inner <<'END'
 #!/bin/bash
 env | grep -E '^SLURM_(MEM|NTASKS|CPUS_PER|TRES|ARRAY_TASK_ID|JOB_NAME|EXPORT|HINT|DISTRIBUTION)' | LC_ALL=C sort

@@ -2,6 +2,7 @@
 # cluster: lab-steps-gpu
 # What a job hands down to a script, a step, a nested job and an srun from outside.
 . "$LIB"
+. "${LIB%/*}/jobs.sh"
 cat >show <<'END'
 #!/bin/bash
 [[ $SLURM_PROCID == "${2:-0}" ]] || exit 0
@@ -26,7 +27,6 @@ until_true 30 test -e up
 srun --jobid="$job" ./show joined
 SLURM_JOB_ID=$job srun -N1 -n1 -w g2 ./show identity
 : >go
-queue_empty() { [[ -z $(squeue -h) ]]; }
 until_true 30 queue_empty
 srun -Q -w c1 -n2 -c2 ./show alone 1
 cat job.out
