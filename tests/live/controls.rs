@@ -96,6 +96,28 @@ fn a_background_workload_shares_the_cluster_with_real_jobs() {
 }
 
 #[test]
+fn no_output_replaces_an_input_or_a_real_log() {
+    let lab = Lab::new();
+    lab.write("faults.yaml", "- node_down: {nodes: n1}\n");
+    lab.write("job.sh", "#!/bin/sh\n");
+    lab.write("logs/slurmctld.log", "a real one\n");
+    for (option, output, kept) in [
+        ("--events", "cluster/slurm.conf", "cluster/slurm.conf"),
+        ("--events", "faults.yaml", "faults.yaml"),
+        ("--events", "job.sh", "job.sh"),
+        ("--logs", "logs", "logs/slurmctld.log"),
+    ] {
+        let before = lab.read(kept);
+        let mut command = lab.command(PROGRAM);
+        command.args(["exec", "--cluster", "cluster", "--faults", "faults.yaml"]);
+        ran(command.args([option, output, "--", "sh", "job.sh"]))
+            .exits(2)
+            .says(output);
+        assert_eq!(lab.read(kept), before);
+    }
+}
+
+#[test]
 fn a_file_of_faults_applies_from_the_start() {
     let lab = Lab::new();
     lab.write("faults.yaml", "- node_down: {nodes: n1}\n");

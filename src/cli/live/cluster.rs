@@ -4,19 +4,19 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::{control, speed};
 use crate::base::InputError;
 use crate::cli::common::{self, ClusterArgs, Outcome, PluginArgs};
-use crate::cli::run::refuse_clashes;
 use crate::config::Config;
+use crate::engine::Engine;
 use crate::live::Folder;
 use crate::live::daemon::{Daemon, Side};
 use crate::live::server::{Server, ServerOptions, Signals};
 use crate::protocol::event::Event;
-use crate::report::file::OutputFile;
+use crate::report::file::Guard;
 use crate::report::logs::Logs;
 use crate::report::run::Writer;
 use crate::scenario::{FaultFile, Scenario};
@@ -79,24 +79,18 @@ fn failed(error: io::Error) -> InputError {
 struct Started {
     server: Server,
     events: Option<Rc<RefCell<Writer>>>,
-    logs: Option<(Rc<RefCell<Logs>>, PathBuf)>,
+    logs: Option<Rc<RefCell<Logs>>>,
 }
 
 impl LiveArgs {
     /// The flags override the workload's file.
     fn scenario(&self) -> Result<Scenario, InputError> {
-        let mut scenario = self
-            .workload
-            .as_deref()
-            .map(Scenario::load)
-            .transpose()?
-            .unwrap_or_default();
-        if let Some(file) = self
-            .workload
-            .as_ref()
-            .filter(|_| scenario.workload.is_none())
-        {
-            return Err(InputError::new("this scenario has no `workload`").in_file(file));
+        let mut scenario = Scenario::default();
+        if let Some(file) = &self.workload {
+            scenario = Scenario::load(file)?;
+            if scenario.workload.is_none() {
+                return Err(InputError::new("this scenario has no `workload`").in_file(file));
+            }
         }
         if !scenario.timeline.is_empty() || scenario.chaos.is_some() {
             common::warn(
@@ -108,57 +102,63 @@ impl LiveArgs {
         Ok(scenario)
     }
 
+    /// Any word of `command` may name a file that it reads.
+    fn guard(&self, config: &Config, command: &[OsString]) -> Guard {
+        let files = self
+            .workload
+            .iter()
+            .chain(&self.faults)
+            .chain(&config.sources);
+        let words = command.iter().map(Path::new);
+        Guard::of_inputs(files.map(PathBuf::as_path).chain(words))
+    }
+
     fn start(
         &self,
+        command: &[OsString],
         folder: impl FnOnce() -> Result<Folder, InputError>,
     ) -> Result<(Started, Signals), InputError> {
-        let (scenario, faults) = (
-            self.scenario()?,
-            self.faults.as_deref().map(FaultFile::load).transpose()?,
-        );
+        let scenario = self.scenario()?;
+        let faults = self.faults.as_deref().map(FaultFile::load).transpose()?;
         let mut config = match &self.cluster.cluster {
-            Some(folder) => Config::load(folder, scenario.slurm.unwrap_or_default()),
-            None => scenario.config(),
-        }?;
+            Some(folder) => Config::open(folder, scenario.slurm)?,
+            None => scenario.config()?,
+        };
         self.plugins.declare_in(&mut config);
         common::warn_of(&config);
-        let [inputs, outputs] =
-            [[&self.workload, &self.faults], [&self.events, &self.logs]].map(|paths| {
-                paths
-                    .into_iter()
-                    .filter_map(Option::as_deref)
-                    .collect::<Vec<_>>()
-            });
-        refuse_clashes(&inputs, &outputs)?;
-        let events = self.events.as_deref().map(OutputFile::create).transpose()?;
+        let mut guard = self.guard(&config, command);
+        let events = self
+            .events
+            .as_deref()
+            .map(|path| guard.create(path))
+            .transpose()?;
+
         let signals = Signals::hold().map_err(failed)?;
-        let settings = ServerOptions {
+        let options = ServerOptions {
             speed: self.speed,
             max_tasks: self.max_tasks,
             seed: scenario.seed,
         };
-        let mut server = Server::start(folder()?, config, &settings)?;
+        let mut server = Server::start(folder()?, config, &options)?;
         let engine = server.engine();
         let link = engine.link().clone();
-        let mut given = HashSet::new();
-        engine.observe(move |_, event: &Event| match event {
-            Event::Warning(warning) if given.insert(warning.clone()) => common::warn(warning),
-            Event::Doubt(doubt) if given.insert(doubt.to_string()) => common::warn(doubt),
-            _ => {}
-        });
+        warn_once_of_each(engine);
         let events = events.map(|file| engine.observe(Writer::of_events(file, &link)));
-        let new_logs = || Logs::new(link.config().clone(), link.calendar().clone()).keeping();
-        let logs = self
-            .logs
-            .clone()
-            .map(|folder| (engine.observe(new_logs()), folder));
-        logs.iter()
-            .try_for_each(|(logs, folder)| logs.borrow_mut().write_to(folder))?;
-        faults.iter().try_for_each(|faults| faults.start(&link))?;
-        scenario
-            .workload
-            .iter()
-            .try_for_each(|workload| workload.start(&link))?;
+        let mut logs = None;
+        if let Some(folder) = &self.logs {
+            let new = Logs::new(link.config().clone(), link.calendar().clone());
+            logs = Some(engine.observe(new.kept_in(folder, &mut guard)?));
+        }
+        if let Some(faults) = &faults {
+            faults.start(&link)?;
+        }
+        if let Some(workload) = &scenario.workload {
+            workload.start(&link)?;
+        }
+        // This replaces the logs of an earlier run, so it waits until no input can be refused any more.
+        if let Some(logs) = &logs {
+            logs.borrow_mut().save()?;
+        }
         Ok((
             Started {
                 server,
@@ -170,21 +170,32 @@ impl LiveArgs {
     }
 }
 
+fn warn_once_of_each(engine: &mut Engine) {
+    let mut given = HashSet::new();
+    engine.observe(move |_, event: &Event| {
+        let text = match event {
+            Event::Warning(warning) => warning.clone(),
+            Event::Doubt(doubt) => doubt.to_string(),
+            _ => return,
+        };
+        if given.insert(text.clone()) {
+            common::warn(text);
+        }
+    });
+}
+
 impl Started {
     fn run(mut self) -> Outcome {
         let status = self.server.run(|| {
-            if let Some(Err(error)) = self
-                .logs
-                .as_ref()
-                .map(|(logs, folder)| logs.borrow_mut().write_to(folder))
-            {
+            let saved = self.logs.as_ref().map(|logs| logs.borrow_mut().save());
+            if let Some(Err(error)) = saved {
                 common::warn(format_args!("the logs end here: {error}"));
                 self.logs = None;
             }
         });
-        self.events
-            .iter()
-            .try_for_each(|events| events.borrow_mut().finish())?;
+        if let Some(events) = &self.events {
+            events.borrow_mut().finish()?;
+        }
         // Freeing a large cluster's records one by one would only keep `dryrack down` waiting.
         std::mem::forget(self.server);
         Ok(status)
@@ -192,7 +203,7 @@ impl Started {
 }
 
 pub fn exec(args: ExecArgs) -> Outcome {
-    let (started, signals) = args.live.start(Folder::temporary)?;
+    let (started, signals) = args.live.start(&args.command, Folder::temporary)?;
     let (program, arguments) = args.command.split_first().expect("clap requires a command");
     started
         .server
@@ -211,7 +222,7 @@ pub fn up(args: UpArgs, json: bool) -> Outcome {
             Side::Daemon(daemon) => Some(daemon),
         }
     };
-    let (started, signals) = args.live.start(|| Ok(folder.clone()))?;
+    let (started, signals) = args.live.start(&[], || Ok(folder.clone()))?;
     started.server.stop_on(signals).map_err(failed)?;
     control::announce(&started.server.status(), &args.name, json)?;
     if let Some(daemon) = daemon {
