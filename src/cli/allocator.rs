@@ -1,33 +1,35 @@
 //! The program's memory allocator.
+#![allow(unsafe_code, reason = "`GlobalAlloc` is an unsafe trait")]
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use mimalloc::MiMalloc;
 
-use crate::commands;
 use crate::live::process::executed_path;
+use crate::live::programs;
 use crate::live::stepd::keeper;
 
-/// mimalloc for the emulator, and the C library's for a Slurm command or a stepd. Those allocate next to nothing, and
-/// clearing mimalloc's first huge page takes a good part of their life.
+/// mimalloc for the emulator, and the C library's for a Slurm command or a stepd.
+///
+/// A live cluster may have thousands of those, and mimalloc gives each a huge page. `Pss_Anon` in
+/// `/proc/PID/smaps_rollup` is 0.2 MB for a stepd and 0.3 MB for a waiting command, against 2.3 MB under mimalloc.
 pub struct Allocator;
 
 /// Decided at the first allocation, which comes before `main`, so this must not allocate.
-static IS_BRIEF: LazyLock<bool> = LazyLock::new(|| {
-    let is_command = |path: &Path| {
-        path.file_name()
-            .and_then(|name| name.to_str())
-            .is_some_and(commands::is_command)
-    };
-    executed_path().is_some_and(|path| path == Path::new(keeper::PROGRAM) || is_command(path))
+static IS_SMALL: LazyLock<bool> = LazyLock::new(|| {
+    executed_path().is_some_and(|path| {
+        path == Path::new(keeper::PROGRAM)
+            || programs::named_by(path.as_os_str().as_bytes()).is_some()
+    })
 });
 
 macro_rules! chosen {
     ($method:ident($($argument:expr),+)) => {
         // SAFETY: the caller's promises are passed on, and always to the same allocator.
-        unsafe { if *IS_BRIEF { System.$method($($argument),+) } else { MiMalloc.$method($($argument),+) } }
+        unsafe { if *IS_SMALL { System.$method($($argument),+) } else { MiMalloc.$method($($argument),+) } }
     };
 }
 

@@ -115,7 +115,7 @@ fn the_folder_is_private() {
     unsafe_code,
     reason = "only a bare system call changes the user of one thread"
 )]
-fn another_user_is_refused() {
+fn root_as_another_user_is_refused() {
     let lab = Lab::new();
     let cluster = Running::after(&lab, "");
     let socket = cluster.folder.join("socket");
