@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::common::{Outcome, print, print_json};
 use crate::base::InputError;
-use crate::report::file::OutputFile;
+use crate::report::file::Guard;
 use crate::scenario;
 
 #[derive(clap::Subcommand)]
@@ -45,17 +45,17 @@ pub fn run(command: Command, json: bool, mut program: clap::Command) -> Outcome 
             })?;
             program = program.disable_help_subcommand(true);
             program.build();
+            let mut guard = Guard::default();
             let mut files = Vec::new();
             for command in program
                 .get_subcommands()
                 .filter(|command| !command.is_hide_set())
                 .chain([&program])
             {
-                files.push(folder.join(format!(
-                    "{}.1",
-                    command.get_display_name().unwrap_or(command.get_name())
-                )));
-                OutputFile::create(&files[files.len() - 1])?.write_whole(page(command.clone())?)?;
+                let name = command.get_display_name().unwrap_or(command.get_name());
+                let file = folder.join(format!("{name}.1"));
+                guard.create(&file)?.write_whole(page(command.clone())?)?;
+                files.push(file);
             }
             if json {
                 print_json(&serde_json::json!({ "files": files }))?;

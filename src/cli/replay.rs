@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::common::{self, Outcome};
+use super::common::Outcome;
 use super::run::{OutputArgs, Session};
 use crate::config::{Config, Policy};
 use crate::release::Release;
 use crate::scenario::Scenario;
-use crate::workload::trace::Trace;
+use crate::workload::trace::{Replay, Trace};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +18,7 @@ pub struct Args {
     /// A site's Slurm folder, or its slurm.conf [default: the machine in the trace's header]
     #[arg(long, value_name = "DIR")]
     cluster: Option<PathBuf>,
-    /// The Slurm release, such as 22.05 or 22.05.8 [default: 26.05]
+    /// The Slurm release, such as 22.05 or 22.05.8 [default: the newest that would start on the cluster]
     #[arg(long, value_name = "RELEASE")]
     slurm: Option<Release>,
     /// [default: the cluster's SchedulerType]
@@ -42,30 +42,27 @@ enum Scheduler {
 }
 
 pub fn run(args: Args, json: bool) -> Outcome {
-    let (trace, release) = (Trace::load(&args.trace)?, args.slurm.unwrap_or_default());
+    let trace = Trace::load(&args.trace)?;
     let mut config = match &args.cluster {
-        Some(folder) => Config::load(folder, release)?,
+        Some(folder) => Config::open(folder, args.slurm)?,
         None => trace
-            .cluster(release)
+            .cluster(args.slurm.unwrap_or_default())
             .map_err(|error| error.in_file(&args.trace))?,
     };
-    let policy = &mut config.settings.scheduler.policy;
-    *policy = args.scheduler.map_or(*policy, |scheduler| match scheduler {
-        Scheduler::Easy => Policy::Easy,
-        Scheduler::Backfill => Policy::Backfill,
-        Scheduler::Fifo => Policy::Fifo,
-    });
-    for (cause, unusable) in &trace.unusable {
-        let (file, count, line) = (args.trace.display(), unusable.count, unusable.first_line);
-        common::warn(format_args!(
-            "{file}: records left out for {cause}: {count}, the first on line {line}"
-        ));
+    if let Some(scheduler) = args.scheduler {
+        config.settings.scheduler.policy = match scheduler {
+            Scheduler::Easy => Policy::Easy,
+            Scheduler::Backfill => Policy::Backfill,
+            Scheduler::Fifo => Policy::Fifo,
+        };
     }
-    let by_cause = |(cause, unusable): (&&str, &crate::workload::trace::Unusable)| json!({ "cause": cause, "count": unusable.count, "first_line": unusable.first_line });
-    let more = json!({
-        "unusable_records": trace.unusable.values().map(|unusable| unusable.count).sum::<u64>(),
-        "unusable": trace.unusable.iter().map(by_cause).collect::<Vec<_>>(),
-    });
+    let mut unusable = Vec::new();
+    for (cause, records) in &trace.unusable {
+        unusable.push(
+            json!({ "cause": cause, "count": records.count, "first_line": records.first_line }),
+        );
+    }
+    let keys = json!({ "unusable_records": trace.unusable_count(), "unusable": unusable });
     let scenario = Scenario {
         start: trace.first_date(),
         ..Scenario::default()
@@ -75,7 +72,8 @@ pub fn run(args: Args, json: bool) -> Outcome {
         input: &args.trace,
         outputs: &args.outputs,
         load: Some(trace.job_count()),
+        replay: Some(Replay::new(trace, &config, args.steps)?),
         json,
     };
-    session.run(config, |link| trace.start(link, args.steps), more)
+    session.run(config, keys)
 }

@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::common::{self, Outcome, PluginArgs};
-use crate::base::InputError;
+use super::run::NO_EXPECTATIONS;
+use crate::base::{Doubt, InputError, Verdict};
 use crate::config::Config;
 use crate::release::Release;
-use crate::report::file::OutputFile;
+use crate::report::file::Guard;
 use crate::scenario::sweep::{Seeds, Shard, Sweep};
 use crate::scenario::{Failure, Scenario};
 
@@ -48,11 +50,23 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Report<'a> {
+    verdict: Verdict,
     passed: bool,
     #[serde(flatten)]
     sweep: &'a Sweep,
     failures: Vec<Failed<'a>>,
+    /// Each once, with the lowest seed that met it.
+    doubts: Vec<Met<'a>>,
     shrunk: Option<Shrunk<'a>>,
+    #[serde(skip)]
+    has_expectations: bool,
+}
+
+#[derive(Serialize)]
+struct Met<'a> {
+    seed: u64,
+    #[serde(flatten)]
+    doubt: &'a Doubt,
 }
 
 #[derive(Serialize)]
@@ -73,19 +87,19 @@ struct Shrunk<'a> {
 pub fn run(args: Args, json: bool) -> Outcome {
     let mut scenario = Scenario::load(&args.scenario)?;
     scenario.slurm = args.slurm.or(scenario.slurm);
-    args.cluster
-        .iter()
-        .for_each(|folder| scenario.set_cluster(folder));
+    if let Some(folder) = &args.cluster {
+        scenario.set_cluster(folder);
+    }
     let mut config = scenario.config()?;
     args.plugins.declare_in(&mut config);
     let config = Arc::new(config);
     common::warn_of(&config);
-    let output = args
-        .shrunk
-        .as_deref()
-        .map(|path| create_beside(path, &args.scenario))
-        .transpose()?;
+    let mut guard = Guard::of_inputs(config.sources.iter().chain([&args.scenario]));
+    let output = args.shrunk.as_deref().map(|path| guard.create(path));
+    let output = output.transpose()?;
     let sweep = args.sweep(&scenario, &config)?;
+    guard.add_inputs(&sweep.files_read)?;
+    let has_expectations = scenario.timeline.iter().any(|it| it.expect.is_some());
     if sweep.seeds == 0 {
         common::warn("this shard has no seeds");
     }
@@ -112,8 +126,15 @@ pub fn run(args: Args, json: bool) -> Outcome {
         replay: args.replay(seed, &config.plugin_options),
         failures,
     });
+    let mut doubts = Vec::new();
+    for (&seed, of_seed) in &sweep.doubts {
+        doubts.extend(of_seed.iter().map(|doubt| Met { seed, doubt }));
+    }
     let report = Report {
-        passed: sweep.failed == 0,
+        verdict: sweep.verdict(),
+        passed: sweep.verdict() == Verdict::Passed,
+        doubts: doubts.into_iter().unique_by(|met| met.doubt).collect(),
+        has_expectations,
         sweep: &sweep,
         failures: failures.collect(),
         shrunk,
@@ -124,21 +145,9 @@ pub fn run(args: Args, json: bool) -> Outcome {
         common::print(report.story())
     };
     match printed {
-        Ok(()) | Err(common::Stop::ClosedPipe) => Ok(u8::from(!report.passed)),
+        Ok(()) | Err(common::Stop::ClosedPipe) => Ok(report.verdict.exit_status()),
         Err(stop) => Err(stop),
     }
-}
-
-fn create_beside(output: &Path, input: &Path) -> Result<OutputFile, InputError> {
-    if output
-        .canonicalize()
-        .is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output))
-    {
-        return Err(InputError::new("--shrunk would overwrite the scenario")
-            .in_file(output)
-            .with_fix("name another file"));
-    }
-    OutputFile::create(output)
 }
 
 impl Args {
@@ -198,6 +207,7 @@ impl Report<'_> {
         let Sweep {
             seeds,
             failed,
+            inconclusive,
             jobs,
             faults,
             ..
@@ -223,6 +233,10 @@ impl Report<'_> {
                 failures[0]
             );
         }
+        for Met { seed, doubt } in self.doubts.iter().take(SHOWN_SEEDS) {
+            let Doubt { what, remedy } = doubt;
+            let _ = writeln!(text, "seed {seed} is in doubt: {what}\n  help: {remedy}\n");
+        }
         match &self.shrunk {
             Some(Shrunk {
                 file,
@@ -235,12 +249,18 @@ impl Report<'_> {
                     "Seed {seed} is shrunk in {file} (faults: {faults}, generated jobs: {jobs})."
                 );
             }
-            None if !self.passed => {
+            None if *failed > 0 => {
                 text += "Add --shrunk FILE for the smallest scenario that still fails.\n"
             }
             None => {}
         }
-        let verdict = if self.passed { "PASSED" } else { "FAILED" };
-        text + &format!("{verdict}: {failed} of {seeds} seeds failed ({jobs} jobs in all)\n")
+        if !self.has_expectations {
+            text += NO_EXPECTATIONS;
+        }
+        let _ = write!(text, "{}: {failed} of {seeds} seeds failed", self.verdict);
+        if *inconclusive > 0 {
+            let _ = write!(text, ", and {inconclusive} gave no verdict");
+        }
+        text + &format!(" ({jobs} jobs in all)\n")
     }
 }

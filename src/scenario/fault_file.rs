@@ -5,7 +5,7 @@ use std::path::Path;
 use super::format::{Entry, Scenario};
 use super::timeline::Timeline;
 use super::yaml::{self, Document};
-use crate::base::{InputError, text};
+use crate::base::{Doubt, InputError, Time, text};
 use crate::engine::Link;
 use crate::protocol::event::Event;
 use crate::protocol::fault::Fault;
@@ -35,52 +35,44 @@ impl FaultFile {
             fault: Some(fault),
             ..Entry::default()
         };
-        let refuse = |key: &str, name: &str| {
-            let error = InputError::new(format!("`{name}` has no place in a file of faults"));
-            Err(document.at(
-                key,
-                error.with_fix("keep only `fault` and `heal` entries, and `chaos`"),
-            ))
+        let refusal = |key: &str, name: &str| {
+            let error = InputError::new(format!("`{name}` has no place in a file of faults"))
+                .with_fix("keep only `fault` and `heal` entries, and `chaos`");
+            document.at(key, error)
         };
-        let (scenario, list) = match has("", &OTHER_KEYS) {
-            Some(key) => return refuse(key, key),
-            None if has("", &KEYS).is_some() => (document.read()?, "timeline."),
-            None if has("0.", &ENTRY_KEYS).is_some() => (of_entries(document.read()?), ""),
-            None if has("", &ENTRY_KEYS).is_some() => (of_entries(vec![document.read()?]), ""),
-            None if document.is_list() => (
-                of_entries(
-                    document
-                        .read::<Vec<Fault>>()?
-                        .into_iter()
-                        .map(of_fault)
-                        .collect(),
-                ),
-                "",
-            ),
-            None => (of_entries(vec![of_fault(document.read()?)]), ""),
-        };
-        match scenario
-            .timeline
-            .iter()
-            .position(|entry| entry.run.is_some() || entry.expect.is_some())
-        {
-            Some(index) => refuse(
-                &format!("{list}{index}"),
-                if scenario.timeline[index].run.is_some() {
-                    "run"
-                } else {
-                    "expect"
-                },
-            ),
-            None => scenario.checked(document, list).map(Self),
+        if let Some(key) = has("", &OTHER_KEYS) {
+            return Err(refusal(key, key));
         }
+        let mut list = "";
+        let scenario = if has("", &KEYS).is_some() {
+            list = "timeline.";
+            document.read()?
+        } else if has("0.", &ENTRY_KEYS).is_some() {
+            of_entries(document.read()?)
+        } else if has("", &ENTRY_KEYS).is_some() {
+            of_entries(vec![document.read()?])
+        } else if document.is_list() {
+            let faults: Vec<Fault> = document.read()?;
+            of_entries(faults.into_iter().map(of_fault).collect())
+        } else {
+            of_entries(vec![of_fault(document.read()?)])
+        };
+        for (index, entry) in scenario.timeline.iter().enumerate() {
+            if entry.run.is_some() {
+                return Err(refusal(&format!("{list}{index}"), "run"));
+            }
+            if entry.expect.is_some() {
+                return Err(refusal(&format!("{list}{index}"), "expect"));
+            }
+        }
+        scenario.checked(document, list).map(Self)
     }
 
     /// Checks it against the cluster, applies what is due at time zero, and leaves a task to apply the rest.
     pub fn start(&self, link: &Link) -> Result<(), InputError> {
         let scenario = self.0.fitted_to(link.config(), link.seed())?;
         let mut timeline = Timeline::new(&scenario);
-        while let Some((_, index)) = timeline.pop_at_start() {
+        while let Some((_, index)) = timeline.pop_by(Time::ZERO) {
             scenario.break_or_heal(&scenario.timeline[index], link)?;
         }
         let own_link = link.clone();
@@ -88,7 +80,8 @@ impl FaultFile {
             while let Some((due, index)) = timeline.pop() {
                 own_link.sleep_until(due).await;
                 if let Err(error) = scenario.break_or_heal(&scenario.timeline[index], &own_link) {
-                    own_link.emit(Event::Warning(error.to_string()));
+                    let doubt = Doubt::new(error.to_string(), "mend that entry of the faults");
+                    own_link.emit(Event::Doubt(doubt));
                 }
             }
         });

@@ -89,12 +89,12 @@ impl Scenario {
         self.cluster = Some(Cluster::Folder(absolute(folder)));
     }
 
-    /// Its cluster, under its release.
+    /// Its cluster, under its release. Without one, a folder chooses its own.
     pub fn config(&self) -> Result<Config, InputError> {
         let release = self.slurm.unwrap_or_default();
         match &self.cluster {
             None => Config::built_in(release),
-            Some(Cluster::Folder(folder)) => Config::load(&self.folder().join(folder), release)
+            Some(Cluster::Folder(folder)) => Config::open(&self.folder().join(folder), self.slurm)
                 .map_err(|error| self.document.at("cluster", error)),
             Some(Cluster::Inline(inline)) => self.inline_config(inline.clone(), release),
         }
@@ -140,18 +140,17 @@ impl Scenario {
         } in &self.timeline
         {
             let at = |action: &str, error| self.document.at(&format!("{key}.{action}"), error);
-            fault
-                .iter()
-                .try_for_each(|fault| fault.check(config))
-                .map_err(|error| at("fault", error))?;
-            heal.iter()
-                .try_for_each(|heal| heal.check(config))
-                .map_err(|error| at("heal", error))?;
+            if let Some(fault) = fault {
+                fault.check(config).map_err(|error| at("fault", error))?;
+            }
+            if let Some(heal) = heal {
+                heal.check(config).map_err(|error| at("heal", error))?;
+            }
         }
-        let at = |(key, error)| self.document.at(&format!("workload.{key}"), error);
-        self.workload
-            .iter()
-            .try_for_each(|workload| workload.check(config).map_err(at))?;
+        if let Some(workload) = &self.workload {
+            let at = |(key, error)| self.document.at(&format!("workload.{key}"), error);
+            workload.check(config).map_err(at)?;
+        }
         let mut fitted = self.clone();
         if let Some(chaos) = fitted.chaos.take() {
             let entries = chaos
@@ -237,50 +236,37 @@ impl Entry {
             self.heal.is_some(),
             self.expect.is_some(),
         ];
-        let (key, cause) = match self {
-            _ if actions.into_iter().filter(|is_there| *is_there).count() != 1 => (
-                "at",
-                "an entry must have exactly one of `run`, `fault`, `heal` and `expect`".into(),
-            ),
-            Self { at, .. } if end.is_some_and(|end| *at > end) => (
-                "at",
-                format!(
-                    "this would never happen: the scenario runs `until` {}",
-                    end.unwrap_or_default()
-                ),
-            ),
-            Self {
-                every: Some(Span::ZERO),
-                ..
-            } => ("every", "`every` must be longer than zero".into()),
-            Self {
-                every: None,
-                times: Some(_),
-                ..
-            } => ("times", "`times` needs `every`".into()),
-            Self {
-                every: None,
-                until: Some(_),
-                ..
-            } => ("until", "an entry's `until` needs `every`".into()),
-            Self { times: Some(0), .. } => ("times", "`times` must be at least 1".into()),
-            Self {
-                at,
-                until: Some(until),
-                ..
-            } if until < at => ("until", "`until` is before `at`".into()),
-            _ if self
-                .occurrences(end)
-                .is_some_and(|count| count > MAX_REPEATS) =>
-            {
-                (
-                    "every",
-                    format!("an entry may repeat at most {MAX_REPEATS} times"),
-                )
-            }
-            _ => return None,
-        };
-        Some((key, cause))
+        let flaw = |key, cause: &str| Some((key, cause.to_owned()));
+        if actions.into_iter().filter(|is_there| *is_there).count() != 1 {
+            let cause = "an entry must have exactly one of `run`, `fault`, `heal` and `expect`";
+            return flaw("at", cause);
+        }
+        if let Some(end) = end
+            && self.at > end
+        {
+            let cause = format!("this would never happen: the scenario runs `until` {end}");
+            return flaw("at", &cause);
+        }
+        if self.every == Some(Span::ZERO) {
+            return flaw("every", "`every` must be longer than zero");
+        }
+        if self.every.is_none() && self.times.is_some() {
+            return flaw("times", "`times` needs `every`");
+        }
+        if self.every.is_none() && self.until.is_some() {
+            return flaw("until", "an entry's `until` needs `every`");
+        }
+        if self.times == Some(0) {
+            return flaw("times", "`times` must be at least 1");
+        }
+        if self.until.is_some_and(|until| until < self.at) {
+            return flaw("until", "`until` is before `at`");
+        }
+        if self.occurrences(end).is_some_and(|it| it > MAX_REPEATS) {
+            let cause = format!("an entry may repeat at most {MAX_REPEATS} times");
+            return flaw("every", &cause);
+        }
+        None
     }
 }
 

@@ -1,6 +1,7 @@
 //! Takes a scenario through virtual time.
 
 use std::cell::RefCell;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ use crate::report::logs::Logs;
 use crate::report::run::{Failure, Outcome};
 use crate::script::Machine;
 use crate::workload::WorkDriver;
+use crate::workload::trace::Replay;
 
 /// How many timers and entries go by between two looks at the world outside.
 const STRIDE: u32 = 256;
@@ -34,16 +36,13 @@ impl Scenario {
 
     pub(super) fn break_or_heal(&self, entry: &Entry, link: &Link) -> Result<(), InputError> {
         let at = |error| self.document.at(&entry.key, error);
-        entry
-            .fault
-            .iter()
-            .try_for_each(|fault| link.inject(fault))
-            .map_err(at)?;
-        entry
-            .heal
-            .iter()
-            .try_for_each(|heal| link.heal(heal).map(drop))
-            .map_err(at)
+        if let Some(fault) = &entry.fault {
+            link.inject(fault).map_err(at)?;
+        }
+        if let Some(heal) = &entry.heal {
+            link.heal(heal).map_err(at)?;
+        }
+        Ok(())
     }
 }
 
@@ -57,6 +56,7 @@ pub struct Runner {
     transcript: Transcript,
     /// Only if something is expected of them.
     logs: Option<Rc<RefCell<Logs>>>,
+    replay: Option<Replay>,
 }
 
 impl Runner {
@@ -97,7 +97,19 @@ impl Runner {
             machine,
             transcript: Transcript::default(),
             logs,
+            replay: None,
         })
+    }
+
+    /// Has it submit a trace's jobs too.
+    pub fn add_replay(&mut self, replay: Replay) {
+        replay.start(&mut self.engine);
+        self.replay = Some(replay);
+    }
+
+    /// The real files that its shell lines have read.
+    pub fn files_read(&self) -> Vec<PathBuf> {
+        self.machine.files_read()
     }
 
     pub fn run(&mut self) -> Result<Outcome, InputError> {
@@ -111,11 +123,13 @@ impl Runner {
     ) -> Result<Outcome, InputError> {
         self.start()?;
         loop {
-            let is_over = (0..STRIDE)
-                .map(|_| self.advance())
-                .find(|more| *more != Ok(true))
-                .transpose()?
-                .is_some();
+            let mut is_over = false;
+            for _ in 0..STRIDE {
+                is_over = !self.advance()?;
+                if is_over {
+                    break;
+                }
+            }
             if let Some(error) = self.machine.failure() {
                 return Err(error.in_file(self.scenario.path()));
             }
@@ -127,13 +141,12 @@ impl Runner {
 
     /// What is set up at time zero, such as a fault or a QOS, comes before the workload's first job.
     fn start(&mut self) -> Result<(), InputError> {
-        while let Some(turn) = self.timeline.pop_at_start() {
+        while let Some(turn) = self.timeline.pop_by(Time::ZERO) {
             self.enter(turn)?;
         }
-        self.scenario
-            .workload
-            .iter()
-            .try_for_each(|workload| workload.start(self.engine.link()))?;
+        if let Some(workload) = &self.scenario.workload {
+            workload.start(self.engine.link())?;
+        }
         self.engine.settle();
         Ok(())
     }
@@ -148,18 +161,17 @@ impl Runner {
             .engine
             .next_due()
             .filter(|due| end.is_none_or(|end| *due <= end));
-        match (self.timeline.next_due(), timer) {
-            (Some(entry), _) if timer.is_none_or(|timer| entry <= timer) => self
-                .timeline
-                .pop()
-                .map_or(Ok(()), |turn| self.enter(turn))?,
-            (_, Some(_)) => drop(self.engine.step()),
-            _ => {
-                end.into_iter().for_each(|end| self.engine.run_through(end));
-                return Ok(false);
+        if let Some(turn) = self.timeline.pop_by(timer.unwrap_or(Time::MAX)) {
+            self.enter(turn)?;
+        } else if timer.is_some() {
+            self.engine.step();
+            self.transcript.judge_ended(&self.scenario, &self.watch);
+        } else {
+            if let Some(end) = end {
+                self.engine.run_through(end);
             }
+            return Ok(false);
         }
-        self.transcript.judge_ended(&self.scenario, &self.watch);
         Ok(true)
     }
 
@@ -177,17 +189,16 @@ impl Runner {
             (Some(shell), None) => self.transcript.add_run(index, now, shell),
             (Some(shell), Some(_)) => self.transcript.add_expectation(index, now, shell),
             (None, Some(expect)) => {
-                let lines = self
-                    .logs
-                    .iter()
-                    .zip(&expect.log)
-                    .map(|(logs, text)| logs.borrow().count(text))
-                    .sum();
+                let lines = match (&self.logs, &expect.log) {
+                    (Some(logs), Some(text)) => logs.borrow().count(text),
+                    _ => 0,
+                };
                 self.transcript
                     .add_result(index, now, expect.judge_log(lines), &self.watch);
             }
             (None, None) => {}
         }
+        self.transcript.judge_ended(&self.scenario, &self.watch);
         Ok(())
     }
 
@@ -208,7 +219,14 @@ impl Runner {
             .any(|typed| typed.status.is_none());
         let is_over = !interrupted && !is_typing && self.engine.is_finished();
         let mut outcome = self.watch.conclude(&self.engine, is_over, outcome);
-        if outcome.summary.jobs == 0
+        if let Some(replay) = &self.replay {
+            replay.restate(&mut outcome.summary.states);
+            if !interrupted {
+                let (warnings, doubts) = replay.departures();
+                outcome.warnings.extend(warnings);
+                outcome.doubts.extend(doubts);
+            }
+        } else if outcome.summary.jobs == 0
             && outcome.summary.refused > 0
             && outcome.transcript.is_empty()
             && outcome.expectations.is_empty()
@@ -216,8 +234,8 @@ impl Runner {
             outcome.failures.push(Failure::Request {
                 detail: "the controller refused every job".into(),
             });
-            outcome.judge();
         }
+        outcome.judge();
         outcome
     }
 }

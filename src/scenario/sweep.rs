@@ -1,22 +1,27 @@
 //! One scenario under many seeds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Serialize;
 
-use super::{Failure, Runner, Scenario};
-use crate::base::{InputError, Time};
+use super::format::Scenario;
+use super::runner::Runner;
+use crate::base::{Doubt, InputError, Time, Verdict};
 use crate::config::Config;
 use crate::engine::Observer;
 use crate::protocol::event::{Event, NodeEvent};
 use crate::protocol::fault::Kind;
+use crate::report::run::Failure;
 
-/// How many failing seeds are kept. All are counted.
+/// How many failing seeds are kept, and how many inconclusive ones. All are counted.
 const MOST_KEPT: usize = 100;
+/// As much as the main thread has, which is what the shell's limit on nesting assumes.
+const STACK_BYTES: usize = 8 << 20;
 
 /// `A..B`, both included, or one seed.
 #[derive(Clone, Copy, Debug)]
@@ -100,6 +105,8 @@ impl Observer for Tallies {
 #[derive(Default)]
 pub(super) struct Trial {
     pub failures: Vec<Failure>,
+    doubts: Vec<Doubt>,
+    files_read: Vec<PathBuf>,
     jobs: u64,
     faults: Tallies,
 }
@@ -113,6 +120,8 @@ impl Trial {
             let outcome = runner.run()?;
             Ok(Self {
                 failures: outcome.failures,
+                doubts: outcome.doubts,
+                files_read: runner.files_read(),
                 jobs: outcome.summary.jobs,
                 faults: faults.take(),
             })
@@ -136,14 +145,31 @@ impl Trial {
 pub struct Sweep {
     pub seeds: u64,
     pub failed: u64,
+    /// The seeds that did not fail, and had doubts.
+    pub inconclusive: u64,
     pub jobs: u64,
     pub faults: Tallies,
     /// The lowest of the seeds that failed.
     #[serde(skip)]
     pub failures: BTreeMap<u64, Vec<Failure>>,
+    /// The lowest of the inconclusive seeds.
+    #[serde(skip)]
+    pub doubts: BTreeMap<u64, Vec<Doubt>>,
+    #[serde(skip)]
+    pub files_read: BTreeSet<PathBuf>,
 }
 
 impl Sweep {
+    pub fn verdict(&self) -> Verdict {
+        if self.failed > 0 {
+            Verdict::Failed
+        } else if self.inconclusive > 0 {
+            Verdict::Inconclusive
+        } else {
+            Verdict::Passed
+        }
+    }
+
     /// `on_progress` sees the sweep so far after each seed.
     pub fn run(
         scenario: &Scenario,
@@ -158,25 +184,18 @@ impl Sweep {
             let (sender, trials) = crossbeam_channel::bounded(threads.get());
             for sender in std::iter::repeat_n(sender, threads.get()) {
                 let work = move || {
-                    let trial = |seed| {
-                        (
+                    while let Some(seed) = next_seed() {
+                        let scenario = Scenario {
                             seed,
-                            Trial::of(
-                                &Scenario {
-                                    seed,
-                                    ..scenario.clone()
-                                },
-                                config,
-                            ),
-                        )
-                    };
-                    std::iter::from_fn(next_seed)
-                        .map(trial)
-                        .try_for_each(|trial| sender.send(trial).ok())
+                            ..scenario.clone()
+                        };
+                        if sender.send((seed, Trial::of(&scenario, config))).is_err() {
+                            break;
+                        }
+                    }
                 };
-                // As much stack as the main thread has, which is what the shell's limit on nesting assumes.
                 let started = std::thread::Builder::new()
-                    .stack_size(8 << 20)
+                    .stack_size(STACK_BYTES)
                     .spawn_scoped(scope, work);
                 started
                     .map_err(|error| InputError::new(format!("cannot start a thread: {error}")))?;
@@ -201,6 +220,13 @@ impl Sweep {
         if !trial.failures.is_empty() {
             self.failed += 1;
             self.failures.insert(seed, trial.failures);
+        } else if !trial.doubts.is_empty() {
+            self.inconclusive += 1;
+            self.doubts.insert(seed, trial.doubts);
+        }
+        self.files_read.extend(trial.files_read);
+        if self.doubts.len() > MOST_KEPT {
+            self.doubts.pop_last();
         }
         if self.failures.len() > MOST_KEPT {
             self.failures.pop_last();

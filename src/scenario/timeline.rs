@@ -50,10 +50,12 @@ impl Timeline {
         Some((turn.due, turn.entry))
     }
 
-    /// The same if it is due at time zero.
-    pub fn pop_at_start(&mut self) -> Option<(Time, usize)> {
-        self.next_due()
-            .filter(|due| *due == Time::ZERO)
-            .and_then(|_| self.pop())
+    /// The same if it is due by then.
+    pub fn pop_by(&mut self, time: Time) -> Option<(Time, usize)> {
+        if self.next_due()? <= time {
+            self.pop()
+        } else {
+            None
+        }
     }
 }

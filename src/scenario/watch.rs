@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use crate::base::{Doubt, Time};
 use crate::check::Checker;
 use crate::engine::{Engine, Observer};
+use crate::gaps;
 use crate::protocol::event::Event;
 use crate::report::run::{Failure, Outcome, Statistics};
 
@@ -47,6 +48,7 @@ impl Observer for Remarks {
 
 impl Watch {
     pub fn new(engine: &mut Engine) -> Self {
+        gaps::watch(engine);
         let checker = Checker::new(engine.link().config().clone());
         Self {
             checker: engine.observe(checker),

@@ -5,30 +5,26 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::spec;
-use crate::base::{Errno, Exit, InputError, PartitionId, Signal, StepId};
+use super::spec::{self, CANCELLED};
+use crate::base::{Doubt, Errno, Exit, InputError, PartitionId, Signal, StepId};
 use crate::commands::submit::TaskLaunch;
 use crate::engine::{Driver, Link, Port, TaskId};
 use crate::placement::step::NotPlaced;
 use crate::protocol::event::Event;
 use crate::protocol::{
-    ClientMessage, ControllerMessage, Effect, JobMessage, Kill, KillScope, Message, Payload, Reach,
-    Request, StepKey, StepMessage, TimerId,
+    ClientMessage, Effect, JobMessage, Message, Payload, Reach, StepKey, StepMessage, TimerId,
 };
-use crate::records::{JobSpec, Step, StepSpec, Work};
+use crate::records::{Step, StepSpec, TemplateId, Work};
 use crate::request::Shape;
 
 const SRUN_FAILED: Exit = Exit::Code(1);
 
 /// Runs the payloads of generated jobs, and leaves all others to the driver that it wraps.
-///
-/// Work that is to end by a signal is cancelled by its user when its time is up.
 pub struct WorkDriver<D> {
     inner: D,
     /// Each stays until it is killed or discarded.
     processes: FxHashMap<StepKey, Process>,
-    /// By the address of the job's spec, which the entry keeps from being reused.
-    steps_of_jobs: FxHashMap<(*const JobSpec, Place), (Arc<JobSpec>, Srun)>,
+    steps_of_templates: FxHashMap<(TemplateId, Place), Srun>,
     /// Like jobs of different users share their steps' spec, and so their placement.
     steps_of_shapes: FxHashMap<(Shape, Vec<String>, Place), Srun>,
 }
@@ -63,7 +59,9 @@ impl<D: Driver> Driver for WorkDriver<D> {
             Effect::Signal { key, signal, reach } if self.processes.contains_key(&key) => {
                 self.signal(key, signal, reach, link);
             }
-            Effect::Discard { key, .. } if self.kill(key, link).is_some() => {}
+            Effect::Discard { key, .. } if self.processes.contains_key(&key) => {
+                self.kill(key, link);
+            }
             _ => self.inner.apply(effect, link),
         }
     }
@@ -79,41 +77,36 @@ fn work_of(step: &Step) -> Option<Work> {
 
 impl<D> WorkDriver<D> {
     pub fn new(inner: D) -> Self {
-        let (processes, steps_of_jobs, steps_of_shapes) = Default::default();
         Self {
             inner,
-            processes,
-            steps_of_jobs,
-            steps_of_shapes,
+            processes: FxHashMap::default(),
+            steps_of_templates: FxHashMap::default(),
+            steps_of_shapes: FxHashMap::default(),
         }
     }
 
     fn start(&mut self, payload: &Payload, work: Work, link: &Link) {
         let (key, job) = (payload.key(), &payload.step.run.spec);
         let end = match work.exit {
-            Exit::Signal(_) if payload.place == 0 => End::CancelledBy(job.user.uid),
-            Exit::Signal(_) => End::Killed,
+            CANCELLED if payload.place == 0 => End::CancelledBy(job.user.uid),
+            CANCELLED => End::Killed,
             exit => End::Exit(exit),
         };
         let process = if key.step == StepId::Batch && work.steps > 0 {
             match self.step_spec(payload, link) {
-                Ok(spec) => Process::Script(
-                    link.spawn(
-                        Script {
-                            link: link.clone(),
-                            port: link.port(),
-                            key,
-                            spec,
-                        }
-                        .run(work),
-                    ),
-                ),
-                Err(error) => run_for(
-                    Duration::ZERO,
-                    key,
-                    End::Exit(give_up(&error.cause, link)),
-                    link,
-                ),
+                Ok(spec) => {
+                    let script = Script {
+                        link: link.clone(),
+                        port: link.port(),
+                        key,
+                        spec,
+                    };
+                    Process::Script(link.spawn(script.run(work)))
+                }
+                Err(error) => {
+                    let end = End::Exit(refused(&error.cause, link));
+                    run_for(Duration::ZERO, key, end, link)
+                }
             }
         } else {
             run_for(work.duration, key, end, link)
@@ -124,41 +117,33 @@ impl<D> WorkDriver<D> {
     /// The `srun` reads the real environment of a script, but only of the first among like jobs.
     fn step_spec(&mut self, payload: &Payload, link: &Link) -> Srun {
         let run = &payload.step.run;
-        let (job, place) = (&run.spec, (run.partition, run.nodes.len()));
+        let job = &run.spec;
+        let place = (run.partition, run.nodes.len());
+        let template = job.template.map(|template| (template, place));
+        if let Some(srun) = template.and_then(|key| self.steps_of_templates.get(&key)) {
+            return srun.clone();
+        }
         let make = || {
-            let env = TaskLaunch::of(payload, link)
-                .pop()
-                .map(|script| script.env)
-                .unwrap_or_default();
+            let script = TaskLaunch::of(payload, link).pop();
+            let env = script.map(|script| script.env).unwrap_or_default();
             spec::step(job, &env, link.config()).map(Arc::new)
         };
-        let of_shape = || {
-            let shape = (job.options.shape.clone(), job.arguments.clone(), place);
-            (
-                job.clone(),
-                self.steps_of_shapes
-                    .entry(shape)
-                    .or_insert_with(make)
-                    .clone(),
-            )
-        };
-        self.steps_of_jobs
-            .entry((Arc::as_ptr(job), place))
-            .or_insert_with(of_shape)
-            .1
-            .clone()
+        let shape = (job.options.shape.clone(), job.arguments.clone(), place);
+        let srun = self.steps_of_shapes.entry(shape).or_insert_with(make);
+        if let Some(key) = template {
+            self.steps_of_templates.insert(key, srun.clone());
+        }
+        srun.clone()
     }
 
     fn signal(&mut self, key: StepKey, signal: Signal, reach: Reach, link: &Link) {
         if signal.is_fatal() {
-            match reach {
-                Reach::Rank(rank) if key.step != StepId::Batch => {
-                    link.send(ended(key, Some(vec![rank]), Exit::Signal(signal)));
-                }
-                _ if self.kill(key, link) == Some(true) => {
-                    link.send(ended(key, None, Exit::Signal(signal)))
-                }
-                _ => {}
+            if let Reach::Rank(rank) = reach
+                && key.step != StepId::Batch
+            {
+                link.send(ended(key, Some(vec![rank]), Exit::Signal(signal)));
+            } else if self.kill(key, link) {
+                link.send(ended(key, None, Exit::Signal(signal)));
             }
             return;
         }
@@ -177,20 +162,21 @@ impl<D> WorkDriver<D> {
         }
     }
 
-    /// Whether the process was still alive, if it is one of this driver's.
-    fn kill(&mut self, key: StepKey, link: &Link) -> Option<bool> {
-        Some(match self.processes.remove(&key)? {
-            Process::Script(task) => {
+    /// Returns whether the process was still alive.
+    fn kill(&mut self, key: StepKey, link: &Link) -> bool {
+        match self.processes.remove(&key) {
+            Some(Process::Script(task)) => {
                 link.abort(task);
                 true
             }
-            Process::Running(timer, end) => {
+            Some(Process::Running(timer, end)) => {
                 let alive = link.is_set(timer) || matches!(end, End::CancelledBy(_));
                 link.cancel(timer);
                 alive
             }
-            Process::Stopped(..) | Process::Endless => true,
-        })
+            Some(Process::Stopped(..) | Process::Endless) => true,
+            None => false,
+        }
     }
 }
 
@@ -202,21 +188,7 @@ fn run_for(duration: Duration, key: StepKey, end: End, link: &Link) -> Process {
     let message = match end {
         End::Exit(exit) => ended(key, None, exit),
         End::Killed => return Process::Endless,
-        End::CancelledBy(uid) => {
-            let job = key.run.job.into();
-            let kill = Kill {
-                job,
-                raw_id: true,
-                step: None,
-                signal: None,
-                scope: KillScope::Steps,
-                uid,
-            };
-            Message::Controller(ControllerMessage::Request(
-                None,
-                Request::Kill(Box::new(kill)),
-            ))
-        }
+        End::CancelledBy(uid) => spec::cancellation(key.run.job, uid),
     };
     Process::Running(link.send_after(duration, message), end)
 }
@@ -237,24 +209,23 @@ impl Script {
             steps: 0,
             exit: work.exit,
         };
+        let earlier = Work {
+            duration: share,
+            ..Work::default()
+        };
         let mut exit = Exit::SUCCESS;
         for number in 1..=work.steps {
-            exit = self
-                .srun(if number < work.steps {
-                    Work {
-                        duration: share,
-                        ..Work::default()
-                    }
-                } else {
-                    last
-                })
-                .await;
+            let step = if number < work.steps { earlier } else { last };
+            exit = self.srun(step).await;
             if exit != Exit::SUCCESS {
                 break;
             }
         }
-        self.link
-            .send(ended(self.key, None, Exit::Code(exit.shell_status())));
+        // Only a job that is meant to die of a signal passes its step's on.
+        if exit != work.exit || exit == CANCELLED {
+            exit = Exit::Code(exit.shell_status());
+        }
+        self.link.send(ended(self.key, None, exit));
     }
 
     async fn srun(&self, work: Work) -> Exit {
@@ -280,11 +251,17 @@ impl Script {
                 ClientMessage::StepNotCreated(
                     NotPlaced::Refused(error) | NotPlaced::Invalid(error),
                 ) => {
-                    return give_up(&error.to_string(), &self.link);
+                    return refused(&error, &self.link);
                 }
-                ClientMessage::TryAgain if std::mem::take(&mut is_busy) => create(),
+                ClientMessage::TryAgain if is_busy => {
+                    is_busy = false;
+                    create();
+                }
+                // Only a fault brings this about. A generated job has no output file to say it in.
                 ClientMessage::LaunchFailed { error, .. } => {
-                    return give_up(&error.to_string(), &self.link);
+                    let text = format!("the srun of a generated job failed: {error}");
+                    self.link.emit(Event::Warning(text));
+                    return SRUN_FAILED;
                 }
                 ClientMessage::StepLeft(exit) => return exit,
                 _ => {}
@@ -293,10 +270,11 @@ impl Script {
     }
 }
 
-/// A generated job has no output file, so what its `srun` would say is a warning.
-fn give_up(reason: &str, link: &Link) -> Exit {
-    link.emit(Event::Warning(format!(
-        "the srun of a generated job failed: {reason}"
+/// The job ends at once, so the cluster does not get the load that was asked for.
+fn refused(reason: &impl std::fmt::Display, link: &Link) -> Exit {
+    link.emit(Event::Doubt(Doubt::new(
+        format!("the srun of a generated job was refused ({reason}), so such jobs end early"),
+        "give `srun` options that fit the job, or run no steps",
     )));
     SRUN_FAILED
 }

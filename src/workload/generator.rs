@@ -5,17 +5,19 @@ use std::sync::Arc;
 
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{feed, spec};
+use super::feed::Feed;
+use super::spec::{self, CANCELLED};
 use crate::base::random::{self, Stream};
 use crate::base::span::{Distribution, Span};
-use crate::base::{Exit, InputError, Signal, Time, User};
+use crate::base::{Doubt, Exit, InputError, Time, User};
 use crate::config::Config;
 use crate::engine::Link;
 use crate::protocol::Submission;
+use crate::protocol::event::Event;
 use crate::records::{JobSpec, TemplateId, Work};
 
 const DAY: f64 = 86_400.0;
@@ -114,7 +116,8 @@ impl Workload {
         let time_of_day = f64::from(clock.hour()) * 3600.0 + f64::from(clock.minute()) * 60.0;
         let jobs = Jobs::new(self, link.config(), link.seed()).map_err(|(_, error)| error)?;
         let times = Times::new(self, time_of_day, link.seed());
-        feed::start(link, jobs.at(times, start).take(self.jobs as usize));
+        let arrivals = jobs.at(times, start).take(self.jobs as usize);
+        link.spawn(submit_all(arrivals, link.clone()));
         Ok(())
     }
 
@@ -152,6 +155,23 @@ impl Workload {
             "daily.ratio",
             "from 1 to 1000000",
         )
+    }
+}
+
+async fn submit_all(arrivals: impl Iterator<Item = (Time, Submission)>, link: Link) {
+    let mut feed = Feed::new(&link);
+    let mut reported = FxHashSet::default();
+    for (time, submission) in arrivals {
+        let spec = submission.spec.clone();
+        if let Err(error) = feed.submit_at(time, submission).await
+            && reported.insert(error.to_string())
+        {
+            let line = &spec.submit_line;
+            link.emit(Event::Doubt(Doubt::new(
+                format!("the workload's `{line}` failed ({error}), so such jobs are left out"),
+                "change the workload or the cluster so that its jobs are accepted",
+            )));
+        }
     }
 }
 
@@ -206,7 +226,7 @@ impl Kind {
     fn work(&self, stream: &mut Stream) -> Work {
         let exit = match stream.random::<f64>() - self.fails.unwrap_or(0.0) {
             ..0.0 => Exit::Code(1),
-            rest if rest < self.cancels.unwrap_or(0.0) => Exit::Signal(Signal::TERM),
+            rest if rest < self.cancels.unwrap_or(0.0) => CANCELLED,
             _ => Exit::SUCCESS,
         };
         Work {

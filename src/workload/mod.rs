@@ -8,3 +8,4 @@ pub mod trace;
 
 pub use driver::WorkDriver;
 pub use generator::Workload;
+pub use spec::is_withdrawn;

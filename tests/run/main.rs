@@ -3,11 +3,14 @@
 mod bad_input;
 #[path = "../common/mod.rs"]
 mod common;
+mod dumps;
+mod files;
 mod formats;
 mod outputs;
 mod replay;
 mod slow_extern;
 mod timeline;
+mod verdicts;
 mod workload;
 
 use common::{Desk, Ran, Row, in_project, project_file};

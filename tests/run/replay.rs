@@ -6,7 +6,8 @@ use itertools::Itertools;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
-use crate::{Desk, Row, in_project, number};
+use crate::common::in_shared;
+use crate::{Desk, Row, number};
 
 const CPUS: u64 = 16;
 
@@ -43,7 +44,7 @@ fn replayed(desk: &Desk, flags: &str) -> Vec<Row> {
     desk.dryrack(&format!("replay t --csv c {flags}")).exits(0);
     desk.table("c")
         .into_iter()
-        .sorted_by_key(|row| number(row, "job") as u32)
+        .sorted_by_key(|row| number(row, "emulated_job") as u32)
         .collect()
 }
 
@@ -200,7 +201,7 @@ fn unusable_records_are_counted() {
     let text = swf(&THREE).replace("-1 3000 12", "-1 -1 12") + "4 30 -1 5\n";
     let ran = Desk::with("t", text)
         .dryrack("replay t --json")
-        .exits(0)
+        .exits(3)
         .says("no run time: 1, the first on line 4");
     assert_eq!(
         [&ran.json()["jobs"], &ran.json()["unusable_records"]],
@@ -218,7 +219,8 @@ fn unusable_records_are_counted() {
 
 const DUMP: &str = include_str!("data/dump.txt");
 const SITE: &str = "SelectType=select/cons_tres\nSelectTypeParameters=CR_Core_Memory\nDefMemPerCPU=100\nGresTypes=gpu\n\
-    NodeName=n[1-2] CPUs=8 RealMemory=16000 Gres=gpu:2\nPartitionName=main Nodes=ALL Default=YES\nPartitionName=gpu Nodes=n2\n";
+    NodeName=n[1-2] CPUs=8 RealMemory=16000 Gres=gpu:2\nPartitionName=main Nodes=ALL Default=YES\nPartitionName=gpu Nodes=n2\n\
+    PartitionName=old Nodes=n1\n";
 
 fn site_with(dump: &str) -> Desk {
     let desk = Desk::with("t", dump);
@@ -243,25 +245,26 @@ fn a_dump_replays_with_its_requests_and_outcomes() {
             "u1 main 2 8 COMPLETED 0",
             "u2 gpu 1 2 FAILED 2",
             "u2 gpu 1 2 TIMEOUT 0",
-            "u1 main 1 1 CANCELLED 0",
+            "u1 old 1 1 CANCELLED 0",
+            "u3 main   CANCELLED 0",
             "u3 main 1 1 COMPLETED 0",
         ]
     );
     // The third waits for the second's GPUs, and the last for the first's memory.
+    let starts = rows.iter().map(|row| &row["start_seconds"]);
     assert_eq!(
-        rows.iter()
-            .map(|row| number(row, "start_seconds"))
-            .collect_vec(),
-        [0.0, 60.0, 660.0, 180.0, 3600.0]
+        starts.collect_vec(),
+        ["0.0", "60.0", "660.0", "180.0", "", "3600.0"]
     );
-    desk.dryrack("replay t --cluster site")
-        .says("has no partition old")
-        .says("a job that never started: 1");
+    site_with(&DUMP.replace("|old|", "|gone|"))
+        .dryrack("replay t --cluster site")
+        .exits(3)
+        .says("has no partition gone");
 }
 
 #[test]
 fn a_dump_is_the_same_in_any_order_and_with_any_delimiter() {
-    let wanted = replayed(&site_with(DUMP), "--cluster site");
+    let wanted = replayed(&site_with(&DUMP.replace("a|b", "ab")), "--cluster site");
     let each_line = |change: &dyn Fn(&str) -> String| {
         DUMP.replace("a|b", "ab").lines().map(change).join("\r\n")
     };
@@ -287,11 +290,39 @@ fn a_dump_is_the_same_in_any_order_and_with_any_delimiter() {
 }
 
 #[test]
-fn kth_gives_the_published_figures() {
-    let trace = in_project("../shared/traces/KTH-SP2-filtered.swf");
-    let Ok(text) = std::fs::read(&trace) else {
-        return eprintln!("skipped: {} is absent", trace.display());
+fn swf_jobs_that_took_no_time_never_started_or_followed_another_are_replayed() {
+    let trace = "; MaxProcs: 4
+        11 0 0 100 1 -1 -1 1 200 -1 1 1 1 -1 -1 -1 -1 -1
+        12 0 0 0 1 -1 -1 1 -1 -1 1 1 1 -1 -1 -1 -1 -1
+        13 0 50 0 -1 -1 -1 -1 -1 -1 5 1 1 -1 -1 -1 -1 -1
+        14 5 0 10 1 -1 -1 1 200 -1 1 1 1 -1 -1 -1 11 30\n";
+    let rows = replayed(&Desk::with("t", trace), "--scheduler easy");
+    let facts = |row: &Row| {
+        let facts = ["job", "state", "start_seconds", "end_seconds"].map(|key| &row[key]);
+        facts.iter().join(" ")
     };
+    assert_eq!(
+        rows.iter().map(facts).collect_vec(),
+        [
+            "11 COMPLETED 0.0 100.0",
+            "12 COMPLETED 0.0 0.0",
+            "13 CANCELLED  50.0",
+            "14 COMPLETED 130.0 140.0"
+        ]
+    );
+
+    let part = |id: u32| format!("{trace}{id} 0 0 40 1 -1 -1 1 200 -1 2 1 1 -1 -1 -1 -1 -1\n");
+    Desk::with("t", part(11)).dryrack("replay t").exits(0);
+    Desk::with("t", part(15))
+        .dryrack("replay t")
+        .exits(3)
+        .says("no line for the whole job: 1");
+}
+
+#[test]
+#[ignore = "needs ../shared/traces"]
+fn kth_gives_the_published_figures() {
+    let text = std::fs::read(in_shared("traces/KTH-SP2-filtered.swf")).unwrap();
     let outcome = Desk::with("t", text)
         .dryrack("replay t --scheduler easy --json")
         .exits(0)

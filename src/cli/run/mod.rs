@@ -17,17 +17,17 @@ pub use script::ProgramArgs;
 use super::common::{self, Outcome, PluginArgs, Stop};
 use crate::base::InputError;
 use crate::config::Config;
-use crate::engine::Link;
 use crate::explain::{self, Example};
 use crate::records::Job;
 use crate::scenario::{self, Failure, Runner, Scenario};
 use crate::why::{self, Explanation};
+use crate::workload::trace::Replay;
 
 /// What a shell reports for a process that Ctrl-C has ended.
 const INTERRUPTED: u8 = 130;
 /// How many of the explanations of a stuck run are printed.
 const SHOWN_EXPLANATIONS: usize = 10;
-const NO_EXPECTATIONS: &str =
+pub const NO_EXPECTATIONS: &str =
     "The scenario has no expectations, so only the invariants were checked.\n";
 
 #[derive(Default, clap::Args)]
@@ -110,12 +110,13 @@ fn run_scenario(mut scenario: Scenario, args: Args, json: bool) -> Outcome {
         )
         .into());
     }
+    args.programs.check_for_scenario()?;
     scenario.slurm = args.slurm.or(scenario.slurm);
     scenario.seed = args.seed.unwrap_or(scenario.seed);
     scenario.programs.extend(args.programs.described());
-    args.cluster
-        .iter()
-        .for_each(|folder| scenario.set_cluster(folder));
+    if let Some(folder) = &args.cluster {
+        scenario.set_cluster(folder);
+    }
     let mut config = scenario.config()?;
     args.plugins.declare_in(&mut config);
     let load = scenario.workload.as_ref().map(|workload| workload.jobs);
@@ -124,9 +125,10 @@ fn run_scenario(mut scenario: Scenario, args: Args, json: bool) -> Outcome {
         input: &args.input,
         outputs: &args.outputs,
         load,
+        replay: None,
         json,
     }
-    .run(config, |_| Ok(()), ())
+    .run(config, ())
 }
 
 /// A run with its progress bar, its files and its report.
@@ -136,25 +138,26 @@ pub struct Session<'a> {
     pub outputs: &'a OutputArgs,
     /// How many jobs a workload or trace submits.
     pub load: Option<u64>,
+    pub replay: Option<Replay>,
     pub json: bool,
 }
 
 impl Session<'_> {
-    /// `start` may add to what the scenario does, and `more` to the keys of the JSON.
-    pub fn run(
-        &self,
-        config: Config,
-        start: impl FnOnce(&Link) -> Result<(), InputError>,
-        more: impl Serialize,
-    ) -> Outcome {
+    /// `more` is added to the keys of the JSON.
+    pub fn run(&self, config: Config, more: impl Serialize) -> Outcome {
         common::warn_of(&config);
         let mut runner = Runner::new(self.scenario, Arc::new(config))?;
-        let outputs = Outputs::open(self.outputs, self.input)?.attach(&mut runner.engine)?;
-        start(runner.engine.link())?;
+        let mut outputs = Outputs::open(self.outputs, self.input)?
+            .of_replay(self.replay.clone())
+            .attach(&mut runner.engine)?;
+        if let Some(replay) = &self.replay {
+            runner.add_replay(replay.clone());
+        }
         let mut progress = Progress::new(self.load);
         let outcome = runner.run_while(|runner| progress.update(runner) && !outputs.have_failed());
         progress.clear();
         let outcome = outcome?;
+        outputs.add_inputs(runner.files_read())?;
         outputs.finish(&runner.engine, &outcome)?;
         let is_left = |job: &Job| !job.state.has_ended() || job.is_completing();
         let is_stuck = !outcome.interrupted
@@ -193,11 +196,13 @@ impl Session<'_> {
                     .take(SHOWN_EXPLANATIONS)
                     .map(Explanation::to_string),
             );
-            let more = stuck.len().saturating_sub(SHOWN_EXPLANATIONS);
-            parts.extend((more > 0).then(|| format!("({more} more: see --json)")));
+            if stuck.len() > SHOWN_EXPLANATIONS {
+                let more = stuck.len() - SHOWN_EXPLANATIONS;
+                parts.push(format!("({more} more: see --json)"));
+            }
         }
         let mut conclusion = outcome.conclusion();
-        if outcome.expectations.is_empty() && !self.scenario.path().as_os_str().is_empty() {
+        if outcome.expectations.is_empty() && self.replay.is_none() {
             conclusion.insert_str(0, NO_EXPECTATIONS);
         }
         parts.push(conclusion);
@@ -230,7 +235,9 @@ fn report(
         #[serde(flatten)]
         keys: T,
     }
-    outcome.warnings.iter().for_each(common::warn);
+    for warning in &outcome.warnings {
+        common::warn(warning);
+    }
     let is_violated = outcome
         .failures
         .iter()

@@ -10,6 +10,7 @@ use crate::report::file::{Guard, OutputFile};
 use crate::report::html::Report;
 use crate::report::logs::Logs;
 use crate::report::run::{Outcome, Writer};
+use crate::workload::trace::Replay;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Output files")]
@@ -48,6 +49,7 @@ pub struct Outputs {
     junit: Option<OutputFile>,
     csv: Option<OutputFile>,
     log_folder: Option<PathBuf>,
+    replay: Option<Replay>,
     page: Option<Rc<RefCell<Report>>>,
     logs: Option<Rc<RefCell<Logs>>>,
     writers: Vec<Rc<RefCell<Writer>>>,
@@ -68,15 +70,21 @@ impl Outputs {
             csv: create(&args.csv)?,
             guard,
             log_folder: args.logs.clone(),
+            replay: None,
             page: None,
             logs: None,
             writers: Vec::new(),
         })
     }
 
+    pub fn of_replay(self, replay: Option<Replay>) -> Self {
+        Self { replay, ..self }
+    }
+
     pub fn attach(mut self, engine: &mut Engine) -> Result<Self, InputError> {
         let config = engine.link().config().clone();
         let calendar = engine.link().calendar().clone();
+        self.guard.add_inputs(&config.sources)?;
         if let Some(folder) = &self.log_folder {
             let logs = Logs::new(config.clone(), calendar.clone());
             self.logs = Some(engine.observe(logs.kept_in(folder, &mut self.guard)?));
@@ -86,7 +94,8 @@ impl Outputs {
             self.writers.push(engine.observe(writer));
         }
         if let Some(file) = self.csv.take() {
-            self.writers.push(engine.observe(Writer::of_jobs(file)));
+            let writer = Writer::of_jobs(file, self.replay.take());
+            self.writers.push(engine.observe(writer));
         }
         if self.report.is_some() {
             self.page = Some(engine.observe(Report::new(config, calendar)));

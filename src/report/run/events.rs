@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::Writer;
+use super::writer::Writer;
 use crate::base::{Exit, NodeId, RunId, Time};
 use crate::config::Config;
 use crate::engine::Link;
@@ -51,7 +51,7 @@ impl Writer {
             }
             Ok(())
         };
-        Self::spawn(file, |_| true, write)
+        Self::spawn(file, |time, event| Some((time, event.clone())), write)
     }
 }
 

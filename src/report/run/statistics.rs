@@ -11,6 +11,7 @@ use crate::base::{RunId, StepId, Time};
 use crate::engine::{Engine, Observer};
 use crate::protocol::event::{Ending, Event, JobEvent, StepEvent};
 use crate::records::{JobState, Records, Run, Scheduler};
+use crate::workload::is_withdrawn;
 
 /// Runs shorter than this many seconds count as this long in a slowdown.
 const SLOWDOWN_THRESHOLD: f64 = 10.0;
@@ -68,6 +69,7 @@ impl Statistics {
             }
             JobEvent::Refused { .. } => self.counts.refused += 1,
             JobEvent::TasksCancelled { tasks, .. } => self.close(JobState::Cancelled, *tasks),
+            JobEvent::Started { run, .. } if is_withdrawn(run) => {}
             JobEvent::Started { run, submit, .. } => self.start(time, run, *submit),
             JobEvent::Suspended { run, .. } => {
                 self.change(time, *run, |active| active.is_suspended = true)

@@ -10,48 +10,78 @@ use crate::engine::Observer;
 use crate::protocol::event::Event;
 use crate::report::file::OutputFile;
 
-const BATCH_EVENTS: usize = 4096;
+const BATCH_ITEMS: usize = 4096;
 /// A slow disk holds the run back rather than filling memory.
 const BATCHES_IN_FLIGHT: usize = 8;
 
-type Batch = Vec<(Time, Event)>;
-type Written = Result<OutputFile, InputError>;
-
 pub struct Writer {
-    wants: fn(&Event) -> bool,
-    batch: Batch,
-    /// `None` once it has finished.
-    thread: Option<(Sender<Batch>, JoinHandle<Written>)>,
+    /// Dropping it sends the last batch and ends the thread. Both are `None` once it has.
+    sender: Option<Box<dyn Observer>>,
+    thread: Option<JoinHandle<Result<OutputFile, InputError>>>,
+}
+
+/// Sends what `pick` makes of events to the thread.
+struct Batches<T, P> {
+    pick: P,
+    batch: Vec<T>,
+    sender: Sender<Vec<T>>,
+}
+
+impl<T, P> Batches<T, P> {
+    fn send(&mut self) {
+        let batch = std::mem::replace(&mut self.batch, Vec::with_capacity(BATCH_ITEMS));
+        // The thread hangs up only on an error, which it returns.
+        let _ = self.sender.send(batch);
+    }
+}
+
+impl<T, P: Fn(Time, &Event) -> Option<T>> Observer for Batches<T, P> {
+    fn observe(&mut self, time: Time, event: &Event) {
+        if let Some(item) = (self.pick)(time, event) {
+            self.batch.push(item);
+            if self.batch.len() == BATCH_ITEMS {
+                self.send();
+            }
+        }
+    }
+}
+
+impl<T, P> Drop for Batches<T, P> {
+    fn drop(&mut self) {
+        self.send();
+    }
 }
 
 impl Writer {
-    /// `write` gets the file and every event that `wants` lets through.
-    pub(super) fn spawn(
+    /// `write` gets the file, and all that `pick` makes of the events.
+    pub(super) fn spawn<T: Send + 'static>(
         mut file: OutputFile,
-        wants: fn(&Event) -> bool,
-        write: impl FnOnce(&mut OutputFile, &mut dyn Iterator<Item = (Time, Event)>) -> io::Result<()>
+        pick: impl Fn(Time, &Event) -> Option<T> + 'static,
+        write: impl FnOnce(&mut OutputFile, &mut dyn Iterator<Item = T>) -> io::Result<()>
         + Send
         + 'static,
     ) -> Self {
-        let (sender, batches) = crossbeam_channel::bounded::<Batch>(BATCHES_IN_FLIGHT);
+        let (sender, batches) = crossbeam_channel::bounded::<Vec<T>>(BATCHES_IN_FLIGHT);
         let thread = thread::spawn(move || {
             write(&mut file, &mut batches.into_iter().flatten())
                 .and_then(|()| file.flush())
                 .map_err(|error| file.error(&error))?;
             Ok(file)
         });
-        Self {
-            wants,
+        let batches = Batches {
+            pick,
             batch: Vec::new(),
-            thread: Some((sender, thread)),
+            sender,
+        };
+        Self {
+            sender: Some(Box::new(batches)),
+            thread: Some(thread),
         }
     }
 
     /// Whether the thread has given up, as on a full disk. [`Writer::finish`] says why.
     pub fn has_failed(&self) -> bool {
-        self.thread
-            .as_ref()
-            .is_some_and(|(_, thread)| thread.is_finished())
+        self.thread.as_ref().is_some_and(JoinHandle::is_finished)
     }
 
     /// Puts the file in its place. Without this, nothing is left of it.
@@ -61,38 +91,21 @@ impl Writer {
 
     /// Writes the rest, and hands the file back unless it has done so before.
     pub fn close(&mut self) -> Result<Option<OutputFile>, InputError> {
-        self.flush();
-        self.join().transpose()
-    }
-
-    fn flush(&mut self) {
-        if let Some((sender, _)) = &self.thread {
-            // The thread hangs up only on an error, which it returns.
-            let _ = sender.send(std::mem::replace(
-                &mut self.batch,
-                Vec::with_capacity(BATCH_EVENTS),
-            ));
+        self.sender = None;
+        let Some(thread) = self.thread.take() else {
+            return Ok(None);
+        };
+        match thread.join() {
+            Ok(written) => written.map(Some),
+            Err(panic) => std::panic::resume_unwind(panic),
         }
-    }
-
-    fn join(&mut self) -> Option<Result<OutputFile, InputError>> {
-        let (sender, thread) = self.thread.take()?;
-        drop(sender);
-        Some(
-            thread
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        )
     }
 }
 
 impl Observer for Writer {
     fn observe(&mut self, time: Time, event: &Event) {
-        if (self.wants)(event) {
-            self.batch.push((time, event.clone()));
-            if self.batch.len() == BATCH_EVENTS {
-                self.flush();
-            }
+        if let Some(sender) = &mut self.sender {
+            sender.observe(time, event);
         }
     }
 }
@@ -100,6 +113,6 @@ impl Observer for Writer {
 impl Drop for Writer {
     /// The thread holds the temporary file, which must be gone before the process is.
     fn drop(&mut self) {
-        self.join();
+        let _ = self.close();
     }
 }

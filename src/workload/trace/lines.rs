@@ -7,24 +7,26 @@ use flate2::bufread::MultiGzDecoder;
 use crate::base::InputError;
 
 const MAX_LINE: usize = 1 << 20;
+const BUFFER_BYTES: usize = 1 << 16;
 const GZIP: [u8; 2] = [0x1F, 0x8B];
 
 /// Visits each line that is not blank, trimmed of spaces, with its number. Errors get that number.
-pub fn for_each(
+pub fn visit(
     source: impl Read,
-    mut visit: impl FnMut(usize, &str) -> Result<(), InputError>,
+    mut on_line: impl FnMut(usize, &str) -> Result<(), InputError>,
 ) -> Result<(), InputError> {
     let unreadable = |error: io::Error| InputError::new(format!("cannot read: {error}"));
-    let mut source = BufReader::with_capacity(1 << 16, source);
-    let mut source: Box<dyn BufRead> =
-        match source.fill_buf().map_err(unreadable)?.starts_with(&GZIP) {
-            true => Box::new(BufReader::with_capacity(
-                1 << 16,
-                MultiGzDecoder::new(source),
-            )),
-            false => Box::new(source),
-        };
-    let (mut decoder, mut text, mut number) = (encoding_rs::UTF_8.new_decoder(), String::new(), 0);
+    let mut source = BufReader::with_capacity(BUFFER_BYTES, source);
+    let is_gzip = source.fill_buf().map_err(unreadable)?.starts_with(&GZIP);
+    let mut source: Box<dyn BufRead> = if is_gzip {
+        let plain = MultiGzDecoder::new(source);
+        Box::new(BufReader::with_capacity(BUFFER_BYTES, plain))
+    } else {
+        Box::new(source)
+    };
+    let mut decoder = encoding_rs::UTF_8.new_decoder();
+    let mut text = String::new();
+    let mut number = 0;
     loop {
         let bytes = source.fill_buf().map_err(unreadable)?;
         let is_last = bytes.is_empty();
@@ -38,13 +40,11 @@ pub fn for_each(
         } else {
             last_end.map_or(0, |end| end + 1)
         };
-        for line in text[..whole].lines().flat_map(|line| {
-            line.split_terminator('\r')
-                .chain(line.is_empty().then_some(""))
-        }) {
+        let plain = text[..whole].replace("\r\n", "\n");
+        for line in plain.split_terminator(['\n', '\r']) {
             number += 1;
             if !line.trim().is_empty() {
-                visit(number, line.trim_matches(' ')).map_err(|error| error.at_line(number))?;
+                on_line(number, line.trim_matches(' ')).map_err(|error| error.at_line(number))?;
             }
         }
         text.drain(..whole);

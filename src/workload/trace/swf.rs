@@ -1,18 +1,31 @@
 //! The Standard Workload Format of the Parallel Workloads Archive.
 
-use super::{Job, Request, Row, Trace};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{Course, Job, Predecessor, Request, Row, Trace};
+use crate::base::units::Limit;
 use crate::base::{Exit, InputError};
 use crate::config::{Config, Inline};
+use crate::records::JobState;
 use crate::release::Release;
 
 const FIELDS: usize = 18;
+const NUMBER: usize = 0;
 const SUBMIT: usize = 1;
+const WAIT: usize = 2;
 const RUN_TIME: usize = 3;
 const ALLOCATED_CPUS: usize = 4;
 const REQUESTED_CPUS: usize = 7;
 const REQUESTED_TIME: usize = 8;
 const STATUS: usize = 10;
 const USER: usize = 11;
+const PRECEDING_JOB: usize = 16;
+const THINK_TIME: usize = 17;
+
+/// The statuses of the parts of a job that was swapped out, which has a line for the whole too.
+const PARTIAL: std::ops::RangeInclusive<i64> = 2..=4;
+const CANCELLED: i64 = 5;
 
 /// `MaxNodes` and `MaxProcs`.
 #[derive(Clone, Copy, Default)]
@@ -72,61 +85,89 @@ fn positive(value: i64) -> Option<u32> {
     u32::try_from(value).ok().filter(|value| *value > 0)
 }
 
-pub fn row(line: &str, trace: &mut Trace) -> Result<Row, InputError> {
-    if line.trim_start().starts_with(';') {
-        return Ok(Row::Other);
+#[derive(Default)]
+pub struct Reader {
+    /// The first line of each job that ran in parts, by its number.
+    parts: BTreeMap<i64, usize>,
+    /// The numbers on all other lines.
+    wholes: Vec<i64>,
+}
+
+impl Reader {
+    pub fn read(&mut self, at: usize, line: &str, trace: &mut Trace) -> Result<(), InputError> {
+        if line.trim_start().starts_with(';') {
+            return Ok(());
+        }
+        let Some(fields) = fields(line) else {
+            return trace.add(Row::Unusable("not 18 fields"), at);
+        };
+        let id = number(fields[NUMBER]).unwrap_or(-1);
+        if number(fields[STATUS]).is_some_and(|status| PARTIAL.contains(&status)) {
+            self.parts.entry(id).or_insert(at);
+            return Ok(());
+        }
+        self.wholes.push(id);
+        let row = job(&fields, trace).map_or_else(Row::Unusable, Row::Job);
+        trace.add(row, at)
     }
-    let Some(fields) = fields(line) else {
-        return Ok(Row::Unusable("not 18 fields"));
+
+    pub fn close(mut self, trace: &mut Trace) -> Result<(), InputError> {
+        for id in self.wholes {
+            self.parts.remove(&id);
+        }
+        for line in itertools::sorted(self.parts.into_values()) {
+            trace.add(Row::Unusable("parts but no line for the whole job"), line)?;
+        }
+        Ok(())
+    }
+}
+
+fn job(fields: &[&str; FIELDS], trace: &mut Trace) -> Result<Job, &'static str> {
+    let field = |at: usize| number(fields[at]).ok_or("a field that is not a number, or too large");
+    // Fields that a job can do without count as unknown if they cannot be read.
+    let optional = |at: usize| u32::try_from(number(fields[at])?).ok();
+    let submit = field(SUBMIT)?;
+    if submit < 0 {
+        return Err("no submit time");
+    }
+    let run_time = field(RUN_TIME)?;
+    let cpus = positive(field(REQUESTED_CPUS)?).or(positive(field(ALLOCATED_CPUS)?));
+    let mut limit = positive(field(REQUESTED_TIME)?);
+    let mut request = Request {
+        cpus: cpus.unwrap_or(1),
+        ..Request::default()
     };
-    let wanted = [
-        SUBMIT,
-        RUN_TIME,
-        ALLOCATED_CPUS,
-        REQUESTED_CPUS,
-        REQUESTED_TIME,
-        STATUS,
-    ]
-    .map(|at| number(fields[at]));
-    let [
-        Some(submit),
-        Some(seconds),
-        Some(allocated),
-        Some(requested),
-        Some(limit),
-        Some(status),
-    ] = wanted
-    else {
-        return Ok(Row::Unusable("a field that is not a number, or too large"));
+    let mut state = None;
+    let course = if field(STATUS)? == CANCELLED && run_time <= 0 {
+        let waited = optional(WAIT).unwrap_or(0);
+        request.is_held = waited == 0 || cpus.is_none();
+        state = Some(JobState::Cancelled);
+        Course::Waited(waited)
+    } else {
+        let seconds = u32::try_from(run_time).map_err(|_| "no run time")?;
+        if cpus.is_none() {
+            return Err("no processor count");
+        }
+        limit = limit.or(Some(seconds.max(1)));
+        Course::Ran(seconds)
     };
-    Ok(
-        match (
-            positive(seconds),
-            positive(requested).or(positive(allocated)),
-        ) {
-            // The parts of a job that was swapped out, which has a line for the whole too.
-            _ if (2..=4).contains(&status) => Row::Other,
-            _ if submit < 0 => Row::Unusable("no submit time"),
-            (None, _) => Row::Unusable("no run time"),
-            (_, None) => Row::Unusable("no processor count"),
-            (Some(seconds), Some(cpus)) => {
-                let user = (!fields[USER].starts_with('-')).then(|| trace.name(fields[USER]));
-                let request = trace.request(Request {
-                    cpus,
-                    user,
-                    ..Request::default()
-                });
-                let limit_seconds = positive(limit).or(Some(seconds));
-                Row::Job(Job {
-                    submit,
-                    request,
-                    seconds,
-                    limit_seconds,
-                    exit: Exit::SUCCESS,
-                })
-            }
-        },
-    )
+    if !fields[USER].starts_with('-') {
+        request.user = Some(trace.name(fields[USER]));
+    }
+    Ok(Job {
+        id: fields[NUMBER].into(),
+        name: None,
+        submit,
+        request: trace.request(request),
+        limit: limit.map(|seconds| Limit::Finite(Duration::from_secs(seconds.into()))),
+        course,
+        state,
+        exit: Exit::SUCCESS,
+        predecessor: optional(PRECEDING_JOB).map(|id| Predecessor {
+            id,
+            think_seconds: optional(THINK_TIME).unwrap_or(0),
+        }),
+    })
 }
 
 impl Trace {
