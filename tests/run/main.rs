@@ -8,6 +8,7 @@ mod files;
 mod formats;
 mod outputs;
 mod replay;
+mod saving;
 mod slow_extern;
 mod timeline;
 mod verdicts;
