@@ -40,6 +40,10 @@ pub use syntax::check;
 use tools::Language;
 use world::World;
 
+// The interpreter calls commands, and commands call the interpreter. They meet here.
+use builtins::find as find_builtin;
+use tools::{is_known, run as run_program};
+
 use crate::base::{Doubt, InputError, Time};
 use crate::engine::{Link, Observer};
 use crate::protocol::event::Event;

@@ -33,9 +33,15 @@ impl Waiters {
     }
 
     pub fn wake(&self) {
-        self.0.take().into_iter().for_each(Waker::wake);
+        for waker in self.0.take() {
+            waker.wake();
+        }
     }
 }
+
+/// How many bytes a pipe holds before its writer blocks, and how many a tool reads at once.
+const PIPE_CAPACITY: usize = 64 << 10;
+const BLOCK: usize = 8 << 10;
 
 /// The name of a program that was not run, and on whose output or status something rests.
 pub type Guess = Option<Rc<str>>;
@@ -44,7 +50,13 @@ pub type Guess = Option<Rc<str>>;
 pub struct Buffer {
     pub text: RefCell<String>,
     pub guess: RefCell<Guess>,
+    /// A command whose output belongs here, and could not be emulated.
+    pub omitted: RefCell<Option<String>>,
+    /// `ln` has given it a second name.
+    pub is_linked: Cell<bool>,
     is_pipe: bool,
+    /// How far any reader has come.
+    read: Cell<usize>,
     writers: Cell<usize>,
     readers: Cell<usize>,
     waiters: Waiters,
@@ -56,6 +68,19 @@ impl Buffer {
             text: text.into(),
             ..Self::default()
         })
+    }
+
+    pub fn pipe(text: String) -> Rc<Self> {
+        Rc::new(Self {
+            text: text.into(),
+            is_pipe: true,
+            ..Self::default()
+        })
+    }
+
+    /// Writes never block here. This says that a real writer would have, until the reader left and broke the pipe.
+    pub fn has_overflowed(&self) -> bool {
+        self.text.borrow().len().saturating_sub(self.read.get()) > PIPE_CAPACITY
     }
 }
 
@@ -84,11 +109,20 @@ impl Fd {
 
     /// The reading end, and then the writing end.
     pub fn pipe() -> (Self, Self) {
-        let buffer = Rc::new(Buffer {
-            is_pipe: true,
-            ..Buffer::default()
-        });
+        let buffer = Buffer::pipe(String::new());
         (Self::reading(buffer.clone()), Self::writing(buffer, None))
+    }
+
+    pub fn buffer(&self) -> Option<Rc<Buffer>> {
+        match self {
+            Self::Null => None,
+            Self::Read(reader) => Some(reader.buffer.clone()),
+            Self::Write(writer) => Some(writer.buffer.clone()),
+        }
+    }
+
+    pub fn is_pipe(&self) -> bool {
+        self.buffer().is_some_and(|buffer| buffer.is_pipe)
     }
 
     /// A descriptor on the same buffer, with a position and a label of its own.
@@ -116,10 +150,14 @@ impl Fd {
         let mut content = writer.buffer.text.borrow_mut();
         match &writer.label {
             None => content.push_str(text),
-            Some(label) => text.split_inclusive('\n').for_each(|line| {
-                let mid_line = writer.mid_line.replace(!line.ends_with('\n'));
-                content.extend([if mid_line { "" } else { label.as_str() }, line]);
-            }),
+            Some(label) => {
+                for line in text.split_inclusive('\n') {
+                    if !writer.mid_line.replace(!line.ends_with('\n')) {
+                        content.push_str(label);
+                    }
+                    content.push_str(line);
+                }
+            }
         }
         writer.buffer.waiters.wake();
         true
@@ -136,9 +174,12 @@ impl Fd {
             let rest = text.get(reader.at.get()..).unwrap_or_default();
             let whole =
                 delimiter.and_then(|delimiter| Some(rest.find(delimiter)? + delimiter.len_utf8()));
-            let length =
-                whole.or((!buffer.is_pipe || buffer.writers.get() == 0).then_some(rest.len()))?;
-            reader.at.set(reader.at.get() + length);
+            let length = match whole {
+                Some(length) => length,
+                None if buffer.is_pipe && buffer.writers.get() > 0 => return None,
+                None => rest.len(),
+            };
+            reader.move_to(reader.at.get() + length);
             Some(rest[..length].to_owned())
         };
         buffer.waiters.until(take).await
@@ -147,7 +188,24 @@ impl Fd {
     /// Skips what has been written so far.
     pub fn drain(&self) {
         if let Self::Read(reader) = self {
-            reader.at.set(reader.buffer.text.borrow().len());
+            reader.move_to(reader.buffer.text.borrow().len());
+        }
+    }
+
+    /// Hands back the last bytes that were read.
+    pub fn unread(&self, count: usize) {
+        if let Self::Read(reader) = self {
+            reader.at.set(reader.at.get().saturating_sub(count));
+        }
+    }
+
+    /// A tool that stops early has read a whole block, and cannot hand the rest of it back to a pipe.
+    pub fn lose_block(&self) {
+        if let Self::Read(reader) = self
+            && reader.buffer.is_pipe
+        {
+            let text = reader.buffer.text.borrow();
+            reader.move_to(text.floor_char_boundary(reader.at.get() + BLOCK));
         }
     }
 
@@ -182,6 +240,11 @@ impl Reader {
             buffer,
             at: Cell::new(at),
         }
+    }
+
+    fn move_to(&self, at: usize) {
+        self.at.set(at);
+        self.buffer.read.set(self.buffer.read.get().max(at));
     }
 }
 

@@ -8,7 +8,6 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 use rand::Rng;
-use regex_lite::Regex;
 use rustc_hash::FxHashMap;
 
 use super::assumptions::{Assumption, Assumptions};
@@ -20,7 +19,7 @@ use super::process::{Family, Process};
 use super::programs::{Hints, Programs};
 use super::steps::Steps;
 use super::stream::Fd;
-use super::syntax::{Memo, Parser};
+use super::syntax::Parser;
 use crate::base::{Doubt, Exit, InputError, Signal, User, random};
 use crate::engine::Link;
 use crate::protocol::event::Event;
@@ -30,7 +29,6 @@ pub struct World {
     pub hints: RefCell<Hints>,
     pub files: Files,
     pub parser: Parser,
-    pub regexes: Memo<Option<Rc<Regex>>>,
     pub last_pid: Cell<u32>,
     pub processes: RefCell<BTreeMap<u32, Rc<Process>>>,
     pub steps: Steps,
@@ -66,7 +64,6 @@ impl World {
             hints: RefCell::default(),
             files: Files::new(folder),
             parser: Parser::default(),
-            regexes: Memo::default(),
             last_pid: Cell::new(Self::FIRST_PID),
             processes: RefCell::default(),
             steps: Steps::default(),
@@ -150,11 +147,6 @@ impl World {
             .borrow_mut()
             .get_or_insert_with(|| random::stream(link.seed(), "shell", 0))
             .next_u32()
-    }
-
-    pub fn regex(&self, pattern: &str) -> Option<Rc<Regex>> {
-        self.regexes
-            .get(pattern, || Regex::new(pattern).ok().map(Rc::new))
     }
 }
 

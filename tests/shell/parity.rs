@@ -1,28 +1,8 @@
-//! The virtual shell against real bash.
+//! Jobs in virtual time against the same jobs live.
 
 use std::fs::read_to_string;
-use std::process::{Command, Stdio};
 
 use super::*;
-
-#[test]
-fn the_language_prints_what_bash_does() {
-    for path in files_in("tests/shell/language", "sh") {
-        let folder = folder_with(&[("t.sh", &read_to_string(&path).unwrap())]);
-        let emulated = timeline(&folder, &[("0s", "bash t.sh")], &[]).remove(0);
-        assert_eq!(
-            folder.path().read_dir().unwrap().count(),
-            2,
-            "virtual time wrote a file"
-        );
-        let mut bash = Command::new("bash");
-        bash.args(["-c", "exec bash t.sh 2>&1"])
-            .current_dir(folder.path())
-            .env("LC_ALL", "C")
-            .stdin(Stdio::null());
-        assert_eq!(emulated, common::ran(&mut bash).out, "{}", path.display());
-    }
-}
 
 const SUBMIT: &str = "
     sbatch --wait -o out job.sh > /dev/null

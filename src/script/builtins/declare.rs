@@ -1,19 +1,34 @@
-//! Builtins that set variables and options.
+//! Builtins that make and remove variables.
 
 use std::rc::Rc;
 
-use crate::script::shell::{Flow, Shell, Value, function_variable, is_name};
+use itertools::Itertools;
+
+use super::{MISUSED, flags, or_failed};
+use crate::script::shell::{Flow, ScopeKind, Shell, Value, Variable, function_variable};
+use crate::script::syntax::escapes::{ansi_c_quoted, backslashed};
+use crate::script::syntax::parameter::Target;
+use crate::script::syntax::{Flags, is_name};
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum Declarer {
+    Declare,
+    Export,
+    Local,
+    Readonly,
+}
 
 pub async fn declare(shell: &mut Shell, args: &[String]) -> Flow {
-    declare_with(shell, args, "declare", "").await
+    run(shell, Declarer::Declare, args).await
 }
 
 pub async fn export(shell: &mut Shell, args: &[String]) -> Flow {
-    declare_with(shell, args, "export", "gx").await
+    run(shell, Declarer::Export, args).await
 }
 
 pub async fn readonly(shell: &mut Shell, args: &[String]) -> Flow {
-    declare_with(shell, args, "readonly", "gr").await
+    run(shell, Declarer::Readonly, args).await
 }
 
 pub async fn local(shell: &mut Shell, args: &[String]) -> Flow {
@@ -21,196 +36,264 @@ pub async fn local(shell: &mut Shell, args: &[String]) -> Flow {
         shell.complain("local: can only be used in a function");
         return Ok(1);
     }
-    declare_with(shell, args, "local", "").await
+    run(shell, Declarer::Local, args).await
 }
 
-/// The letters of the leading options, and the words after them.
-fn letters(args: &[String]) -> (String, &[String]) {
-    let (options, words) =
-        args.split_at(args.iter().take_while(|arg| arg.starts_with('-')).count());
-    (options.concat(), words)
-}
-
-async fn declare_with(shell: &mut Shell, args: &[String], builtin: &str, implied: &str) -> Flow {
-    let (letters, words) = letters(args);
-    let (letters, mut status) = (letters + implied, 0);
-    if let Some(letter) = letters
-        .chars()
-        .find(|letter| !"-aAfFginrx".contains(*letter))
-    {
-        shell.warn(&format!(
-            "`{builtin} -{letter}` is not emulated, and is ignored"
-        ));
+async fn run(shell: &mut Shell, declarer: Declarer, args: &[String]) -> Flow {
+    let spec = match declarer {
+        Declarer::Declare | Declarer::Local => "a A f F g i n p r x",
+        Declarer::Export => "f n p",
+        Declarer::Readonly => "a A",
+    };
+    let Some(flags) = flags(shell, &declarer.to_string(), args, spec) else {
+        return Ok(MISUSED);
+    };
+    match flags.operands.first() {
+        None if declarer == Declarer::Export && !flags.has('f') => print_exported(shell),
+        None => shell.omit_output(&declarer.to_string()),
+        Some(word) if word.starts_with('+') || *word == "-" => {
+            shell.unsupported(&format!("`{declarer} {word}`"));
+        }
+        Some(_) => {}
     }
-    if words.is_empty() && letters.contains('x') {
+    let mut status = 0;
+    for word in &flags.operands {
+        status |= if flags.has_any("fF") {
+            of_function(shell, declarer, &flags, word)
+        } else if flags.has('p') && declarer != Declarer::Export {
+            print_variable(shell, word)
+        } else {
+            of_variable(shell, declarer, &flags, word).await?
+        };
+    }
+    Ok(status)
+}
+
+fn of_function(shell: &mut Shell, declarer: Declarer, flags: &Flags<'_>, name: &str) -> u8 {
+    if !shell.functions.contains_key(name) {
+        return 1;
+    }
+    if flags.has('n') {
+        shell.vars.unset(&function_variable(name));
+    } else if declarer == Declarer::Export || flags.has('x') {
+        // The function itself is handed on by the shell. This only says that it is to be.
         shell
             .vars
-            .env()
-            .iter()
-            .for_each(|(name, text)| shell.print(&format!("declare -x {name}=\"{text}\"")));
+            .export(&function_variable(name), "() { :; }".into());
+    } else if flags.has('F') {
+        shell.print(name);
+    } else {
+        shell.omit_output("declare -f");
     }
-    for word in words {
-        let (target, text) = word
-            .split_once('=')
-            .map_or((word.as_str(), None), |(name, text)| (name, Some(text)));
-        let (name, index) = subscripted(target.trim_end_matches('+'));
-        if letters.contains(['f', 'F']) {
-            status |= u8::from(!shell.functions.contains_key(word));
-            if letters.contains('x') {
-                shell
-                    .vars
-                    .export(&function_variable(word), "() { :; }".into());
-            }
-        } else if !is_name(name) {
-            shell.complain(&format!("{builtin}: `{word}': not a valid identifier"));
-            status = 1;
-        } else if letters.contains('p') {
-            status |= u8::from(shell.vars.get(name).is_none());
+    0
+}
+
+async fn of_variable(shell: &mut Shell, declarer: Declarer, flags: &Flags<'_>, word: &str) -> Flow {
+    let (left, text) = match word.split_once('=') {
+        Some((left, text)) => (left, Some(text)),
+        None => (word, None),
+    };
+    let appends = text.is_some() && left.ends_with('+');
+    let may_be_local = matches!(declarer, Declarer::Declare | Declarer::Local);
+    let target = Target::variable(&left[..left.len() - usize::from(appends)]);
+    let Some(target) = target.filter(|target| may_be_local || target.subscript.is_none()) else {
+        shell.complain(&format!("{declarer}: `{word}': not a valid identifier"));
+        return Ok(1);
+    };
+    let name = &target.name;
+    let becomes_local = may_be_local && !flags.has('g') && shell.vars.in_function();
+    let is_reference = shell
+        .vars
+        .get_itself(name)
+        .is_some_and(|known| known.reference);
+    if (text.is_some() || becomes_local) && !is_reference && shell.check_writable(name).is_err() {
+        return Ok(1);
+    }
+    // Whether it then outlasts the command depends on the release of bash.
+    let is_replaced = becomes_local && text.is_some() && !appends && !flags.has_any("rx");
+    if shell.vars.is_temporary(name) && !is_replaced {
+        shell.unsupported(&format!(
+            "`{declarer}` of a variable that is set for one command"
+        ));
+    }
+    if becomes_local {
+        shell.vars.make_local(name, ScopeKind::Function);
+    } else if flags.has('g') && shell.vars.is_local(name) {
+        shell.unsupported("`declare -g` behind a local variable");
+    }
+    if may_be_local && flags.has('n') {
+        return Ok(make_reference(shell, name, text));
+    }
+    if !set_kind(shell, name, flags) {
+        return Ok(1);
+    }
+    if let Some(text) = text {
+        let is_array = !matches!(shell.vars.edit(name).value, Value::Unset | Value::Text(_));
+        if may_be_local && is_array && text.starts_with('(') && text.ends_with(')') {
+            shell.unsupported("an array that is given as text");
+        }
+        let key = shell.key_of(&target).await?;
+        if appends {
+            shell.append(name, key.as_deref(), text.to_owned())?;
         } else {
-            set_kind(shell, name, &letters);
-            if let Some(text) = text {
-                let key = key_of(shell, name, index).await?;
-                shell.assign(name, key.as_deref(), text.to_owned(), target.ends_with('+'))?;
-            }
-            let variable = shell.vars.edit(name);
-            variable.readonly |= letters.contains('r');
-            match (builtin, letters.contains('n')) {
-                ("export", true) => variable.exported = false,
-                (_, is_reference) => {
-                    (variable.reference, variable.exported) =
-                        (is_reference, variable.exported || letters.contains('x'))
+            shell.assign(name, key.as_deref(), text.to_owned())?;
+        }
+    }
+    let variable = shell.vars.edit(name);
+    variable.readonly |= declarer == Declarer::Readonly || flags.has('r');
+    variable.exported |= flags.has('x');
+    if declarer == Declarer::Export {
+        variable.exported = !flags.has('n');
+    }
+    Ok(0)
+}
+
+fn make_reference(shell: &mut Shell, name: &str, target: Option<&str>) -> u8 {
+    let Some(target) = target.filter(|target| is_name(target) && *target != name) else {
+        shell.unsupported("a reference to anything but another variable");
+        return 1;
+    };
+    if shell
+        .vars
+        .get_itself(name)
+        .is_some_and(|known| known.reference)
+    {
+        shell.vars.unset_itself(name);
+    }
+    *shell.vars.edit(name) = Variable {
+        value: Value::Text(target.to_owned()),
+        reference: true,
+        ..Variable::default()
+    };
+    0
+}
+
+/// False, after a complaint, if the variable is an array of the other kind.
+fn set_kind(shell: &mut Shell, name: &str, flags: &Flags<'_>) -> bool {
+    let variable = shell.vars.edit(name);
+    variable.integer |= flags.has('i');
+    match (flags.last_of("aA"), &variable.value) {
+        (Some('A'), Value::Indexed(_)) | (Some('a'), Value::Associative(_)) => {
+            shell.complain(&format!(
+                "{name}: cannot convert one kind of array to the other"
+            ));
+            return false;
+        }
+        (Some('A'), Value::Unset | Value::Text(_)) => {
+            let first = variable
+                .value
+                .first()
+                .map(|text| ("0".to_owned(), text.to_owned()));
+            variable.value = Value::Associative(first.into_iter().collect());
+        }
+        (Some('a'), _) => variable.value.make_array(),
+        _ => {}
+    }
+    true
+}
+
+fn print_exported(shell: &Shell) {
+    for (name, variable) in shell.vars.iter() {
+        if variable.exported && is_name(name) {
+            print_variable(shell, name);
+        }
+    }
+}
+
+fn print_variable(shell: &Shell, name: &str) -> u8 {
+    let Some(variable) = shell.vars.get_itself(name) else {
+        shell.complain(&format!("declare: {name}: not found"));
+        return 1;
+    };
+    let quoted = |text: &str| {
+        ansi_c_quoted(text)
+            .unwrap_or_else(|| format!("\"{}\"", backslashed(text, |c| "\"$\\`".contains(c))))
+    };
+    let (kind, value) = match &variable.value {
+        Value::Unset => ("", String::new()),
+        Value::Text(text) => ("", format!("={}", quoted(text))),
+        Value::Indexed(items) if !items.is_empty() => {
+            let mut items = items
+                .iter()
+                .map(|(index, text)| format!("[{index}]={}", quoted(text)));
+            ("a", format!("=({})", items.join(" ")))
+        }
+        _ => {
+            shell.omit_output("declare -p");
+            return 0;
+        }
+    };
+    let mut letters = kind.to_owned();
+    for (letter, is_set) in [
+        ('i', variable.integer),
+        ('n', variable.reference),
+        ('r', variable.readonly),
+        ('x', variable.exported),
+    ] {
+        if is_set {
+            letters.push(letter);
+        }
+    }
+    shell.print(&format!("declare -{letters:-<1} {name}{value}"));
+    0
+}
+
+pub async fn unset(shell: &mut Shell, args: &[String]) -> Flow {
+    let Some(flags) = flags(shell, "unset", args, "f n v") else {
+        return Ok(MISUSED);
+    };
+    let mut status = 0;
+    for word in &flags.operands {
+        let target = Target::variable(word).filter(|_| !flags.has('f'));
+        let is_variable = |target: &Target| {
+            flags.has('v')
+                || shell.vars.get_itself(&target.name).is_some()
+                || !shell.functions.contains_key(*word)
+        };
+        match target.filter(is_variable) {
+            Some(target) if flags.has('n') => {
+                if shell.vars.target(&target.name) != target.name {
+                    shell.vars.unset_itself(&target.name);
                 }
+            }
+            Some(target) => status |= unset_variable(shell, &target).await?,
+            None if flags.has('v') => {
+                shell.complain(&format!("unset: `{word}': not a valid identifier"));
+                status = 1;
+            }
+            None => {
+                Rc::make_mut(&mut shell.functions).remove(*word);
+                shell.vars.unset(&function_variable(word));
             }
         }
     }
     Ok(status)
 }
 
-fn set_kind(shell: &mut Shell, name: &str, letters: &str) {
-    if !letters.contains('g') {
-        shell.vars.make_local(name, true);
+async fn unset_variable(shell: &mut Shell, target: &Target) -> Flow {
+    let name = &target.name;
+    if shell.vars.is_readonly(name) {
+        shell.complain(&format!("unset: {name}: cannot unset: readonly variable"));
+        return Ok(1);
     }
-    let variable = shell.vars.edit(name);
-    variable.integer |= letters.contains('i');
-    if letters.contains('A') && !matches!(variable.value, Value::Associative(_)) {
-        variable.value = Value::Associative(Default::default());
-    } else if letters.contains('a') {
-        variable.value.make_array();
-    }
-}
-
-fn subscripted(target: &str) -> (&str, Option<&str>) {
-    target
-        .strip_suffix(']')
-        .and_then(|rest| rest.split_once('['))
-        .map_or((target, None), |(name, index)| (name, Some(index)))
-}
-
-async fn key_of(shell: &mut Shell, name: &str, index: Option<&str>) -> Flow<Option<String>> {
-    Ok(match index {
-        Some(index) => Some(shell.expand_key(name, index).await?),
-        None => None,
-    })
-}
-
-pub async fn unset(shell: &mut Shell, args: &[String]) -> Flow {
-    let (letters, words) = letters(args);
-    for (name, index) in words.iter().map(|word| subscripted(word)) {
-        if letters.contains('f') {
-            Rc::make_mut(&mut shell.functions).remove(name);
-        } else if shell
-            .vars
-            .get(name)
-            .is_some_and(|variable| variable.readonly)
-        {
-            shell.complain(&format!("unset: {name}: cannot unset: readonly variable"));
-            return Ok(1);
-        } else if let Some(key) = key_of(shell, name, index).await? {
+    if target.spread().is_some() {
+        shell.unsupported("unsetting `[@]`, which changed in bash 5.2,");
+    } else if let Some(key) = shell.key_of(target).await? {
+        shell.check_subscript(name, &key);
+        if shell.vars.get(name).is_some() {
             shell.vars.edit(name).value.remove_element(&key);
-        } else {
-            shell.vars.unset(name);
+        }
+    } else {
+        shell.vars.unset(name);
+        // With no entry at all, IFS would read as its default.
+        if name == "IFS" {
+            shell.vars.edit(name);
         }
     }
     Ok(0)
 }
 
 pub fn let_(shell: &mut Shell, args: &[String]) -> Flow {
-    Ok(args
-        .iter()
-        .try_fold(0, |_, text| shell.compute(text))
-        .map_or(1, |last| u8::from(last == 0)))
-}
-
-pub fn shift(shell: &mut Shell, args: &[String]) -> Flow {
-    let count = args.first().map_or(Some(1), |text| text.parse().ok());
-    let Some(rest) = count.and_then(|count: usize| shell.args.get(count..)) else {
-        return Ok(1);
-    };
-    shell.args = rest.into();
-    Ok(0)
-}
-
-pub fn set(shell: &mut Shell, args: &[String]) -> Flow {
-    let rest = shell.take_options(args);
-    if !rest.is_empty() || args.last().is_some_and(|last| last == "--") {
-        shell.args = rest.into();
-    }
-    Ok(0)
-}
-
-pub fn shopt(shell: &mut Shell, args: &[String]) -> Flow {
-    let (letters, names) = letters(args);
-    names
-        .iter()
-        .for_each(|name| shell.set_option(name, letters.contains('s')));
-    Ok(0)
-}
-
-impl Shell {
-    /// Applies options as `set` and `bash` take them, and gives the words that follow.
-    pub fn take_options<'a>(&mut self, mut args: &'a [String]) -> &'a [String] {
-        while let Some((option, rest)) = args
-            .split_first()
-            .filter(|(first, _)| first.starts_with(['-', '+']))
-        {
-            args = rest;
-            if option == "--" || option == "-" {
-                break;
-            }
-            for letter in option.chars().skip(1).filter(|_| !option.starts_with("--")) {
-                let name = if letter == 'o' {
-                    args.split_off_first().cloned()
-                } else {
-                    Some(letter.to_string())
-                };
-                self.set_option(&name.unwrap_or_default(), option.starts_with('-'));
-            }
-        }
-        args
-    }
-
-    fn set_option(&mut self, name: &str, value: bool) {
-        let harmless = [
-            "",
-            "c",
-            "h",
-            "i",
-            "l",
-            "m",
-            "s",
-            "v",
-            "expand_aliases",
-            "extglob",
-            "history",
-            "monitor",
-            "verbose",
-        ];
-        match self.options.named(name) {
-            Some(option) => *option = value,
-            None if harmless.contains(&name) || !value => {}
-            None => self.warn(&format!(
-                "the shell option `{name}` is not emulated, and is ignored"
-            )),
-        }
-    }
+    let last = args.iter().try_fold(0, |_, text| shell.compute(text));
+    or_failed(last.map(|value| u8::from(value == 0)))
 }

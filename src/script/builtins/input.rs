@@ -1,191 +1,184 @@
-//! Builtins that read lines and arguments into variables.
+//! Builtins that read lines into variables.
 
 use std::time::Duration;
 
 use futures_lite::FutureExt;
 
-use crate::script::shell::{Flow, Shell, Value};
+use super::{MISUSED, flags, or_failed};
+use crate::script::shell::{Flow, Shell, is_blank};
 use crate::script::stream::Fd;
-use crate::script::tools::Flags;
+use crate::script::syntax::Flags;
+use crate::script::syntax::parameter::Target;
 
-fn flags<'a>(
-    shell: &Shell,
-    builtin: &str,
-    args: &'a [String],
-    spec: &'static str,
-) -> Option<Flags<'a>> {
-    Flags::leading(args, spec)
-        .inspect_err(|why| shell.warn(&format!("`{builtin}` is not emulated here: {why}")))
-        .ok()
+/// The status of a `read` whose time is up: as if killed by SIGALRM.
+const TIMED_OUT: u8 = 142;
+
+/// A character of a line.
+#[derive(Clone, Copy)]
+struct Letter {
+    c: char,
+    /// A backslash keeps it from separating fields.
+    is_escaped: bool,
 }
 
-fn source(shell: &Shell, flags: &Flags<'_>) -> (Fd, char) {
-    let fd = shell.fd(flags
-        .value('u')
-        .and_then(|number| number.parse().ok())
-        .unwrap_or(0));
-    (
-        fd,
-        flags
-            .value('d')
-            .map_or('\n', |text| text.chars().next().unwrap_or('\0')),
-    )
+fn text_of(letters: &[Letter]) -> String {
+    letters.iter().map(|letter| letter.c).collect()
+}
+
+/// What `-u` names, or `None` after a complaint.
+fn descriptor(shell: &Shell, flags: &Flags<'_>) -> Option<Fd> {
+    let number = flags.value('u').unwrap_or("0");
+    let fd = shell.device(&format!("/dev/fd/{number}"));
+    if fd.is_none() {
+        shell.complain(&format!("{number}: invalid file descriptor"));
+    }
+    fd
+}
+
+fn delimiter(flags: &Flags<'_>) -> char {
+    let text = flags.value('d').unwrap_or("\n");
+    text.chars().next().unwrap_or('\0')
 }
 
 pub async fn read(shell: &mut Shell, args: &[String]) -> Flow {
-    let Some(flags) = flags(shell, "read", args, "r s a= d= p= t= u=") else {
+    let Some(flags) = flags(shell, "read", args, "e r s a= d= p= t= u=") else {
+        return Ok(MISUSED);
+    };
+    let Some(fd) = descriptor(shell, &flags) else {
         return Ok(1);
     };
-    let (fd, delimiter) = source(shell, &flags);
-    let patience = flags
-        .value('t')
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
-    let reading = async {
-        let mut line = fd.read_until(Some(delimiter)).await;
-        while !flags.has('r') && line.ends_with("\\\n") {
-            line.truncate(line.len() - 2);
-            line += &fd.read_until(Some(delimiter)).await;
+    let patience = flags.value('t').map(|text| {
+        let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0);
+        let patience = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        if patience.is_none() {
+            shell.unsupported(&format!("`read -t {text}`"));
         }
-        Some(line)
-    };
+        patience.unwrap_or_default()
+    });
     let giving_up = async {
         match patience {
             Some(span) => shell.process.link.sleep(span).await,
             None => std::future::pending().await,
         }
-        None
+        (Vec::new(), TIMED_OUT)
     };
-    let Some(whole) = reading.or(giving_up).await else {
-        return Ok(142);
-    };
-    shell.warn_of_output(fd.guess());
-    let line = whole.strip_suffix(delimiter).unwrap_or(&whole);
-    let line = if flags.has('r') {
-        line.to_owned()
-    } else {
-        line.split("\\\\")
-            .map(|part| part.replace('\\', ""))
-            .collect::<Vec<_>>()
-            .join("\\")
-    };
-    let separators = shell.separators().to_owned();
-    if let Some(name) = flags.value('a') {
-        shell.vars.edit(name).value = Value::list(split(&line, &separators, usize::MAX));
-    } else if flags.operands.is_empty() {
-        shell.assign("REPLY", None, line, false)?;
-    } else {
-        let mut fields = split(&line, &separators, flags.operands.len()).into_iter();
-        for name in &flags.operands {
-            shell.assign(name, None, fields.next().unwrap_or_default(), false)?;
+    let (mut line, mut status) = read_line(shell, &fd, &flags).or(giving_up).await;
+    if status != TIMED_OUT
+        && let Some(other) = shell.other_line(fd.guess())
+    {
+        line.clear();
+        push_letters(&mut line, other.trim_end_matches('\n'), &flags);
+        status = 0;
+    }
+    or_failed(assign_fields(shell, &flags, &line).await.map(|()| status))
+}
+
+/// A line without its delimiter, and the status: 1 if the input ended first.
+async fn read_line(shell: &Shell, fd: &Fd, flags: &Flags<'_>) -> (Vec<Letter>, u8) {
+    let delimiter = delimiter(flags);
+    let mut line = Vec::new();
+    loop {
+        let text = fd.read_until(Some(delimiter)).await;
+        let before = text.strip_suffix(delimiter);
+        let ends_in_escape = push_letters(&mut line, before.unwrap_or(&text), flags);
+        if before.is_none() && ends_in_escape {
+            shell.unsupported("`read` of input that ends in a backslash");
+        }
+        if before.is_none() || !ends_in_escape {
+            return (line, before.is_none().into());
+        }
+        if delimiter != '\n' {
+            line.push(Letter {
+                c: delimiter,
+                is_escaped: true,
+            });
         }
     }
-    Ok(u8::from(!whole.ends_with(delimiter)))
+}
+
+/// Says whether the text ends in a backslash that has yet to escape something.
+fn push_letters(line: &mut Vec<Letter>, text: &str, flags: &Flags<'_>) -> bool {
+    let is_raw = flags.has('r');
+    let mut is_escaped = false;
+    for c in text.chars() {
+        if c == '\\' && !is_escaped && !is_raw {
+            is_escaped = true;
+            continue;
+        }
+        if c != '\0' && !(is_escaped && c == '\n') {
+            line.push(Letter { c, is_escaped });
+        }
+        is_escaped = false;
+    }
+    is_escaped
+}
+
+async fn assign_fields(shell: &mut Shell, flags: &Flags<'_>, line: &[Letter]) -> Flow<()> {
+    if let Some(name) = flags.value('a') {
+        let fields = split(line, shell.separators(), usize::MAX);
+        return shell.assign_list(name, fields);
+    }
+    if flags.operands.is_empty() {
+        return shell.assign("REPLY", None, text_of(line));
+    }
+    let mut fields = split(line, shell.separators(), flags.operands.len()).into_iter();
+    for word in &flags.operands {
+        let Some(target) = Target::variable(word) else {
+            return shell.abandon(&format!("read: `{word}': not a valid identifier"));
+        };
+        let key = shell.key_of(&target).await?;
+        shell.assign(
+            &target.name,
+            key.as_deref(),
+            fields.next().unwrap_or_default(),
+        )?;
+    }
+    Ok(())
 }
 
 /// The last of `most` fields takes the rest of the line.
-fn split(line: &str, separators: &str, most: usize) -> Vec<String> {
-    let is_blank = |c: char| c.is_whitespace() && separators.contains(c);
-    let (mut fields, mut rest) = (Vec::new(), line.trim_matches(is_blank));
-    while !rest.is_empty() {
-        let end = rest
-            .find(|c| separators.contains(c))
-            .filter(|_| fields.len() + 1 < most)
-            .unwrap_or(rest.len());
-        fields.push(rest[..end].to_owned());
-        rest = rest[end..].trim_start_matches(is_blank);
-        rest = rest
-            .strip_prefix(|c| separators.contains(c))
-            .unwrap_or(rest)
-            .trim_start_matches(is_blank);
+fn split(line: &[Letter], separators: &str, most: usize) -> Vec<String> {
+    let separates = |letter: &Letter| !letter.is_escaped && separators.contains(letter.c);
+    let is_space = |letter: &&Letter| separates(letter) && is_blank(letter.c);
+    let after_spaces = |at: usize| at + line[at..].iter().take_while(is_space).count();
+    let mut fields = Vec::new();
+    let mut start = after_spaces(0);
+    while start < line.len() {
+        let length = line[start..].iter().position(separates);
+        let mut end = length.map_or(line.len(), |length| start + length);
+        let mut next = after_spaces(end);
+        if line.get(next).is_some_and(separates) {
+            next = after_spaces(next + 1);
+        }
+        if fields.len() + 1 == most && next < line.len() {
+            next = line.len();
+            end = next - line.iter().rev().take_while(is_space).count();
+        }
+        fields.push(text_of(&line[start..end]));
+        start = next;
     }
     fields
 }
 
 pub async fn mapfile(shell: &mut Shell, args: &[String]) -> Flow {
     let Some(flags) = flags(shell, "mapfile", args, "t d= u=") else {
+        return Ok(MISUSED);
+    };
+    let Some(fd) = descriptor(shell, &flags) else {
         return Ok(1);
     };
-    let (fd, delimiter) = source(shell, &flags);
-    let text = fd.read_until(None).await;
-    shell.warn_of_output(fd.guess());
-    let lines = text.split_inclusive(delimiter).map(|line| {
-        if flags.has('t') {
-            line.trim_end_matches(delimiter)
-        } else {
-            line
-        }
-    });
-    shell
-        .vars
-        .edit(flags.operands.first().unwrap_or(&"MAPFILE"))
-        .value = Value::list(lines.map(str::to_owned));
-    Ok(0)
-}
-
-pub fn getopts(shell: &mut Shell, args: &[String]) -> Flow {
-    const WITHIN: &str = "OPTIND within";
-    let [spec, name, given @ ..] = args else {
-        return Ok(2);
-    };
-    let words = if given.is_empty() {
-        shell.args.clone()
-    } else {
-        given.into()
-    };
-    let number = |name| {
-        shell
-            .vars
-            .text(name)
-            .and_then(|text| text.parse::<usize>().ok())
-            .unwrap_or(1)
-            .max(1)
-    };
-    let (mut index, within) = (number("OPTIND"), number(WITHIN));
-    let word = words.get(index - 1).map_or("", String::as_str);
-    let mut letters = word
-        .get(within..)
-        .filter(|_| word.starts_with('-') && word != "--")
-        .unwrap_or_default()
-        .chars();
-    let Some(letter) = letters.next() else {
-        shell
-            .vars
-            .set("OPTIND", (index + usize::from(word == "--")).to_string());
-        shell.vars.set(name, "?".into());
-        return Ok(1);
-    };
-    let (rest, takes_value) = (letters.as_str(), spec.contains(&format!("{letter}:")));
-    let is_spent = takes_value || rest.is_empty();
-    let value = if rest.is_empty() {
-        words.get(index).map(String::as_str)
-    } else {
-        Some(rest)
-    };
-    index += usize::from(is_spent) + usize::from(takes_value && rest.is_empty() && value.is_some());
-    let (found, argument, problem) = match value {
-        _ if letter == ':' || !spec.contains(letter) => {
-            ('?', letter.to_string(), Some("illegal option"))
-        }
-        None if takes_value => (
-            if spec.starts_with(':') { ':' } else { '?' },
-            letter.to_string(),
-            Some("option requires an argument"),
-        ),
-        _ => (
-            letter,
-            value.filter(|_| takes_value).unwrap_or_default().to_owned(),
-            None,
-        ),
-    };
-    if let Some(problem) = problem.filter(|_| !spec.starts_with(':')) {
-        shell.error(&format!("{}: {problem} -- {letter}", shell.name));
+    let delimiter = delimiter(&flags);
+    let mut text = fd.read_until(None).await;
+    if let Some(other) = shell.other_output(fd.guess()) {
+        text = other.into();
     }
-    shell.vars.set(
-        WITHIN,
-        (if is_spent { 1 } else { word.len() - rest.len() }).to_string(),
-    );
-    shell.vars.set("OPTIND", index.to_string());
-    shell.vars.set("OPTARG", argument);
-    shell.vars.set(name, found.into());
-    Ok(0)
+    let mut lines = Vec::new();
+    for mut line in text.split_inclusive(delimiter) {
+        if flags.has('t') {
+            line = line.strip_suffix(delimiter).unwrap_or(line);
+        }
+        lines.push(line.split('\0').next().unwrap_or_default().to_owned());
+    }
+    let name = flags.operands.first().unwrap_or(&"MAPFILE");
+    or_failed(shell.assign_list(name, lines).map(|()| 0))
 }

@@ -1,67 +1,90 @@
-//! Builtins for background jobs and signals.
+//! Builtins for background jobs.
 
 use std::rc::Rc;
 
 use futures_lite::FutureExt;
 
-use crate::base::Signal;
+use super::{MISUSED, flags, without_dashes};
+use crate::base::{Exit, Signal};
 use crate::script::process::{Process, first_to_end};
-use crate::script::shell::{Flow, Job, Shell, Trap, quote};
+use crate::script::shell::{Flow, Job, Shell};
+
+/// The status of a `wait` that has nothing to wait for.
+const NO_CHILD: u8 = 127;
 
 /// The job that `%1`, `%%` or a process id names.
 fn job(shell: &Shell, name: &str) -> Option<Job> {
-    let is_meant = |job: &&Job| match name.strip_prefix('%') {
-        Some("" | "%" | "+") => true,
-        Some(number) => number.parse() == Ok(job.number),
-        None => name.parse() == Ok(job.process.pid),
+    let jobs = shell.jobs.borrow();
+    let job = match name
+        .strip_prefix('%')
+        .map(|rest| (rest, rest.parse::<usize>()))
+    {
+        Some(("" | "%" | "+", _)) => jobs.last(),
+        Some((_, Ok(number))) => jobs.iter().rfind(|job| job.number == number),
+        Some(_) => {
+            shell.unsupported(&format!("naming a job as `{name}`"));
+            None
+        }
+        None => jobs.iter().rfind(|job| name.parse() == Ok(job.process.pid)),
     };
-    shell.jobs.borrow().iter().rfind(is_meant).cloned()
+    job.cloned()
 }
 
 pub async fn wait(shell: &mut Shell, args: &[String]) -> Flow {
+    let Some(flags) = flags(shell, "wait", args, "f n") else {
+        return Ok(MISUSED);
+    };
     let process = shell.process.clone();
     // A signal with a trap ends the wait at once.
-    let interrupted = async { 128 + process.signalled().await.0 };
-    Ok(interrupted.or(wait_for_jobs(shell, args)).await)
+    let interrupted = async { Exit::Signal(process.signalled().await).shell_status() };
+    let waiting = async {
+        match flags.operands[..] {
+            _ if flags.has('n') => wait_for_first(shell, &flags.operands).await,
+            [] => wait_for_all(shell).await,
+            _ => wait_for_each(shell, &flags.operands).await,
+        }
+    };
+    Ok(interrupted.or(waiting).await)
 }
 
-async fn wait_for_jobs(shell: &mut Shell, args: &[String]) -> u8 {
-    let names: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let all = || shell.jobs.borrow().clone();
-    if args.iter().any(|arg| arg == "-n") {
-        let jobs = if names.is_empty() {
-            all()
-        } else {
-            names.iter().filter_map(|name| job(shell, name)).collect()
-        };
-        let processes: Vec<_> = jobs.into_iter().map(|job| job.process).collect();
-        return if processes.is_empty() {
-            127
-        } else {
-            reap(shell, &processes[first_to_end(&processes).await]).await
-        };
+async fn wait_for_first(shell: &mut Shell, names: &[&str]) -> u8 {
+    let jobs = match names {
+        [] => shell.jobs.borrow().clone(),
+        _ => names.iter().filter_map(|name| job(shell, name)).collect(),
+    };
+    let processes: Vec<_> = jobs.into_iter().map(|job| job.process).collect();
+    if processes.is_empty() {
+        return NO_CHILD;
     }
-    if names.is_empty() {
-        for job in all() {
-            job.process.wait().await;
-        }
-        shell
-            .jobs
-            .borrow_mut()
-            .retain(|job| job.process.exit().is_none());
+    reap(shell, &processes[first_to_end(&processes).await]).await
+}
+
+async fn wait_for_all(shell: &Shell) -> u8 {
+    let jobs = shell.jobs.borrow().clone();
+    for job in jobs {
+        job.process.wait().await;
     }
+    let mut jobs = shell.jobs.borrow_mut();
+    jobs.retain(|job| job.process.exit().is_none());
+    0
+}
+
+async fn wait_for_each(shell: &mut Shell, names: &[&str]) -> u8 {
     let mut status = 0;
     for name in names {
-        let earlier = name
-            .parse()
-            .ok()
-            .and_then(|pid| shell.reaped.borrow().get(&pid).copied());
-        status = match job(shell, name) {
-            Some(job) => reap(shell, &job.process).await,
-            None => earlier.unwrap_or_else(|| {
+        let pid = name.parse::<u32>().ok();
+        let earlier = pid.and_then(|pid| shell.reaped.borrow().get(&pid).copied());
+        status = match (job(shell, name), earlier) {
+            (Some(job), _) => reap(shell, &job.process).await,
+            (None, Some(status)) => status,
+            _ if pid.is_none() && !name.starts_with('%') => {
+                shell.complain(&format!("wait: `{name}': not a pid or valid job spec"));
+                1
+            }
+            _ => {
                 shell.complain(&format!("wait: pid {name} is not a child of this shell"));
-                127
-            }),
+                NO_CHILD
+            }
         };
     }
     status
@@ -69,50 +92,80 @@ async fn wait_for_jobs(shell: &mut Shell, args: &[String]) -> u8 {
 
 async fn reap(shell: &mut Shell, process: &Process) -> u8 {
     let status = shell.wait_for(process).await;
-    shell
-        .jobs
-        .borrow_mut()
-        .retain(|job| job.process.pid != process.pid);
+    let mut jobs = shell.jobs.borrow_mut();
+    jobs.retain(|job| job.process.pid != process.pid);
     shell.reaped.borrow_mut().insert(process.pid, status);
     status
 }
 
+/// Lists only the jobs that still run. Bash also lists one that has ended, once, depending on when it noticed.
 pub fn jobs(shell: &mut Shell, args: &[String]) -> Flow {
+    let Some(flags) = flags(shell, "jobs", args, "l p r") else {
+        return Ok(MISUSED);
+    };
+    if !flags.operands.is_empty() {
+        shell.unsupported("`jobs` with the name of a job");
+    }
     shell.look();
-    for job in shell
-        .jobs
-        .borrow()
-        .iter()
-        .filter(|job| job.process.exit().is_none())
-    {
-        let only_pids = args.iter().any(|arg| arg.contains('p'));
-        shell.print(&if only_pids {
-            job.process.pid.to_string()
-        } else {
-            format!("[{}]   Running", job.number)
+    let jobs = shell.jobs.borrow();
+    for (index, job) in jobs.iter().enumerate() {
+        if job.process.exit().is_some() {
+            continue;
+        }
+        let mark = match jobs.len() - index {
+            1 => '+',
+            2 => '-',
+            _ => ' ',
+        };
+        let pid = job.process.pid;
+        let command = job.command.to_string();
+        let command = command.lines().next().unwrap_or_default();
+        shell.print(&match flags.last_of("lp") {
+            Some('p') => pid.to_string(),
+            Some(_) => format!(
+                "[{}]{mark} {pid:5} {:<24}{command} &",
+                job.number, "Running"
+            ),
+            None => format!("[{}]{mark}  {:<24}{command} &", job.number, "Running"),
         });
     }
     Ok(0)
 }
 
 pub fn disown(shell: &mut Shell, args: &[String]) -> Flow {
-    let name = args
-        .iter()
-        .find(|arg| !arg.starts_with('-'))
-        .map_or("%%", String::as_str);
-    let (meant, all) = (
-        job(shell, name).map(|job| job.number),
-        args.iter().any(|arg| arg == "-a"),
-    );
-    shell
-        .jobs
-        .borrow_mut()
-        .retain(|job| !all && Some(job.number) != meant);
-    Ok(0)
+    let Some(mut flags) = flags(shell, "disown", args, "a h") else {
+        return Ok(MISUSED);
+    };
+    if flags.has('h') {
+        return Ok(0);
+    }
+    if flags.has('a') {
+        shell.jobs.borrow_mut().clear();
+    } else if flags.operands.is_empty() {
+        flags.operands.push("%%");
+    }
+    let mut status = 0;
+    for name in flags.operands {
+        match job(shell, name) {
+            Some(meant) => shell
+                .jobs
+                .borrow_mut()
+                .retain(|job| job.number != meant.number),
+            None => {
+                shell.complain(&format!("disown: {name}: no such job"));
+                status = 1;
+            }
+        }
+    }
+    Ok(status)
 }
 
 pub fn kill(shell: &mut Shell, args: &[String]) -> Flow {
     let (name, targets) = match args {
+        [option, ..] if option == "-l" || option == "-L" => {
+            shell.omit_output("kill -l");
+            return Ok(0);
+        }
         [option, name, targets @ ..] if option == "-s" || option == "-n" => {
             (name.as_str(), targets)
         }
@@ -126,100 +179,36 @@ pub fn kill(shell: &mut Shell, args: &[String]) -> Flow {
         return Ok(1);
     };
     shell.look();
-    let mut status = u8::from(targets.is_empty()) * 2;
-    for target in targets.iter().filter(|target| *target != "--") {
+    let targets = without_dashes(targets);
+    // One process that gets the signal is enough for success.
+    let mut status = if targets.is_empty() { MISUSED } else { 1 };
+    for target in targets {
         let processes = named(shell, target);
         if processes.is_empty() {
             shell.complain(&format!("kill: ({target}) - No such process"));
-            status = 1;
         }
-        processes
-            .iter()
-            .for_each(|process| shell.world.signal(process, signal));
+        for process in processes {
+            shell.world.signal(&process, signal);
+            status = 0;
+        }
     }
     Ok(status)
 }
 
-/// A script is one process group, which `0` and `-PID` name.
+/// A script is one process group, which `0` and `-$$` name.
 fn named(shell: &Shell, target: &str) -> Vec<Rc<Process>> {
     let processes = shell.world.processes.borrow();
     if target == "0" || target.starts_with('-') {
-        return processes
+        if target != "0" && target != format!("-{}", shell.pid) {
+            shell.unsupported("a process group other than the script's");
+        }
+        let family = &shell.process.family;
+        let group = processes
             .values()
-            .filter(|other| Rc::ptr_eq(&other.family, &shell.process.family))
-            .cloned()
-            .collect();
+            .filter(|other| Rc::ptr_eq(&other.family, family));
+        return group.cloned().collect();
     }
-    let pid = target
-        .parse()
-        .ok()
-        .or_else(|| job(shell, target).map(|job| job.process.pid));
-    pid.and_then(|pid| processes.get(&pid))
-        .cloned()
-        .into_iter()
-        .collect()
-}
-
-pub fn trap(shell: &mut Shell, args: &[String]) -> Flow {
-    let (action, names) = match args.strip_prefix(&["--".to_owned()]).unwrap_or(args) {
-        [] => return Ok(list_traps(shell)),
-        [option, ..] if option == "-p" => return Ok(list_traps(shell)),
-        only @ [_] => ("-", only),
-        [action, names @ ..] => (action.as_str(), names),
-    };
-    let mut status = 0;
-    for name in names {
-        match (name.to_ascii_uppercase().as_str(), Signal::parse(name)) {
-            ("EXIT" | "0", _) => set_trap(shell, Trap::Exit, action),
-            ("ERR", _) => set_trap(shell, Trap::Error, action),
-            ("DEBUG" | "RETURN" | "CHLD" | "SIGCHLD", _) => {
-                shell.warn(&format!("a trap on {name} is not emulated"))
-            }
-            (_, Some(signal)) => set_trap(shell, Trap::Signal(signal), action),
-            (_, None) => {
-                shell.complain(&format!("trap: {name}: invalid signal specification"));
-                status = 1;
-            }
-        }
-    }
-    Ok(status)
-}
-
-fn set_trap(shell: &mut Shell, trap: Trap, action: &str) {
-    let has_action = !["", "-"].contains(&action);
-    if has_action {
-        shell.traps.insert(trap, action.into());
-    } else {
-        shell.traps.remove(&trap);
-    }
-    match trap {
-        Trap::Exit => shell.process.lingers.set(has_action),
-        Trap::Error => {}
-        Trap::Signal(signal) => {
-            for (set, belongs) in [
-                (&shell.process.caught, has_action),
-                (&shell.process.ignored, action.is_empty()),
-            ] {
-                let _ = if belongs {
-                    set.borrow_mut().insert(signal)
-                } else {
-                    set.borrow_mut().remove(&signal)
-                };
-            }
-        }
-    }
-}
-
-fn list_traps(shell: &Shell) -> u8 {
-    for (trap, action) in &shell.traps {
-        let name = match trap {
-            Trap::Exit => "EXIT".into(),
-            Trap::Error => "ERR".into(),
-            Trap::Signal(signal) => signal
-                .name()
-                .map_or(signal.0.to_string(), |name| format!("SIG{name}")),
-        };
-        shell.print(&format!("trap -- {} {name}", quote(action)));
-    }
-    0
+    let pid = target.parse().ok();
+    let pid = pid.or_else(|| job(shell, target).map(|job| job.process.pid));
+    Vec::from_iter(pid.and_then(|pid| processes.get(&pid)).cloned())
 }

@@ -1,204 +1,215 @@
 //! `echo` and `printf`.
 
-use std::iter::Peekable;
-use std::str::Chars;
-
-use crate::script::limits;
-use crate::script::shell::{Flow, Shell, quote};
+use super::{MISUSED, flags, or_failed};
+use crate::script::shell::{Flow, Shell};
+use crate::script::syntax::escapes::{Escapes, ansi_c_quoted, backslashed, push_escape, unescape};
+use crate::script::syntax::format::{Conversion, leading_real};
+use crate::script::syntax::parameter::Target;
+use crate::script::syntax::posix::eat;
 
 pub fn echo(shell: &mut Shell, args: &[String]) -> Flow {
-    let is_option = |arg: &&String| {
-        arg.len() > 1
-            && arg
-                .strip_prefix('-')
-                .is_some_and(|rest| rest.chars().all(|c| "neE".contains(c)))
+    let is_option = |arg: &&String| match arg.strip_prefix('-') {
+        Some(letters) => !letters.is_empty() && letters.chars().all(|c| "neE".contains(c)),
+        None => false,
     };
     let (options, words) = args.split_at(args.iter().take_while(is_option).count());
-    let (options, text) = (options.concat(), words.join(" "));
-    let text = if options.contains('e') {
-        unescape(&text)
-    } else {
-        text
-    };
-    shell.write(&if options.contains('n') {
-        text
-    } else {
-        text + "\n"
-    });
+    let options = options.concat();
+    let mut text = words.join(" ");
+    let mut ends_line = !options.contains('n');
+    if options.rfind('e') > options.rfind('E') {
+        let plain = unescape(&text, Escapes::Echo);
+        ends_line &= !plain.is_cut_off;
+        text = shell.unescaped(words, plain.bytes);
+    }
+    if ends_line {
+        text.push('\n');
+    }
+    shell.write(&text);
     Ok(0)
 }
 
-/// Reads backslash escapes.
-pub fn unescape(text: &str) -> String {
-    let (mut chars, mut plain) = (text.chars().peekable(), String::new());
-    while let Some(c) = chars.next() {
-        if c == '\\' {
-            push_escape(&mut chars, &mut plain)
-        } else {
-            plain.push(c)
-        }
-    }
-    plain
-}
-
-fn push_escape(chars: &mut Peekable<Chars<'_>>, plain: &mut String) {
-    let code = |chars: &mut Peekable<Chars<'_>>, radix, most| {
-        let digits =
-            std::iter::from_fn(|| chars.next_if(|c| c.is_digit(radix))?.to_digit(radix)).take(most);
-        char::from_u32(digits.fold(0, |code, digit| code * radix + digit))
+pub async fn printf(shell: &mut Shell, args: &[String]) -> Flow {
+    let Some(flags) = flags(shell, "printf", args, "v=") else {
+        return Ok(MISUSED);
     };
-    if chars.peek().is_some_and(|c| c.is_digit(8)) {
-        let most = if chars.peek() == Some(&'0') { 4 } else { 3 };
-        return plain.extend(code(chars, 8, most));
-    }
-    match chars.next() {
-        Some('x') => plain.extend(code(chars, 16, 2)),
-        Some('u') => plain.extend(code(chars, 16, 4)),
-        Some(c @ ('\\' | '\'' | '"')) => plain.push(c),
-        letter => {
-            match "abefnrtv"
-                .chars()
-                .zip("\x07\x08\x1b\x0c\n\r\t\x0b".chars())
-                .find(|pair| Some(pair.0) == letter)
-            {
-                Some((_, control)) => plain.push(control),
-                None => plain.extend(['\\'].into_iter().chain(letter)),
-            }
-        }
-    }
-}
-
-pub fn printf(shell: &mut Shell, args: &[String]) -> Flow {
-    let (variable, args) = match args {
-        [option, name, rest @ ..] if option == "-v" => (Some(name), rest),
-        _ => (None, args),
+    let Some((format, values)) = flags.operands.split_first() else {
+        shell.error("printf: usage: printf [-v var] format [arguments]");
+        return Ok(MISUSED);
     };
-    let Some((format, values)) = args
-        .strip_prefix(&["--".to_owned()])
-        .unwrap_or(args)
-        .split_first()
-    else {
-        return Ok(2);
+    let mut printer = Printer {
+        shell,
+        values,
+        bytes: Vec::new(),
+        status: 0,
     };
-    let (mut values, mut text) = (values.iter().map(String::as_str), String::new());
+    // The format is used again for as long as it takes arguments.
     loop {
-        let left = values.len();
-        match format_once(format, &mut values) {
-            Some(more) => text += &more,
-            None => shell.warn(&format!(
-                "the format `{format:.60}` of `printf` is not emulated, and prints nothing"
-            )),
-        }
-        shell.bounded(text.len())?;
-        if [0, left].contains(&values.len()) {
+        let left = printer.values.len();
+        if printer.pass(format)? == Pass::Stopped || [0, left].contains(&printer.values.len()) {
             break;
         }
     }
-    match variable {
-        Some(name) => shell.assign(name, None, text, false)?,
-        None => shell.write(&text),
-    }
-    Ok(0)
+    let Printer { bytes, status, .. } = printer;
+    let text = shell.unescaped(args, bytes);
+    let Some(name) = flags.value('v') else {
+        shell.write(&text);
+        return Ok(status);
+    };
+    let Some(target) = Target::variable(name) else {
+        shell.complain(&format!("printf: `{name}': not a valid identifier"));
+        return Ok(MISUSED);
+    };
+    let key = shell.key_of(&target).await?;
+    let text = text.split('\0').next().unwrap_or_default().to_owned();
+    or_failed(
+        shell
+            .assign(&target.name, key.as_deref(), text)
+            .map(|()| status),
+    )
 }
 
-/// One pass over a format. `None` if it has a conversion that is not known.
-pub fn format_once(format: &str, values: &mut dyn Iterator<Item = &str>) -> Option<String> {
-    let (mut chars, mut text) = (format.chars().peekable(), String::new());
-    while let Some(c) = chars.next().filter(|_| text.len() <= limits::WORD) {
-        match c {
-            '\\' => push_escape(&mut chars, &mut text),
-            '%' if chars.next_if_eq(&'%').is_none() => text += &convert(&mut chars, values)?,
-            _ => text.push(c),
+#[derive(PartialEq, Eq)]
+enum Pass {
+    Whole,
+    Stopped,
+}
+
+struct Printer<'a> {
+    shell: &'a Shell,
+    values: &'a [&'a str],
+    bytes: Vec<u8>,
+    status: u8,
+}
+
+impl<'a> Printer<'a> {
+    fn pass(&mut self, format: &str) -> Flow<Pass> {
+        let mut rest = format;
+        while let Some(at) = rest.find(['\\', '%']) {
+            self.bytes.extend(rest[..at].bytes());
+            rest = &rest[at..];
+            if eat(&mut rest, "\\") {
+                rest = push_escape(rest, Escapes::Format, &mut self.bytes);
+            } else if eat(&mut rest, "%%") {
+                self.bytes.push(b'%');
+            } else {
+                eat(&mut rest, "%");
+                let conversion = Conversion::parse(&mut rest, || self.next_integer());
+                match conversion.and_then(|conversion| self.convert(&conversion)) {
+                    Some(Pass::Whole) => self.shell.bounded(self.bytes.len())?,
+                    Some(Pass::Stopped) => return Ok(Pass::Stopped),
+                    None => {
+                        let what =
+                            format!("the format `{format:.60}` of `printf`, with these values,");
+                        self.shell.unsupported(&what);
+                        return Ok(Pass::Stopped);
+                    }
+                }
+            }
         }
+        self.bytes.extend(rest.bytes());
+        Ok(Pass::Whole)
     }
-    Some(text)
-}
 
-fn convert(
-    chars: &mut Peekable<Chars<'_>>,
-    values: &mut dyn Iterator<Item = &str>,
-) -> Option<String> {
-    let flags: String = std::iter::from_fn(|| chars.next_if(|c| "-+ 0#'".contains(*c))).collect();
-    let mut size = |chars: &mut Peekable<Chars<'_>>| {
-        let digits = match chars.next_if_eq(&'*') {
-            Some(_) => values.next().unwrap_or_default().to_owned(),
-            None => std::iter::from_fn(|| chars.next_if(char::is_ascii_digit)).collect(),
+    fn next_value(&mut self) -> &'a str {
+        self.values.split_off_first().copied().unwrap_or_default()
+    }
+
+    /// `None` if the result would not be exact.
+    fn convert(&mut self, conversion: &Conversion) -> Option<Pass> {
+        let mut pass = Pass::Whole;
+        let bytes = match conversion.letter {
+            's' => conversion.text(self.next_value().as_bytes()),
+            'c' => conversion.text(&[self.next_value().bytes().next().unwrap_or(0)]),
+            'q' => conversion.text(requoted(self.next_value())?.as_bytes()),
+            'b' => {
+                let plain = unescape(self.next_value(), Escapes::Argument);
+                if plain.is_cut_off {
+                    pass = Pass::Stopped;
+                }
+                conversion.text(&plain.bytes)
+            }
+            'd' | 'i' | 'o' | 'u' | 'x' | 'X' => conversion.integer(self.next_integer()).into(),
+            'e' | 'E' | 'f' | 'F' | 'g' | 'G' => conversion.long_real(self.next_real()?)?.into(),
+            _ => return None,
         };
-        usize::from(digits.parse::<u16>().unwrap_or(0).min(9999))
-    };
-    let width = size(chars);
-    let precision = chars.next_if_eq(&'.').map(|_| size(chars));
-    let (kind, value) = (
-        chars.find(|c| *c != 'l')?,
-        values.next().unwrap_or_default(),
-    );
-    let (real, digits) = (
-        value.trim().parse::<f64>().unwrap_or(0.0),
-        precision.unwrap_or(1),
-    );
-    let integer = match value.strip_prefix("0x") {
-        Some(hex) => i64::from_str_radix(hex, 16).unwrap_or(0),
-        None => value.trim().parse().unwrap_or(real as i64),
-    };
-    let mut text = match kind {
-        's' => value
-            .chars()
-            .take(precision.unwrap_or(usize::MAX))
-            .collect(),
-        'c' => value.chars().take(1).collect(),
-        'b' => unescape(value),
-        'q' => quote(value),
-        'd' | 'i' | 'u' => format!("{integer:0digits$}"),
-        'o' => format!("{integer:o}"),
-        'x' if flags.contains('#') => format!("{integer:#x}"),
-        'x' => format!("{integer:0digits$x}"),
-        'X' => format!("{integer:0digits$X}"),
-        'f' => format!("{real:.*}", precision.unwrap_or(6)),
-        'e' => scientific(real, precision.unwrap_or(6)),
-        'g' => format_number(real, precision.unwrap_or(6)),
-        _ => return None,
-    };
-    let is_number = !"scbq".contains(kind);
-    if is_number && flags.contains('+') && !text.starts_with('-') {
-        text.insert(0, '+');
+        self.bytes.extend(bytes);
+        Some(pass)
     }
-    let padding = width.saturating_sub(text.chars().count());
-    match (flags.contains('-'), is_number && flags.contains('0')) {
-        (true, _) => text += &" ".repeat(padding),
-        (_, true) => text.insert_str(
-            usize::from(text.starts_with(['-', '+'])),
-            &"0".repeat(padding),
-        ),
-        _ => text.insert_str(0, &" ".repeat(padding)),
+
+    fn refuse(&mut self, value: &str) {
+        self.shell
+            .complain(&format!("printf: {value}: invalid number"));
+        self.status = 1;
     }
-    Some(text)
-}
 
-fn exponent(value: f64, decimals: usize) -> (String, i32) {
-    let text = format!("{value:.decimals$e}");
-    let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
-    (mantissa.to_owned(), exponent.parse().unwrap_or(0))
-}
-
-fn scientific(value: f64, decimals: usize) -> String {
-    let (mantissa, exponent) = exponent(value, decimals);
-    format!("{mantissa}e{exponent:+03}")
-}
-
-/// `%g`.
-pub fn format_number(value: f64, digits: usize) -> String {
-    let short = |text: String| {
-        if text.contains('.') {
-            text.trim_end_matches('0').trim_end_matches('.').to_owned()
-        } else {
-            text
+    /// As C's `strtol` reads it: the digits that it starts with count, even where more follows.
+    fn next_integer(&mut self) -> i64 {
+        let value = self.next_value();
+        if let Some(quoted) = value.strip_prefix(['\'', '"']) {
+            self.shell.check_characters(quoted);
+            return quoted.chars().next().map_or(0, |c| u32::from(c).into());
         }
-    };
-    match exponent(value, digits.max(1) - 1) {
-        (_, exponent) if (-4..digits as i32).contains(&exponent) => short(format!(
-            "{value:.*}",
-            (digits as i32 - 1 - exponent) as usize
-        )),
-        (mantissa, exponent) => format!("{}e{exponent:+03}", short(mantissa)),
+        let mut rest = value.trim_start();
+        let sign = if eat(&mut rest, "-") {
+            "-"
+        } else {
+            eat(&mut rest, "+");
+            ""
+        };
+        let radix = if eat(&mut rest, "0x") || eat(&mut rest, "0X") {
+            16
+        } else if rest.starts_with('0') {
+            8
+        } else {
+            10
+        };
+        let digits = rest
+            .split(|c: char| !c.is_digit(radix))
+            .next()
+            .unwrap_or_default();
+        if !value.is_empty() && (digits.is_empty() || digits != rest) {
+            self.refuse(value);
+        }
+        i64::from_str_radix(&format!("{sign}0{digits}"), radix).unwrap_or_else(|_| {
+            self.shell
+                .unsupported("`printf` with a number past 64 bits");
+            0
+        })
     }
+
+    /// The decimal number that the next value starts with.
+    fn next_real(&mut self) -> Option<&'a str> {
+        let value = self.next_value();
+        let text = value.trim_start();
+        let unsigned = text.trim_start_matches(['+', '-']).to_lowercase();
+        if ["0x", "inf", "nan", "'", "\""]
+            .iter()
+            .any(|start| unsigned.starts_with(start))
+        {
+            return None;
+        }
+        let number = leading_real(text);
+        if !value.is_empty() && (number.is_empty() || number != text) {
+            self.refuse(value);
+        }
+        Some(if number.is_empty() { "0" } else { number })
+    }
+}
+
+/// `%q`.
+fn requoted(word: &str) -> Option<String> {
+    if !word.is_ascii() || word.contains("=~") || word.contains(":~") {
+        return None;
+    }
+    if word.is_empty() {
+        return Some("''".into());
+    }
+    Some(ansi_c_quoted(word).unwrap_or_else(|| {
+        let mark = if word.starts_with(['#', '~']) {
+            "\\"
+        } else {
+            ""
+        };
+        mark.to_owned() + &backslashed(word, |c| " !\"$&'()*,;<>?[\\]^`{|}".contains(c))
+    }))
 }

@@ -1,84 +1,98 @@
-//! Brace expansion. The parser's own loses the zeros of `{01..10}`.
+//! Brace expansion.
+
+use itertools::Itertools;
 
 use crate::script::limits;
+use crate::script::syntax::{Lexer, Quotes};
 
 /// `None` if there would be too many words.
 pub fn expand(word: &str) -> Option<Vec<String>> {
-    if unquoted(word).iter().filter(|(_, c)| *c == '{').count() > limits::BLOCKS {
+    if !word.contains(',') && !word.contains("..") {
+        return Some(vec![word.to_owned()]);
+    }
+    let free = unquoted(word);
+    let openers: Vec<usize> = free.iter().positions(|(_, c)| *c == '{').collect();
+    if openers.len() > limits::BLOCKS {
         return None;
     }
-    let (mut done, mut left, mut bytes) = (Vec::new(), vec![word.to_owned()], 0);
-    while let Some(word) = left.pop() {
-        let Some((start, end, members)) = first_braces(&word) else {
-            done.push(word);
-            continue;
-        };
-        let members = members?;
-        bytes += members.len() * word.len();
-        if done.len() + left.len() + members.len() > limits::WORDS || bytes > limits::WORD {
-            return None;
+    let first = openers
+        .into_iter()
+        .find_map(|opener| marks(word, &free[opener..]));
+    let Some(marks @ [open, .., close]) = first.as_deref() else {
+        return Some(vec![word.to_owned()]);
+    };
+    let mut members = Vec::new();
+    if marks.len() > 2 {
+        for (before, after) in marks.iter().tuple_windows() {
+            members.extend(expand(&word[before + 1..*after])?);
+            bounded(members.len(), word)?;
         }
-        left.extend(
-            members
-                .iter()
-                .rev()
-                .map(|member| format!("{}{member}{}", &word[..start], &word[end + 1..])),
-        );
+    } else {
+        let literal = || Some(vec![word[*open..=*close].to_owned()]);
+        members = sequence(&word[open + 1..*close]).unwrap_or_else(literal)?;
     }
-    Some(done)
+    let endings = expand(&word[close + 1..])?;
+    bounded(members.len().saturating_mul(endings.len()), word)?;
+    let words = members.iter().cartesian_product(&endings);
+    Some(
+        words
+            .map(|(member, ending)| format!("{}{member}{ending}", &word[..*open]))
+            .collect(),
+    )
 }
 
-/// Where the first braces that expand open and close, and their members if they are not too many.
-fn first_braces(word: &str) -> Option<(usize, usize, Option<Vec<String>>)> {
-    let (mut open, mut found) = (Vec::<Vec<usize>>::new(), None);
-    for (at, c) in unquoted(word) {
-        match (c, open.last_mut()) {
-            ('{', _) => open.push(vec![at]),
-            (',', Some(marks)) => marks.push(at),
-            ('}', Some(marks)) => {
+fn bounded(count: usize, word: &str) -> Option<()> {
+    (count <= limits::WORDS && count.saturating_mul(word.len()) <= limits::WORD).then_some(())
+}
+
+/// Where the brace that `free` starts with, its commas and its closing brace are. Only a brace after a comma or
+/// `..` closes it.
+fn marks(word: &str, free: &[(usize, char)]) -> Option<Vec<usize>> {
+    let (open, _) = *free.first()?;
+    if open == 0 && word.starts_with("{}") {
+        return None;
+    }
+    let mut marks = vec![open];
+    let mut depth = 0_usize;
+    let mut may_close = false;
+    for &(at, c) in &free[1..] {
+        match c {
+            '{' => depth += 1,
+            '}' if depth == 0 && may_close => {
                 marks.push(at);
-                let parts: Vec<String> = marks
-                    .windows(2)
-                    .map(|pair| word[pair[0] + 1..pair[1]].to_owned())
-                    .collect();
-                let members = if parts.len() > 1 {
-                    Some(Some(parts))
-                } else {
-                    sequence(&parts[0])
-                };
-                found = members.map(|members| (marks[0], at, members)).or(found);
-                open.pop();
-                if open.is_empty() && found.is_some() {
-                    break;
-                }
+                return Some(marks);
+            }
+            '}' => depth = depth.saturating_sub(1),
+            ',' if depth == 0 => {
+                marks.push(at);
+                may_close = true;
+            }
+            '.' if depth == 0 => {
+                may_close |= word[at..].starts_with("..") && !word[at..].starts_with("..}")
             }
             _ => {}
         }
     }
-    found
+    None
 }
 
 /// The characters that are outside quotes and substitutions.
 fn unquoted(word: &str) -> Vec<(usize, char)> {
-    let (mut closers, mut free, mut previous) = (Vec::new(), Vec::new(), ' ');
-    let mut chars = word.char_indices();
-    while let Some((at, c)) = chars.next() {
-        match (c, closers.last().copied()) {
-            (_, Some(closer)) if c == closer => drop(closers.pop()),
-            (_, Some('\'')) => {}
-            ('\\', _) => drop(chars.next()),
-            ('{', inside) if previous == '$' || inside == Some('}') => closers.push('}'),
-            ('(', inside) if previous == '$' || inside == Some(')') => closers.push(')'),
-            ('\'', Some('"')) => {}
-            ('\'' | '"' | '`', _) => closers.push(c),
-            (_, None) => free.push((at, c)),
-            _ => {}
+    let mut lexer = Lexer::new(word);
+    let mut free = Vec::new();
+    while let Ok(enclosed) = lexer.enclosed(Quotes::All) {
+        if enclosed.is_none() {
+            let at = word.len() - lexer.rest().len();
+            let Some(c) = lexer.next_char() else {
+                break;
+            };
+            free.push((at, c));
         }
-        previous = c;
     }
     free
 }
 
+/// `None` if the text is not a sequence such as `1..9..2`, and `Some(None)` if it is too long a one.
 fn sequence(text: &str) -> Option<Option<Vec<String>>> {
     let (first, last, step) = match text.splitn(4, "..").collect::<Vec<_>>()[..] {
         [first, last] => (first, last, 1),
@@ -93,9 +107,12 @@ fn sequence(text: &str) -> Option<Option<Vec<String>>> {
     };
     let letters = letter(first).zip(letter(last));
     let (from, to) = letters.or_else(|| first.parse().ok().zip(last.parse().ok()))?;
-    let is_padded = |text: &str| text.trim_start_matches('-').starts_with('0') && text.len() > 1;
+    let is_padded = |text: &str| {
+        let digits = text.trim_start_matches('-');
+        digits.starts_with('0') && digits.len() > 1
+    };
     let width = if is_padded(first) || is_padded(last) {
-        first.len().max(last.len()).min(64)
+        first.len().max(last.len())
     } else {
         0
     };
@@ -112,5 +129,8 @@ fn sequence(text: &str) -> Option<Option<Vec<String>>> {
         }
     };
     let steps = from.abs_diff(to) / step;
-    Some((steps < limits::WORDS as u64).then(|| (0..=steps).map(member).collect()))
+    Some(
+        (steps < (limits::WORDS.min(limits::WORD / width.max(1))) as u64)
+            .then(|| (0..=steps).map(member).collect()),
+    )
 }

@@ -1,19 +1,19 @@
-//! Lists, pipelines, compound commands, functions and traps.
+//! Lines, lists, pipelines and traps.
 
 use std::rc::Rc;
 
 use brush_parser::ast::{
-    self, AndOr, CaseItemPostAction, Command, CompoundCommand, SeparatorOperator, SourceLocation,
+    self, AndOr, Command, CommandPrefixOrSuffixItem, CompoundCommand, IoFileRedirectKind,
+    IoRedirect, SeparatorOperator, SourceLocation,
 };
 use futures_lite::FutureExt;
 use futures_lite::future::yield_now;
 
-use super::{Flow, Function, Job, Jump, Shell, Source, Trap, Value};
-use crate::base::Signal;
+use super::{Flow, Job, Jump, Running, Shell, Source, Then, Trap};
+use crate::base::{Exit, Signal, Time};
 use crate::script::limits;
 use crate::script::stream::Fd;
-
-pub type Running<'a, T = u8> = std::pin::Pin<Box<dyn Future<Output = Flow<T>> + 'a>>;
+use crate::script::syntax::has_list_after_document;
 
 impl Shell {
     /// `None`, after the shell's complaint, if the text is not valid.
@@ -27,7 +27,11 @@ impl Shell {
             return self.give_up(&error.cause);
         }
         self.complain(&error.cause);
-        self.warn(&format!("{}, so none of this text was run", error.cause));
+        // Bash would have run the lines before the error.
+        self.doubt(
+            &format!("{}, so none of this text was run", error.cause),
+            "mend it, or write it another way if `bash -n` accepts it",
+        );
         Ok(None)
     }
 
@@ -59,7 +63,10 @@ impl Shell {
     pub(super) fn end_line(&mut self, flow: Flow) -> Flow {
         self.status = match flow {
             Err(Jump::Abandon) if self.options.errexit => return Err(Jump::Exit(1)),
-            Err(Jump::Abandon) => 1,
+            Err(Jump::Abandon | Jump::Miscalculated) => {
+                self.piped = vec![1];
+                1
+            }
             flow => flow?,
         };
         Ok(self.status)
@@ -86,10 +93,37 @@ impl Shell {
         }
     }
 
+    /// The same for the inside of `$(...)`, where `< file` alone prints the file.
+    pub(super) async fn run_substituted(&mut self, text: &str) -> Flow {
+        self.source.offset = None;
+        let Some(program) = self.parse(text)? else {
+            return Ok(2);
+        };
+        if text.contains("<<") && has_list_after_document(text) {
+            self.doubt(
+                "bash 5.2 misreads a `;` after the `<<` of a pipeline inside `$(...)`",
+                "put the command that follows on a line after the here-document",
+            );
+        }
+        match &program.complete_commands[..] {
+            [] => Ok(0),
+            [list] if is_lone_input(list) => {
+                self.evaluate_last(&format!("command cat {text}")).await
+            }
+            [list] => self.run_last(list).await,
+            lists => {
+                for list in lists {
+                    self.run_list(list).await?;
+                }
+                Ok(self.status)
+            }
+        }
+    }
+
     pub(super) async fn run_last(&mut self, list: &ast::CompoundList) -> Flow {
         match &list.0[..] {
             [ast::CompoundListItem(and_or, SeparatorOperator::Sequence)] => {
-                self.run_and_or(and_or, true).await
+                self.run_and_or(and_or, Then::Exit).await
             }
             _ => self.run_list(list).await,
         }
@@ -115,43 +149,53 @@ impl Shell {
         &mut self,
         ast::CompoundListItem(and_or, separator): &ast::CompoundListItem,
     ) -> Flow {
-        if matches!(separator, SeparatorOperator::Sequence) {
-            return self.run_and_or(and_or, false).await;
+        match separator {
+            SeparatorOperator::Sequence => self.run_and_or(and_or, Then::GoOn).await,
+            SeparatorOperator::Async => self.run_in_background(and_or),
         }
-        let (mut child, and_or) = (self.fork()?, and_or.clone());
-        child.fds.insert(0, Fd::Null);
-        child
-            .process
-            .ignored
-            .borrow_mut()
-            .extend([Signal::INT, Signal::QUIT]);
-        let process = child.spawn(async move |child| child.run_and_or(&and_or, true).await);
+    }
+
+    fn run_in_background(&mut self, and_or: &ast::AndOrList) -> Flow {
+        let mut child = self.fork()?;
+        if !self.has_own_input {
+            child.fds.insert(0, Fd::Null);
+        }
+        let ignored = [Signal::INT, Signal::QUIT];
+        child.process.ignored.borrow_mut().extend(ignored);
+        let command = Rc::new(and_or.clone());
+        let list = command.clone();
+        let process = child.spawn(async move |child| child.run_and_or(&list, Then::Exit).await);
+        self.last_job = Some(process.pid);
+        self.status = 0;
         let mut jobs = self.jobs.borrow_mut();
         let number = jobs.last().map_or(1, |job| job.number + 1);
-        (self.last_job, self.status) = (Some(process.pid), 0);
-        jobs.push(Job { number, process });
+        jobs.push(Job {
+            number,
+            process,
+            command,
+        });
         Ok(0)
     }
 
-    /// `is_last` says that this process has nothing left to do afterwards.
-    fn run_and_or<'a>(&'a mut self, list: &'a ast::AndOrList, is_last: bool) -> Running<'a> {
+    fn run_and_or<'a>(&'a mut self, list: &'a ast::AndOrList, then: Then) -> Running<'a> {
         async move {
+            if list.additional.is_empty() {
+                return self.run_pipeline(&list.first, then).await;
+            }
             let mut pipeline = Some(&list.first);
             for next in &list.additional {
                 if let Some(pipeline) = pipeline {
-                    self.testing(async |shell| shell.run_pipeline(pipeline, false).await)
+                    self.testing(async |shell| shell.run_pipeline(pipeline, Then::GoOn).await)
                         .await?;
                 }
                 pipeline = match next {
-                    AndOr::And(next) => Some(next).filter(|_| self.status == 0),
-                    AndOr::Or(next) => Some(next).filter(|_| self.status != 0),
+                    AndOr::And(next) if self.status == 0 => Some(next),
+                    AndOr::Or(next) if self.status != 0 => Some(next),
+                    _ => None,
                 };
             }
             match pipeline {
-                Some(pipeline) => {
-                    self.run_pipeline(pipeline, is_last && list.additional.is_empty())
-                        .await
-                }
+                Some(pipeline) => self.run_pipeline(pipeline, Then::GoOn).await,
                 None => Ok(self.status),
             }
         }
@@ -170,54 +214,51 @@ impl Shell {
         Ok(flow? == 0)
     }
 
-    async fn run_pipeline(&mut self, pipeline: &ast::Pipeline, is_last: bool) -> Flow {
-        let (start, was_testing) = (self.now(), self.is_testing);
+    async fn run_pipeline(&mut self, pipeline: &ast::Pipeline, mut then: Then) -> Flow {
+        let start = self.now();
+        let was_testing = self.is_testing;
         self.is_testing |= pipeline.bang;
+        if pipeline.bang || pipeline.timed.is_some() {
+            then = Then::GoOn;
+        }
+        let had_error_trap = self.traps.contains_key(&Trap::Error);
         let statuses = match &pipeline.seq[..] {
-            [only] => {
-                let is_last = is_last && !pipeline.bang && pipeline.timed.is_none();
-                self.run_command(only, is_last)
-                    .await
-                    .map(|status| vec![status])
-            }
+            [only] => self
+                .run_command(only, then)
+                .await
+                .map(|status| vec![status]),
             commands => self.run_connected(commands).boxed_local().await,
         };
         self.is_testing = was_testing;
+        if matches!(statuses, Err(Jump::Break(_) | Jump::Continue(_))) {
+            self.piped = vec![0];
+        }
         let statuses = statuses?;
-        let status = statuses
-            .iter()
-            .rfind(|status| **status != 0 || !self.options.pipefail)
-            .copied()
-            .unwrap_or(0);
-        self.status = if pipeline.bang {
-            u8::from(status == 0)
-        } else {
-            status
-        };
-        if pipeline.timed.is_some() {
-            let seconds = (self.now() - start).as_secs_f64();
-            self.error(&format!(
-                "\nreal\t{}m{:.3}s\nuser\t0m0.000s\nsys\t0m0.000s",
-                (seconds / 60.0).floor(),
-                seconds % 60.0
-            ));
+        let counts = |status: &&u8| **status != 0 || !self.options.pipefail;
+        self.status = statuses.iter().rfind(counts).copied().unwrap_or(0);
+        if pipeline.bang {
+            self.status = u8::from(self.status == 0);
+        }
+        if let Some(timed) = &pipeline.timed {
+            self.report_time(timed, start);
         }
         // A compound command fails only through a command within it, which has had its turn.
         let is_own = match &pipeline.seq[..] {
-            [Command::Compound(compound, _)] => {
-                matches!(
-                    compound,
-                    CompoundCommand::Subshell(_) | CompoundCommand::Arithmetic(_)
-                )
-            }
+            [
+                Command::Compound(CompoundCommand::Subshell(_) | CompoundCommand::Arithmetic(_), _),
+            ] => true,
+            [Command::Compound(..)] => false,
             _ => true,
         };
         if is_own {
             self.piped = statuses;
         }
+        let is_own = std::mem::take(&mut self.has_failed_redirect) || is_own;
         self.run_traps().await?;
         if self.status != 0 && is_own && !pipeline.bang && !self.is_testing {
-            self.run_trap(Trap::Error).await?;
+            if had_error_trap {
+                self.run_trap(Trap::Error).await?;
+            }
             if self.options.errexit {
                 self.warn_of_status();
                 return Err(Jump::Exit(self.status));
@@ -226,31 +267,52 @@ impl Shell {
         Ok(self.status)
     }
 
+    /// No process uses a CPU here.
+    fn report_time(&self, timed: &ast::PipelineTimed, start: Time) {
+        let seconds = (self.now() - start).as_secs_f64();
+        if matches!(timed, ast::PipelineTimed::TimedWithPosixOutput(_)) {
+            return self.error(&format!("real {seconds:.2}\nuser 0.00\nsys 0.00"));
+        }
+        if self.vars.text("TIMEFORMAT").is_some() && self.fd(2).is_pipe() {
+            self.unsupported("TIMEFORMAT");
+        }
+        self.error(&format!(
+            "\nreal\t{}m{:.3}s\nuser\t0m0.000s\nsys\t0m0.000s",
+            (seconds / 60.0).floor(),
+            seconds % 60.0
+        ));
+    }
+
     async fn run_connected(&mut self, commands: &[Command]) -> Flow<Vec<u8>> {
-        let (mut children, mut input) = (Vec::new(), self.fd(0));
+        let mut children = Vec::new();
+        let mut input = self.fd(0);
         for (index, command) in commands.iter().cloned().enumerate() {
             let (next_input, output) = if index + 1 < commands.len() {
                 Fd::pipe()
             } else {
                 (Fd::Null, self.fd(1))
             };
+            let pipe = next_input.buffer();
             let mut child = self.fork()?;
             child
                 .fds
-                .extend([(0, std::mem::replace(&mut input, next_input)), (1, output)]);
+                .insert(0, std::mem::replace(&mut input, next_input));
+            child.fds.insert(1, output);
+            child.has_own_input |= index > 0;
             // `jobs | wc -l` sees the jobs of its parent.
             child.jobs = Rc::new(self.jobs.as_ref().clone());
-            children.push(child.spawn(async move |child| child.run_command(&command, true).await));
+            let body = async move |child: &mut Self| child.run_command(&command, Then::Exit).await;
+            children.push((child.spawn(body), pipe));
         }
-        self.move_to(
-            commands
-                .first()
-                .and_then(Command::location)
-                .map(|span| span.start.line),
-        );
+        self.move_to(commands.first().and_then(line_of));
         let mut statuses = Vec::new();
-        for child in children {
-            statuses.push(self.wait_for(&child).await);
+        for (child, _) in &children {
+            statuses.push(self.wait_for(child).await);
+        }
+        for (status, (_, pipe)) in statuses.iter_mut().zip(children) {
+            if pipe.is_some_and(|pipe| pipe.has_overflowed()) {
+                *status = Exit::Signal(Signal::PIPE).shell_status();
+            }
         }
         Ok(statuses)
     }
@@ -259,24 +321,46 @@ impl Shell {
         while self.process.is_interrupted() {
             yield_now().await;
         }
-        while !self.in_trap {
-            let Some(signal) = self.process.take_signal() else {
-                break;
-            };
+        while !self.in_trap
+            && let Some(signal) = self.process.take_signal()
+        {
             self.run_trap(Trap::Signal(signal)).await?;
         }
         Ok(())
     }
 
     async fn run_trap(&mut self, trap: Trap) -> Flow<()> {
-        let Some(text) = self.traps.get(&trap).filter(|_| !self.in_trap).cloned() else {
-            return Ok(());
+        let text = match self.traps.get(&trap) {
+            Some(text) if !self.in_trap => text.clone(),
+            _ => return Ok(()),
         };
-        let (status, was_testing) = (self.status, std::mem::take(&mut self.is_testing));
+        let status = self.status;
+        let piped = self.piped.clone();
+        let was_testing = std::mem::take(&mut self.is_testing);
         self.in_trap = true;
         let flow = self.evaluate(&text).await;
-        (self.status, self.is_testing, self.in_trap) = (status, was_testing, false);
+        self.in_trap = false;
+        self.status = status;
+        self.piped = piped;
+        self.is_testing = was_testing;
         flow.map(drop)
+    }
+
+    /// Runs the trap on EXIT, once, and gives the status to exit with.
+    pub(super) async fn run_exit_trap(&mut self, status: u8) -> u8 {
+        self.process.lingers.set(false);
+        let Some(text) = self.traps.remove(&Trap::Exit) else {
+            return status;
+        };
+        self.status = status;
+        self.in_trap = true;
+        self.exiting_with = Some(status);
+        self.depth = 0;
+        self.is_testing = false;
+        match self.evaluate(&text).await {
+            Err(Jump::Exit(other)) => other,
+            _ => status,
+        }
     }
 
     /// The depth of one more nested command.
@@ -290,7 +374,7 @@ impl Shell {
         Ok(self.depth + 1)
     }
 
-    fn run_command<'a>(&'a mut self, command: &'a Command, is_last: bool) -> Running<'a> {
+    fn run_command<'a>(&'a mut self, command: &'a Command, then: Then) -> Running<'a> {
         async move {
             self.move_to(line_of(command));
             let commands = &self.process.family.commands;
@@ -302,21 +386,15 @@ impl Shell {
             }
             self.depth = self.deeper()?;
             let flow = match command {
-                Command::Simple(simple) => self.run_simple(simple, is_last).boxed_local().await,
+                Command::Simple(simple) => self.run_simple(simple, then).boxed_local().await,
                 Command::Compound(compound, redirects) => {
                     self.run_redirected(compound, redirects).boxed_local().await
                 }
-                Command::ExtendedTest(test, _) => self
-                    .extended_test(&test.expr)
-                    .await
-                    .map(|holds| u8::from(!holds)),
+                Command::ExtendedTest(test, redirects) => {
+                    self.run_test(&test.expr, redirects).boxed_local().await
+                }
                 Command::Function(definition) => {
-                    let function = Function {
-                        body: definition.body.clone(),
-                        source: self.source.clone(),
-                    };
-                    Rc::make_mut(&mut self.functions)
-                        .insert(definition.fname.value.clone(), Rc::new(function));
+                    self.define(definition);
                     Ok(0)
                 }
             };
@@ -326,129 +404,19 @@ impl Shell {
         .boxed_local()
     }
 
-    async fn run_redirected(
+    async fn run_test(
         &mut self,
-        compound: &CompoundCommand,
+        test: &ast::ExtendedTestExpr,
         redirects: &Option<ast::RedirectList>,
     ) -> Flow {
+        let redirects = redirects.iter().flat_map(|list| &list.0).collect();
         let mut saved = Vec::new();
-        let flow = match self
-            .redirect(
-                redirects.iter().flat_map(|list| &list.0).collect(),
-                &mut saved,
-            )
-            .await
-        {
-            Ok(true) => self.run_compound(compound).await,
-            failed => failed.map(|_| 1),
+        let holds = match self.redirect(redirects, &mut saved).await {
+            Ok(true) => self.extended_test(test).await,
+            failed => failed,
         };
         self.restore(saved);
-        flow
-    }
-
-    fn run_compound<'a>(&'a mut self, compound: &'a CompoundCommand) -> Running<'a> {
-        match compound {
-            CompoundCommand::BraceGroup(group) => self.run_list(&group.list),
-            CompoundCommand::Subshell(subshell) => {
-                self.run_subshell(subshell.list.clone()).boxed_local()
-            }
-            CompoundCommand::IfClause(clause) => self.run_if(clause).boxed_local(),
-            CompoundCommand::CaseClause(clause) => self.run_case(clause).boxed_local(),
-            CompoundCommand::ForClause(clause) => self.run_for(clause).boxed_local(),
-            CompoundCommand::ArithmeticForClause(clause) => self.run_counted(clause).boxed_local(),
-            CompoundCommand::WhileClause(clause) => self.run_while(clause, true).boxed_local(),
-            CompoundCommand::UntilClause(clause) => self.run_while(clause, false).boxed_local(),
-            CompoundCommand::Arithmetic(command) => async move {
-                match self.calculate(&command.expr.value).await {
-                    Err(Jump::Abandon) => Ok(1),
-                    value => Ok(u8::from(value? == 0)),
-                }
-            }
-            .boxed_local(),
-            CompoundCommand::Coprocess(_) => {
-                async move { self.give_up("`coproc` is not emulated") }.boxed_local()
-            }
-        }
-    }
-
-    async fn run_subshell(&mut self, list: ast::CompoundList) -> Flow {
-        let child = self
-            .fork()?
-            .spawn(async move |child| child.run_last(&list).await);
-        Ok(self.wait_for(&child).await)
-    }
-
-    async fn run_if(&mut self, clause: &ast::IfClauseCommand) -> Flow {
-        let others = clause
-            .elses
-            .iter()
-            .flatten()
-            .map(|other| (other.condition.as_ref(), &other.body));
-        for (condition, body) in [(Some(&clause.condition), &clause.then)]
-            .into_iter()
-            .chain(others)
-        {
-            let holds = match condition {
-                Some(condition) => {
-                    self.testing(async |shell| shell.run_list(condition).await)
-                        .await?
-                }
-                None => true,
-            };
-            if holds {
-                return self.run_list(body).await;
-            }
-        }
-        Ok(0)
-    }
-
-    async fn run_case(&mut self, clause: &ast::CaseClauseCommand) -> Flow {
-        let (value, mut status, mut is_matched) =
-            (self.expand_text(&clause.value.value).await?, 0, false);
-        for case in &clause.cases {
-            for pattern in &case.patterns {
-                is_matched =
-                    is_matched || self.expand_pattern(&pattern.value).await?.matches(&value);
-            }
-            if !is_matched {
-                continue;
-            }
-            if let Some(body) = &case.cmd {
-                status = self.run_list(body).await?;
-            }
-            match case.post_action {
-                CaseItemPostAction::ExitCase => break,
-                CaseItemPostAction::ContinueEvaluatingCases => is_matched = false,
-                CaseItemPostAction::UnconditionallyExecuteNextCaseItem => {}
-            }
-        }
-        Ok(status)
-    }
-
-    pub(super) async fn call(&mut self, function: &Function, argv: &[String]) -> Flow {
-        let args = std::mem::replace(&mut self.args, argv[1..].into());
-        let source = std::mem::replace(&mut self.source, function.source.clone());
-        let loops = std::mem::take(&mut self.loops);
-        let on_error = if self.options.errtrace {
-            None
-        } else {
-            self.traps.remove(&Trap::Error)
-        };
-        self.vars.enter(true);
-        self.vars.make_local("FUNCNAME", true);
-        self.vars.edit("FUNCNAME").value = Value::Text(argv[0].clone());
-        let flow = self
-            .run_redirected(&function.body.0, &function.body.1)
-            .await;
-        self.vars.leave();
-        if let Some(text) = on_error {
-            self.traps.entry(Trap::Error).or_insert(text);
-        }
-        (self.args, self.source, self.loops) = (args, source, loops);
-        match flow {
-            Err(Jump::Return(status)) => Ok(status),
-            flow => flow,
-        }
+        Ok(u8::from(!holds?))
     }
 }
 
@@ -460,4 +428,22 @@ fn line_of(command: &Command) -> Option<usize> {
         }) => name.loc.as_ref().map(|span| span.start.line),
         _ => command.location().map(|span| span.start.line),
     }
+}
+
+fn is_lone_input(list: &ast::CompoundList) -> bool {
+    let [ast::CompoundListItem(and_or, _)] = &list.0[..] else {
+        return false;
+    };
+    let ([Command::Simple(command)], []) = (&and_or.first.seq[..], &and_or.additional[..]) else {
+        return false;
+    };
+    let items = command.prefix.as_ref().map_or(&[][..], |prefix| &prefix.0);
+    let [CommandPrefixOrSuffixItem::IoRedirect(redirect)] = items else {
+        return false;
+    };
+    command.word_or_name.is_none()
+        && matches!(
+            redirect,
+            IoRedirect::File(None, IoFileRedirectKind::Read, _)
+        )
 }

@@ -2,63 +2,37 @@
 
 use std::rc::Rc;
 
-use brush_parser::word::{WordPiece, WordPieceWithSource};
 use futures_lite::FutureExt;
 
-use super::pattern::{self, Pattern};
-use super::{Flow, Jump, Running, Shell, Value, braces};
-use crate::script::builtins::unescape;
+use super::fields::{self, Field, Kind, Piece, joined};
+use super::pattern::Pattern;
+use super::{Flow, Running, Shell, braces};
+use crate::script::assumptions::Assumed;
 use crate::script::limits;
 use crate::script::stream::Fd;
+use crate::script::syntax::escapes::{Escapes, unescape};
+use crate::script::syntax::glob::{self, Extglob};
+use crate::script::syntax::word::{Content, Part, Quoting};
+use crate::script::syntax::{Lexer, Quotes, is_name};
 
+/// Where in a word a tilde stands for a folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    /// As typed: its wildcards count.
-    Bare,
-    Quoted,
-    /// From a substitution outside quotes: it is split as well.
-    Loose,
-    /// Between the words of `$@`. Its text joins them where there can be only one.
-    Gap,
-}
-
-pub struct Piece {
-    pub kind: Kind,
-    pub text: String,
-}
-
-impl Piece {
-    pub fn new(kind: Kind, text: impl Into<String>) -> Self {
-        Self {
-            kind,
-            text: text.into(),
-        }
-    }
-
-    pub fn substituted(text: String, is_quoted: bool) -> Self {
-        Self::new(if is_quoted { Kind::Quoted } else { Kind::Loose }, text)
-    }
-}
-
-/// One word after splitting, as text and as a pattern.
-#[derive(Default)]
-struct Field {
-    text: String,
-    pattern: String,
+pub(super) enum Tildes {
+    AtStart,
+    /// Also after each colon, as in the value of an assignment.
+    AfterColons,
+    /// After the first `=`, and after each colon, in an argument that looks like an assignment.
+    AfterName,
 }
 
 fn is_plain(word: &str) -> bool {
     !word.contains(['$', '`', '\'', '"', '\\', '~'])
 }
 
-fn joined(pieces: Vec<Piece>) -> String {
-    pieces.into_iter().map(|piece| piece.text).collect()
-}
-
 impl Shell {
     /// The arguments that a word stands for.
     pub async fn expand_fields(&mut self, word: &str) -> Flow<Vec<String>> {
-        if is_plain(word) && !word.contains('{') && !pattern::is_wild(word) {
+        if is_plain(word) && !word.contains('{') && !glob::may_be_wild(word) {
             return Ok(vec![word.to_owned()]);
         }
         let Some(words) = braces::expand(word) else {
@@ -68,64 +42,76 @@ impl Shell {
                 limits::WORDS
             ));
         };
+        self.check_extglob(word);
+        let tildes = match word.split_once('=') {
+            Some((name, _)) if is_name(name) => Tildes::AfterName,
+            _ => Tildes::AtStart,
+        };
         let mut arguments = Vec::new();
         for word in words {
-            let pieces = self.expand_word(&word).await?;
-            for field in self.split(pieces) {
-                let is_wild = !self.options.noglob && pattern::is_wild(&field.pattern);
-                let paths = if is_wild {
-                    self.glob(&field.pattern)
-                } else {
-                    Vec::new()
-                };
-                if paths.is_empty() && is_wild && self.is_in_job() && field.text.contains('*') {
-                    self.warn(&format!(
-                        "no file here matches `{:.60}`, and none is assumed to",
-                        field.text
-                    ));
-                }
-                let is_kept = paths.is_empty() && !(is_wild && self.options.nullglob);
-                arguments.extend(paths.into_iter().chain(is_kept.then_some(field.text)));
+            let pieces = self.expand_word(&word, tildes).await?;
+            for field in fields::split(&pieces, self.separators()) {
+                self.push_paths(field, &mut arguments);
             }
         }
         Ok(arguments)
     }
 
+    /// The lexer takes `@(a|b)` for part of a word even where bash would refuse the line.
+    pub(super) fn check_extglob(&self, word: &str) {
+        if !self.options.extglob
+            && word.contains('(')
+            && Lexer::new(word).until('(', Quotes::All).is_ok()
+        {
+            self.doubt(
+                &format!("`{word:.60}` is a syntax error while extglob is off"),
+                "put `shopt -s extglob` on a line before it",
+            );
+        }
+    }
+
+    fn push_paths(&self, field: Field, arguments: &mut Vec<String>) {
+        if self.options.noglob || !self.is_wild(&field.pattern) {
+            return arguments.push(field.text);
+        }
+        let mut paths = self.glob(&field.pattern);
+        if paths.is_empty() && self.is_in_job() && field.text.contains('*') {
+            self.assume(Assumed::NoMatch, &field.text);
+            paths = self.glob(&field.pattern);
+        }
+        if paths.is_empty() && !self.options.nullglob {
+            paths.push(field.text);
+        }
+        arguments.append(&mut paths);
+    }
+
     /// A word as one piece of text.
     pub async fn expand_text(&mut self, word: &str) -> Flow<String> {
-        Ok(if is_plain(word) {
-            word.to_owned()
-        } else {
-            joined(self.expand_word(word).await?)
-        })
+        if is_plain(word) {
+            return Ok(word.to_owned());
+        }
+        Ok(joined(self.expand_word(word, Tildes::AtStart).await?))
     }
 
-    /// The same for the right side of an assignment, where a tilde may also follow a colon.
+    /// The same for the right side of an assignment.
     pub(super) async fn expand_value(&mut self, word: &str) -> Flow<String> {
-        let has_tilde = word.contains(":~/") && !word.contains(['\'', '"']);
-        self.expand_text(&if has_tilde {
-            word.replace(":~/", ":${HOME}/")
-        } else {
-            word.to_owned()
-        })
-        .await
+        if is_plain(word) {
+            return Ok(word.to_owned());
+        }
+        Ok(joined(self.expand_word(word, Tildes::AfterColons).await?))
     }
 
-    pub(super) async fn expand_document(&mut self, text: &str) -> Flow<String> {
+    /// The same for text that counts as quoted, such as a here-document.
+    pub(super) async fn expand_quoted(&mut self, text: &str, quoting: Quoting) -> Flow<String> {
         let mut pieces = Vec::new();
-        let joined_lines = text
-            .split("\\\\")
-            .map(|part| part.replace("\\\n", ""))
-            .collect::<Vec<_>>()
-            .join("\\\\");
-        self.expand_into(&joined_lines, true, true, &mut pieces)
+        self.expand_into(text, quoting, Tildes::AtStart, &mut pieces)
             .await?;
         Ok(joined(pieces))
     }
 
-    pub(super) async fn expand_pattern(&mut self, word: &str) -> Flow<Pattern> {
-        let text = self.expand_escaping(word, pattern::escape).await?;
-        Ok(self.pattern(&text))
+    pub(super) async fn expand_pattern(&mut self, word: &str, extglob: Extglob) -> Flow<Pattern> {
+        let text = self.expand_escaping(word, glob::escape).await?;
+        Ok(self.pattern(&text, extglob))
     }
 
     /// A word as one piece of text, with `escape` applied to what was quoted.
@@ -134,190 +120,178 @@ impl Shell {
         word: &str,
         escape: fn(&str) -> String,
     ) -> Flow<String> {
-        let text = |piece: Piece| {
+        let mut pieces = self.expand_word(word, Tildes::AtStart).await?;
+        for piece in &mut pieces {
             if piece.kind == Kind::Quoted {
-                escape(&piece.text)
-            } else {
-                piece.text
+                piece.text = escape(&piece.text);
             }
-        };
-        Ok(self
-            .expand_word(word)
-            .await?
-            .into_iter()
-            .map(text)
-            .collect())
+        }
+        Ok(joined(pieces))
     }
 
     /// The key that a subscript stands for.
-    pub async fn expand_key(&mut self, name: &str, index: &str) -> Flow<String> {
-        match self.vars.get(name).map(|variable| &variable.value) {
-            Some(Value::Associative(_)) => self.expand_text(index).await,
-            _ => Ok(self.calculate(index).await?.to_string()),
+    pub async fn expand_key(&mut self, name: &str, subscript: &str) -> Flow<String> {
+        if self.vars.is_associative(name) {
+            self.expand_text(subscript).await
+        } else {
+            Ok(self.calculate(subscript).await?.to_string())
         }
     }
 
-    async fn expand_word(&mut self, word: &str) -> Flow<Vec<Piece>> {
+    pub(super) async fn expand_word(&mut self, word: &str, tildes: Tildes) -> Flow<Vec<Piece>> {
         let mut pieces = Vec::new();
-        let rest = match word
-            .strip_prefix('~')
-            .filter(|rest| rest.is_empty() || rest.starts_with('/'))
-        {
-            Some(rest) => {
-                pieces.push(Piece::new(
-                    Kind::Quoted,
-                    self.vars.text("HOME").unwrap_or("~"),
-                ));
-                rest
-            }
-            None => word,
-        };
-        self.expand_into(rest, false, false, &mut pieces).await?;
+        self.expand_into(word, Quoting::Unquoted, tildes, &mut pieces)
+            .await?;
         Ok(pieces)
     }
 
     pub(super) fn expand_into<'a>(
         &'a mut self,
         word: &'a str,
-        is_quoted: bool,
-        in_document: bool,
+        quoting: Quoting,
+        tildes: Tildes,
         out: &'a mut Vec<Piece>,
     ) -> Running<'a, ()> {
         async move {
-            let Some(parsed) = self.world.parser.word(word, in_document) else {
-                self.complain(&format!("{word}: bad substitution"));
-                return Err(Jump::Abandon);
+            let parts = match self.world.parser.word(word, quoting) {
+                Ok(parts) => parts,
+                Err(error) => {
+                    self.unsupported(&format!("the text `{word:.60}`"));
+                    return self.abandon(&error.cause);
+                }
             };
             self.depth = self.deeper()?;
-            let flow = self.expand_pieces(&parsed, is_quoted, out).await;
+            let flow = self.expand_parts(&parts, tildes, out).await;
             self.depth -= 1;
             flow
         }
         .boxed_local()
     }
 
-    async fn expand_pieces(
+    async fn expand_parts(
         &mut self,
-        parsed: &[WordPieceWithSource],
-        is_quoted: bool,
+        parts: &[Part],
+        tildes: Tildes,
         out: &mut Vec<Piece>,
     ) -> Flow<()> {
         let mut length = 0;
-        for (index, WordPieceWithSource { piece, .. }) in parsed.iter().enumerate() {
+        for (index, part) in parts.iter().enumerate() {
             let first = out.len();
-            match piece {
-                WordPiece::Text(text) => {
-                    if text == "$"
-                        && matches!(parsed.get(index + 1).map(|next| &next.piece), Some(WordPiece::Text(next)) if next.starts_with('{'))
-                    {
-                        self.warn(
-                            "a `${...}` here is not valid, or not emulated, and is taken literally",
-                        );
-                    }
+            let kind = if part.is_quoted {
+                Kind::Quoted
+            } else {
+                Kind::Loose
+            };
+            match &part.content {
+                Content::Text(text) if part.is_quoted => out.push(Piece::new(kind, text)),
+                Content::Text(text) if text.contains('~') => {
+                    self.push_with_tildes(text, index, parts.len(), tildes, out);
+                }
+                Content::Text(text) => out.push(Piece::new(Kind::Bare, text)),
+                Content::AnsiC(text) => {
+                    let bytes = unescape(text, Escapes::AnsiC).bytes;
                     out.push(Piece::new(
-                        if is_quoted { Kind::Quoted } else { Kind::Bare },
-                        text,
+                        Kind::Quoted,
+                        self.unescaped(std::slice::from_ref(text), bytes),
                     ));
                 }
-                WordPiece::SingleQuotedText(text) if is_quoted => {
-                    out.push(Piece::new(Kind::Quoted, format!("'{text}'")))
-                }
-                WordPiece::SingleQuotedText(text) => out.push(Piece::new(Kind::Quoted, text)),
-                WordPiece::AnsiCQuotedText(text) => {
-                    out.push(Piece::new(Kind::Quoted, unescape(text)))
-                }
-                WordPiece::EscapeSequence(text) => out.push(Piece::new(Kind::Quoted, &text[1..])),
-                WordPiece::DoubleQuotedSequence(inner)
-                | WordPiece::GettextDoubleQuotedSequence(inner) => {
-                    out.extend(inner.is_empty().then(|| Piece::new(Kind::Quoted, "")));
-                    self.expand_pieces(inner, true, out).boxed_local().await?;
-                }
-                WordPiece::ParameterExpansion(expression) => {
-                    self.expand_parameter(expression, is_quoted, out)
+                Content::Parameter(parameter) => {
+                    self.expand_parameter(parameter, kind, out)
                         .boxed_local()
-                        .await?
+                        .await?;
                 }
-                WordPiece::CommandSubstitution(text)
-                | WordPiece::BackquotedCommandSubstitution(text) => {
-                    out.push(Piece::substituted(
-                        self.substitute(text).boxed_local().await?,
-                        is_quoted,
-                    ));
+                Content::BadSubstitution(text) => {
+                    return self.abandon(&format!("${{{text}}}: bad substitution"));
                 }
-                WordPiece::ArithmeticExpression(expression) => {
-                    out.push(Piece::substituted(
-                        self.calculate(&expression.value).await?.to_string(),
-                        is_quoted,
-                    ));
+                Content::Command(text) => {
+                    out.push(Piece::new(kind, self.substitute(text).boxed_local().await?));
                 }
-                WordPiece::TildeExpansion(_) => {}
+                Content::Arithmetic(text) => {
+                    out.push(Piece::new(kind, self.calculate(text).await?.to_string()));
+                }
             }
-            length += out[first..]
-                .iter()
-                .map(|piece| piece.text.len() + 1)
-                .sum::<usize>();
+            for piece in &out[first..] {
+                length += piece.text.len() + 1;
+            }
             self.bounded(length)?;
         }
         Ok(())
     }
 
+    /// `text` is unquoted, and is the part at `index` of a word that has `count` parts.
+    fn push_with_tildes(
+        &self,
+        mut text: &str,
+        index: usize,
+        count: usize,
+        tildes: Tildes,
+        out: &mut Vec<Piece>,
+    ) {
+        if index == 0
+            && tildes == Tildes::AfterName
+            && let Some(equals) = text.find('=')
+        {
+            out.push(Piece::new(Kind::Bare, &text[..=equals]));
+            text = &text[equals + 1..];
+        }
+        for (place, segment) in text.split_inclusive(':').enumerate() {
+            let may_expand = match place {
+                0 => index == 0,
+                _ => tildes != Tildes::AtStart,
+            };
+            // What is quoted or substituted cannot be part of the name after a tilde.
+            let end = segment.find(['/', ':']);
+            let is_whole = end.is_some() || index + 1 == count;
+            let (prefix, mut rest) = segment.split_at(end.unwrap_or(segment.len()));
+            if may_expand
+                && is_whole
+                && let Some(folder) = self.tilde_folder(prefix)
+            {
+                out.push(Piece::new(Kind::Quoted, folder));
+            } else {
+                rest = segment;
+            }
+            out.push(Piece::new(Kind::Bare, rest));
+        }
+    }
+
+    fn tilde_folder(&self, prefix: &str) -> Option<&str> {
+        match prefix.strip_prefix('~')? {
+            "+" => Some(&self.cwd),
+            "-" => self.vars.text("OLDPWD"),
+            name if name.is_empty() || name == self.seat.user.name => {
+                Some(self.vars.text("HOME").unwrap_or(crate::script::HOME))
+            }
+            name if name.starts_with(|c: char| c.is_ascii_lowercase()) && self.is_in_job() => {
+                self.warn(&format!(
+                    "the folder `{prefix}` is unknown, and keeps that name"
+                ));
+                None
+            }
+            _ => None,
+        }
+    }
+
     /// `$(text)`.
     async fn substitute(&mut self, text: &str) -> Flow<String> {
-        let ((reader, writer), mut child) = (Fd::pipe(), self.fork()?);
+        let (reader, writer) = Fd::pipe();
+        let mut child = self.fork()?;
         child.fds.insert(1, writer);
-        child.options.errexit = false;
+        child.options.errexit &= self.options.inherit_errexit;
+        child.trace_level += 1;
         // `$(jobs -p)` sees the jobs of its parent.
         if text.trim_start().starts_with("jobs") {
             child.jobs = Rc::new(self.jobs.as_ref().clone());
         }
-        let text = if text.trim_start().starts_with('<') {
-            format!("cat {text}")
-        } else {
-            text.to_owned()
-        };
-        let child = child.spawn(async move |child| child.evaluate_last(&text).await);
-        let output = reader.read_until(None).await;
+        let text = text.to_owned();
+        let child = child.spawn(async move |child| child.run_substituted(&text).await);
+        let mut output = reader.read_until(None).await;
         self.status = self.wait_for(&child).await;
         self.substituted = Some(self.status);
-        self.warn_of_output(reader.guess());
-        Ok(output.trim_end_matches('\n').to_owned())
-    }
-
-    pub fn separators(&self) -> &str {
-        self.vars.text("IFS").unwrap_or(" \t\n")
-    }
-
-    fn split(&self, pieces: Vec<Piece>) -> Vec<Field> {
-        let (separators, mut fields, mut current) = (self.separators(), Vec::new(), None::<Field>);
-        // Blanks around another separator belong to it.
-        let mut after_blank = false;
-        for Piece { kind, text } in pieces {
-            match kind {
-                Kind::Gap => fields.extend(current.take()),
-                Kind::Bare | Kind::Quoted => {
-                    let field = current.get_or_insert_default();
-                    field.pattern += &if kind == Kind::Quoted {
-                        pattern::escape(&text)
-                    } else {
-                        text.clone()
-                    };
-                    field.text += &text;
-                }
-                Kind::Loose => text.chars().for_each(|c| {
-                    if !separators.contains(c) {
-                        let field = current.get_or_insert_default();
-                        field.text.push(c);
-                        field.pattern.push(c);
-                    } else if c.is_whitespace() {
-                        after_blank |= current.is_some();
-                        fields.extend(current.take());
-                    } else if !std::mem::take(&mut after_blank) || current.is_some() {
-                        fields.push(current.take().unwrap_or_default());
-                    }
-                }),
-            }
+        if let Some(other) = self.other_output(reader.guess()) {
+            output = other.into();
         }
-        fields.extend(current);
-        fields
+        output.retain(|c| c != '\0');
+        Ok(output.trim_end_matches('\n').to_owned())
     }
 }

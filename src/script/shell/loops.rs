@@ -13,6 +13,36 @@ use crate::script::limits;
 const SPINS: u64 = 1000;
 /// Each of its rounds then takes this long.
 const SPIN: Duration = Duration::from_millis(100);
+const ROUNDS_PER_TURN: u64 = 256;
+/// A round that calls Slurm counts as this many.
+const SLURM_CALL_EFFORT: u64 = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Repeat {
+    While,
+    Until,
+}
+
+fn is_read(command: &ast::Command) -> bool {
+    let ast::Command::Simple(simple) = command else {
+        return false;
+    };
+    simple
+        .word_or_name
+        .as_ref()
+        .is_some_and(|name| name.value == "read")
+}
+
+/// Whether a loop goes on after a jump, if the jump ends at this loop.
+fn goes_on_after(jump: Jump) -> Flow<bool> {
+    match jump {
+        Jump::Continue(1) => Ok(true),
+        Jump::Break(1) => Ok(false),
+        Jump::Break(levels) => Err(Jump::Break(levels - 1)),
+        Jump::Continue(levels) => Err(Jump::Continue(levels - 1)),
+        jump => Err(jump),
+    }
+}
 
 /// How a loop has gone so far.
 #[derive(Default)]
@@ -42,9 +72,16 @@ impl Shell {
         for word in clause.values.iter().flatten() {
             values.extend(self.expand_fields(&word.value).await?);
         }
+        let name = &clause.variable_name;
+        if self.vars.target(name) != name {
+            self.unsupported("a reference as the variable of a `for`");
+        }
         let mut progress = self.begin_loop();
         for value in values {
-            self.assign(&clause.variable_name, None, value, false)?;
+            match self.assign(name, None, value) {
+                Err(Jump::Abandon) => return Ok(1),
+                flow => flow?,
+            }
             if !self.run_round(&clause.body.list, &mut progress).await? {
                 break;
             }
@@ -55,63 +92,64 @@ impl Shell {
     pub(super) async fn run_while(
         &mut self,
         clause: &ast::WhileOrUntilClauseCommand,
-        wanted: bool,
+        kind: Repeat,
     ) -> Flow {
-        let reads = |command: &ast::Command| matches!(command, ast::Command::Simple(ast::SimpleCommand { word_or_name: Some(name), .. }) if name.value == "read");
-        let looks_finite = wanted
-            && clause
-                .0
-                .0
-                .iter()
-                .flat_map(|item| &item.0.first.seq)
-                .any(reads);
+        let ast::WhileOrUntilClauseCommand(condition, body, _) = clause;
+        let mut commands = condition.0.iter().flat_map(|item| &item.0.first.seq);
         let mut progress = Progress {
-            looks_finite,
+            looks_finite: kind == Repeat::While && commands.any(is_read),
             ..self.begin_loop()
         };
-        while self
-            .testing(async |shell| shell.run_list(&clause.0).await)
-            .await?
-            == wanted
-            && self.run_round(&clause.1.list, &mut progress).await?
-        {
+        loop {
+            self.loops += 1;
+            let holds = self.holds(condition).await;
+            self.loops -= 1;
+            let goes_on = match holds {
+                Ok(holds) if holds != (kind == Repeat::While) => false,
+                Ok(_) => self.run_round(&body.list, &mut progress).await?,
+                Err(jump) => goes_on_after(jump)?,
+            };
+            if !goes_on {
+                return Ok(progress.status);
+            }
             self.pace(&mut progress).await?;
         }
-        Ok(progress.status)
     }
 
     pub(super) async fn run_counted(&mut self, clause: &ast::ArithmeticForClauseCommand) -> Flow {
         let [start, condition, update] = [&clause.initializer, &clause.condition, &clause.updater]
-            .map(|part| {
-                part.as_ref()
-                    .map(|part| part.value.trim())
-                    .filter(|text| !text.is_empty())
-                    .unwrap_or("1")
+            .map(|part| match part {
+                Some(part) if !part.value.trim().is_empty() => part.value.trim(),
+                _ => "1",
             });
         let mut progress = Progress {
             looks_finite: condition != "1",
             ..self.begin_loop()
         };
-        self.calculate(start).await?;
-        while self.calculate(condition).await? != 0
-            && self.run_round(&clause.body.list, &mut progress).await?
-        {
-            self.calculate(update).await?;
+        let mut step = start;
+        loop {
+            if self.try_calculate(step).await?.is_none() {
+                return Ok(1);
+            }
+            match self.try_calculate(condition).await? {
+                None => return Ok(1),
+                Some(0) => return Ok(progress.status),
+                Some(_) => {}
+            }
+            if !self.run_round(&clause.body.list, &mut progress).await? {
+                return Ok(progress.status);
+            }
             self.pace(&mut progress).await?;
+            step = update;
         }
-        Ok(progress.status)
     }
 
     fn begin_loop(&self) -> Progress {
-        let (looks, slurm_calls) = (
-            self.process.family.looks.get(),
-            self.process.family.slurm_calls.get(),
-        );
         Progress {
             line: self.source.place.line,
             time: self.now(),
-            looks,
-            slurm_calls,
+            looks: self.process.family.looks.get(),
+            slurm_calls: self.process.family.slurm_calls.get(),
             ..Progress::default()
         }
     }
@@ -121,18 +159,13 @@ impl Shell {
         self.loops += 1;
         let flow = self.run_list(body).await;
         self.loops -= 1;
-        (progress.status, progress.rounds) = (flow.unwrap_or(0), progress.rounds + 1);
+        progress.status = flow.unwrap_or(0);
+        progress.rounds += 1;
         // Whoever reads its output gets a turn, and may close the pipe.
-        if progress.rounds.is_multiple_of(256) {
+        if progress.rounds.is_multiple_of(ROUNDS_PER_TURN) {
             yield_now().await;
         }
-        match flow {
-            Ok(_) | Err(Jump::Continue(1)) => Ok(true),
-            Err(Jump::Break(1)) => Ok(false),
-            Err(Jump::Break(levels)) => Err(Jump::Break(levels - 1)),
-            Err(Jump::Continue(levels)) => Err(Jump::Continue(levels - 1)),
-            Err(jump) => Err(jump),
-        }
+        flow.map_or_else(goes_on_after, |_| Ok(true))
     }
 
     async fn pace(&mut self, progress: &mut Progress) -> Flow<()> {
@@ -141,7 +174,7 @@ impl Shell {
             std::mem::replace(&mut progress.looks, family.looks.get()) != family.looks.get();
         let has_called = std::mem::replace(&mut progress.slurm_calls, family.slurm_calls.get())
             != family.slurm_calls.get();
-        let effort = if has_called { 10 } else { 1 };
+        let effort = if has_called { SLURM_CALL_EFFORT } else { 1 };
         if progress.time == self.now() && has_looked {
             progress.spins += 1;
             if progress.spins > SPINS {
@@ -167,15 +200,16 @@ impl Shell {
             return Ok(());
         }
         self.source.place.line = progress.line;
-        let (when, fix) = match is_at_once {
-            true => (
+        let (when, fix) = if is_at_once {
+            (
                 "in which no time passed",
                 "if a program in it takes time, say how long with --program or `programs`",
-            ),
-            false => (
+            )
+        } else {
+            (
                 "and it had not ended",
                 "give the job a time limit, or the loop a way out",
-            ),
+            )
         };
         let cause = format!(
             "endless loop: stopped after {} rounds, {when}",

@@ -1,36 +1,57 @@
 //! The state of one process, and the interpreter that acts on it.
 
 mod arithmetic;
+mod assign;
 mod braces;
+mod compound;
 mod condition;
 mod control;
 mod expand;
+mod fields;
+mod functions;
+mod io;
+mod locale;
 mod loops;
+mod open;
+mod options;
 mod parameter;
 mod pattern;
 mod redirect;
 mod session;
 mod simple;
+mod special;
+mod value;
 mod variables;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use brush_parser::ast;
-pub use control::Running;
+pub use condition::numeric_comparison;
+pub use fields::is_blank;
+use functions::Frame;
+pub use functions::{Function, function_variable};
 use futures_lite::FutureExt;
+use options::Options;
 pub use session::Session;
-pub use simple::quote;
-pub use variables::{Value, Variables, is_name};
+pub use simple::Then;
+pub use value::Value;
+pub use variables::{ScopeKind, Variable, Variables};
 
 use super::files::{self, HOME};
 use super::limits;
+use super::place::Place;
 use super::process::Process;
 use super::stream::{Fd, Guess};
-use super::world::{Place, World};
-use crate::base::{Bits, Env, Exit, InputError, Signal, Time, User};
+pub use super::syntax::escapes::quote;
+pub use super::syntax::is_name;
+use super::world::World;
+use crate::base::{Bits, Env, Exit, Signal, Time, User};
+
+/// A command under way.
+pub type Running<'a, T = u8> = std::pin::Pin<Box<dyn Future<Output = Flow<T>> + 'a>>;
 
 /// A command's status, or the way out that it takes.
 pub type Flow<T = u8> = Result<T, Jump>;
@@ -41,45 +62,17 @@ pub enum Jump {
     Continue(u32),
     Return(u8),
     Exit(u8),
-    /// An expansion has failed, which ends the commands of this line.
+    /// An expansion or assignment has failed, which ends the commands of this line.
     Abandon,
+    /// The same for an error in arithmetic, after which even `set -e` goes on with the next line.
+    Miscalculated,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trap {
     Exit,
-    Error,
     Signal(Signal),
-}
-
-/// `set` and `shopt`.
-#[derive(Clone, Copy, Default)]
-pub struct Options {
-    pub allexport: bool,
-    pub errexit: bool,
-    pub errtrace: bool,
-    pub noglob: bool,
-    pub nounset: bool,
-    pub nullglob: bool,
-    pub pipefail: bool,
-    pub xtrace: bool,
-}
-
-impl Options {
-    /// By its name, or its letter for `set`.
-    pub fn named(&mut self, name: &str) -> Option<&mut bool> {
-        Some(match name {
-            "a" | "allexport" => &mut self.allexport,
-            "e" | "errexit" => &mut self.errexit,
-            "E" | "errtrace" => &mut self.errtrace,
-            "f" | "noglob" => &mut self.noglob,
-            "u" | "nounset" => &mut self.nounset,
-            "x" | "xtrace" => &mut self.xtrace,
-            "nullglob" => &mut self.nullglob,
-            "pipefail" => &mut self.pipefail,
-            _ => return None,
-        })
-    }
+    Error,
 }
 
 /// Where a process runs, and as whom.
@@ -99,15 +92,29 @@ pub struct Source {
     pub offset: Option<usize>,
 }
 
-pub struct Function {
-    body: ast::FunctionBody,
-    source: Source,
+impl Source {
+    /// The start of a file, under its real name if it has one.
+    pub fn file(shell: &Shell, path: &str) -> Self {
+        let path = shell.path(path);
+        let file = shell.world.files.real(&path).unwrap_or_else(|| {
+            let path = Path::new(&path);
+            path.strip_prefix(HOME).unwrap_or(path).to_owned()
+        });
+        Self {
+            place: Place {
+                file: file.into(),
+                line: 1,
+            },
+            offset: Some(0),
+        }
+    }
 }
 
 #[derive(Clone)]
 pub struct Job {
     pub number: usize,
     pub process: Rc<Process>,
+    pub command: Rc<brush_parser::ast::AndOrList>,
 }
 
 #[derive(Clone)]
@@ -136,17 +143,37 @@ pub struct Shell {
     /// The command line of the MPI launcher that this process is part of.
     pub launcher: Option<String>,
     /// `$$`, and when `$SECONDS` was zero.
-    pid: u32,
+    pub pid: u32,
     started: Time,
     depth: u32,
     pub loops: u32,
     /// In a condition, where a failure neither traps nor exits.
     is_testing: bool,
     in_trap: bool,
+    /// While the trap on EXIT runs, the status that it began with.
+    pub exiting_with: Option<u8>,
     /// The status of the last command substitution of the command that is being expanded.
     substituted: Option<u8>,
     /// `$PIPESTATUS`.
     piped: Vec<u8>,
+    /// The functions and sourced files that are running, from the outermost.
+    frames: Vec<Frame>,
+    /// `$_`.
+    last_argument: String,
+    /// `$BASH_COMMAND`, which is kept once a trap has named it.
+    command: Rc<str>,
+    pub keeps_command: bool,
+    pub has_aliases: bool,
+    /// Inside a pipeline or a compound command whose input is redirected, a background command keeps that input.
+    has_own_input: bool,
+    /// The last compound command did not run, as one of its redirections failed.
+    has_failed_redirect: bool,
+    /// How many command substitutions this process is inside.
+    trace_level: usize,
+    /// What `pushd` has left, from the oldest.
+    pub folders: Vec<Rc<str>>,
+    /// How far `getopts` has come in a cluster such as `-abc`.
+    pub option_letters_read: usize,
 }
 
 impl Shell {
@@ -184,8 +211,19 @@ impl Shell {
             loops: 0,
             is_testing: false,
             in_trap: false,
+            exiting_with: None,
             substituted: None,
             piped: Vec::new(),
+            frames: Vec::new(),
+            last_argument: String::new(),
+            command: Rc::default(),
+            keeps_command: false,
+            has_aliases: false,
+            has_own_input: false,
+            has_failed_redirect: false,
+            trace_level: 0,
+            folders: Vec::new(),
+            option_letters_read: 0,
             process,
         }
     }
@@ -228,8 +266,12 @@ impl Shell {
                 .map(|(name, function)| (name.clone(), function.clone()))
                 .collect(),
         );
-        (self.seat, self.fds, self.cwd, self.name) = (old.seat, old.fds, old.cwd, old.name);
-        (self.under_srun, self.launcher) = (old.under_srun, old.launcher);
+        self.seat = old.seat;
+        self.fds = old.fds;
+        self.cwd = old.cwd;
+        self.name = old.name;
+        self.under_srun = old.under_srun;
+        self.launcher = old.launcher;
     }
 
     /// A copy of this shell in a child process, which does nothing until it is spawned.
@@ -255,10 +297,11 @@ impl Shell {
             process,
             depth: 0,
             in_trap: false,
+            exiting_with: None,
+            jobs: Rc::default(),
             reaped: Rc::default(),
             ..self.clone()
         };
-        child.jobs = Rc::default();
         child
             .traps
             .retain(|trap, _| *trap == Trap::Error && self.options.errtrace);
@@ -266,7 +309,8 @@ impl Shell {
     }
 
     pub fn spawn(mut self, body: impl AsyncFnOnce(&mut Self) -> Flow + 'static) -> Rc<Process> {
-        let (world, process) = (self.world.clone(), self.process.clone());
+        let world = self.world.clone();
+        let process = self.process.clone();
         world.start(&process, async move { self.live(body).await }.boxed_local());
         process
     }
@@ -281,13 +325,9 @@ impl Shell {
         let mut exit = doom
             .or(async { Exit::Code(status_of(body(self).await)) })
             .await;
-        process.lingers.set(false);
-        if let Some(text) = self.traps.remove(&Trap::Exit) {
-            (self.status, self.depth, self.in_trap, self.is_testing) =
-                (exit.shell_status(), 0, true, false);
-            if let (Err(Jump::Exit(status)), Exit::Code(_)) = (self.evaluate(&text).await, exit) {
-                exit = Exit::Code(status);
-            }
+        let status = self.run_exit_trap(exit.shell_status()).await;
+        if matches!(exit, Exit::Code(_)) {
+            exit = Exit::Code(status);
         }
         if self.guess.is_some() {
             process.guess.replace(self.guess.take());
@@ -302,90 +342,6 @@ impl Shell {
         exit.shell_status()
     }
 
-    pub fn fd(&self, number: i32) -> Fd {
-        self.fds.get(&number).cloned().unwrap_or_default()
-    }
-
-    pub fn write_to(&self, fd: &Fd, text: &str) {
-        self.world
-            .written
-            .set(self.world.written.get() + text.len());
-        if self.world.written.get() > limits::WRITTEN {
-            let _ = self.give_up::<()>(&format!(
-                "more than the limit of {} MiB was written",
-                limits::WRITTEN >> 20
-            ));
-        }
-        if self.process.exit().is_none() && !text.is_empty() && !fd.write(text) {
-            self.world.signal(&self.process, Signal::PIPE);
-        }
-    }
-
-    pub fn write(&self, text: &str) {
-        self.write_to(&self.fd(1), text);
-    }
-
-    pub fn print(&self, line: &str) {
-        self.write(&format!("{line}\n"));
-    }
-
-    pub fn error(&self, line: &str) {
-        self.write_to(&self.fd(2), &format!("{line}\n"));
-    }
-
-    /// An error in the shell's own name.
-    pub fn complain(&self, message: &str) {
-        self.error(&format!(
-            "{}: line {}: {message}",
-            self.name, self.source.place.line
-        ));
-    }
-
-    /// Reads on behalf of a tool, whose own output then rests on whatever its input does.
-    pub async fn read(&mut self, fd: &Fd, delimiter: Option<char>) -> String {
-        let text = fd.read_until(delimiter).await;
-        if let Some(program) = fd.guess() {
-            self.fd(1).lacks_output_of(&program);
-            self.guess = Some(program);
-        }
-        text
-    }
-
-    /// The next line without its newline, or `None` at the end.
-    pub async fn read_line(&mut self, fd: &Fd) -> Option<String> {
-        let line = self.read(fd, Some('\n')).await;
-        (!line.is_empty()).then(|| line.trim_end_matches('\n').to_owned())
-    }
-
-    pub fn warn(&self, message: &str) {
-        self.world
-            .warn(&self.process.link, &self.source.place, message);
-    }
-
-    /// For what the shell cannot follow exactly. The run then has no verdict.
-    pub fn doubt(&self, what: &str, remedy: &str) {
-        self.world
-            .doubt(&self.process.link, &self.source.place, what, remedy);
-    }
-
-    pub fn warn_of_output(&self, guess: Guess) {
-        if let Some(program) = guess {
-            self.warn(&format!(
-                "the output of `{program}` is unknown, and is assumed to be empty"
-            ));
-        }
-    }
-
-    /// Called where the flow turns on the last status.
-    fn warn_of_status(&mut self) {
-        if let Some(program) = self.guess.take() {
-            let status = self.status;
-            self.warn(&format!(
-                "this depends on `{program}`, which is not run: status {status} is assumed"
-            ));
-        }
-    }
-
     /// A timeline knows all its files, but a job's may exist on the real cluster.
     pub fn is_in_job(&self) -> bool {
         self.process.family.step.is_some()
@@ -396,34 +352,12 @@ impl Shell {
         let looks = &self.process.family.looks;
         looks.set(looks.get() + 1);
     }
-
-    /// Ends the whole run as bad input.
-    pub fn give_up<T>(&self, cause: &str) -> Flow<T> {
-        self.world
-            .give_up(&self.source.place, InputError::new(cause));
-        Err(Jump::Exit(2))
-    }
-
-    pub fn bounded(&self, length: usize) -> Flow<()> {
-        if length > limits::WORD {
-            return self.give_up(&format!(
-                "a value has grown past the limit of {} MiB",
-                limits::WORD >> 20
-            ));
-        }
-        Ok(())
-    }
 }
 
 pub fn status_of(flow: Flow) -> u8 {
     match flow {
         Ok(status) | Err(Jump::Exit(status) | Jump::Return(status)) => status,
-        Err(Jump::Abandon) => 1,
+        Err(Jump::Abandon | Jump::Miscalculated) => 1,
         Err(Jump::Break(_) | Jump::Continue(_)) => 0,
     }
-}
-
-/// The variable through which bash exports a function.
-pub fn function_variable(name: &str) -> String {
-    format!("BASH_FUNC_{name}%%")
 }

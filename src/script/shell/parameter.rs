@@ -1,26 +1,26 @@
 //! `$name`, and all the forms of `${name...}`.
 
-use brush_parser::word::{
-    Parameter, ParameterExpr as Expr, ParameterTestType, ParameterTransformOp as Transform,
-    SpecialParameter as Special, SubstringMatchKind as Reach,
+use super::expand::Tildes;
+use super::fields::{Kind, Piece, joined};
+use super::value::Value;
+use super::{Flow, Jump, Shell};
+use crate::script::syntax::escapes::{ansi_c_quoted, single_quoted};
+use crate::script::syntax::is_name;
+use crate::script::syntax::parameter::{
+    Fallback, Missing, Operation, Parameter, Reach, Spread, Target, Transform,
 };
-
-use super::expand::{Kind, Piece};
-use super::pattern::Pattern;
-use super::{Flow, Jump, Shell, Value};
-use crate::script::builtins::unescape;
+use crate::script::syntax::word::Quoting;
 
 /// What a parameter holds.
 enum Held {
     Nothing,
     One(String),
-    /// The flag says that quotes join them, as for `"$*"`.
-    Many(Vec<String>, bool),
+    Many(Vec<String>, Spread),
 }
 
 impl Held {
-    fn is_missing(&self, test: &ParameterTestType) -> bool {
-        let or_empty = matches!(test, ParameterTestType::UnsetOrNull);
+    fn is(&self, missing: Missing) -> bool {
+        let or_empty = missing == Missing::UnsetOrEmpty;
         match self {
             Self::Nothing => true,
             Self::One(text) => or_empty && text.is_empty(),
@@ -28,516 +28,364 @@ impl Held {
         }
     }
 
-    fn map(self, change: impl Fn(&str) -> String) -> Self {
-        match self {
+    fn map(self, change: impl Fn(&str) -> Flow<String>) -> Flow<Self> {
+        Ok(match self {
             Self::Nothing => Self::Nothing,
-            Self::One(text) => Self::One(change(&text)),
-            Self::Many(items, joins) => {
-                Self::Many(items.iter().map(|item| change(item)).collect(), joins)
+            Self::One(text) => Self::One(change(&text)?),
+            Self::Many(items, spread) => {
+                let items = items.iter().map(|item| change(item));
+                Self::Many(items.collect::<Flow<_>>()?, spread)
             }
-        }
+        })
     }
 }
 
 impl Shell {
+    /// `kind` is `Quoted` or `Loose`.
     pub(super) async fn expand_parameter(
         &mut self,
-        expression: &Expr,
-        is_quoted: bool,
+        parameter: &Parameter,
+        kind: Kind,
         out: &mut Vec<Piece>,
     ) -> Flow<()> {
-        let held = match expression {
-            Expr::UseDefaultValues {
-                parameter,
-                indirect,
-                test_type,
-                default_value,
-            } => {
-                let held = self.fetch(parameter, *indirect).await?;
-                if held.is_missing(test_type) {
-                    return self.expand_operand(default_value, is_quoted, out).await;
-                }
-                held
+        let indirect;
+        let mut target = &parameter.target;
+        if parameter.is_indirect {
+            if let Some(variable) = self.vars.get_itself(&target.name)
+                && variable.reference
+            {
+                out.push(Piece::new(kind, self.vars.target(&target.name)));
+                return Ok(());
             }
-            Expr::UseAlternativeValue {
-                parameter,
-                indirect,
-                test_type,
-                alternative_value,
-            } => {
-                let held = self.fetch(parameter, *indirect).await?;
-                if !held.is_missing(test_type) {
-                    return self.expand_operand(alternative_value, is_quoted, out).await;
-                }
-                held
-            }
-            Expr::AssignDefaultValues {
-                parameter,
-                indirect,
-                test_type,
-                default_value,
-            } => {
-                if let (true, Parameter::Named(name)) = (
-                    self.fetch(parameter, *indirect)
-                        .await?
-                        .is_missing(test_type),
-                    parameter,
-                ) {
-                    let text = self
-                        .expand_text(default_value.as_deref().unwrap_or_default())
-                        .await?;
-                    self.assign(name, None, text, false)?;
-                }
-                self.fetch(parameter, *indirect).await?
-            }
-            Expr::IndicateErrorIfNullOrUnset {
-                parameter,
-                indirect,
-                test_type,
-                error_message,
-            } => {
-                let held = self.fetch(parameter, *indirect).await?;
-                if held.is_missing(test_type) {
-                    let message = self
-                        .expand_text(
-                            error_message
-                                .as_deref()
-                                .unwrap_or("parameter null or not set"),
-                        )
-                        .await?;
-                    return self.fail_on(parameter, &message);
-                }
-                held
-            }
-            other => Box::pin(self.derive(other)).await?,
-        };
-        match held {
-            Held::Nothing => out.push(Piece::substituted(String::new(), is_quoted)),
-            Held::One(text) => out.push(Piece::substituted(text, is_quoted)),
-            Held::Many(items, true) if is_quoted => {
-                let separator: String = self.separators().chars().take(1).collect();
-                out.push(Piece::new(Kind::Quoted, items.join(&separator)));
-            }
-            Held::Many(items, _) => {
-                let with_gap = |item| {
-                    [
-                        Piece::new(Kind::Gap, " "),
-                        Piece::substituted(item, is_quoted),
-                    ]
-                };
-                out.extend(items.into_iter().flat_map(with_gap).skip(1));
-            }
+            indirect = Box::pin(self.named_by(target)).await?;
+            target = &indirect;
         }
+        let held = match &parameter.operation {
+            Operation::Value => self.require(target).await?,
+            Operation::Fallback(fallback, missing, word) => {
+                let held = self.fetch(target).await?;
+                if held.is(*missing) != (*fallback == Fallback::Alternative) {
+                    return Box::pin(self.fall_back(target, *fallback, word, kind, out)).await;
+                }
+                held
+            }
+            operation => Box::pin(self.derive(target, operation)).await?,
+        };
+        self.push_held(held, kind, out);
         Ok(())
     }
 
-    /// The word in `${name:-word}`.
-    async fn expand_operand(
+    fn push_held(&self, held: Held, kind: Kind, out: &mut Vec<Piece>) {
+        let (items, spread) = match held {
+            Held::Nothing => return out.push(Piece::new(kind, "")),
+            Held::One(text) => return out.push(Piece::new(kind, text)),
+            Held::Many(items, spread) => (items, spread),
+        };
+        let joint: String = match spread {
+            Spread::Apart => " ".into(),
+            Spread::Joined => self.separators().chars().take(1).collect(),
+        };
+        let gap = match (kind, spread) {
+            (Kind::Quoted, Spread::Joined) => {
+                return out.push(Piece::new(kind, items.join(&joint)));
+            }
+            (Kind::Quoted, Spread::Apart) => Kind::Gap,
+            _ => Kind::LooseGap,
+        };
+        for (index, item) in items.into_iter().enumerate() {
+            if index > 0 {
+                out.push(Piece::new(gap, &joint));
+            }
+            out.push(Piece::new(kind, item));
+        }
+    }
+
+    /// What `${!target}` stands for.
+    async fn named_by(&mut self, target: &Target) -> Flow<Target> {
+        let name = &target.name;
+        match self.fetch(target).await? {
+            Held::One(text) => match Target::parse(&text) {
+                Some(named) => Ok(named),
+                None => self.abandon(&format!("{text}: invalid variable name")),
+            },
+            Held::Nothing if is_name(name) && self.vars.get(name).is_none() => {
+                self.assume_unset(name);
+                self.abandon(&format!("{name}: invalid indirect expansion"))
+            }
+            _ => {
+                self.unsupported(&format!("`${{!{name}}}` with no single name in it"));
+                Ok(target.clone())
+            }
+        }
+    }
+
+    /// Uses the word of `${name:-word}` or one of its relatives.
+    async fn fall_back(
         &mut self,
-        word: &Option<String>,
-        is_quoted: bool,
+        target: &Target,
+        fallback: Fallback,
+        word: &str,
+        kind: Kind,
         out: &mut Vec<Piece>,
     ) -> Flow<()> {
-        let (first, word) = (out.len(), word.as_deref().unwrap_or_default());
-        out.push(Piece::substituted(String::new(), is_quoted));
-        let word = if !is_quoted && word.starts_with("~/") {
-            word.replacen('~', "${HOME}", 1)
-        } else {
-            word.to_owned()
+        let quoting = match kind {
+            Kind::Quoted => Quoting::Operand,
+            _ => Quoting::Unquoted,
         };
-        self.expand_into(&word, is_quoted, false, out).await?;
-        out[first..]
-            .iter_mut()
-            .filter(|piece| piece.kind == Kind::Bare)
-            .for_each(|piece| piece.kind = Kind::Loose);
+        let mut pieces = vec![Piece::new(kind, "")];
+        self.expand_into(word, quoting, Tildes::AtStart, &mut pieces)
+            .await?;
+        match fallback {
+            Fallback::Use | Fallback::Alternative => {
+                for mut piece in pieces {
+                    if piece.kind == Kind::Bare {
+                        piece.kind = Kind::Loose;
+                    }
+                    out.push(piece);
+                }
+            }
+            Fallback::Assign if !is_name(&target.name) || target.spread().is_some() => {
+                return self.abandon(&format!("${}: cannot assign in this way", target.name));
+            }
+            Fallback::Assign => {
+                let key = self.key_of(target).await?;
+                self.assign(&target.name, key.as_deref(), joined(pieces))?;
+                let text = self.element(&target.name, key.as_deref().unwrap_or("0"));
+                out.push(Piece::new(kind, text.unwrap_or_default()));
+            }
+            Fallback::Fail => {
+                if is_name(&target.name) {
+                    self.assume_unset(&target.name);
+                }
+                return match word {
+                    "" => self.fail_on(target, "parameter null or not set"),
+                    _ => self.fail_on(target, &joined(pieces)),
+                };
+            }
+        }
         Ok(())
     }
 
     /// The forms that work something out from a value.
-    async fn derive(&mut self, expression: &Expr) -> Flow<Held> {
-        Ok(match expression {
-            Expr::Parameter {
-                parameter,
-                indirect,
-            } => self.require(parameter, *indirect).await?,
-            Expr::ParameterLength {
-                parameter: Parameter::NamedWithAllIndices { name, .. },
-                ..
-            } if name != "PIPESTATUS" => Held::One(
-                self.vars
-                    .get(name)
-                    .map_or(0, |variable| variable.value.len())
-                    .to_string(),
-            ),
-            Expr::ParameterLength {
-                parameter,
-                indirect,
-            } => Held::One(match self.require(parameter, *indirect).await? {
-                Held::Nothing => "0".into(),
-                Held::One(text) => text.chars().count().to_string(),
-                Held::Many(items, _) => items.len().to_string(),
-            }),
-            Expr::RemoveSmallestPrefixPattern {
-                parameter,
-                indirect,
-                pattern,
+    async fn derive(&mut self, target: &Target, operation: &Operation) -> Flow<Held> {
+        let name = &target.name;
+        match operation {
+            Operation::Names(spread) => {
+                let set = self.vars.iter().filter(|(known, variable)| {
+                    known.starts_with(name) && !matches!(variable.value, Value::Unset)
+                });
+                let names = set.map(|(known, _)| known.to_owned());
+                return Ok(Held::Many(names.collect(), *spread));
             }
-            | Expr::RemoveLargestPrefixPattern {
-                parameter,
-                indirect,
-                pattern,
+            Operation::Keys => {
+                let keys = self.entries(name).into_iter().map(|(key, _)| key);
+                let spread = target.spread().unwrap_or(Spread::Apart);
+                return Ok(Held::Many(keys.collect(), spread));
             }
-            | Expr::RemoveSmallestSuffixPattern {
-                parameter,
-                indirect,
-                pattern,
+            Operation::Length if target.subscript.is_some() && target.spread().is_some() => {
+                let is_array = |value: &Value| !matches!(value, Value::Unset | Value::Text(_));
+                if self.options.nounset && !self.with_value(name, is_array) {
+                    self.unsupported("the length of what is not an array, under `set -u`,");
+                }
+                return Ok(Held::One(self.with_value(name, Value::len).to_string()));
             }
-            | Expr::RemoveLargestSuffixPattern {
-                parameter,
-                indirect,
-                pattern,
-            } => {
-                let pattern = self
-                    .expand_pattern(pattern.as_deref().unwrap_or_default())
-                    .await?;
-                self.require(parameter, *indirect)
-                    .await?
-                    .map(|text| trim(expression, &pattern, text).to_owned())
+            _ => {}
+        }
+        let held = self.require(target).await?;
+        match (operation, held) {
+            (Operation::Length, Held::Nothing) => Ok(Held::One("0".into())),
+            (Operation::Length, Held::Many(items, _)) => Ok(Held::One(items.len().to_string())),
+            (Operation::Length, Held::One(text)) => {
+                self.check_characters(&text);
+                Ok(Held::One(text.chars().count().to_string()))
             }
-            Expr::ReplaceSubstring {
-                parameter,
-                indirect,
-                pattern,
-                replacement,
-                match_kind,
-            } => {
-                let pattern = self.expand_pattern(pattern).await?;
-                let replacement = self
-                    .expand_text(replacement.as_deref().unwrap_or_default())
-                    .await?;
-                self.require(parameter, *indirect)
-                    .await?
-                    .map(|text| replace(text, &pattern, &replacement, match_kind))
+            (_, Held::Nothing) => Ok(Held::Nothing),
+            (Operation::Trim(trim, pattern), held) => {
+                let pattern = self.expand_pattern(pattern, self.extglob()).await?;
+                held.map(|text| {
+                    let affix = self.matched(self.find_affix(&pattern, text, *trim));
+                    let mut text = text.to_owned();
+                    text.replace_range(affix.unwrap_or_default(), "");
+                    Ok(text)
+                })
             }
-            Expr::Substring {
-                parameter,
-                indirect,
-                offset,
-                length,
-            } => {
-                let offset = self.calculate(&offset.value).await?;
+            (Operation::Replace(reach, pattern, word), held) => {
+                self.replace(held, *reach, pattern, word).await
+            }
+            (Operation::Slice(offset, length), held) => {
+                let offset = self.calculate(offset).await?;
                 let length = match length {
-                    Some(length) => Some(self.calculate(&length.value).await?),
+                    Some(length) => Some(self.calculate(length).await?),
                     None => None,
                 };
-                match self.require(parameter, *indirect).await? {
-                    Held::Nothing => Held::Nothing,
-                    Held::One(text) => Held::One(
-                        slice(text.chars().collect(), offset, length)
-                            .into_iter()
-                            .collect(),
-                    ),
-                    Held::Many(items, joins) => {
-                        let zeroth = matches!(parameter, Parameter::Special(_))
-                            .then(|| self.name.to_string());
-                        Held::Many(
-                            slice(zeroth.into_iter().chain(items).collect(), offset, length),
-                            joins,
-                        )
-                    }
-                }
+                self.slice(target, held, offset, length)
             }
-            Expr::UppercasePattern {
-                parameter,
-                indirect,
-                ..
+            (Operation::Transform(transform), held) => {
+                held.map(|text| Ok(self.transform(*transform, text)))
             }
-            | Expr::LowercasePattern {
-                parameter,
-                indirect,
-                ..
+            (_, held) => {
+                self.unsupported(&format!("this form of `${{{name}...}}`"));
+                Ok(held)
             }
-            | Expr::UppercaseFirstChar {
-                parameter,
-                indirect,
-                ..
+        }
+    }
+
+    async fn replace(&mut self, held: Held, reach: Reach, pattern: &str, word: &str) -> Flow<Held> {
+        let pattern = self.expand_pattern(pattern, self.extglob()).await?;
+        let pieces = self.expand_word(word, Tildes::AtStart).await?;
+        let is_special = |piece: &Piece| {
+            piece.kind != Kind::Quoted && (piece.text.contains('&') || piece.text.contains("\\\\"))
+        };
+        if pieces.iter().any(is_special) {
+            self.doubt(
+                "`&` or `\\\\` in the replacement of a `${.../...}` changed its meaning in bash 5.2",
+                "put the replacement in quotes",
+            );
+        }
+        let replacement = joined(pieces);
+        held.map(|text| {
+            let mut done = String::new();
+            let mut copied = 0;
+            for found in self.matched(self.find_replaced(&pattern, text, reach)) {
+                done.extend([&text[copied..found.start], &replacement]);
+                copied = found.end;
+                self.bounded(done.len())?;
             }
-            | Expr::LowercaseFirstChar {
-                parameter,
-                indirect,
-                ..
-            }
-            | Expr::Transform {
-                parameter,
-                indirect,
-                ..
-            } => self
-                .require(parameter, *indirect)
-                .await?
-                .map(|text| transform(expression, text)),
-            Expr::VariableNames {
-                prefix,
-                concatenate,
-            } => {
-                let names = self
-                    .vars
-                    .iter()
-                    .map(|(name, _)| name.to_owned())
-                    .filter(|name| name.starts_with(prefix));
-                Held::Many(names.collect(), *concatenate)
-            }
-            Expr::MemberKeys {
-                variable_name,
-                concatenate,
-            } => {
-                let entries = self
-                    .vars
-                    .get(variable_name)
-                    .map(|variable| variable.value.entries())
-                    .unwrap_or_default();
-                Held::Many(
-                    entries.into_iter().map(|(key, _)| key).collect(),
-                    *concatenate,
-                )
-            }
-            _ => Held::Nothing,
+            Ok(done + &text[copied..])
         })
     }
 
-    fn fail_on<T>(&self, parameter: &Parameter, message: &str) -> Flow<T> {
-        let name = parameter.to_string();
-        let name = name
-            .strip_prefix("${")
-            .and_then(|name| name.strip_suffix('}'))
-            .unwrap_or(&name);
-        self.complain(&format!("{name}: {message}"));
+    /// A negative offset counts from the end, and so does a negative length of text.
+    fn slice(&self, target: &Target, held: Held, offset: i64, length: Option<i64>) -> Flow<Held> {
+        let name = &target.name;
+        let is_scalar = |value: &Value| matches!(value, Value::Text(_));
+        let (items, spread): (Vec<(i64, String)>, _) = match held {
+            Held::Nothing => return Ok(Held::Nothing),
+            Held::One(text) => {
+                self.check_characters(&text);
+                ((0..).zip(text.chars().map(String::from)).collect(), None)
+            }
+            Held::Many(items, spread) if target.subscript.is_none() => {
+                let all = [self.name.to_string()].into_iter().chain(items);
+                ((0..).zip(all).collect(), Some(spread))
+            }
+            Held::Many(_, spread) => {
+                if self.vars.is_associative(name) || self.with_value(name, is_scalar) {
+                    self.unsupported("a slice of what is not an indexed array");
+                }
+                let entries = self.entries(name).into_iter();
+                let indexed = entries.map(|(key, text)| (key.parse().unwrap_or(0), text));
+                (indexed.collect(), Some(spread))
+            }
+        };
+        let end = items.last().map_or(0, |(last, _)| last.saturating_add(1));
+        let start = if offset < 0 {
+            end.saturating_add(offset)
+        } else {
+            offset
+        };
+        let last_start = end - i64::from(spread.is_some() && target.subscript.is_some());
+        let count = match length {
+            _ if !(0..=last_start).contains(&start) => 0,
+            None => i64::MAX,
+            Some(length @ 0..) => length,
+            Some(back) if spread.is_none() && end + back >= start => end + back - start,
+            Some(back) => {
+                self.complain(&format!("{back}: substring expression < 0"));
+                return Err(Jump::Miscalculated);
+            }
+        };
+        let from_start = items.into_iter().filter(|(index, _)| *index >= start);
+        let taken = from_start.take(count as usize).map(|(_, text)| text);
+        Ok(match spread {
+            Some(spread) => Held::Many(taken.collect(), spread),
+            None => Held::One(taken.collect()),
+        })
+    }
+
+    fn transform(&self, transform: Transform, text: &str) -> String {
+        if !text.is_ascii() {
+            self.unsupported("changing the case or the quoting of text outside ASCII");
+        }
+        let (first, rest) = text.split_at(text.ceil_char_boundary(1));
+        match transform {
+            Transform::Upper => text.to_uppercase(),
+            Transform::Lower => text.to_lowercase(),
+            Transform::UpperFirst => first.to_uppercase() + rest,
+            Transform::LowerFirst => first.to_lowercase() + rest,
+            Transform::Quote => ansi_c_quoted(text).unwrap_or_else(|| single_quoted(text)),
+        }
+    }
+
+    fn fail_on<T>(&self, target: &Target, message: &str) -> Flow<T> {
+        let name = &target.name;
+        match &target.subscript {
+            Some(subscript) => self.complain(&format!("{name}[{subscript}]: {message}")),
+            None => self.complain(&format!("{name}: {message}")),
+        }
         if self.is_in_job() && !name.starts_with("SLURM") {
-            self.warn(&format!("`{name}` is assumed to be unset, which ends the script; a login or module may set it"));
+            self.warn(&format!(
+                "`{name}` is assumed to be unset, which ends the script; a login or module may set it"
+            ));
         }
         Err(Jump::Exit(1))
     }
 
-    fn may_be_set_elsewhere(&self, parameter: &Parameter) -> bool {
-        let is_of_site =
-            |name: &str| !name.contains(char::is_lowercase) && !name.starts_with("SLURM");
-        self.process.family.lacks_variables.get()
-            && matches!(parameter, Parameter::Named(name) if is_of_site(name))
+    fn may_be_set_elsewhere(&self, name: &str) -> bool {
+        let is_of_site = !name.contains(char::is_lowercase) && !name.starts_with("SLURM");
+        is_name(name) && is_of_site && self.process.family.lacks_variables.get()
     }
 
-    async fn require(&mut self, parameter: &Parameter, indirect: bool) -> Flow<Held> {
-        match self.fetch(parameter, indirect).await? {
-            Held::Nothing if self.options.nounset && self.may_be_set_elsewhere(parameter) => {
-                self.warn(&format!(
-                    "`{parameter}` is assumed to be set by a module or file that was loaded, and to be empty"
-                ));
-                Ok(Held::Nothing)
-            }
-            Held::Nothing if self.options.nounset => self.fail_on(parameter, "unbound variable"),
-            held => Ok(held),
-        }
-    }
-
-    async fn fetch(&mut self, parameter: &Parameter, indirect: bool) -> Flow<Held> {
-        let held = self.fetch_directly(parameter).await?;
-        let (true, Held::One(name)) = (indirect, &held) else {
+    /// Fetches a parameter that `set -u` wants to be set.
+    async fn require(&mut self, target: &Target) -> Flow<Held> {
+        let held = self.fetch(target).await?;
+        let name = &target.name;
+        if !matches!(held, Held::Nothing) {
             return Ok(held);
-        };
-        let target = match (
-            name.parse(),
-            name.strip_suffix(']').and_then(|name| name.split_once('[')),
-        ) {
-            (Ok(position @ 1..), _) => Parameter::Positional(position),
-            (_, Some((name, all @ ("@" | "*")))) => Parameter::NamedWithAllIndices {
-                name: name.into(),
-                concatenate: all == "*",
-            },
-            (_, Some((name, index))) => Parameter::NamedWithIndex {
-                name: name.into(),
-                index: index.into(),
-            },
-            _ => Parameter::Named(name.clone()),
-        };
-        self.fetch_directly(&target).await
+        }
+        if is_name(name) && target.subscript.is_none() {
+            self.assume_unset(name);
+        }
+        if !self.options.nounset {
+            return Ok(held);
+        }
+        if target.subscript.is_some() || !self.may_be_set_elsewhere(name) {
+            return self.fail_on(target, "unbound variable");
+        }
+        self.warn(&format!(
+            "`${{{name}}}` is assumed to be set by a module or file that was loaded, and to be empty"
+        ));
+        Ok(held)
     }
 
-    async fn fetch_directly(&mut self, parameter: &Parameter) -> Flow<Held> {
-        let text = match parameter {
-            Parameter::Positional(position) => self.args.get(*position as usize - 1).cloned(),
-            Parameter::Special(Special::AllPositionalParameters { concatenate }) => {
-                return Ok(Held::Many(self.args.to_vec(), *concatenate));
+    async fn fetch(&mut self, target: &Target) -> Flow<Held> {
+        let text = match (target.spread(), &target.subscript) {
+            (Some(spread), None) => return Ok(Held::Many(self.args.to_vec(), spread)),
+            (Some(spread), Some(_)) => {
+                let values = self.entries(&target.name).into_iter().map(|(_, text)| text);
+                return Ok(Held::Many(values.collect(), spread));
             }
-            Parameter::Special(special) => self.special(special),
-            Parameter::Named(name) => self.element(name, "0"),
-            Parameter::NamedWithIndex { name, index } => {
-                let key = Box::pin(self.expand_key(name, index)).await?;
-                self.element(name, &key)
-            }
-            Parameter::NamedWithAllIndices { name, concatenate } => {
-                let entries = self.with_value(name, Value::entries);
-                return Ok(Held::Many(
-                    entries.into_iter().map(|(_, text)| text).collect(),
-                    *concatenate,
-                ));
+            (None, None) => self.parameter(&target.name),
+            (None, Some(subscript)) => {
+                let key = Box::pin(self.expand_key(&target.name, subscript)).await?;
+                self.element(&target.name, &key)
             }
         };
         Ok(text.map_or(Held::Nothing, Held::One))
     }
 
-    fn special(&mut self, special: &Special) -> Option<String> {
-        Some(match special {
-            Special::LastExitStatus => {
-                self.warn_of_status();
-                self.status.to_string()
-            }
-            Special::CurrentOptionFlags => {
-                let options = self.options;
-                let flags = [
-                    ('e', options.errexit),
-                    ('h', true),
-                    ('u', options.nounset),
-                    ('x', options.xtrace),
-                    ('B', true),
-                ];
-                flags
-                    .into_iter()
-                    .filter_map(|(letter, is_set)| is_set.then_some(letter))
-                    .collect()
-            }
-            Special::PositionalParameterCount => self.args.len().to_string(),
-            Special::ProcessId => self.pid.to_string(),
-            Special::LastBackgroundProcessId => self.last_job?.to_string(),
-            _ => self.name.to_string(),
+    fn entries(&self, name: &str) -> Vec<(String, String)> {
+        let entries = self.with_value(name, Value::entries);
+        if entries.len() > Value::ORDERED_KEYS && self.vars.is_associative(name) {
+            self.unsupported("the order of so large an associative array");
+        }
+        entries
+    }
+
+    pub async fn key_of(&mut self, target: &Target) -> Flow<Option<String>> {
+        Ok(match &target.subscript {
+            Some(subscript) => Some(self.expand_key(&target.name, subscript).await?),
+            None => None,
         })
     }
-
-    pub fn element(&self, name: &str, key: &str) -> Option<String> {
-        self.with_value(name, |value| value.element(key).map(str::to_owned))
-    }
-
-    /// Looks at a variable, or at one of those that the shell keeps itself.
-    fn with_value<T>(&self, name: &str, look: impl FnOnce(&Value) -> T) -> T {
-        if let Some(variable) = self
-            .vars
-            .get(name)
-            .filter(|_| name != "HOSTNAME" && name != "RANDOM")
-        {
-            return look(&variable.value);
-        }
-        if ["SECONDS", "EPOCHSECONDS"].contains(&name) {
-            self.look();
-        }
-        let text = match name {
-            "PIPESTATUS" => return look(&Value::list(self.piped.iter().map(u8::to_string))),
-            "SECONDS" => self.now().secs_since(self.started).to_string(),
-            "EPOCHSECONDS" => self.process.link.calendar().unix(self.now()).to_string(),
-            "RANDOM" => (self.world.random(&self.process.link) % 32768).to_string(),
-            "LINENO" => self.source.place.line.to_string(),
-            "HOSTNAME" => self.seat.hostname.clone(),
-            "UID" | "EUID" => self.seat.user.uid.to_string(),
-            "BASHPID" => self.process.pid.to_string(),
-            "PPID" => self.process.parent.to_string(),
-            "BASH_SOURCE" => self.name.to_string(),
-            "BASH_VERSION" => "5.2.0(1)-release".into(),
-            "IFS" => self.separators().into(),
-            _ => return look(&Value::Unset),
-        };
-        look(&Value::Text(text))
-    }
-}
-
-fn trim<'a>(expression: &Expr, pattern: &Pattern, text: &'a str) -> &'a str {
-    match expression {
-        Expr::RemoveSmallestPrefixPattern { .. } => {
-            &text[pattern.prefix(text, false).unwrap_or(0)..]
-        }
-        Expr::RemoveLargestPrefixPattern { .. } => &text[pattern.prefix(text, true).unwrap_or(0)..],
-        Expr::RemoveSmallestSuffixPattern { .. } => {
-            &text[..pattern.suffix(text, false).unwrap_or(text.len())]
-        }
-        _ => &text[..pattern.suffix(text, true).unwrap_or(text.len())],
-    }
-}
-
-fn replace(text: &str, pattern: &Pattern, replacement: &str, reach: &Reach) -> String {
-    let anchored = match reach {
-        Reach::Prefix => pattern
-            .prefix(text, true)
-            .map(|end| format!("{replacement}{}", &text[end..])),
-        Reach::Suffix => pattern
-            .suffix(text, true)
-            .map(|start| format!("{}{replacement}", &text[..start])),
-        _ => return replace_within(text, pattern, replacement, matches!(reach, Reach::Anywhere)),
-    };
-    anchored.unwrap_or_else(|| text.to_owned())
-}
-
-fn replace_within(text: &str, pattern: &Pattern, replacement: &str, all: bool) -> String {
-    let (mut done, mut rest) = (String::new(), text);
-    while let Some(c) = rest
-        .chars()
-        .next()
-        .filter(|_| done.len() <= crate::script::limits::WORD)
-    {
-        let length = pattern.prefix(rest, true).filter(|length| *length > 0);
-        done += if length.is_some() {
-            replacement
-        } else {
-            &rest[..c.len_utf8()]
-        };
-        rest = &rest[length.unwrap_or(c.len_utf8())..];
-        if length.is_some() && !all {
-            break;
-        }
-    }
-    done + rest
-}
-
-fn transform(expression: &Expr, text: &str) -> String {
-    let (first, rest) = text.split_at(text.chars().next().map_or(0, char::len_utf8));
-    match expression {
-        Expr::UppercasePattern { .. }
-        | Expr::Transform {
-            op: Transform::ToUpperCase,
-            ..
-        } => text.to_uppercase(),
-        Expr::LowercasePattern { .. }
-        | Expr::Transform {
-            op: Transform::ToLowerCase,
-            ..
-        } => text.to_lowercase(),
-        Expr::UppercaseFirstChar { .. }
-        | Expr::Transform {
-            op: Transform::CapitalizeInitial,
-            ..
-        } => first.to_uppercase() + rest,
-        Expr::LowercaseFirstChar { .. } => first.to_lowercase() + rest,
-        Expr::Transform {
-            op: Transform::ExpandEscapeSequences,
-            ..
-        } => unescape(text),
-        _ => format!("'{}'", text.replace('\'', "'\\''")),
-    }
-}
-
-/// Negative numbers count from the end.
-fn slice<T>(items: Vec<T>, offset: i64, length: Option<i64>) -> Vec<T> {
-    let count = items.len() as i64;
-    let start = if offset < 0 {
-        count.saturating_add(offset)
-    } else {
-        offset
-    };
-    let end = length.map_or(count, |length| {
-        if length < 0 { count } else { start }.saturating_add(length)
-    });
-    let taken = if start < 0 {
-        0
-    } else {
-        end.saturating_sub(start).max(0)
-    };
-    items
-        .into_iter()
-        .skip(start.max(0) as usize)
-        .take(taken as usize)
-        .collect()
 }

@@ -4,12 +4,44 @@ use brush_parser::ast::{
     self, IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect,
 };
 
-use super::{Flow, Shell};
+use super::{Flow, Jump, Shell};
 use crate::script::files::Node;
 use crate::script::stream::{Buffer, Fd};
+use crate::script::syntax::word::Quoting;
 
 /// What was open before, for [`Shell::restore`].
 pub type Saved = Vec<(i32, Option<Fd>)>;
+
+/// Why a redirection was not made.
+enum Failure {
+    /// The shell's complaint.
+    Refused(String),
+    Jump(Jump),
+}
+
+impl From<Jump> for Failure {
+    fn from(jump: Jump) -> Self {
+        Self::Jump(jump)
+    }
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self::Refused(message)
+    }
+}
+
+/// Whether a redirection replaces standard input.
+pub(super) fn is_of_input(redirect: &IoRedirect) -> bool {
+    match redirect {
+        IoRedirect::HereString(number, _)
+        | IoRedirect::HereDocument(number, _)
+        | IoRedirect::File(number, Kind::Read | Kind::DuplicateInput, _) => {
+            number.unwrap_or(0) == 0
+        }
+        _ => false,
+    }
+}
 
 impl Shell {
     /// False, after the shell's complaint, if one fails.
@@ -19,13 +51,10 @@ impl Shell {
         saved: &mut Saved,
     ) -> Flow<bool> {
         for redirect in redirects {
-            match Box::pin(self.resolve(redirect)).await? {
-                Ok((numbers, fd)) => saved.extend(
-                    numbers
-                        .into_iter()
-                        .map(|n| (n, self.fds.insert(n, fd.clone()))),
-                ),
-                Err(message) => {
+            match Box::pin(self.make_redirect(redirect, saved)).await {
+                Ok(()) => {}
+                Err(Failure::Jump(jump)) => return Err(jump),
+                Err(Failure::Refused(message)) => {
                     self.complain(&message);
                     return Ok(false);
                 }
@@ -43,127 +72,141 @@ impl Shell {
         }
     }
 
-    /// The descriptors that a redirection sets, and what to.
-    async fn resolve(&mut self, redirect: &IoRedirect) -> Flow<Result<(Vec<i32>, Fd), String>> {
-        let holding = |number: &Option<i32>, text| {
-            Ok((
-                vec![number.unwrap_or(0)],
-                Fd::reading(Buffer::holding(text)),
-            ))
+    async fn make_redirect(
+        &mut self,
+        redirect: &IoRedirect,
+        saved: &mut Saved,
+    ) -> Result<(), Failure> {
+        let input = |number: &Option<i32>, text| {
+            (vec![number.unwrap_or(0)], Fd::reading(Buffer::pipe(text)))
         };
-        Ok(match redirect {
+        let (numbers, fd) = match redirect {
             IoRedirect::HereString(number, word) => {
-                holding(number, self.expand_text(&word.value).await? + "\n")
+                input(number, self.expand_text(&word.value).await? + "\n")
             }
             IoRedirect::HereDocument(number, document) if document.requires_expansion => {
-                holding(number, self.expand_document(&document.doc.value).await?)
+                match self
+                    .expand_quoted(&document.doc.value, Quoting::Document)
+                    .await
+                {
+                    Ok(text) => input(number, text),
+                    Err(jump) => {
+                        // Whether the shell goes on depends on whether bash has forked by then.
+                        self.unsupported("an error inside a here-document");
+                        return Err(jump.into());
+                    }
+                }
             }
-            IoRedirect::HereDocument(number, document) => {
-                holding(number, document.doc.value.clone())
-            }
+            IoRedirect::HereDocument(number, document) => input(number, document.doc.value.clone()),
             IoRedirect::OutputAndError(word, append) => {
-                let path = self.expand_text(&word.value).await?;
-                self.open_for_writing(&path, *append)
-                    .map(|fd| (vec![1, 2], fd))
+                let path = self.expand_path(word).await?;
+                let kind = if *append { Kind::Append } else { Kind::Write };
+                (vec![1, 2], self.open_as(&kind, &path)?)
             }
             IoRedirect::File(number, kind, target) => {
                 let reads = matches!(kind, Kind::Read | Kind::ReadAndWrite | Kind::DuplicateInput);
-                let mut numbers = vec![number.unwrap_or(i32::from(!reads))];
+                let number = number.unwrap_or(i32::from(!reads));
                 let fd = match target {
-                    Target::Fd(other) => Ok(self.fd(*other)),
+                    Target::Fd(other) => self.fd(*other),
                     Target::ProcessSubstitution(kind, subshell) => {
-                        Ok(self.substitute_process(kind, subshell)?)
+                        self.substitute_process(kind, subshell)?
                     }
-                    Target::Filename(word) => match self.expand_text(&word.value).await? {
-                        path if reads => self.open_or_assume(&path),
-                        path => self.open_for_writing(&path, matches!(kind, Kind::Append)),
-                    },
-                    Target::Duplicate(word) => match self.expand_text(&word.value).await? {
-                        text if text == "-" => Ok(Fd::Null),
-                        text if text.parse::<i32>().is_ok() => self
-                            .device(&format!("/dev/fd/{text}"))
-                            .ok_or(format!("{text}: Bad file descriptor")),
-                        path => {
-                            numbers.push(2);
-                            self.open_for_writing(&path, false)
-                        }
-                    },
+                    Target::Filename(word) => {
+                        let path = self.expand_path(word).await?;
+                        self.open_as(kind, &path)?
+                    }
+                    Target::Duplicate(word) => {
+                        let other = self.expand_path(word).await?;
+                        return Ok(self.duplicate(number, &other, saved)?);
+                    }
                 };
-                fd.map(|fd| (numbers, fd))
+                (vec![number], fd)
             }
-        })
+        };
+        for number in numbers {
+            saved.push((number, self.fds.insert(number, fd.clone())));
+        }
+        Ok(())
+    }
+
+    async fn expand_path(&mut self, word: &ast::Word) -> Result<String, Failure> {
+        match <[String; 1]>::try_from(self.expand_fields(&word.value).await?) {
+            Ok([path]) => Ok(path),
+            Err(_) => Err(format!("{}: ambiguous redirect", word.value).into()),
+        }
+    }
+
+    fn open_as(&self, kind: &Kind, path: &str) -> Result<Fd, String> {
+        let is_file = || {
+            matches!(
+                self.world.files.look_up(&self.path(path)),
+                Some(Node::File(_))
+            )
+        };
+        match kind {
+            Kind::Write if self.options.noclobber && is_file() => {
+                Err(format!("{path}: cannot overwrite existing file"))
+            }
+            Kind::Write | Kind::Clobber | Kind::DuplicateOutput => self.open_to_replace(path),
+            Kind::Append => self.open_to_append(path),
+            Kind::Read | Kind::DuplicateInput => self.open_or_assume(path),
+            Kind::ReadAndWrite => {
+                self.unsupported("the redirection `<>`");
+                self.open_or_assume(path)
+            }
+        }
+    }
+
+    /// `number>&other`.
+    fn duplicate(&mut self, number: i32, other: &str, saved: &mut Saved) -> Result<(), String> {
+        let fd = match other.parse::<i32>() {
+            Ok(0) => self.fd(0),
+            Ok(open) => self
+                .fds
+                .get(&open)
+                .cloned()
+                .ok_or(format!("{other}: Bad file descriptor"))?,
+            Err(_) if other.ends_with('-') => {
+                if other != "-" || number == 1 {
+                    self.unsupported(&format!("the redirection `{number}>&{other}`"));
+                }
+                saved.push((number, self.fds.remove(&number)));
+                return Ok(());
+            }
+            Err(_) if number == 1 => {
+                let fd = self.open_as(&Kind::Write, other)?;
+                saved.push((2, self.fds.insert(2, fd.clone())));
+                fd
+            }
+            Err(_) => return Err(format!("{other}: ambiguous redirect")),
+        };
+        if matches!((number, &fd), (0, Fd::Write(_)) | (1, Fd::Read(_))) {
+            self.unsupported("using a descriptor against its direction");
+        }
+        saved.push((number, self.fds.insert(number, fd)));
+        Ok(())
     }
 
     /// Starts the command, and gives this side's end of the pipe.
     pub(super) fn substitute_process(
-        &self,
+        &mut self,
         kind: &ast::ProcessSubstitutionKind,
         subshell: &ast::SubshellCommand,
     ) -> Flow<Fd> {
-        let ((reader, writer), mut child, list) = (Fd::pipe(), self.fork()?, subshell.list.clone());
-        let (ours, theirs) = match kind {
-            ast::ProcessSubstitutionKind::Read => (reader, (1, writer)),
-            ast::ProcessSubstitutionKind::Write => (writer, (0, reader)),
+        let (reader, writer) = Fd::pipe();
+        let mut child = self.fork()?;
+        let ours = match kind {
+            ast::ProcessSubstitutionKind::Read => {
+                child.fds.insert(1, writer);
+                reader
+            }
+            ast::ProcessSubstitutionKind::Write => {
+                child.fds.insert(0, reader);
+                writer
+            }
         };
-        child.fds.extend([theirs]);
+        let list = subshell.list.clone();
         child.spawn(async move |child| child.run_last(&list).await);
         Ok(ours)
-    }
-
-    fn device(&self, path: &str) -> Option<Fd> {
-        match path.strip_prefix("/dev/")? {
-            "null" => Some(Fd::Null),
-            "stdin" => Some(self.fd(0)),
-            "stdout" | "tty" => Some(self.fd(1)),
-            "stderr" => Some(self.fd(2)),
-            other => {
-                let number = other.strip_prefix("fd/")?.parse().ok()?;
-                (number < 3 || self.fds.contains_key(&number)).then(|| self.fd(number))
-            }
-        }
-    }
-
-    /// The error names the path, and says what is wrong with it.
-    pub fn open_for_reading(&self, path: &str) -> Result<Fd, String> {
-        self.look();
-        match self
-            .device(path)
-            .ok_or_else(|| self.world.files.look_up(&self.path(path)))
-        {
-            Ok(fd) => Ok(fd),
-            Err(Some(Node::File(buffer))) => Ok(Fd::reading(buffer)),
-            Err(Some(Node::Folder)) if !path.is_empty() => Err(format!("{path}: Is a directory")),
-            Err(_) => Err(format!("{path}: No such file or directory")),
-        }
-    }
-
-    /// Whether a job names a file that may well exist on the real cluster.
-    pub fn is_unknown(&self, path: &str) -> bool {
-        self.is_in_job()
-            && self.device(path).is_none()
-            && self.world.files.look_up(&self.path(path)).is_none()
-    }
-
-    pub fn open_or_assume(&self, path: &str) -> Result<Fd, String> {
-        if self.is_unknown(path) {
-            self.warn(&format!(
-                "`{path}` was not found here, and is assumed to be empty"
-            ));
-            return Ok(Fd::Null);
-        }
-        self.open_for_reading(path)
-    }
-
-    pub fn open_for_writing(&self, path: &str, append: bool) -> Result<Fd, String> {
-        let absolute = self.path(path);
-        match self.device(path) {
-            Some(fd) => Ok(fd),
-            None if path.is_empty() => Err(": No such file or directory".into()),
-            None if self.world.files.is_folder(&absolute) => Err(format!("{path}: Is a directory")),
-            None => Ok(Fd::writing(
-                self.world.files.create(&absolute, append),
-                None,
-            )),
-        }
     }
 }

@@ -14,6 +14,7 @@ pub struct Session {
     vars: Variables,
     functions: Rc<BTreeMap<String, Rc<Function>>>,
     cwd: Rc<str>,
+    folders: Vec<Rc<str>>,
     jobs: Rc<RefCell<Vec<Job>>>,
     reaped: Rc<RefCell<BTreeMap<u32, u8>>>,
     last_job: Option<u32>,
@@ -34,13 +35,13 @@ impl Default for Session {
             .into_iter()
             .map(|(name, value)| (name.to_owned(), value.to_owned()))
             .collect();
-        let (functions, jobs, reaped) = Default::default();
         Self {
             vars: Variables::from(&env),
-            functions,
+            functions: Rc::default(),
             cwd: HOME.into(),
-            jobs,
-            reaped,
+            folders: Vec::new(),
+            jobs: Rc::default(),
+            reaped: Rc::default(),
             last_job: None,
         }
     }
@@ -55,21 +56,22 @@ impl Shell {
         };
         for item in program.complete_commands.iter().flat_map(|list| &list.0) {
             let before = session.borrow().clone();
-            let Session {
-                vars,
-                functions,
-                cwd,
-                jobs,
-                reaped,
-                last_job,
-            } = before.clone();
-            (self.vars, self.functions, self.cwd) = (vars, functions, cwd);
-            (self.jobs, self.reaped, self.last_job) = (jobs, reaped, last_job);
+            self.take_over(before.clone());
             let flow = self.run_item(item).await;
             self.hand_back(&before, &mut session.borrow_mut());
             self.end_line(flow)?;
         }
         Ok(self.status)
+    }
+
+    fn take_over(&mut self, session: Session) {
+        self.vars = session.vars;
+        self.functions = session.functions;
+        self.cwd = session.cwd;
+        self.folders = session.folders;
+        self.jobs = session.jobs;
+        self.reaped = session.reaped;
+        self.last_job = session.last_job;
     }
 
     fn hand_back(&self, before: &Session, session: &mut Session) {
@@ -79,6 +81,9 @@ impl Shell {
         }
         if before.cwd != self.cwd {
             session.cwd = self.cwd.clone();
+        }
+        if before.folders != self.folders {
+            session.folders = self.folders.clone();
         }
         if before.last_job != self.last_job {
             session.last_job = self.last_job;

@@ -1,15 +1,30 @@
-//! Simple commands: assignments, and the choice between a function, a builtin and a program.
+//! Simple commands: their words, and the choice between a function, a builtin and a program.
 
 use brush_parser::ast::{self, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item};
 use futures_lite::FutureExt;
+use itertools::Itertools;
 
-use super::redirect::Saved;
-use super::{Flow, Jump, Running, Shell, Value};
+use super::assign::Items;
+use super::redirect::{Saved, is_of_input};
+use super::variables::ScopeKind;
+use super::{Flow, Jump, Running, Shell};
 use crate::base::{Exit, Signal};
-use crate::script::{builtins, limits, tools};
+use crate::script::syntax::escapes::quote;
+use crate::script::syntax::is_name;
+use crate::script::{find_builtin, run_program};
 
 /// These take assignments as arguments, which are then not split into words.
 const DECLARERS: [&str; 5] = ["declare", "export", "local", "readonly", "typeset"];
+
+/// Bash gives process substitutions this descriptor, and then those below it.
+const FIRST_SUBSTITUTED: i32 = 63;
+
+/// Whether the process has more to do after a command. If not, a program takes its place, and so gets its signals.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Then {
+    GoOn,
+    Exit,
+}
 
 /// A simple command with its words expanded.
 #[derive(Default)]
@@ -17,14 +32,18 @@ struct Expanded<'a> {
     argv: Vec<String>,
     assignments: Vec<&'a ast::Assignment>,
     /// Those in `declare -a list=(a b)`, which are made once the builtin has declared the name.
-    arrays: Vec<&'a ast::Assignment>,
+    arrays: Vec<(&'a ast::Assignment, Items)>,
     redirects: Vec<&'a ast::IoRedirect>,
 }
 
 impl Shell {
-    pub(super) async fn run_simple(&mut self, command: &ast::SimpleCommand, is_last: bool) -> Flow {
+    pub(super) async fn run_simple(&mut self, command: &ast::SimpleCommand, then: Then) -> Flow {
+        // Only traps have a use for `$BASH_COMMAND`, and printing each command would be slow.
+        if self.keeps_command && !self.in_trap {
+            self.command = command.to_string().into();
+        }
         let mut saved = Vec::new();
-        let flow = self.expand_and_run(command, is_last, &mut saved).await;
+        let flow = self.expand_and_run(command, then, &mut saved).await;
         self.restore(saved);
         flow
     }
@@ -32,75 +51,98 @@ impl Shell {
     async fn expand_and_run(
         &mut self,
         command: &ast::SimpleCommand,
-        is_last: bool,
+        then: Then,
         saved: &mut Saved,
     ) -> Flow {
         self.substituted = None;
-        let Expanded {
-            argv,
-            assignments,
-            arrays,
-            redirects,
-        } = self.expand_command(command, saved).boxed_local().await?;
-        if argv.is_empty() {
-            for assignment in assignments {
-                self.run_assignment(assignment).boxed_local().await?;
-            }
-            let status = self.substituted.take();
-            self.guess = self.guess.take().filter(|_| status.is_some());
-            return Ok(if self.redirect(redirects, saved).await? {
-                status.unwrap_or(0)
-            } else {
-                1
-            });
-        }
-        self.trace(|| {
-            argv.iter()
-                .map(|word| quote(word))
-                .collect::<Vec<_>>()
-                .join(" ")
-        });
-        if !self.redirect(redirects, saved).await? {
+        let expanded = self.expand_command(command, saved).boxed_local().await?;
+        let Some(last_argument) = expanded.argv.last() else {
+            return self.run_nameless(expanded, saved).boxed_local().await;
+        };
+        self.trace(|| expanded.argv.iter().map(|word| quote(word)).join(" "));
+        if !self.redirect(expanded.redirects, saved).await? {
             return Ok(1);
         }
-        if argv == ["exec"] {
+        if expanded.argv == ["exec"] {
             saved.clear();
         }
-        self.vars.enter(false);
-        let flow = self.run_with(&assignments, &argv, is_last).await;
+        let was_readonly = self.readonly_among(&expanded.arrays);
+        self.vars.enter(ScopeKind::Command);
+        let flow = self
+            .run_with(&expanded.assignments, &expanded.argv, then)
+            .await;
         self.vars.leave();
-        for array in arrays {
-            self.run_assignment(array).boxed_local().await?;
+        self.last_argument.clone_from(last_argument);
+        for ((assignment, items), was_readonly) in expanded.arrays.into_iter().zip(was_readonly) {
+            // `readonly list=(a b)` has made the name read-only before its items are in.
+            let name = assignment.name.to_string();
+            let is_readonly = std::mem::replace(&mut self.vars.edit(&name).readonly, was_readonly);
+            self.assign_items(assignment, items)?;
+            self.vars.edit(&name).readonly = is_readonly;
         }
         flow
+    }
+
+    fn readonly_among(&self, arrays: &[(&ast::Assignment, Items)]) -> Vec<bool> {
+        let names = arrays.iter().map(|(array, _)| array.name.to_string());
+        names.map(|name| self.vars.is_readonly(&name)).collect()
+    }
+
+    /// Assignments and redirections with no command.
+    async fn run_nameless(&mut self, expanded: Expanded<'_>, saved: &mut Saved) -> Flow {
+        for assignment in expanded.assignments {
+            self.run_assignment(assignment).await?;
+        }
+        if self.substituted.is_none() {
+            self.guess = None;
+        }
+        self.last_argument.clear();
+        // Bash redirects input in a child, whose status then counts.
+        if expanded
+            .redirects
+            .iter()
+            .any(|redirect| is_of_input(redirect))
+        {
+            self.substituted = None;
+        }
+        if !self.redirect(expanded.redirects, saved).await? {
+            return Ok(1);
+        }
+        Ok(self.substituted.take().unwrap_or(0))
     }
 
     async fn run_with(
         &mut self,
         assignments: &[&ast::Assignment],
         argv: &[String],
-        is_last: bool,
+        then: Then,
     ) -> Flow {
         for assignment in assignments {
-            if let (AssignmentName::VariableName(name), AssignmentValue::Scalar(word)) =
-                (&assignment.name, &assignment.value)
-            {
-                let text = self.expand_value(&word.value).await?;
-                let before = self
-                    .vars
-                    .text(name)
-                    .filter(|_| assignment.append)
-                    .unwrap_or_default()
-                    .to_owned();
-                self.vars.make_local(name, false);
-                self.vars.export(name, before + &text);
-            }
+            self.export_for_command(assignment).boxed_local().await?;
         }
         self.guess = None;
         match self.functions.get(&argv[0]).cloned() {
             Some(function) => self.call(&function, argv).boxed_local().await,
-            None => self.run_builtin_or_program(argv, is_last).await,
+            None => self.run_builtin_or_program(argv, then).await,
         }
+    }
+
+    async fn export_for_command(&mut self, assignment: &ast::Assignment) -> Flow<()> {
+        let (AssignmentName::VariableName(name), AssignmentValue::Scalar(word)) =
+            (&assignment.name, &assignment.value)
+        else {
+            self.unsupported("assigning to an array before a command");
+            return Ok(());
+        };
+        let mut text = self.expand_value(&word.value).await?;
+        if assignment.append {
+            text.insert_str(0, self.vars.text(name).unwrap_or_default());
+        }
+        if self.check_writable(name).is_ok() {
+            self.vars.make_local(name, ScopeKind::Command);
+            self.vars.export(name, text);
+        }
+        Ok(())
     }
 
     async fn expand_command<'a>(
@@ -120,30 +162,40 @@ impl Shell {
             return Ok(expanded);
         };
         expanded.argv = self.expand_fields(&name.value).await?;
+        let mut previous = name.value.as_str();
         for item in command.suffix.iter().flat_map(|suffix| &suffix.0) {
             match item {
-                Item::IoRedirect(redirect) => expanded.redirects.push(redirect),
+                Item::IoRedirect(redirect) => {
+                    let braced = previous
+                        .strip_prefix('{')
+                        .and_then(|rest| rest.strip_suffix('}'));
+                    if braced.is_some_and(is_name) {
+                        self.unsupported(&format!("the descriptor `{previous}`"));
+                    }
+                    expanded.redirects.push(redirect);
+                }
                 Item::AssignmentWord(assignment, word)
                     if DECLARERS.contains(&name.value.as_str()) =>
                 {
-                    let (name, value) = word.value.split_once('=').unwrap_or((&word.value, ""));
-                    if let AssignmentValue::Array(_) = assignment.value {
-                        expanded.arrays.push(assignment);
-                        expanded.argv.push(name.trim_end_matches('+').to_owned());
+                    let (target, value) = word.value.split_once('=').unwrap_or((&word.value, ""));
+                    let argument = if let AssignmentValue::Array(words) = &assignment.value {
+                        let items = self.expand_items(words).await?;
+                        expanded.arrays.push((assignment, items));
+                        assignment.name.to_string()
                     } else {
-                        expanded
-                            .argv
-                            .push(format!("{name}={}", self.expand_value(value).await?));
-                    }
+                        format!("{target}={}", self.expand_value(value).await?)
+                    };
+                    expanded.argv.push(argument);
                 }
                 Item::AssignmentWord(_, word) | Item::Word(word) => {
-                    expanded.argv.extend(self.expand_fields(&word.value).await?)
+                    previous = &word.value;
+                    expanded.argv.extend(self.expand_fields(&word.value).await?);
                 }
                 Item::ProcessSubstitution(kind, subshell) => {
-                    let (fd, number) = (
-                        self.substitute_process(kind, subshell)?,
-                        63 + saved.len() as i32,
-                    );
+                    let fd = self.substitute_process(kind, subshell)?;
+                    let mut numbers = (3..=FIRST_SUBSTITUTED).rev().chain(FIRST_SUBSTITUTED..);
+                    let number = numbers.find(|number| !self.fds.contains_key(number));
+                    let number = number.unwrap_or(FIRST_SUBSTITUTED);
                     saved.push((number, self.fds.insert(number, fd)));
                     expanded.argv.push(format!("/dev/fd/{number}"));
                 }
@@ -152,14 +204,14 @@ impl Shell {
         Ok(expanded)
     }
 
-    pub fn run_builtin_or_program<'a>(
-        &'a mut self,
-        argv: &'a [String],
-        is_last: bool,
-    ) -> Running<'a> {
-        match builtins::find(&argv[0]) {
+    pub fn run_builtin_or_program<'a>(&'a mut self, argv: &'a [String], then: Then) -> Running<'a> {
+        match find_builtin(&argv[0]) {
             Some(builtin) => builtin(self, &argv[1..]),
-            None if is_last && self.traps.is_empty() => self.exec(argv),
+            None if argv[0].is_empty() => {
+                self.complain(": command not found");
+                std::future::ready(Ok(127)).boxed_local()
+            }
+            None if then == Then::Exit && self.traps.is_empty() => self.exec(argv),
             None => self.run_program(argv.to_vec()).boxed_local(),
         }
     }
@@ -190,115 +242,14 @@ impl Shell {
             let depth = self.deeper()?;
             self.become_program();
             self.depth = depth;
-            Err(Jump::Exit(super::status_of(tools::run(self, argv).await)))
+            Err(Jump::Exit(super::status_of(run_program(self, argv).await)))
         }
         .boxed_local()
     }
 
-    fn trace(&self, line: impl FnOnce() -> String) {
+    pub(super) fn trace(&self, line: impl FnOnce() -> String) {
         if self.options.xtrace {
-            self.error(&format!("+ {}", line()));
+            self.error(&format!("{} {}", "+".repeat(self.trace_level + 1), line()));
         }
     }
-
-    async fn run_assignment(&mut self, assignment: &ast::Assignment) -> Flow<()> {
-        let (name, key) = match &assignment.name {
-            AssignmentName::VariableName(name) => (name, None),
-            AssignmentName::ArrayElementName(name, index) => {
-                (name, Some(self.expand_key(name, index).await?))
-            }
-        };
-        let items = match &assignment.value {
-            AssignmentValue::Array(items) => items,
-            AssignmentValue::Scalar(word) => {
-                let text = self.expand_value(&word.value).await?;
-                self.trace(|| format!("{}={}", assignment.name, quote(&text)));
-                return self.assign(name, key.as_deref(), text, assignment.append);
-            }
-        };
-        let mut entries = Vec::new();
-        for (index, word) in items {
-            match index {
-                Some(index) => entries.push((
-                    Some(self.expand_key(name, &index.value).await?),
-                    self.expand_value(&word.value).await?,
-                )),
-                None => entries.extend(
-                    self.expand_fields(&word.value)
-                        .await?
-                        .into_iter()
-                        .map(|text| (None, text)),
-                ),
-            }
-        }
-        let value = &mut self.vars.edit(name).value;
-        match value {
-            _ if assignment.append => value.make_array(),
-            Value::Associative(items) => items.clear(),
-            _ => *value = Value::list([]),
-        }
-        for (key, text) in entries {
-            value.set_element(&key.unwrap_or_else(|| value.end().to_string()), text);
-        }
-        if value.len() > limits::WORDS {
-            return self.give_up(&format!(
-                "an array has grown past the limit of {} elements",
-                limits::WORDS
-            ));
-        }
-        Ok(())
-    }
-
-    /// Sets a variable or one of its elements, as its attributes have it.
-    pub fn assign(
-        &mut self,
-        name: &str,
-        key: Option<&str>,
-        mut text: String,
-        append: bool,
-    ) -> Flow<()> {
-        let variable = self.vars.get(name);
-        if variable.is_some_and(|variable| variable.readonly) {
-            self.complain(&format!("{name}: readonly variable"));
-            return Err(Jump::Abandon);
-        }
-        let before = variable
-            .filter(|_| append)
-            .and_then(|variable| variable.value.element(key.unwrap_or("0")));
-        let before = before.unwrap_or_default().to_owned();
-        if variable.is_some_and(|variable| variable.integer) {
-            text = self
-                .compute(&before)?
-                .wrapping_add(self.compute(&text)?)
-                .to_string();
-        } else {
-            text.insert_str(0, &before);
-        }
-        self.bounded(text.len())?;
-        match key {
-            Some(key) => self.vars.edit(name).value.set_element(key, text),
-            None if name == "SECONDS" => {
-                self.started = self
-                    .now()
-                    .earlier_by(std::time::Duration::from_secs(text.parse().unwrap_or(0)));
-            }
-            None => self.vars.set(name, text),
-        }
-        if self.options.allexport {
-            self.vars.edit(name).exported = true;
-        }
-        Ok(())
-    }
-}
-
-/// A word as the shell would read it back.
-pub fn quote(word: &str) -> String {
-    if !word.is_empty()
-        && word
-            .chars()
-            .all(|c| c.is_alphanumeric() || "%+,-./:=@_".contains(c))
-    {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace('\'', "'\\''"))
 }

@@ -3,107 +3,11 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use indexmap::IndexMap;
-
+use super::value::Value;
 use crate::base::Env;
 
-#[derive(Clone, Debug, Default)]
-pub enum Value {
-    #[default]
-    Unset,
-    Text(String),
-    Indexed(BTreeMap<i64, String>),
-    Associative(IndexMap<String, String>),
-}
-
-impl Value {
-    pub fn list(items: impl IntoIterator<Item = String>) -> Self {
-        Self::Indexed((0..).zip(items).collect())
-    }
-
-    /// What `$name` gives.
-    pub fn first(&self) -> Option<&str> {
-        match self {
-            Self::Unset => None,
-            Self::Text(text) => Some(text),
-            Self::Indexed(items) => items.get(&0).map(String::as_str),
-            Self::Associative(items) => items.get("0").map(String::as_str),
-        }
-    }
-
-    /// The key of an indexed array is a number, which counts from the end if it is negative.
-    pub fn element(&self, key: &str) -> Option<&str> {
-        match self {
-            Self::Associative(items) => items.get(key).map(String::as_str),
-            Self::Indexed(items) => items.get(&position(items, key)).map(String::as_str),
-            _ => self.first().filter(|_| ["0", "-1"].contains(&key)),
-        }
-    }
-
-    pub fn set_element(&mut self, key: &str, text: String) {
-        self.make_array();
-        match self {
-            Self::Associative(items) => drop(items.insert(key.to_owned(), text)),
-            Self::Indexed(items) => drop(items.insert(position(items, key), text)),
-            _ => {}
-        }
-    }
-
-    pub fn remove_element(&mut self, key: &str) {
-        match self {
-            Self::Associative(items) => drop(items.shift_remove(key)),
-            Self::Indexed(items) => drop(items.remove(&position(items, key))),
-            _ => *self = Self::Unset,
-        }
-    }
-
-    pub fn make_array(&mut self) {
-        if matches!(self, Self::Unset | Self::Text(_)) {
-            *self = Self::list(self.first().map(str::to_owned));
-        }
-    }
-
-    /// The index after the last.
-    pub fn end(&self) -> i64 {
-        match self {
-            Self::Indexed(items) => position(items, "-1").saturating_add(1),
-            _ => self.first().is_some().into(),
-        }
-    }
-
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Indexed(items) => items.len(),
-            Self::Associative(items) => items.len(),
-            _ => self.first().is_some().into(),
-        }
-    }
-
-    pub fn entries(&self) -> Vec<(String, String)> {
-        match self {
-            Self::Indexed(items) => items
-                .iter()
-                .map(|(index, text)| (index.to_string(), text.clone()))
-                .collect(),
-            Self::Associative(items) => items.clone().into_iter().collect(),
-            _ => self
-                .first()
-                .map(|text| ("0".to_owned(), text.to_owned()))
-                .into_iter()
-                .collect(),
-        }
-    }
-}
-
-fn position(items: &BTreeMap<i64, String>, key: &str) -> i64 {
-    match key.parse().unwrap_or(0) {
-        back @ ..0 => items
-            .last_key_value()
-            .map_or(0, |(last, _)| last.saturating_add(1))
-            .saturating_add(back),
-        index => index,
-    }
-}
+/// Bash follows no more references than this.
+const REFERENCES: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub struct Variable {
@@ -115,13 +19,43 @@ pub struct Variable {
     pub reference: bool,
 }
 
+impl Variable {
+    fn from_environment(text: String) -> Self {
+        Self {
+            value: Value::Text(text),
+            exported: true,
+            ..Self::default()
+        }
+    }
+
+    fn in_environment(&self) -> Option<&String> {
+        match &self.value {
+            Value::Text(text) if self.exported => Some(text),
+            _ => None,
+        }
+    }
+}
+
 type Table = BTreeMap<Rc<str>, Rc<Variable>>;
 
-/// What the variables of a function call, or the assignments before a command, have hidden.
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ScopeKind {
+    Function,
+    /// The assignments before a command.
+    Command,
+}
+
+#[derive(Clone)]
 struct Scope {
-    is_function: bool,
+    kind: ScopeKind,
+    /// The names that it has taken, and what they held before.
     hidden: Vec<(Rc<str>, Option<Rc<Variable>>)>,
+}
+
+impl Scope {
+    fn place_of(&self, name: &str) -> Option<usize> {
+        self.hidden.iter().position(|(known, _)| **known == *name)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -130,44 +64,52 @@ pub struct Variables {
     scopes: Vec<Scope>,
 }
 
-pub fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| !c.is_ascii_digit())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
 impl From<&Env> for Variables {
     fn from(env: &Env) -> Self {
-        let variable = |text: &String| Variable {
-            value: Value::Text(text.clone()),
-            exported: true,
-            ..Variable::default()
+        let entry = |(name, text): (&String, &String)| {
+            let variable = Variable::from_environment(text.clone());
+            (name.as_str().into(), Rc::new(variable))
         };
-        let table = env
-            .iter()
-            .map(|(name, text)| (name.as_str().into(), Rc::new(variable(text))))
-            .collect();
         Self {
-            table: Rc::new(table),
+            table: Rc::new(env.iter().map(entry).collect()),
             scopes: Vec::new(),
         }
     }
 }
 
 impl Variables {
-    fn target<'a>(&'a self, name: &'a str) -> &'a str {
-        self.table
-            .get(name)
-            .filter(|variable| variable.reference)
-            .and_then(|known| known.value.first())
-            .unwrap_or(name)
+    /// The name that a reference stands for. Any other name stands for itself.
+    pub fn target<'a>(&'a self, mut name: &'a str) -> &'a str {
+        for _ in 0..REFERENCES {
+            let reference = self.table.get(name).filter(|variable| variable.reference);
+            match reference.and_then(|variable| variable.value.first()) {
+                Some(target) => name = target,
+                None => break,
+            }
+        }
+        name
     }
 
     pub fn get(&self, name: &str) -> Option<&Variable> {
-        self.table.get(self.target(name)).map(Rc::as_ref)
+        self.get_itself(self.target(name))
+    }
+
+    /// The same without following a reference.
+    pub fn get_itself(&self, name: &str) -> Option<&Variable> {
+        self.table.get(name).map(Rc::as_ref)
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {
         self.get(name)?.value.first()
+    }
+
+    pub fn is_associative(&self, name: &str) -> bool {
+        self.get(name)
+            .is_some_and(|variable| matches!(variable.value, Value::Associative(_)))
+    }
+
+    pub fn is_readonly(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|variable| variable.readonly)
     }
 
     pub fn edit(&mut self, name: &str) -> &mut Variable {
@@ -183,16 +125,35 @@ impl Variables {
     }
 
     pub fn export(&mut self, name: &str, text: String) {
-        *self.edit(name) = Variable {
-            value: Value::Text(text),
-            exported: true,
-            ..Variable::default()
-        };
+        *self.edit(name) = Variable::from_environment(text);
     }
 
     pub fn unset(&mut self, name: &str) {
         let name = self.target(name).to_owned();
-        Rc::make_mut(&mut self.table).remove(name.as_str());
+        self.unset_itself(&name);
+    }
+
+    /// Unsetting a caller's local variable uncovers what it hid. The function's own stays local.
+    pub fn unset_itself(&mut self, name: &str) {
+        let own = self
+            .scopes
+            .iter()
+            .rposition(|scope| scope.kind == ScopeKind::Function);
+        let mut scopes = self.scopes.iter().enumerate().rev();
+        let owner = scopes.find_map(|(index, scope)| Some((index, scope.place_of(name)?)));
+        let uncovered = match owner {
+            Some((index, place)) if Some(index) != own => self.scopes[index].hidden.remove(place).1,
+            _ => None,
+        };
+        self.put(name.into(), uncovered);
+    }
+
+    fn put(&mut self, name: Rc<str>, variable: Option<Rc<Variable>>) {
+        let table = Rc::make_mut(&mut self.table);
+        match variable {
+            Some(variable) => table.insert(name, variable),
+            None => table.remove(&name),
+        };
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Variable)> {
@@ -202,26 +163,27 @@ impl Variables {
     }
 
     pub fn env(&self) -> Env {
-        let entry = |(name, variable): (&str, &Variable)| match &variable.value {
-            Value::Text(text) if variable.exported => Some((name.to_owned(), text.clone())),
-            _ => None,
+        let entry = |(name, variable): (&str, &Variable)| {
+            Some((name.to_owned(), variable.in_environment()?.clone()))
         };
         self.iter().filter_map(entry).collect()
     }
 
     /// What a new program starts with.
     pub fn exported(self) -> Self {
-        let is_kept =
-            |variable: &Rc<Variable>| variable.exported && matches!(variable.value, Value::Text(_));
+        let is_plain = |variable: &Variable| {
+            variable.in_environment().is_some() && !variable.readonly && !variable.integer
+        };
         let mut table = self.table;
-        if !table.values().all(is_kept) {
-            table = Rc::new(
-                table
-                    .iter()
-                    .filter(|entry| is_kept(entry.1))
-                    .map(|(n, v)| (n.clone(), v.clone()))
-                    .collect(),
-            );
+        if !table.values().all(|variable| is_plain(variable)) {
+            Rc::make_mut(&mut table).retain(|_, variable| {
+                if !is_plain(variable)
+                    && let Some(text) = variable.in_environment()
+                {
+                    *variable = Rc::new(Variable::from_environment(text.clone()));
+                }
+                is_plain(variable)
+            });
         }
         Self {
             table,
@@ -229,48 +191,53 @@ impl Variables {
         }
     }
 
-    pub fn enter(&mut self, is_function: bool) {
+    pub fn enter(&mut self, kind: ScopeKind) {
         self.scopes.push(Scope {
-            is_function,
+            kind,
             hidden: Vec::new(),
         });
     }
 
     pub fn leave(&mut self) {
-        for (name, hidden) in self.scopes.pop().unwrap_or_default().hidden {
-            match hidden {
-                Some(variable) => Rc::make_mut(&mut self.table).insert(name, variable),
-                None => Rc::make_mut(&mut self.table).remove(&name),
-            };
+        if let Some(scope) = self.scopes.pop() {
+            for (name, variable) in scope.hidden {
+                self.put(name, variable);
+            }
         }
     }
 
     pub fn in_function(&self) -> bool {
-        self.scopes.iter().any(|scope| scope.is_function)
+        self.scopes
+            .iter()
+            .any(|scope| scope.kind == ScopeKind::Function)
+    }
+
+    /// Whether an assignment before a command that is still running has set it.
+    pub fn is_temporary(&self, name: &str) -> bool {
+        let name = self.target(name);
+        self.scopes
+            .iter()
+            .any(|scope| scope.kind == ScopeKind::Command && scope.place_of(name).is_some())
+    }
+
+    pub fn is_local(&self, name: &str) -> bool {
+        self.scopes
+            .iter()
+            .any(|scope| scope.place_of(name).is_some())
     }
 
     /// Makes a variable belong to the innermost scope of that kind.
-    pub fn make_local(&mut self, name: &str, to_function: bool) {
-        let Some(scope) = self
-            .scopes
-            .iter_mut()
-            .rfind(|scope| scope.is_function == to_function)
-        else {
+    pub fn make_local(&mut self, name: &str, kind: ScopeKind) {
+        let Some(scope) = self.scopes.iter_mut().rfind(|scope| scope.kind == kind) else {
             return;
         };
-        if scope.hidden.iter().all(|(known, _)| **known != *name) {
-            let exported = self
-                .table
-                .get(name)
-                .is_some_and(|variable| variable.exported);
-            let local = Rc::new(Variable {
-                exported,
+        if scope.place_of(name).is_none() {
+            let local = Variable {
+                exported: self.table.get(name).is_some_and(|outer| outer.exported),
                 ..Variable::default()
-            });
-            scope.hidden.push((
-                name.into(),
-                Rc::make_mut(&mut self.table).insert(name.into(), local),
-            ));
+            };
+            let outer = Rc::make_mut(&mut self.table).insert(name.into(), Rc::new(local));
+            scope.hidden.push((name.into(), outer));
         }
     }
 
@@ -281,18 +248,11 @@ impl Variables {
         }
         let table = Rc::make_mut(&mut self.table);
         table.retain(|name, _| after.table.contains_key(name) || !before.table.contains_key(name));
-        let is_new = |name: &str, variable| {
-            before
-                .table
-                .get(name)
-                .is_none_or(|old| !Rc::ptr_eq(old, variable))
-        };
-        table.extend(
-            after
-                .table
-                .iter()
-                .filter(|entry| is_new(entry.0, entry.1))
-                .map(|(n, v)| (n.clone(), v.clone())),
-        );
+        for (name, variable) in after.table.iter() {
+            let old = before.table.get(name);
+            if old.is_none_or(|old| !Rc::ptr_eq(old, variable)) {
+                table.insert(name.clone(), variable.clone());
+            }
+        }
     }
 }

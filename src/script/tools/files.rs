@@ -1,203 +1,259 @@
-//! Tools for files and their names. None of them changes a real file.
+//! Tools that make, list and remove files. None of them changes a real file.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
 
 use super::{Flags, Ran, print_all};
+use crate::script::assumptions::Assumed;
 use crate::script::files::Node;
 use crate::script::shell::Shell;
 
-fn last_part(path: &str) -> &str {
-    path.trim_end_matches('/')
-        .rsplit('/')
-        .next()
-        .filter(|name| !name.is_empty())
-        .unwrap_or(&path[..path.len().min(usize::from(path.starts_with('/')))])
-}
-
-pub fn basename(shell: &mut Shell, args: &[String]) -> Ran {
-    let flags = Flags::leading(args, "s/suffix=")?;
-    let name = last_part(flags.operands.first().ok_or("no operand")?);
-    let suffix = flags
-        .value('s')
-        .or(flags.operands.get(1).copied())
-        .filter(|suffix| *suffix != name);
-    shell.print(
-        suffix
-            .and_then(|suffix| name.strip_suffix(suffix))
-            .unwrap_or(name),
-    );
-    Ok(0)
-}
-
-pub fn dirname(shell: &mut Shell, args: &[String]) -> Ran {
-    let folders = Flags::leading(args, "")?.operands.into_iter().map(|path| {
-        match path.trim_end_matches('/').rsplit_once('/') {
-            Some((folder, _)) if !folder.is_empty() => folder,
-            _ if path.starts_with('/') => "/",
-            _ => ".",
+/// Does something with each path, and fails after a complaint about each for which that fails.
+pub fn each(
+    shell: &Shell,
+    tool: &str,
+    paths: &[&str],
+    act: impl Fn(&str) -> Result<(), String>,
+) -> u8 {
+    let mut status = 0;
+    if paths.is_empty() {
+        shell.error(&format!("{tool}: missing operand"));
+        status = 1;
+    }
+    for path in paths {
+        if let Err(message) = act(path) {
+            shell.error(&format!("{tool}: {message}"));
+            status = 1;
         }
-    });
-    print_all(shell, folders);
-    Ok(0)
+    }
+    status
 }
 
-pub fn realpath(shell: &mut Shell, args: &[String]) -> Ran {
-    print_all(
-        shell,
-        Flags::parse(args, "e f m s")?
-            .operands
-            .iter()
-            .map(|path| shell.path(path)),
-    );
-    Ok(0)
+/// What is at a path. `None` for a job's file that is not here, and is assumed to exist on the cluster.
+pub fn existing(shell: &Shell, path: &str, action: &str) -> Result<Option<Node>, String> {
+    if !path.is_empty() && shell.is_unknown(path) {
+        shell.assume(Assumed::File, path);
+    }
+    match shell.node(path) {
+        None if path.is_empty() || !shell.is_unknown(path) => Err(format!(
+            "cannot {action} '{path}': No such file or directory"
+        )),
+        node => Ok(node),
+    }
 }
 
 pub fn touch(shell: &mut Shell, args: &[String]) -> Ran {
-    Flags::parse(args, "")?
-        .operands
-        .iter()
-        .for_each(|path| drop(shell.open_for_writing(path, true)));
-    Ok(0)
+    let flags = Flags::parse(args, "a m")?;
+    Ok(each(shell, "touch", &flags.operands, |path| {
+        match shell.node(path) {
+            Some(_) => Ok(()),
+            None => shell.open_to_append(path).map(drop),
+        }
+    }))
+}
+
+/// Files have no modes here, so all that can show is a missing file.
+pub fn chmod(shell: &mut Shell, args: &[String]) -> Ran {
+    let mut words = args.iter().map(String::as_str).filter(|word| *word != "-R");
+    let mode = words.next().ok_or("no mode")?;
+    let paths = words.collect_vec();
+    if mode.starts_with("--") || paths.iter().any(|path| path.starts_with('-')) {
+        return Err("these options".into());
+    }
+    let takes_away = match u32::from_str_radix(mode, 8) {
+        Ok(bits) => bits & 0o600 != 0o600,
+        Err(_) => mode.contains('-') && !mode.starts_with(['g', 'o']),
+    };
+    if takes_away {
+        shell.warn("the modes of files are assumed never to forbid anything");
+    }
+    Ok(each(shell, "chmod", &paths, |path| {
+        existing(shell, path, "access").map(drop)
+    }))
 }
 
 pub fn mkdir(shell: &mut Shell, args: &[String]) -> Ran {
-    let (flags, mut status) = (Flags::parse(args, "p/parents v m=")?, 0);
-    for path in &flags.operands {
-        match shell.world.files.look_up(&shell.path(path)) {
-            None | Some(Node::Removed) => shell.world.files.put(&shell.path(path), Node::Folder),
-            Some(Node::Folder) if flags.has('p') => {}
-            Some(_) => {
-                shell.error(&format!(
-                    "mkdir: cannot create directory '{path}': File exists"
-                ));
-                status = 1;
-            }
-        }
+    let flags = Flags::parse(args, "p/parents v/verbose m/mode=")?;
+    if flags.has('v') {
+        shell.omit_output("mkdir -v");
     }
-    Ok(status)
+    let files = &shell.world.files;
+    Ok(each(shell, "mkdir", &flags.operands, |path| {
+        let absolute = shell.path(path);
+        let refusal = |why| Err(format!("cannot create directory '{path}': {why}"));
+        let mut above = absolute
+            .match_indices('/')
+            .skip(1)
+            .map(|(end, _)| &absolute[..end]);
+        match files.look_up(&absolute) {
+            _ if path.is_empty() => return refusal("No such file or directory"),
+            Some(Node::Folder) if flags.has('p') => return Ok(()),
+            Some(Node::Folder | Node::File(_)) => return refusal("File exists"),
+            _ if above.any(|folder| files.open(folder).is_some()) => {
+                return refusal("Not a directory");
+            }
+            _ if flags.has('p') || shell.check_folder_of(path).is_ok() => {}
+            _ => return refusal("No such file or directory"),
+        }
+        files.put(&absolute, Node::Folder);
+        Ok(())
+    }))
 }
 
 pub fn mktemp(shell: &mut Shell, args: &[String]) -> Ran {
-    let flags = Flags::parse(args, "d/directory q t p=")?;
-    let template = flags.operands.first().unwrap_or(&"tmp.XXXXXXXXXX");
-    let stem = template.trim_end_matches('X');
-    let name = format!(
-        "{stem}{:01$}",
+    let flags = Flags::parse(
+        args,
+        "d/directory q/quiet t u/dry-run p= T/tmpdir? S/suffix=",
+    )?;
+    let template = match flags.operands[..] {
+        [] => "tmp.XXXXXXXXXX",
+        [template] => template,
+        _ => return Err("several templates".into()),
+    };
+    let end = template.rfind('X').map_or(0, |last| last + 1);
+    let stem = template[..end].trim_end_matches('X');
+    let width = end - stem.len();
+    if width < 3 {
+        shell.error(&format!("mktemp: too few X's in template '{template}'"));
+        return Ok(1);
+    }
+    let suffix = flags.value('S').unwrap_or(&template[end..]);
+    let mut path = format!(
+        "{stem}{:01$}{suffix}",
         shell.process.pid,
-        (template.len() - stem.len()).min(64)
+        width.min(u8::MAX.into())
     );
-    let folder = flags
-        .value('p')
-        .or((flags.operands.is_empty() || flags.has('t'))
-            .then(|| shell.vars.text("TMPDIR").unwrap_or("/tmp")));
-    let path = folder.map_or(name.clone(), |folder| format!("{folder}/{name}"));
-    shell.world.files.put(
-        &shell.path(&path),
-        if flags.has('d') {
+    if flags.operands.is_empty() || flags.has_any("ptT") {
+        let folders = [
+            flags.value('p'),
+            flags.value('T'),
+            shell.vars.text("TMPDIR"),
+        ];
+        let folder = folders
+            .into_iter()
+            .flatten()
+            .find(|folder| !folder.is_empty());
+        path = format!("{}/{path}", folder.unwrap_or("/tmp").trim_end_matches('/'));
+    }
+    if !flags.has('u') {
+        if let Err(message) = shell.check_folder_of(&path) {
+            shell.error(&format!("mktemp: {message}"));
+            return Ok(1);
+        }
+        let node = if flags.has('d') {
             Node::Folder
         } else {
-            Node::File(Default::default())
-        },
-    );
+            Node::File(Rc::default())
+        };
+        shell.world.files.put(&shell.path(&path), node);
+    }
     shell.print(&path);
     Ok(0)
 }
 
-/// What is at a path. If nothing is, a job's file is assumed to exist, and anyone else's is an error.
-fn existing(shell: &Shell, path: &str, error: &str, status: &mut u8) -> Option<Node> {
-    let node = shell
-        .world
-        .files
-        .look_up(&shell.path(path))
-        .filter(|node| !matches!(node, Node::Removed));
-    if shell.is_unknown(path) {
-        shell.warn(&format!(
-            "`{path}` was not found here, and is assumed to exist"
-        ));
-    } else if node.is_none() {
-        shell.error(&format!("{error} '{path}': No such file or directory"));
-        *status = 1;
-    }
-    node
-}
-
 pub fn rm(shell: &mut Shell, args: &[String]) -> Ran {
-    let (flags, mut status) = (Flags::parse(args, "f/force r/recursive R v")?, 0);
-    for path in flags.operands.iter().filter(|path| !path.is_empty()) {
-        if !flags.has('f') {
-            existing(shell, path, "rm: cannot remove", &mut status);
-        }
-        shell.world.files.remove(&shell.path(path));
+    let flags = Flags::parse(args, "f/force r/recursive R v/verbose")?;
+    if flags.has('f') && flags.operands.is_empty() {
+        return Ok(0);
     }
-    Ok(status)
+    if flags.has('v') {
+        shell.omit_output("rm -v");
+    }
+    Ok(each(shell, "rm", &flags.operands, |path| {
+        let node = if flags.has('f') {
+            shell.node(path)
+        } else {
+            existing(shell, path, "remove")?
+        };
+        let last = path.trim_end_matches('/').rsplit('/').next();
+        match node {
+            Some(Node::Folder) if !flags.has_any("rR") => {
+                return Err(format!("cannot remove '{path}': Is a directory"));
+            }
+            Some(_) if matches!(last, Some("" | "." | "..")) => {
+                return Err(format!("refusing to remove '{path}'"));
+            }
+            None if path.is_empty() || shell.world.files.open(&shell.path(path)).is_some() => {}
+            _ => shell.world.files.remove(&shell.path(path)),
+        }
+        Ok(())
+    }))
 }
 
-/// A folder is copied without what it holds, which is then unknown.
-pub fn copy(shell: &mut Shell, args: &[String], moves: bool) -> Ran {
-    let (flags, files, mut status) = (
-        Flags::parse(args, "a f L n p r R s u v")?,
-        &shell.world.files,
-        0,
-    );
-    let (target, sources) = flags.operands.split_last().ok_or("no operand")?;
-    for source in sources {
-        let inside = target.ends_with('/') || files.is_folder(&shell.path(target));
-        let to = shell.path(&if inside {
-            format!("{target}/{}", last_part(source))
-        } else {
-            (*target).to_owned()
-        });
-        match existing(
-            shell,
-            source,
-            if moves {
-                "mv: cannot stat"
-            } else {
-                "cp: cannot stat"
-            },
-            &mut status,
-        ) {
-            Some(Node::File(buffer)) if to != shell.path(source) => {
-                let (text, guess) = (buffer.text.borrow().clone(), buffer.guess.borrow().clone());
-                shell
-                    .open_for_writing(&to, false)
-                    .into_iter()
-                    .for_each(|fd| {
-                        shell.write_to(&fd, &text);
-                        guess.iter().for_each(|program| fd.lacks_output_of(program));
-                    });
+pub fn rmdir(shell: &mut Shell, args: &[String]) -> Ran {
+    let flags = Flags::parse(args, "")?;
+    let files = &shell.world.files;
+    Ok(each(shell, "rmdir", &flags.operands, |path| {
+        let why = match existing(shell, path, "remove")? {
+            Some(Node::File(_)) => "Not a directory",
+            _ if !files.list(&shell.path(path)).is_empty() => "Directory not empty",
+            _ => {
+                files.remove(&shell.path(path));
+                return Ok(());
             }
-            Some(Node::Folder) => files.put(&to, Node::Folder),
-            _ => continue,
-        }
-        if moves {
-            files.remove(&shell.path(source));
-        }
-    }
-    Ok(status)
+        };
+        Err(format!("failed to remove '{path}': {why}"))
+    }))
 }
 
 pub fn ls(shell: &mut Shell, args: &[String]) -> Ran {
-    let (flags, mut status) = (Flags::parse(args, "1 d")?, 0);
+    let spec =
+        "1 a/all A/almost-all d/directory r/reverse F h/human-readable l R/recursive S t C/color?";
+    let flags = Flags::parse(args, spec)?;
+    let paths = match &flags.operands[..] {
+        [] => &["."],
+        paths => paths,
+    };
     shell.look();
-    for path in if flags.operands.is_empty() {
-        &["."]
-    } else {
-        &flags.operands[..]
-    } {
-        match existing(shell, path, "ls: cannot access", &mut status) {
-            Some(Node::Folder) if !flags.has('d') => {
-                print_all(
-                    shell,
-                    shell
-                        .world
-                        .files
-                        .list(&shell.path(path))
-                        .iter()
-                        .filter(|name| !name.starts_with('.')),
-                );
+    let mut files = Vec::new();
+    let mut folders = Vec::new();
+    let mut status = 0;
+    for path in paths {
+        match existing(shell, path, "access") {
+            Ok(Some(Node::Folder)) if !flags.has('d') => folders.push((*path).to_owned()),
+            Ok(Some(_)) => files.push((*path).to_owned()),
+            Ok(None) => shell.fd(1).lacks_output_of(&"ls".into()),
+            Err(message) => {
+                shell.error(&format!("ls: {message}"));
+                status = 2;
             }
-            Some(_) => shell.print(path),
-            None => {}
         }
     }
-    Ok(status * 2)
+    // Files have no sizes, owners or ages here. Only the order of several depends on their ages.
+    let needs_details =
+        flags.has_any("ClFR") || (flags.has_any("St") && files.len() + 2 * folders.len() > 1);
+    if needs_details {
+        shell.omit_output(&format!("ls {}", args.join(" ")));
+        return Ok(status);
+    }
+    let in_order = |mut names: Vec<String>| {
+        names.sort();
+        shell.check_order(names.iter().map(String::as_str).tuple_windows());
+        if flags.has('r') {
+            names.reverse();
+        }
+        names
+    };
+    let mut gap = if files.is_empty() { "" } else { "\n" };
+    print_all(shell, in_order(files));
+    for folder in in_order(folders) {
+        if paths.len() > 1 {
+            shell.print(&format!("{gap}{folder}:"));
+            gap = "\n";
+        }
+        let list = || shell.world.files.list(&shell.path(&folder));
+        // A program that was not run may have filled it.
+        if shell.is_in_job() && list().is_empty() {
+            shell.assume(Assumed::NoMatch, &format!("{folder}/*"));
+        }
+        let mut names = list();
+        match flags.last_of("aA") {
+            None => names.retain(|name| !name.starts_with('.')),
+            Some('a') => names.extend([".".into(), "..".into()]),
+            Some(_) => {}
+        }
+        print_all(shell, in_order(names));
+    }
+    Ok(status)
 }

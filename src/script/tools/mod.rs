@@ -1,22 +1,29 @@
 //! The programs that the shell knows, and what stands in for those that it does not.
 
 mod awk;
+mod bc;
+mod columns;
+mod copy;
+mod date;
 mod files;
-mod flags;
+mod grep;
 mod handover;
+mod input;
 mod launchers;
-mod lines;
 mod mpi;
+mod numbers;
+mod paths;
 mod plain;
-mod search;
+mod sed;
 mod shebang;
 mod slurm;
+mod sort;
 mod stand_in;
 mod system;
+mod transfer;
 
 use std::pin::Pin;
 
-pub use flags::Flags;
 use futures_lite::FutureExt;
 pub use launchers::run_script;
 pub use shebang::{Language, language};
@@ -28,7 +35,7 @@ use super::builtins;
 use super::files::absolute;
 use super::programs::installed_name;
 use super::shell::{Flow, Jump, Shell};
-use super::stream::Fd;
+use super::syntax::Flags;
 use super::world::World;
 use crate::commands;
 
@@ -73,52 +80,56 @@ fn find(name: &str) -> Option<Tool> {
         waiting {
             "awk" | "gawk" | "mawk" => awk::awk,
             "bash" | "sh" | "dash" => launchers::bash,
-            "bc" => awk::bc,
-            "cat" => lines::cat,
-            "cut" => lines::cut,
-            "egrep" => search::egrep,
+            "bc" => bc::bc,
+            "cat" => copy::cat,
+            "cut" => columns::cut,
+            "egrep" => grep::egrep,
             "env" => launchers::env,
-            "grep" => search::grep,
-            "head" => lines::head,
+            "grep" => grep::grep,
+            "head" => copy::head,
             "hydra_pmi_proxy" => mpi::proxy,
             "ksh" | "zsh" => launchers::kindred_shell,
             "mpiexec" | "mpiexec.hydra" | "mpirun" => mpi::mpirun,
             "nice" | "setsid" | "stdbuf" | "time" => launchers::wrapper,
             "nohup" => launchers::nohup,
-            "paste" => lines::paste,
-            "sed" => search::sed,
+            "paste" => columns::paste,
+            "sed" => sed::sed,
             "sleep" => plain::sleep,
-            "sort" => lines::sort,
+            "sort" => sort::sort,
             "ssh" => slurm::ssh,
             "sudo" => launchers::sudo,
-            "tail" => lines::tail,
+            "tail" => copy::tail,
             "taskset" => launchers::taskset,
-            "tee" => lines::tee,
+            "tee" => copy::tee,
             "timeout" => launchers::timeout,
-            "tr" => lines::tr,
-            "uniq" => lines::uniq,
-            "wc" => lines::wc,
+            "tr" => columns::tr,
+            "uniq" => sort::uniq,
+            "wc" => columns::wc,
             "xargs" => launchers::xargs,
-            "yes" => lines::yes,
+            "yes" => copy::yes,
         }
         instant {
-            "basename" => files::basename,
-            "chmod" | "sync" => |_, _| Ok(0),
-            "cp" | "ln" => |shell, args| files::copy(shell, args, false),
-            "date" => system::date,
-            "dirname" => files::dirname,
-            "expr" => system::expr,
+            "basename" => paths::basename,
+            "chmod" => files::chmod,
+            "cp" => transfer::cp,
+            "date" => date::date,
+            "dirname" => paths::dirname,
+            "expr" => numbers::expr,
             "hostname" => system::hostname,
             "id" => system::id,
+            "ln" => transfer::ln,
             "ls" => files::ls,
             "mkdir" => files::mkdir,
             "mktemp" => files::mktemp,
-            "mv" => |shell, args| files::copy(shell, args, true),
+            "mv" => transfer::mv,
             "nproc" => system::nproc,
             "printenv" => system::printenv,
-            "readlink" | "realpath" => files::realpath,
-            "rm" | "rmdir" => files::rm,
-            "seq" => system::seq,
+            "readlink" => paths::readlink,
+            "realpath" => paths::realpath,
+            "rm" => files::rm,
+            "rmdir" => files::rmdir,
+            "seq" => numbers::seq,
+            "sync" => |_, _| Ok(0),
             "touch" => files::touch,
             "whoami" => |shell, _| system::id(shell, &["-un".into()]),
         }
@@ -268,35 +279,6 @@ async fn inexact(shell: &mut Shell, name: &str, args: &[String], what: &str) -> 
         }
     }
     stand_in::act(shell, name, args, Duty::Tool).await
-}
-
-/// The files that a tool is to read, or else its standard input, and whether any could not be opened.
-fn inputs(shell: &Shell, tool: &str, paths: &[&str]) -> (Vec<Fd>, bool) {
-    let open = |path: &&str| {
-        if shell.is_unknown(path) && *path != "-" {
-            shell.assume(Assumed::NoFile, path);
-        }
-        let fd = if *path == "-" {
-            Ok(shell.fd(0))
-        } else {
-            shell.open_for_reading(path)
-        };
-        fd.inspect_err(|message| shell.error(&format!("{tool}: {message}")))
-            .ok()
-    };
-    let paths = if paths.is_empty() { &["-"] } else { paths };
-    let fds: Vec<Fd> = paths.iter().filter_map(open).collect();
-    let has_failed = fds.len() < paths.len();
-    (fds, has_failed)
-}
-
-/// All their text, and the status so far.
-async fn read_all(shell: &mut Shell, tool: &str, paths: &[&str]) -> (String, u8) {
-    let ((fds, has_failed), mut text) = (inputs(shell, tool, paths), String::new());
-    for fd in fds {
-        text += &shell.read(&fd, None).await;
-    }
-    (text, has_failed.into())
 }
 
 fn print_all<T: AsRef<str>>(shell: &Shell, lines: impl IntoIterator<Item = T>) {

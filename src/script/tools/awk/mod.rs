@@ -1,326 +1,339 @@
-//! `awk`, as far as one-liners go, and `bc` for whole numbers.
+//! `awk`, as far as one-liners go. Where gawk and mawk would differ, it follows gawk.
 
 mod parse;
+mod value;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use parse::{Expr, Pattern, Statement};
+use itertools::Itertools;
+use parse::{Expr, Function, Operator, Statement, is_assignable, unescaped};
+use value::{Value, sprintf};
 
-use super::lines::leading_number;
-use super::search::extended_regex;
-use super::{Flags, Halt, Ran, read_all};
-use crate::script::builtins::{format_number, format_once, unescape};
+use super::input::{self, or_standard};
+use super::{Flags, Halt, Ran};
 use crate::script::shell::Shell;
+use crate::script::syntax::is_name;
+use crate::script::syntax::posix::{self, Reader, Syntax};
+use crate::script::syntax::regex::{Regex, span};
 
-#[derive(Clone)]
-enum Value {
-    Number(f64),
-    Text(String),
+/// The status after an error that ends the program.
+const FATAL: u8 = 2;
+
+/// Why statements stop before their end.
+enum Stop {
+    Next,
+    Exit,
+    DivisionByZero,
+    Halt(Halt),
 }
 
-impl Value {
-    fn number(&self) -> f64 {
-        match self {
-            Self::Number(number) => *number,
-            Self::Text(text) => leading_number(text),
-        }
-    }
-
-    fn text(&self) -> String {
-        match self {
-            Self::Number(number) if number.fract() == 0.0 && number.abs() < 1e16 => {
-                (*number as i64).to_string()
-            }
-            Self::Number(number) => format_number(*number, 6),
-            Self::Text(text) => text.clone(),
-        }
-    }
-
-    /// Text that looks like a number compares as one.
-    fn numeric(&self) -> Option<f64> {
-        match self {
-            Self::Number(number) => Some(*number),
-            Self::Text(text) => text
-                .trim()
-                .parse()
-                .ok()
-                .filter(|number: &f64| number.is_finite()),
-        }
-    }
-
-    fn holds(&self) -> bool {
-        self.numeric()
-            .map_or_else(|| !self.text().is_empty(), |number| number != 0.0)
+impl<T: Into<Halt>> From<T> for Stop {
+    fn from(halt: T) -> Self {
+        Self::Halt(halt.into())
     }
 }
 
-fn truth(holds: bool) -> Value {
-    Value::Number(u8::from(holds).into())
-}
-
-struct Awk<'a> {
-    shell: &'a Shell,
+#[derive(Default)]
+struct Awk {
     variables: BTreeMap<String, Value>,
     /// The line, and then its fields.
     fields: Vec<String>,
-    exit: Option<u8>,
+    status: u8,
 }
 
 pub async fn awk(shell: &mut Shell, args: &[String]) -> Ran {
     let flags = Flags::leading(args, "F= v=")?;
     let (text, paths) = flags.operands.split_first().ok_or("no program")?;
-    let rules = parse::program(text)
+    let program = parse::program(text)
         .ok_or_else(|| format!("the program `{:.60}`", text.replace('\n', " ")))?;
-    let reads = rules
-        .iter()
-        .any(|(pattern, _)| !matches!(pattern, Pattern::Begin));
-    let (input, status) = if reads {
-        read_all(shell, "awk", paths).await
-    } else {
-        Default::default()
+    let is_odd = |path: &&str| {
+        path.split_once('=').is_some_and(|(name, _)| is_name(name))
+            || shell.world.files.is_folder(&shell.path(path))
     };
-    let given = [
-        ("FS", flags.value('F').unwrap_or(" ")),
-        ("OFS", " "),
-        ("ORS", "\n"),
-        ("NR", "0"),
-    ];
-    let given = given
-        .into_iter()
-        .chain(flags.values('v').filter_map(|text| text.split_once('=')));
-    let variables = given
-        .map(|(name, text)| (name.to_owned(), Value::Text(unescape(text))))
-        .collect();
-    let mut awk = Awk {
-        shell,
-        variables,
-        fields: Vec::new(),
-        exit: None,
-    };
-    for (_, action) in rules
-        .iter()
-        .filter(|(pattern, _)| matches!(pattern, Pattern::Begin))
-    {
-        awk.run(action)?;
+    if paths.iter().any(is_odd) {
+        return Err("an assignment or a folder among its files".into());
     }
-    for (number, line) in (1..).zip(input.lines()) {
-        if awk.exit.is_some() {
-            break;
-        }
-        awk.load(number, line)?;
-        for (pattern, action) in &rules {
-            let Pattern::Line(condition) = pattern else {
-                continue;
+    let mut awk = Awk::new(&flags)?;
+    let mut outcome = awk.run(shell, &program.begin);
+    if outcome.is_ok() && program.reads_input {
+        for path in or_standard(paths) {
+            let Some(fd) = input::open(shell, "awk", path) else {
+                return Ok(FATAL);
             };
-            if awk.value(condition)?.holds() && !awk.run(action)? {
+            awk.set_number("FNR", 0.0);
+            while outcome.is_ok()
+                && let Some(line) = shell.read_line(&fd).await
+            {
+                awk.load(shell, line)?;
+                outcome = match awk.run(shell, &program.rules) {
+                    Err(Stop::Next) => Ok(()),
+                    outcome => outcome,
+                };
+            }
+            if outcome.is_err() {
+                fd.lose_block();
                 break;
             }
         }
     }
-    for (_, action) in rules
-        .iter()
-        .filter(|(pattern, _)| matches!(pattern, Pattern::End))
-    {
-        awk.run(action)?;
+    if matches!(outcome, Ok(()) | Err(Stop::Exit)) {
+        outcome = awk.run(shell, &program.end);
     }
-    Ok(awk.exit.unwrap_or(status * 2))
+    match outcome {
+        Ok(()) | Err(Stop::Exit) => Ok(awk.status),
+        Err(Stop::Next) => Err("`next` outside a rule".into()),
+        Err(Stop::Halt(halt)) => Err(halt),
+        Err(Stop::DivisionByZero) => {
+            shell.error("awk: fatal: division by zero attempted");
+            Ok(FATAL)
+        }
+    }
 }
 
-impl Awk<'_> {
-    fn variable(&self, name: &str) -> Option<Value> {
-        self.variables.get(name).cloned()
+fn regex(shell: &Shell, pattern: &str) -> Result<Rc<Regex>, Halt> {
+    let source = posix::translate(pattern, Syntax::Extended, Reader::Awk);
+    let regex = source.and_then(|source| shell.world.parser.regex(&source));
+    Ok(regex.ok_or_else(|| format!("the expression `{pattern:.60}`"))?)
+}
+
+impl Awk {
+    fn new(flags: &Flags<'_>) -> Result<Self, Halt> {
+        let mut given = vec![
+            ("FS", flags.value('F').unwrap_or(" ")),
+            ("OFS", " "),
+            ("ORS", "\n"),
+        ];
+        for text in flags.values('v') {
+            let pair = text.split_once('=');
+            let pair = pair.filter(|(name, _)| is_name(name) && is_assignable(name));
+            given.push(pair.ok_or_else(|| format!("-v {text}"))?);
+        }
+        let mut awk = Self::default();
+        for (name, text) in given {
+            let text = unescaped(text).ok_or_else(|| format!("the escapes in `{text}`"))?;
+            awk.variables.insert(name.to_owned(), Value::Input(text));
+        }
+        for name in ["NR", "FNR", "NF"] {
+            awk.set_number(name, 0.0);
+        }
+        Ok(awk)
     }
 
-    fn setting(&self, name: &str) -> String {
-        self.variable(name)
-            .map(|value| value.text())
-            .unwrap_or_default()
+    fn variable(&self, name: &str) -> Value {
+        self.variables.get(name).cloned().unwrap_or_default()
     }
 
-    fn field(&self, index: usize) -> String {
-        self.fields.get(index).cloned().unwrap_or_default()
-    }
-
-    fn load(&mut self, number: u32, line: &str) -> Result<(), Halt> {
-        let fields: Vec<&str> = match self.setting("FS").as_str() {
-            _ if line.is_empty() => Vec::new(),
-            " " => line.split_whitespace().collect(),
-            one if one.len() == 1 => line.split(one).collect(),
-            pattern => extended_regex(self.shell, pattern)?.split(line).collect(),
-        };
-        let counts = [("NR", number), ("FNR", number), ("NF", fields.len() as u32)];
+    fn set_number(&mut self, name: &str, number: f64) {
         self.variables
-            .extend(counts.map(|(name, count)| (name.to_owned(), Value::Number(count.into()))));
-        self.fields = [line]
-            .into_iter()
-            .chain(fields)
-            .map(str::to_owned)
-            .collect();
+            .insert(name.to_owned(), Value::Number(number));
+    }
+
+    fn line(&self) -> &str {
+        self.fields.first().map_or("", String::as_str)
+    }
+
+    fn load(&mut self, shell: &Shell, line: String) -> Result<(), Halt> {
+        let mut fields = match self.variable("FS").text().as_str() {
+            _ if line.is_empty() => Vec::new(),
+            "" => return Err("an empty FS".into()),
+            " " => line
+                .split([' ', '\t'])
+                .filter(|field| !field.is_empty())
+                .collect(),
+            one if one.len() == 1 => line.split(one).collect(),
+            pattern => {
+                let mut fields = Vec::new();
+                let mut start = 0;
+                for found in regex(shell, pattern)?
+                    .matches(&line, usize::MAX)?
+                    .iter()
+                    .map(span)
+                {
+                    if !found.is_empty() {
+                        fields.push(&line[start..found.start]);
+                        start = found.end;
+                    }
+                }
+                fields.push(&line[start..]);
+                fields
+            }
+        };
+        self.set_number("NF", fields.len() as f64);
+        for name in ["NR", "FNR"] {
+            self.set_number(name, self.variable(name).number() + 1.0);
+        }
+        fields.insert(0, &line);
+        self.fields = fields.into_iter().map(str::to_owned).collect();
         Ok(())
     }
 
-    /// False after `next` or `exit`.
-    fn run(&mut self, statements: &[Statement]) -> Result<bool, Halt> {
+    fn run(&mut self, shell: &Shell, statements: &[Statement]) -> Result<(), Stop> {
         for statement in statements {
             match statement {
-                Statement::Expression(expression) => drop(self.value(expression)?),
+                Statement::Expression(expression) => drop(self.value(shell, expression)?),
                 Statement::If(condition, then, otherwise) => {
-                    let holds = self.value(condition)?.holds();
-                    if !self.run(if holds { then } else { otherwise })? {
-                        return Ok(false);
-                    }
+                    let holds = self.value(shell, condition)?.holds();
+                    self.run(shell, if holds { then } else { otherwise })?;
                 }
-                Statement::Keyword(keyword, operands) => {
-                    match (*keyword, &self.values(operands)?[..]) {
-                        ("print", []) => self.shell.write(&(self.field(0) + &self.setting("ORS"))),
-                        ("print", values) => {
-                            let line = itertools::join(
-                                values.iter().map(Value::text),
-                                &self.setting("OFS"),
-                            );
-                            self.shell.write(&(line + &self.setting("ORS")));
-                        }
-                        ("printf", values) => self.shell.write(&sprintf(values)?),
-                        (keyword, values) => {
-                            self.exit = (keyword == "exit")
-                                .then(|| values.first().map_or(0, |status| status.number() as u8));
-                            return Ok(false);
-                        }
+                Statement::Print(operands) => {
+                    let line = match &self.values(shell, operands)?[..] {
+                        [] => self.line().to_owned(),
+                        values => values
+                            .iter()
+                            .map(Value::text)
+                            .join(&self.variable("OFS").text()),
+                    };
+                    shell.write(&(line + &self.variable("ORS").text()));
+                }
+                Statement::Printf(operands) => {
+                    shell.write(&sprintf(&self.values(shell, operands)?).ok_or("this format")?);
+                }
+                Statement::Next => return Err(Stop::Next),
+                Statement::Exit(status) => {
+                    if let Some(status) = status {
+                        self.status = self.value(shell, status)?.number() as i64 as u8;
                     }
+                    return Err(Stop::Exit);
                 }
             }
         }
-        Ok(true)
+        Ok(())
     }
 
-    fn values(&mut self, operands: &[Expr]) -> Result<Vec<Value>, Halt> {
-        operands.iter().map(|operand| self.value(operand)).collect()
+    fn values(&mut self, shell: &Shell, operands: &[Expr]) -> Result<Vec<Value>, Stop> {
+        operands
+            .iter()
+            .map(|operand| self.value(shell, operand))
+            .collect()
     }
 
-    fn value(&mut self, expression: &Expr) -> Result<Value, Halt> {
-        Ok(match expression {
+    fn value(&mut self, shell: &Shell, expression: &Expr) -> Result<Value, Stop> {
+        let value = match expression {
             Expr::Number(number) => Value::Number(*number),
             Expr::Text(text) => Value::Text(text.clone()),
-            Expr::Regex(pattern) => {
-                truth(extended_regex(self.shell, pattern)?.is_match(&self.field(0)))
+            Expr::Regex(pattern) => regex(shell, pattern)?.is_match(self.line())?.into(),
+            Expr::Variable(name) => self.variable(name),
+            Expr::Field(number) => match self.value(shell, number)?.number() {
+                ..0.0 => return Err("a negative field".into()),
+                number => Value::Input(
+                    self.fields
+                        .get(number as usize)
+                        .cloned()
+                        .unwrap_or_default(),
+                ),
+            },
+            Expr::Not(operand) => (!self.value(shell, operand)?.holds()).into(),
+            Expr::Negative(operand) => Value::Number(-self.value(shell, operand)?.number()),
+            Expr::Binary(operator, left, right) => {
+                let left = self.value(shell, left)?;
+                self.combine(shell, *operator, &left, right)?
             }
-            Expr::Variable(name) => self.variable(name).unwrap_or(Value::Text(String::new())),
+            Expr::Conditional(parts) => {
+                let [condition, yes, no] = &**parts;
+                let holds = self.value(shell, condition)?.holds();
+                self.value(shell, if holds { yes } else { no })?
+            }
+            Expr::Call(function, operands) => {
+                let values = self.values(shell, operands)?;
+                self.call(*function, &values)
+                    .ok_or("this call of a function")?
+            }
             Expr::Assign(name, value) => {
-                let value = self.value(value)?;
-                self.shell.bounded(value.text().len())?;
+                let value = self.value(shell, value)?;
                 self.variables.insert(name.clone(), value.clone());
                 value
             }
-            Expr::Apply(operator, operands) => match (operator.as_str(), &operands[..]) {
-                ("&&", [left, right]) => {
-                    truth(self.value(left)?.holds() && self.value(right)?.holds())
-                }
-                ("||", [left, right]) => {
-                    truth(self.value(left)?.holds() || self.value(right)?.holds())
-                }
-                ("?", [condition, yes, no]) => self
-                    .value(condition)
-                    .and_then(|it| self.value(if it.holds() { yes } else { no }))?,
-                ("~" | "!~", [left, right]) => {
-                    let pattern = if let Expr::Regex(pattern) = right {
-                        pattern.clone()
-                    } else {
-                        self.value(right)?.text()
-                    };
-                    truth(
-                        extended_regex(self.shell, &pattern)?.is_match(&self.value(left)?.text())
-                            == (operator == "~"),
-                    )
-                }
-                _ => self
-                    .values(operands)
-                    .and_then(|values| self.apply(operator, &values))?,
-            },
+            Expr::Step(name, step) => {
+                let old = self.variable(name).number();
+                self.set_number(name, old + step);
+                Value::Number(old)
+            }
+        };
+        match &value {
+            Value::Number(number) if !number.is_finite() => {
+                return Err("a number that is not finite".into());
+            }
+            Value::Text(text) => shell.bounded(text.len())?,
+            _ => {}
+        }
+        Ok(value)
+    }
+
+    fn combine(
+        &mut self,
+        shell: &Shell,
+        operator: Operator,
+        left: &Value,
+        right: &Expr,
+    ) -> Result<Value, Stop> {
+        Ok(match operator {
+            Operator::Or => (left.holds() || self.value(shell, right)?.holds()).into(),
+            Operator::And => (left.holds() && self.value(shell, right)?.holds()).into(),
+            Operator::Matches => {
+                let pattern = match right {
+                    Expr::Regex(pattern) => pattern.clone(),
+                    _ => self.value(shell, right)?.text(),
+                };
+                regex(shell, &pattern)?.is_match(&left.text())?.into()
+            }
+            Operator::Compare(holds) => holds(left.compare(&self.value(shell, right)?)).into(),
+            Operator::Concatenate => Value::Text(left.text() + &self.value(shell, right)?.text()),
+            Operator::Arithmetic(sign) => {
+                let left = left.number();
+                let right = self.value(shell, right)?.number();
+                Value::Number(match sign {
+                    '/' | '%' if right == 0.0 => return Err(Stop::DivisionByZero),
+                    '+' => left + right,
+                    '-' => left - right,
+                    '*' => left * right,
+                    '/' => left / right,
+                    '%' => left % right,
+                    _ => left.powf(right),
+                })
+            }
         })
     }
 
-    fn apply(&self, operator: &str, values: &[Value]) -> Result<Value, Halt> {
-        let text = |index: usize| values.get(index).map_or_else(|| self.field(0), Value::text);
-        let number = |index: usize| values.get(index).map_or(f64::MAX, Value::number);
-        Ok(Value::Number(match operator {
-            "" => return Ok(Value::Text(text(0) + &text(1))),
-            "$" => return Ok(Value::Text(self.field(number(0) as usize))),
-            "sprintf" => return sprintf(values).map(Value::Text),
-            "substr" => {
-                return Ok(Value::Text(
-                    text(0)
-                        .chars()
-                        .skip((number(1) - 1.0) as usize)
-                        .take(number(2) as usize)
-                        .collect(),
-                ));
+    /// `None` for the wrong number of arguments, and for text whose characters depend on the locale.
+    fn call(&self, function: Function, values: &[Value]) -> Option<Value> {
+        let ascii = |text: String| text.is_ascii().then_some(text);
+        Some(Value::Number(match (function, values) {
+            (Function::Sprintf, _) => return sprintf(values).map(Value::Text),
+            (Function::Tolower, [text]) => {
+                return Some(Value::Text(ascii(text.text())?.to_lowercase()));
             }
-            "tolower" => return Ok(Value::Text(text(0).to_lowercase())),
-            "toupper" => return Ok(Value::Text(text(0).to_uppercase())),
-            "!" => return Ok(truth(!values[0].holds())),
-            "index" => text(0).find(&text(1)).map_or(0.0, |at| at as f64 + 1.0),
-            "length" => text(0).chars().count() as f64,
-            "int" => number(0).trunc(),
-            "log" => number(0).ln(),
-            "sqrt" => number(0).sqrt(),
-            "-" if values.len() == 1 => -number(0),
-            "-" => number(0) - number(1),
-            "+" => number(0) + number(1),
-            "*" => number(0) * number(1),
-            "/" => number(0) / number(1),
-            "%" => number(0) % number(1),
-            "^" => number(0).powf(number(1)),
-            comparison => {
-                // A variable that was never set is zero beside a number.
-                let numeric =
-                    |value: &Value| value.numeric().or(value.text().is_empty().then_some(0.0));
-                let numbers = numeric(&values[0])
-                    .zip(numeric(&values[1]))
-                    .filter(|_| operator != "==" && operator != "!=" || !text(1).is_empty());
-                let order = numbers.map_or_else(
-                    || text(0).cmp(&text(1)),
-                    |(left, right)| left.total_cmp(&right),
-                );
-                let holds = comparison.contains(["<", "=", ">"][(order as i8 + 1) as usize]);
-                return Ok(truth(if comparison == "!=" {
-                    order.is_ne()
-                } else {
-                    holds
-                }));
+            (Function::Toupper, [text]) => {
+                return Some(Value::Text(ascii(text.text())?.to_uppercase()));
             }
+            (Function::Substr, [text, numbers @ ..]) => {
+                return substr(&ascii(text.text())?, numbers).map(Value::Text);
+            }
+            (Function::Length, []) => ascii(self.line().to_owned())?.len() as f64,
+            (Function::Length, [text]) => ascii(text.text())?.len() as f64,
+            (Function::Index, [text, part]) if !part.text().is_empty() => {
+                let found = ascii(text.text())?.find(&part.text());
+                found.map_or(0.0, |at| at as f64 + 1.0)
+            }
+            (Function::Exp, [value]) => value.number().exp(),
+            (Function::Int, [value]) => value.number().trunc(),
+            (Function::Log, [value]) => value.number().ln(),
+            (Function::Sqrt, [value]) => value.number().sqrt(),
+            _ => return None,
         }))
     }
 }
 
-fn sprintf(values: &[Value]) -> Result<String, Halt> {
-    let exact = |value: &Value| {
-        if let Value::Number(number) = value {
-            number.to_string()
-        } else {
-            value.text()
-        }
+/// The awks disagree on fractions, and on a length where the start is below 1.
+fn substr(text: &str, numbers: &[Value]) -> Option<String> {
+    let (start, length) = match numbers {
+        [start] => (start.number(), f64::MAX),
+        [start, length] if start.number() >= 1.0 => (start.number(), length.number()),
+        _ => return None,
     };
-    let texts: Vec<String> = values.iter().map(exact).collect();
-    let (format, texts) = texts.split_first().ok_or("no format")?;
-    Ok(format_once(
-        &format.replace('\\', "\\\\"),
-        &mut texts.iter().map(String::as_str),
-    )
-    .ok_or("this format")?)
-}
-
-pub async fn bc(shell: &mut Shell, args: &[String]) -> Ran {
-    Flags::parse(args, "q")?;
-    let text = shell.read(&shell.fd(0), None).await;
-    if !text
+    let part = text
         .chars()
-        .all(|c| c.is_ascii_digit() || "+-*/%^()<>=! \n".contains(c))
-    {
-        return Err("anything but whole numbers".into());
-    }
-    for line in text.lines().filter(|line| !line.trim().is_empty()) {
-        let value = shell.compute(&line.replace('^', "**"))?;
-        shell.print(&value.to_string());
-    }
-    Ok(0)
+        .skip((start - 1.0) as usize)
+        .take(length as usize);
+    (start.fract() == 0.0 && length.fract() == 0.0).then(|| part.collect())
 }

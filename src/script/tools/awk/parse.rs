@@ -1,104 +1,162 @@
 //! The simple part of awk: rules, `if`, `print`, `printf` and expressions, with no loops, arrays or functions of its own.
 
+use std::cmp::Ordering;
+
 use crate::script::limits;
-use crate::script::tools::search::delimited;
+use crate::script::syntax::escapes::{Escapes, unescape};
+use crate::script::syntax::format::leading_real;
+use crate::script::syntax::name_length;
+use crate::script::syntax::posix::{self, Reader, eat, next_char};
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Function {
+    Exp,
+    Index,
+    Int,
+    Length,
+    Log,
+    Sprintf,
+    Sqrt,
+    Substr,
+    Tolower,
+    Toupper,
+}
 
 pub enum Expr {
     Number(f64),
     Text(String),
     Regex(String),
     Variable(String),
-    /// An operator or function, with its operands. Concatenation is the empty operator.
-    Apply(String, Vec<Expr>),
+    Field(Box<Expr>),
+    Not(Box<Expr>),
+    Negative(Box<Expr>),
+    Binary(Operator, Box<Expr>, Box<Expr>),
+    Conditional(Box<[Expr; 3]>),
+    Call(Function, Vec<Expr>),
     Assign(String, Box<Expr>),
+    /// `name++` or `name--`, with what it adds.
+    Step(String, f64),
+}
+
+#[derive(Clone, Copy)]
+pub enum Operator {
+    Or,
+    And,
+    Matches,
+    Compare(fn(Ordering) -> bool),
+    Concatenate,
+    /// One of `+-*/%^`.
+    Arithmetic(char),
 }
 
 pub enum Statement {
     Expression(Expr),
-    /// `print`, `printf`, `next` or `exit`.
-    Keyword(&'static str, Vec<Expr>),
+    Print(Vec<Expr>),
+    Printf(Vec<Expr>),
+    Next,
+    Exit(Option<Expr>),
     If(Expr, Vec<Statement>, Vec<Statement>),
 }
 
-pub enum Pattern {
-    Begin,
-    End,
-    Line(Expr),
+#[derive(Default)]
+pub struct Program {
+    pub begin: Vec<Statement>,
+    /// Each rule is an `if`.
+    pub rules: Vec<Statement>,
+    pub end: Vec<Statement>,
+    pub reads_input: bool,
 }
 
-/// Binary operators, from the loosest to the tightest.
-const LEVELS: [&[&str]; 8] = [
-    &["||"],
-    &["&&"],
-    &["!~", "~"],
-    &["<=", ">=", "==", "!=", "<", ">"],
-    &[""],
-    &["+", "-"],
-    &["*", "/", "%"],
-    &["^"],
-];
-const FUNCTIONS: [&str; 9] = [
-    "index", "int", "length", "sprintf", "sqrt", "substr", "tolower", "toupper", "log",
-];
+/// The words of awk and gawk that are not emulated, or that cannot start an expression.
+const RESERVED: &str = "BEGIN BEGINFILE END ENDFILE and asort asorti atan2 break case close compl continue cos \
+    default delete do else exit fflush for func function gensub getline gsub if in isarray lshift match mktime next \
+    nextfile or patsplit print printf rand return rshift sin split srand strftime strtonum sub switch system systime \
+    typeof while xor ARGC ARGIND ARGV CONVFMT ENVIRON FIELDWIDTHS FILENAME FPAT IGNORECASE OFMT PROCINFO RLENGTH RS \
+    RSTART RT SUBSEP";
+
+/// Whether a program or `-v` may set this variable.
+pub fn is_assignable(name: &str) -> bool {
+    !is_reserved(name) && !["NF", "NR", "FNR"].contains(&name)
+}
+
+fn is_reserved(name: &str) -> bool {
+    RESERVED.split_whitespace().any(|word| word == name)
+}
+
+/// `None` for escapes on which the awks disagree.
+pub fn unescaped(text: &str) -> Option<String> {
+    let mut chars = text.chars();
+    while let Some(c) = chars.next() {
+        if c == '\\' && !"\\\"abfnrtv01234567".contains(chars.next()?) {
+            return None;
+        }
+    }
+    String::from_utf8(unescape(text, Escapes::Tool).bytes).ok()
+}
 
 /// `None` if it is not within that part.
-pub fn program(text: &str) -> Option<Vec<(Pattern, Vec<Statement>)>> {
-    let (mut parser, mut rules) = (
-        Parser {
-            rest: text,
-            operators: 0,
-            in_print: false,
-        },
-        Vec::new(),
-    );
+pub fn program(text: &str) -> Option<Program> {
+    let mut parser = Parser {
+        rest: text,
+        size: 0,
+        in_print: false,
+    };
+    let mut program = Program::default();
     while !parser.skip_separators().is_empty() {
-        let pattern = match () {
-            () if parser.eat("BEGIN") => Pattern::Begin,
-            () if parser.eat("END") => Pattern::End,
-            () if parser.rest.starts_with('{') => Pattern::Line(Expr::Number(1.0)),
-            () => Pattern::Line(parser.expression()?),
-        };
-        let has_action = parser.rest.trim_start_matches(' ').starts_with('{');
-        rules.push((
-            pattern,
-            if has_action {
-                parser.statement()?
-            } else {
-                vec![Statement::Keyword("print", Vec::new())]
-            },
-        ));
+        if parser.eat("BEGIN") {
+            program.begin.extend(parser.block()?);
+            continue;
+        }
+        program.reads_input = true;
+        if parser.eat("END") {
+            program.end.extend(parser.block()?);
+        } else if parser.ahead().starts_with('{') {
+            program.rules.extend(parser.block()?);
+        } else {
+            let condition = parser.expression()?;
+            let action = match parser.ahead().chars().next() {
+                Some('{') => parser.block()?,
+                None | Some(';' | '\n') => vec![Statement::Print(Vec::new())],
+                Some(_) => return None,
+            };
+            program
+                .rules
+                .push(Statement::If(condition, action, Vec::new()));
+        }
     }
-    Some(rules)
+    Some(program)
 }
 
 struct Parser<'a> {
     rest: &'a str,
-    operators: usize,
-    /// Where `>` would be a redirection.
+    size: usize,
+    /// Here `>` would be a redirection.
     in_print: bool,
 }
 
-fn is_word(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
-}
-
-fn apply(operator: &str, operands: Vec<Expr>) -> Expr {
-    Expr::Apply(operator.to_owned(), operands)
+fn binary(operator: Operator, left: Expr, right: Expr) -> Expr {
+    Expr::Binary(operator, left.into(), right.into())
 }
 
 impl<'a> Parser<'a> {
+    fn ahead(&mut self) -> &'a str {
+        self.rest = self.rest.trim_start_matches([' ', '\t']);
+        if self.rest.starts_with('#') {
+            self.rest = self.rest.trim_start_matches(|c| c != '\n');
+        }
+        self.rest
+    }
+
     fn skip_separators(&mut self) -> &'a str {
-        self.rest = self.rest.trim_start_matches([' ', '\t', '\n', ';']);
+        while self.eat(";") || self.eat("\n") {}
         self.rest
     }
 
     fn eat(&mut self, token: &str) -> bool {
-        self.rest = self.rest.trim_start_matches([' ', '\t']);
-        let rest = self
-            .rest
-            .strip_prefix(token)
-            .filter(|rest| !token.ends_with(is_word) || !rest.starts_with(is_word));
-        rest.inspect(|rest| self.rest = rest).is_some()
+        let is_whole = name_length(token) == 0 || name_length(self.ahead()) == token.len();
+        self.ahead();
+        is_whole && eat(&mut self.rest, token)
     }
 
     fn expect(&mut self, token: &str) -> Option<()> {
@@ -107,52 +165,83 @@ impl<'a> Parser<'a> {
 
     /// Bounds the depth of what is built.
     fn count(&mut self) -> Option<()> {
-        self.operators += 1;
-        (self.operators <= limits::OPERATORS / 2).then_some(())
+        self.size += 1;
+        (self.size <= limits::OPERATORS).then_some(())
+    }
+
+    fn block(&mut self) -> Option<Vec<Statement>> {
+        self.expect("{")?;
+        let mut block = Vec::new();
+        while !self.skip_separators().starts_with('}') {
+            block.extend(self.statement()?);
+        }
+        self.expect("}")?;
+        Some(block)
+    }
+
+    fn is_at_end(&mut self) -> bool {
+        self.ahead().starts_with([';', '}', '\n'])
     }
 
     fn statement(&mut self) -> Option<Vec<Statement>> {
         self.count()?;
-        self.skip_separators();
-        if self.eat("{") {
-            let mut block = Vec::new();
-            while !self.skip_separators().starts_with('}') {
-                block.extend(self.statement()?);
-            }
-            return self.expect("}").map(|()| block);
+        while self.eat("\n") {}
+        if self.ahead().starts_with('{') {
+            return self.block();
         }
         if self.eat("if") {
-            let (condition, then) = (self.primary()?, self.statement()?);
+            self.expect("(")?;
+            let condition = self.expression()?;
+            self.expect(")")?;
+            let then = self.statement()?;
             self.skip_separators();
-            return Some(vec![Statement::If(
-                condition,
-                then,
-                if self.eat("else") {
-                    self.statement()?
-                } else {
-                    Vec::new()
-                },
-            )]);
+            let otherwise = if self.eat("else") {
+                self.statement()?
+            } else {
+                Vec::new()
+            };
+            return Some(vec![Statement::If(condition, then, otherwise)]);
         }
-        let Some(keyword) = ["printf", "print", "next", "exit"]
-            .into_iter()
-            .find(|keyword| self.eat(keyword))
-        else {
-            return Some(vec![Statement::Expression(self.expression()?)]);
-        };
-        self.in_print = true;
-        let is_call = keyword == "printf" && self.eat("(");
-        let operands = if self
-            .rest
-            .trim_start_matches(' ')
-            .starts_with([';', '}', '\n'])
-        {
-            Vec::new()
+        let statement = if self.eat("print") {
+            Statement::Print(self.printed()?)
+        } else if self.eat("printf") {
+            Statement::Printf(self.printed()?)
+        } else if self.eat("next") {
+            Statement::Next
+        } else if !self.eat("exit") {
+            Statement::Expression(self.expression()?)
+        } else if self.is_at_end() {
+            Statement::Exit(None)
         } else {
-            self.list()?
+            Statement::Exit(Some(self.expression()?))
         };
+        self.is_at_end().then(|| vec![statement])
+    }
+
+    /// The operands of `print` or `printf`, which may all be in one pair of parentheses.
+    fn printed(&mut self) -> Option<Vec<Expr>> {
+        if self.is_at_end() {
+            return Some(Vec::new());
+        }
+        let start = self.rest;
+        if let Some(operands) = self.arguments()
+            && self.is_at_end()
+        {
+            return Some(operands);
+        }
+        self.rest = start;
+        self.in_print = true;
+        let operands = self.list();
         self.in_print = false;
-        (!is_call || self.eat(")")).then(|| vec![Statement::Keyword(keyword, operands)])
+        operands
+    }
+
+    fn arguments(&mut self) -> Option<Vec<Expr>> {
+        self.expect("(")?;
+        let in_print = std::mem::take(&mut self.in_print);
+        let operands = self.list();
+        self.in_print = in_print;
+        self.expect(")").and(operands)
     }
 
     fn list(&mut self) -> Option<Vec<Expr>> {
@@ -164,99 +253,176 @@ impl<'a> Parser<'a> {
     }
 
     fn expression(&mut self) -> Option<Expr> {
-        let condition = self.binary(0)?;
+        let mut condition = self.conjunction()?;
+        while self.eat("||") {
+            condition = binary(Operator::Or, condition, self.conjunction()?);
+        }
         if !self.eat("?") {
             return Some(condition);
         }
-        let (yes, (), no) = (self.expression()?, self.expect(":")?, self.expression()?);
-        Some(apply("?", vec![condition, yes, no]))
+        let yes = self.expression()?;
+        self.expect(":")?;
+        Some(Expr::Conditional(
+            [condition, yes, self.expression()?].into(),
+        ))
     }
 
-    fn binary(&mut self, level: usize) -> Option<Expr> {
-        let Some(operators) = LEVELS.get(level) else {
-            return self.primary();
-        };
-        let mut left = self.binary(level + 1)?;
-        loop {
-            self.rest = self.rest.trim_start_matches([' ', '\t']);
-            let starts_operand = self.rest.starts_with(|c| is_word(c) || "\"$(".contains(c));
-            let in_print = self.in_print;
-            let is_next = |operator: &&&str| {
-                if operator.is_empty() {
-                    starts_operand
-                } else {
-                    !(in_print && **operator == ">") && self.eat(operator)
-                }
-            };
-            let Some(operator) = operators.iter().find(is_next) else {
-                return Some(left);
-            };
-            left = apply(operator, vec![left, self.binary(level + 1)?]);
+    fn conjunction(&mut self) -> Option<Expr> {
+        let mut left = self.matching()?;
+        while self.eat("&&") {
+            left = binary(Operator::And, left, self.matching()?);
         }
+        Some(left)
+    }
+
+    fn matching(&mut self) -> Option<Expr> {
+        let left = self.comparison()?;
+        Some(if self.eat("~") {
+            binary(Operator::Matches, left, self.comparison()?)
+        } else if self.eat("!~") {
+            Expr::Not(binary(Operator::Matches, left, self.comparison()?).into())
+        } else {
+            left
+        })
+    }
+
+    fn comparison(&mut self) -> Option<Expr> {
+        let left = self.concatenation()?;
+        let holds = match () {
+            () if self.eat("<=") => Ordering::is_le,
+            () if self.eat(">=") => Ordering::is_ge,
+            () if self.eat("==") => Ordering::is_eq,
+            () if self.eat("!=") => Ordering::is_ne,
+            () if self.eat("<") => Ordering::is_lt,
+            () if !self.in_print && self.eat(">") => Ordering::is_gt,
+            () => return Some(left),
+        };
+        Some(binary(
+            Operator::Compare(holds),
+            left,
+            self.concatenation()?,
+        ))
+    }
+
+    fn concatenation(&mut self) -> Option<Expr> {
+        let mut left = self.sum()?;
+        while self
+            .ahead()
+            .starts_with(|c: char| c.is_ascii_alphanumeric() || "_\"$(".contains(c))
+        {
+            left = binary(Operator::Concatenate, left, self.sum()?);
+        }
+        Some(left)
+    }
+
+    /// Takes one of these signs, unless it starts a longer operator.
+    fn sign(&mut self, signs: &[char]) -> Option<char> {
+        let mut chars = self.ahead().chars();
+        let sign = chars.next().filter(|c| signs.contains(c))?;
+        if chars.as_str().starts_with([sign, '=']) {
+            return None;
+        }
+        next_char(&mut self.rest)
+    }
+
+    fn sum(&mut self) -> Option<Expr> {
+        let mut left = self.product()?;
+        while let Some(sign) = self.sign(&['+', '-']) {
+            left = binary(Operator::Arithmetic(sign), left, self.product()?);
+        }
+        Some(left)
+    }
+
+    fn product(&mut self) -> Option<Expr> {
+        let mut left = self.unary()?;
+        while let Some(sign) = self.sign(&['*', '/', '%']) {
+            left = binary(Operator::Arithmetic(sign), left, self.unary()?);
+        }
+        Some(left)
+    }
+
+    fn unary(&mut self) -> Option<Expr> {
+        self.count()?;
+        if self.eat("!") {
+            return Some(Expr::Not(self.unary()?.into()));
+        }
+        if self.sign(&['-']).is_some() {
+            return Some(Expr::Negative(self.unary()?.into()));
+        }
+        let base = self.primary()?;
+        Some(match self.sign(&['^']) {
+            Some(sign) => binary(Operator::Arithmetic(sign), base, self.unary()?),
+            None => base,
+        })
     }
 
     fn primary(&mut self) -> Option<Expr> {
         self.count()?;
-        if let Some(operator) = ["$", "!", "-"]
-            .into_iter()
-            .find(|operator| self.eat(operator))
-        {
-            return Some(apply(operator, vec![self.primary()?]));
+        let ahead = self.ahead();
+        if self.eat("$") {
+            // `$i++` and `$i = 1` would change the field, and not the variable.
+            return match self.primary()? {
+                Expr::Assign(..) | Expr::Step(..) => None,
+                number => Some(Expr::Field(number.into())),
+            };
         }
-        if self.eat("(") {
-            let in_print = std::mem::take(&mut self.in_print);
-            let inner = self.expression();
-            self.in_print = in_print;
-            return self.expect(")").and(inner);
+        if ahead.starts_with('(') {
+            let [inner] = self.arguments()?.try_into().ok()?;
+            return Some(inner);
         }
         if self.eat("\"") {
-            return delimited(&mut self.rest, '"')
-                .map(|text| Expr::Text(crate::script::builtins::unescape(&text)));
+            return unescaped(self.delimited('"')?).map(Expr::Text);
         }
         if self.eat("/") {
-            return delimited(&mut self.rest, '/').map(Expr::Regex);
+            return Some(Expr::Regex(self.delimited('/')?.to_owned()));
         }
-        let (word, rest) = self.rest.split_at(
-            self.rest
-                .find(|c| !is_word(c) && c != '.')
-                .unwrap_or(self.rest.len()),
-        );
+        if ahead.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
+            let number = leading_real(ahead);
+            self.rest = &ahead[number.len()..];
+            // gawk reads octal and hexadecimal numbers, and mawk does not.
+            let is_decimal = !matches!(ahead.as_bytes(), [b'0', b'0'..=b'9' | b'x' | b'X', ..]);
+            return number.parse().ok().filter(|_| is_decimal).map(Expr::Number);
+        }
+        let (name, rest) = ahead.split_at(name_length(ahead));
         self.rest = rest;
-        match word {
-            "" | "for" | "while" | "do" | "getline" | "function" | "in" => None,
-            _ if !word.starts_with(char::is_alphabetic) => word.parse().ok().map(Expr::Number),
-            _ if FUNCTIONS.contains(&word) => {
-                let operands = if self.eat("(") {
-                    self.list().filter(|_| self.eat(")"))?
-                } else {
-                    Vec::new()
-                };
-                Some(apply(word, operands))
+        match name.parse() {
+            Ok(Function::Length) if self.eat("()") || !self.ahead().starts_with('(') => {
+                Some(Expr::Call(Function::Length, Vec::new()))
             }
-            _ if rest.starts_with('(') => None,
-            name => self.variable(name),
+            Ok(function) => Some(Expr::Call(function, self.arguments()?)),
+            Err(_) if name.is_empty() || is_reserved(name) || rest.starts_with('(') => None,
+            Err(_) => self.variable(name),
         }
     }
 
     fn variable(&mut self, name: &str) -> Option<Expr> {
-        let (old, one) = (Expr::Variable(name.to_owned()), || Expr::Number(1.0));
-        let assign = |value| Expr::Assign(name.to_owned(), Box::new(value));
-        if self.eat("++") {
-            return Some(apply(
-                "-",
-                vec![assign(apply("+", vec![old, one()])), one()],
-            ));
-        }
-        if let Some(operator) = ["+=", "-=", "*=", "/="]
-            .into_iter()
-            .find(|operator| self.eat(operator))
-        {
-            return Some(assign(apply(&operator[..1], vec![old, self.expression()?])));
-        }
-        Some(if !self.rest.starts_with("==") && self.eat("=") {
-            assign(self.expression()?)
+        let old = Expr::Variable(name.to_owned());
+        let changed = if self.eat("++") {
+            Expr::Step(name.to_owned(), 1.0)
+        } else if self.eat("--") {
+            Expr::Step(name.to_owned(), -1.0)
+        } else if let Some(sign) = "+-*/%".chars().find(|sign| self.eat(&format!("{sign}="))) {
+            let value = binary(Operator::Arithmetic(sign), old, self.expression()?);
+            Expr::Assign(name.to_owned(), value.into())
+        } else if self.sign(&['=']).is_some() {
+            Expr::Assign(name.to_owned(), self.expression()?.into())
         } else {
-            old
-        })
+            return Some(old);
+        };
+        is_assignable(name).then_some(changed)
+    }
+
+    /// The text up to a delimiter that is neither escaped nor, in a regular expression, in brackets.
+    fn delimited(&mut self, delimiter: char) -> Option<&'a str> {
+        let start = self.rest;
+        loop {
+            match next_char(&mut self.rest)? {
+                c if c == delimiter => return Some(&start[..start.len() - self.rest.len() - 1]),
+                '\n' => return None,
+                '\\' => drop(next_char(&mut self.rest)?),
+                '[' if delimiter == '/' => drop(posix::bracket(&mut self.rest, Reader::Awk)?),
+                _ => {}
+            }
+        }
     }
 }
