@@ -95,8 +95,8 @@ impl<'a> JobInfo<'a> {
             .unwrap_or_else(|| self.partition().most_cpus() / cpus_per_task)
             .max(1);
         if self.is_unexamined() && cpus_per_task > 1 && shape.tasks_per_node.is_none() {
-            let adds_one =
-                tasks % tasks_per_node != 0 && self.snapshot.has(rules::NODE_ESTIMATE_ADDS_ONE);
+            let adds_one = !tasks.is_multiple_of(tasks_per_node)
+                && self.snapshot.has(rules::NODE_ESTIMATE_ADDS_ONE);
             least.max(tasks / tasks_per_node) + u32::from(adds_one)
         } else if shape.nodes.is_some() {
             least

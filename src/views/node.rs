@@ -37,7 +37,7 @@ impl Snapshot<'_> {
             alloc_cpus: 0,
             snapshot: self,
             record: self.records.node(id),
-            reservation: active.max_by_key(|own| is_maintenance(own)),
+            reservation: active.max_by_key(|own| own.is_for_maintenance()),
         };
         node.alloc_cpus = node.count_alloc_cpus();
         node.state = NodeState {
@@ -51,10 +51,6 @@ impl Snapshot<'_> {
     pub fn nodes(&self) -> impl Iterator<Item = NodeInfo<'_>> {
         self.config.node_ids().map(|id| self.node(id))
     }
-}
-
-fn is_maintenance(reservation: &Reservation) -> bool {
-    reservation.is_for_maintenance()
 }
 
 impl<'a> NodeInfo<'a> {
@@ -104,7 +100,8 @@ impl<'a> NodeInfo<'a> {
         flags.set(NodeFlags::DRAIN, self.record.drain);
         flags.set(
             NodeFlags::MAINTENANCE,
-            self.reservation.is_some_and(is_maintenance),
+            self.reservation
+                .is_some_and(Reservation::is_for_maintenance),
         );
         flags.set(NodeFlags::RESERVED, self.reservation.is_some());
         flags.set(NodeFlags::NOT_RESPONDING, self.record.not_responding);

@@ -117,3 +117,18 @@ fn report(cx: &Context, stop: Stop) -> u8 {
     }
     stop.status
 }
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    /// `diff` turns a rule round by its name, so two rows with one name would turn together.
+    #[test]
+    fn each_dated_row_has_a_name_of_its_own() {
+        let names = dated_rows().map(Rule::name).collect_vec();
+        assert!(names.iter().any(|name| name == "sacct --array"));
+        assert!(names.iter().all_unique(), "{names:?}");
+    }
+}

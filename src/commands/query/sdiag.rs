@@ -1,8 +1,8 @@
 //! `sdiag`. Its counts are the controller's. An emulated pass takes no time, and depths are not kept.
 
 use super::options::{Args, options};
-use super::view::{View, ctime, look};
-use super::{Context, Outcome, write};
+use super::view::{View, ctime, print_report};
+use super::{Context, Outcome};
 use crate::base::Time;
 use crate::records::{Counters, JobState};
 
@@ -21,27 +21,18 @@ options! {
 
 pub async fn run(cx: &Context, words: &[String]) -> Outcome {
     Args::parse(cx, words)?.cluster_line(Opt::Clusters)?;
-    look(cx, "slurm_get_statistics", |view| Ok(report(&view)))
-        .await
-        .map(|text| write(cx, &text))
+    print_report(cx, "slurm_get_statistics", |view| Ok(report(&view))).await
 }
 
 fn report(view: &View) -> String {
-    let (records, rule) = (view.records, "*".repeat(55));
-    let stamp = |time| {
-        format!(
-            "{} ({})",
-            ctime(&records.calendar, time),
-            records.calendar.unix(time)
-        )
-    };
-    let count = |state| records.jobs.select(|job| job.state == state).len();
-    let (now, start, pending, running) = (
-        stamp(view.now),
-        stamp(Time::ZERO),
-        count(JobState::Pending),
-        count(JobState::Running),
-    );
+    let rule = "*".repeat(55);
+    let calendar = &view.records.calendar;
+    let stamp = |time| format!("{} ({})", ctime(calendar, time), calendar.unix(time));
+    let now = stamp(view.now);
+    let start = stamp(Time::ZERO);
+    let count = |state| view.jobs(|job| job.base_state() == state).len();
+    let pending = count(JobState::Pending);
+    let running = count(JobState::Running);
     let Counters {
         submitted,
         started,
@@ -52,7 +43,7 @@ fn report(view: &View) -> String {
         main_passes,
         backfill_passes,
         ..
-    } = records.counters;
+    } = view.records.counters;
     format!(
         "{rule}
 sdiag output at {now}

@@ -101,14 +101,7 @@ fn extremes(group: &Group, count: Count) -> (u64, u64) {
     counts.into_option().unwrap_or((0, 0))
 }
 
-const fn field(
-    letter: char,
-    names: &'static str,
-    heading: &'static str,
-    value: Value,
-) -> Field<Value> {
-    Field::new(letter, names, heading, value)
-}
+type NodeField = Field<Value>;
 
 pub const CATALOGUE: Catalogue<Value> = Catalogue {
     command: "sinfo",
@@ -118,59 +111,59 @@ pub const CATALOGUE: Catalogue<Value> = Catalogue {
 };
 
 #[rustfmt::skip]
-const FIELDS: &[Field<Value>] = &[
-    field(' ', "AllocMem", "ALLOCMEM", Each(|_, n| n.alloc_memory_mb().to_string(), "0")),
-    field('S', "AllocNodes", "ALLOCNODES", Whole(|_| "all".into())),
-    field('a', "Available", "AVAIL", OfPartition(|p| partition_state(p).to_lowercase())),
-    field('V', "Cluster", "CLUSTER", Whole(|_| "N/A".into())),
-    field(' ', "Comment", "COMMENT", Whole(|_| "(null)".into())),
-    field('Y', "Cores", "CORES", Size(CORES)),
-    field('c', "CPUs", "CPUS", Size(|n| n.kind.cpus.into())),
-    field('O', "CPUsLoad", "CPU_LOAD", Whole(|_| "0.00".into())).not_emulated(),
-    field('C', "CPUsState", "CPUS(A/I/O/T)", Whole(cpu_counts)),
-    field('L', "DefaultTime", "DEFAULTTIME", OfPartition(default_time)),
-    field('d', "Disk", "TMP_DISK", Size(|n| n.kind.tmp_disk_mb)),
-    field(' ', "Extra", "EXTRA", Whole(|_| "(null)".into()))
+const FIELDS: &[NodeField] = &[
+    NodeField::new(' ', "AllocMem", "ALLOCMEM", Each(|_, n| n.alloc_memory_mb().to_string(), "0")),
+    NodeField::new('S', "AllocNodes", "ALLOCNODES", Whole(|_| "all".into())),
+    NodeField::new('a', "Available", "AVAIL", OfPartition(|p| partition_state(p).to_lowercase())),
+    NodeField::new('V', "Cluster", "CLUSTER", Whole(|_| "N/A".into())),
+    NodeField::new(' ', "Comment", "COMMENT", Whole(|_| "(null)".into())),
+    NodeField::new('Y', "Cores", "CORES", Size(CORES)),
+    NodeField::new('c', "CPUs", "CPUS", Size(|n| n.kind.cpus.into())),
+    NodeField::new('O', "CPUsLoad", "CPU_LOAD", Whole(|_| "0.00".into())).not_emulated(),
+    NodeField::new('C', "CPUsState", "CPUS(A/I/O/T)", Whole(cpu_counts)),
+    NodeField::new('L', "DefaultTime", "DEFAULTTIME", OfPartition(default_time)),
+    NodeField::new('d', "Disk", "TMP_DISK", Size(|n| n.kind.tmp_disk_mb)),
+    NodeField::new(' ', "Extra", "EXTRA", Whole(|_| "(null)".into()))
         .under(since!("21.08.0", "sinfo -O Extra")),
-    field('f', "Features", "AVAIL_FEATURES", Each(|_, n| features(n), "(null)")),
-    field('b', "features_act", "ACTIVE_FEATURES", Each(|_, n| features(n), "(null)")),
-    field('e', "FreeMem", "FREE_MEM", Range(|n| n.free_memory_mb())).not_emulated(),
-    field('G', "Gres", "GRES", Each(|_, n| gres(n), "(null)")),
-    field(' ', "GresUsed", "GRES_USED", Each(|v, n| or_null(gres_used(v, n)), "(null)")),
-    field('g', "Groups", "GROUPS", OfPartition(|p| or(p.allow_groups.join(","), "all"))),
-    field('B', "MaxCPUsPerNode", "MAX_CPUS_PER_NODE", OfPartition(|p| shown(p.max_cpus_per_node, "UNLIMITED"))),
-    field('m', "Memory", "MEMORY", Size(|n| n.kind.memory_mb)),
-    field('o', "NodeAddr", "NODE_ADDR", Each(|_, n| n.name().into(), "")),
-    field('A', "NodeAI", "NODES(A/I)", Whole(|g| node_counts(g)[..2].iter().join("/"))),
-    field('F', "NodeAIOT", "NODES(A/I/O/T)", Whole(|g| node_counts(g).iter().join("/"))),
-    field('n', "NodeHost", "HOSTNAMES", Each(|_, n| n.name().into(), "")),
-    field('N', "NodeList", "NODELIST", Whole(node_list)).node_list(),
-    field('D', "Nodes", "NODES", Whole(|g| g.nodes.len().to_string())),
-    field('h', "OverSubscribe Share", "OVERSUBSCRIBE", OfPartition(over_subscribe)),
-    field('P', "Partition", "PARTITION", OfPartition(marked_name)),
-    field('R', "PartitionName", "PARTITION", OfPartition(|p| p.name.clone())),
-    field(' ', "Port", "PORT", Whole(|_| "6818".into())),
-    field('M', "PreemptMode", "PREEMPT_MODE", OfPartition(|p| preempt_mode(p.preemption()))),
-    field('I', "PriorityJobFactor", "PRIO_JOB_FACTOR", OfPartition(|p| p.priority_job_factor.to_string())),
-    field('p', "PriorityTier", "PRIO_TIER", OfPartition(|p| p.priority_tier.to_string())),
-    field('E', "Reason", "REASON", Each(reason_text, "none")),
-    field('i', "Reservation", "RESERVATION", Each(|_, n| shown(n.reservation(), ""), ""))
+    NodeField::new('f', "Features", "AVAIL_FEATURES", Each(|_, n| features(n), "(null)")),
+    NodeField::new('b', "features_act", "ACTIVE_FEATURES", Each(|_, n| features(n), "(null)")),
+    NodeField::new('e', "FreeMem", "FREE_MEM", Range(|n| n.free_memory_mb())).not_emulated(),
+    NodeField::new('G', "Gres", "GRES", Each(|_, n| gres(n), "(null)")),
+    NodeField::new(' ', "GresUsed", "GRES_USED", Each(|v, n| or_null(gres_used(v, n)), "(null)")),
+    NodeField::new('g', "Groups", "GROUPS", OfPartition(|p| or(p.allow_groups.join(","), "all"))),
+    NodeField::new('B', "MaxCPUsPerNode", "MAX_CPUS_PER_NODE", OfPartition(|p| shown(p.max_cpus_per_node, "UNLIMITED"))),
+    NodeField::new('m', "Memory", "MEMORY", Size(|n| n.kind.memory_mb)),
+    NodeField::new('o', "NodeAddr", "NODE_ADDR", Each(|_, n| n.name().into(), "")),
+    NodeField::new('A', "NodeAI", "NODES(A/I)", Whole(|g| node_counts(g)[..2].iter().join("/"))),
+    NodeField::new('F', "NodeAIOT", "NODES(A/I/O/T)", Whole(|g| node_counts(g).iter().join("/"))),
+    NodeField::new('n', "NodeHost", "HOSTNAMES", Each(|_, n| n.name().into(), "")),
+    NodeField::new('N', "NodeList", "NODELIST", Whole(node_list)).node_list(),
+    NodeField::new('D', "Nodes", "NODES", Whole(|g| g.nodes.len().to_string())),
+    NodeField::new('h', "OverSubscribe Share", "OVERSUBSCRIBE", OfPartition(over_subscribe)),
+    NodeField::new('P', "Partition", "PARTITION", OfPartition(marked_name)),
+    NodeField::new('R', "PartitionName", "PARTITION", OfPartition(|p| p.name.clone())),
+    NodeField::new(' ', "Port", "PORT", Whole(|_| "6818".into())),
+    NodeField::new('M', "PreemptMode", "PREEMPT_MODE", OfPartition(|p| preempt_mode(p.preemption()))),
+    NodeField::new('I', "PriorityJobFactor", "PRIO_JOB_FACTOR", OfPartition(|p| p.priority_job_factor.to_string())),
+    NodeField::new('p', "PriorityTier", "PRIO_TIER", OfPartition(|p| p.priority_tier.to_string())),
+    NodeField::new('E', "Reason", "REASON", Each(reason_text, "none")),
+    NodeField::new('i', "Reservation", "RESERVATION", Each(|_, n| shown(n.reservation(), ""), ""))
         .under(since!("23.11.0", "sinfo -O Reservation")),
-    field('r', "Root", "ROOT", Whole(|_| "no".into())),
-    field('s', "Size", "JOB_SIZE", OfPartition(job_size)),
-    field('z', "SocketCoreThread", "S:C:T", Geometry),
-    field('X', "Sockets", "SOCKETS", Size(SOCKETS)),
-    field('t', "StateCompact", "STATE", Each(|_, n| marked(n, n.state.summary().short_name()), "n/a")),
-    field(' ', "StateComplete", "STATECOMPLETE", Each(|_, n| complete_state(n).to_lowercase(), "n/a"))
+    NodeField::new('r', "Root", "ROOT", Whole(|_| "no".into())),
+    NodeField::new('s', "Size", "JOB_SIZE", OfPartition(job_size)),
+    NodeField::new('z', "SocketCoreThread", "S:C:T", Geometry),
+    NodeField::new('X', "Sockets", "SOCKETS", Size(SOCKETS)),
+    NodeField::new('t', "StateCompact", "STATE", Each(|_, n| marked(n, n.state.summary().short_name()), "n/a")),
+    NodeField::new(' ', "StateComplete", "STATECOMPLETE", Each(|_, n| complete_state(n).to_lowercase(), "n/a"))
         .under(since!("21.08.0", "sinfo -O StateComplete")),
-    field('T', "StateLong", "STATE", Each(|_, n| marked(n, n.state.summary().name()), "n/a")),
-    field('Z', "Threads", "THREADS", Size(THREADS)),
-    field('l', "Time", "TIMELIMIT", OfPartition(|p| clock_or(p.max_time, short_clock, "infinite"))),
-    field('H', "TimeStamp", "TIMESTAMP", Each(reason_time, "Unknown")),
-    field('u', "User", "USER", Each(reason_user, "Unknown")),
-    field('U', "UserLong", "USER", Each(reason_user_and_uid, "Unknown")),
-    field('v', "Version", "VERSION", Whole(|g| g.view.config.release.to_string())),
-    field('w', "Weight", "WEIGHT", Range(|n| n.weight().into())),
+    NodeField::new('T', "StateLong", "STATE", Each(|_, n| marked(n, n.state.summary().name()), "n/a")),
+    NodeField::new('Z', "Threads", "THREADS", Size(THREADS)),
+    NodeField::new('l', "Time", "TIMELIMIT", OfPartition(|p| clock_or(p.max_time, short_clock, "infinite"))),
+    NodeField::new('H', "TimeStamp", "TIMESTAMP", Each(reason_time, "Unknown")),
+    NodeField::new('u', "User", "USER", Each(reason_user, "Unknown")),
+    NodeField::new('U', "UserLong", "USER", Each(reason_user_and_uid, "Unknown")),
+    NodeField::new('v', "Version", "VERSION", Whole(|g| g.view.config.release.to_string())),
+    NodeField::new('w', "Weight", "WEIGHT", Range(|n| n.weight().into())),
 ];
 
 fn marked_name(partition: PartitionInfo) -> String {

@@ -15,14 +15,7 @@ use crate::views::StepInfo;
 
 type Value = fn(&View, StepInfo) -> String;
 
-const fn field(
-    letter: char,
-    names: &'static str,
-    heading: &'static str,
-    value: Value,
-) -> Field<Value> {
-    Field::new(letter, names, heading, value)
-}
+type StepField = Field<Value>;
 
 const NULL: Value = |_, _| "(null)".into();
 
@@ -34,25 +27,25 @@ const CATALOGUE: Catalogue<Value> = Catalogue {
 };
 
 #[rustfmt::skip]
-const FIELDS: &[Field<Value>] = &[
-    field(' ', "ArrayJobId", "ARRAY_JOB_ID", |_, s| shown(s.job.array_job_id(), "0")),
-    field(' ', "ArrayTaskId", "ARRAY_TASK_ID", |_, s| shown(s.job.array_task_id(), "N/A")),
-    field(' ', "Cluster", "CLUSTER", |v, _| v.config.settings.cluster_name.clone()),
-    field(' ', "JobId", "JOB_ID", |_, s| s.job.id().to_string()),
-    field(' ', "Network", "NETWORK", NULL),
-    field('N', "Nodes", "NODELIST", |v, s| v.hosts(&s.nodes())).node_list(),
-    field(' ', "NumCPUs", "NUM_CPUS", |_, s| s.cpus().to_string()),
-    field('A', "NumTasks", "TASKS", |_, s| s.tasks().to_string()),
-    field('P', "Partition", "PARTITION", |_, s| s.partition().into()),
-    field(' ', "ResvPorts", "RESERVED_PORTS", NULL),
-    field('S', "StartTime", "START_TIME", |v, s| v.date(s.start_time())),
-    field('i', "StepId", "STEPID", step_id),
-    field('j', "StepName", "NAME", |_, s| s.name()),
-    field(' ', "StepState", "STATE", |_, _| "RUNNING".into()),
-    field('l', "TimeLimit", "TIME_LIMIT", |_, s| clock_or(s.time_limit(), short_clock, "UNLIMITED")),
-    field('M', "TimeUsed", "TIME", |_, s| short_clock(s.run_seconds())),
-    field('U', "UserId", "UID", |_, s| s.job.user().uid.to_string()),
-    field('u', "UserName", "USER", |_, s| s.job.user().name.clone()),
+const FIELDS: &[StepField] = &[
+    StepField::new(' ', "ArrayJobId", "ARRAY_JOB_ID", |_, s| shown(s.job.array_job_id(), "0")),
+    StepField::new(' ', "ArrayTaskId", "ARRAY_TASK_ID", |_, s| shown(s.job.array_task_id(), "N/A")),
+    StepField::new(' ', "Cluster", "CLUSTER", |v, _| v.config.settings.cluster_name.clone()),
+    StepField::new(' ', "JobId", "JOB_ID", |_, s| s.job.id().to_string()),
+    StepField::new(' ', "Network", "NETWORK", NULL),
+    StepField::new('N', "Nodes", "NODELIST", |v, s| v.hosts(&s.nodes())).node_list(),
+    StepField::new(' ', "NumCPUs", "NUM_CPUS", |_, s| s.cpus().to_string()),
+    StepField::new('A', "NumTasks", "TASKS", |_, s| s.tasks().to_string()),
+    StepField::new('P', "Partition", "PARTITION", |_, s| s.partition().into()),
+    StepField::new(' ', "ResvPorts", "RESERVED_PORTS", NULL),
+    StepField::new('S', "StartTime", "START_TIME", |v, s| v.date(s.start_time())),
+    StepField::new('i', "StepId", "STEPID", step_id),
+    StepField::new('j', "StepName", "NAME", |_, s| s.name()),
+    StepField::new(' ', "StepState", "STATE", |_, _| "RUNNING".into()),
+    StepField::new('l', "TimeLimit", "TIME_LIMIT", |_, s| clock_or(s.time_limit(), short_clock, "UNLIMITED")),
+    StepField::new('M', "TimeUsed", "TIME", |_, s| short_clock(s.run_seconds())),
+    StepField::new('U', "UserId", "UID", |_, s| s.job.user().uid.to_string()),
+    StepField::new('u', "UserName", "USER", |_, s| s.job.user().name.clone()),
 ];
 
 pub async fn run(args: &Args<'_, Opt>, filter: &Filter<'_>) -> Outcome {
