@@ -154,8 +154,6 @@ rules! {
     /// `sacctmgr show qos` has the columns `MaxTRESRunMinsPA` and `MaxTRESRunMinsPU`.
     QOS_SHOWS_RUN_MINUTES: ["24.05.0" ..];
 
-    /// `sacctmgr show qos` has the columns of running minutes.
-    FIELDS_OF_24_05: ["24.05.0" ..];
 
     // Errors.
 

@@ -3,7 +3,6 @@
 //!
 //! They read their options, pick from the typed views of [`crate::views`], and write those as text.
 
-mod args;
 mod format;
 mod gres;
 mod job;

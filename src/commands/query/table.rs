@@ -64,28 +64,6 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub fn new(cx: &Context, args: &super::args::Args<'a>, columns: Vec<Column>) -> Self {
-        let style = args
-            .options
-            .iter()
-            .rfind(|(name, _)| name.starts_with("parsable"));
-        let delimiter = args.value("delimiter").unwrap_or("|");
-        let layout = match style {
-            None => Layout::Fixed,
-            Some(("parsable", _)) => Layout::Terminated(delimiter),
-            Some(_) => Layout::Separated(delimiter),
-        };
-        let mut table = Self {
-            columns,
-            layout,
-            text: String::new(),
-        };
-        if !args.has("noheader") {
-            table.write_headings(cx);
-        }
-        table
-    }
-
     /// A table in the form that the options ask for, with its headings.
     pub fn start<O: TableOptions>(args: &Args<'a, O>, columns: Vec<Column>) -> Self {
         let delimiter = O::DELIMITER
