@@ -19,7 +19,8 @@ pub fn take_counted(kind: &NodeKind, free: &[u64], requests: &[GresRequest]) -> 
             if gres.name == request.name && (request.model.is_none() || request.model == gres.model)
             {
                 let more = missing.min(free - *taken);
-                (missing, *taken) = (missing - more, *taken + more);
+                missing -= more;
+                *taken += more;
             }
         }
         if missing > 0 {
@@ -32,10 +33,10 @@ pub fn take_counted(kind: &NodeKind, free: &[u64], requests: &[GresRequest]) -> 
 /// The socket that a GPU counts towards, or `None` if it is as near to every socket.
 pub fn socket_of_gpu(kind: &NodeKind, gpu: u32) -> Option<usize> {
     let counts = count_by_socket(kind, kind.gpus[gpu as usize].cores.as_ref()?);
-    counts
-        .iter()
-        .position(|&cores| cores > 0)
-        .filter(|_| counts.contains(&0))
+    if !counts.contains(&0) {
+        return None;
+    }
+    counts.iter().position(|&cores| cores > 0)
 }
 
 /// Those of `gpus` that are of the types asked for. Of several types, only as many of each as are asked for.

@@ -1,29 +1,30 @@
-//! Which of a node's offered cores a job takes.
+//! Which of a node's offered cores a job takes: packed into few sockets under `CR_CPU`,
+//! `CR_CORE_DEFAULT_DIST_BLOCK` or `-m *:block`, and otherwise spread over all.
 
 use std::cmp::Reverse;
 
-use super::Demand;
-use super::share::Part;
+use super::demand::Demand;
+use super::draft::ChosenNode;
 use crate::config::{NodeKind, Unit};
 use crate::placement::sockets::{PerSocket, count_by_socket, lowest_by_socket};
 
 /// Cores being taken until they count for a job's share.
-struct Taking<D> {
+struct CorePicker<D> {
     offered: PerSocket,
     taken: PerSocket,
     missing: u32,
     per_core: u32,
-    draws: D,
+    cpus_of_cores: D,
 }
 
-impl<D: Iterator<Item = u32>> Taking<D> {
+impl<D: Iterator<Item = u32>> CorePicker<D> {
     fn can_take(&self, socket: usize) -> bool {
         self.missing > 0 && self.taken[socket] < self.offered[socket]
     }
 
     /// Takes a core for the task at hand, and returns what it counted for.
     fn take(&mut self, socket: usize) -> u32 {
-        let drawn = self.draws.next().unwrap_or(self.per_core);
+        let drawn = self.cpus_of_cores.next().unwrap_or(self.per_core);
         self.taken[socket] += 1;
         self.missing = if self.missing < self.per_core {
             0
@@ -34,27 +35,29 @@ impl<D: Iterator<Item = u32>> Taking<D> {
     }
 
     /// Draws on the smallest socket that could hold the whole share, or else the largest.
-    fn pack(&mut self, cores: u32) -> Option<()> {
+    /// If the sockets run out, Slurm settles for the cores that there are.
+    fn pack(&mut self, cores: u32) {
         while self.missing > 0 {
             let open = (0..self.offered.len()).filter(|&socket| self.can_take(socket));
             let fitting = open.clone().filter(|&socket| self.offered[socket] >= cores);
             let socket = fitting.min_by_key(|&socket| self.offered[socket]);
-            let socket =
-                socket.or_else(|| open.min_by_key(|&socket| Reverse(self.offered[socket])))?;
+            let largest = || open.min_by_key(|&socket| Reverse(self.offered[socket]));
+            let Some(socket) = socket.or_else(largest) else {
+                return;
+            };
             while self.can_take(socket) {
                 self.take(socket);
             }
         }
-        Some(())
     }
 
-    /// Leaves out sockets, from the first up, that the share can do without at `most` CPUs a socket.
-    fn strike_out(&mut self, most: u32) {
-        let worth = |cores: u32| most.min(cores * self.per_core);
-        let mut total: u32 = self.offered.iter().map(|&cores| worth(cores)).sum();
+    /// `--ntasks-per-socket` leaves out sockets, from the first up, that the share can do without at `most` CPUs a socket.
+    fn leave_out_sockets(&mut self, most: u32) {
+        let cpus_of = |cores: u32| most.min(cores * self.per_core);
+        let mut total: u32 = self.offered.iter().map(|&cores| cpus_of(cores)).sum();
         for cores in &mut self.offered {
-            if total - worth(*cores) >= self.missing {
-                total -= worth(std::mem::take(cores));
+            if total - cpus_of(*cores) >= self.missing {
+                total -= cpus_of(std::mem::take(cores));
             }
         }
     }
@@ -74,7 +77,8 @@ impl<D: Iterator<Item = u32>> Taking<D> {
         }
     }
 
-    /// The sockets give one core each, in turn. Returns those that had none left when their turn came.
+    /// The sockets give one core each, in turn (`recordings/22.05.8/xeon:3`). Returns those that had
+    /// none left when their turn came.
     fn spread(&mut self) -> Vec<usize> {
         let mut exhausted = Vec::new();
         while (0..self.offered.len()).any(|socket| self.can_take(socket)) {
@@ -91,65 +95,64 @@ impl<D: Iterator<Item = u32>> Taking<D> {
     }
 }
 
-impl Demand {
-    pub(super) fn take_cores(&self, part: &mut Part) -> Option<()> {
-        let kind = part.kind;
-        let raised = Some(self.min_cpus_per_node).filter(|&cpus| cpus > self.least_tasks_cpus());
-        let floor = part.fit.offer.gpu_cpus.max(raised.unwrap_or(0));
-        let cpus = part
-            .tasks
-            .saturating_mul(self.cpus_per_task)
-            .max(floor)
-            .min(part.grant);
-        let offered = count_by_socket(kind, &part.fit.cores);
-        let taken = PerSocket::from_elem(0, offered.len());
-        let mut taking = Taking {
-            offered,
-            taken,
-            missing: cpus,
-            per_core: self.cpus_per_core(kind),
-            draws: self.draws(kind),
-        };
-        let mut exhausted = Vec::new();
-        if self.packed {
-            // Slurm settles for the cores that there are.
-            let _ = taking.pack(self.cores_for(kind, cpus));
-        } else {
-            match self.tasks_per_socket {
-                Some(tasks) => taking.strike_out(tasks.saturating_mul(self.cpus_per_task)),
-                None if self.cpus_per_task > 1 => taking.fill_with_tasks(self.cpus_per_task),
-                None => {}
-            }
-            exhausted = taking.spread();
-            if taking.missing > 0 && !self.shape.overcommit {
-                return None;
-            }
+/// `None` if the offer turns out to be too small.
+pub(super) fn take_cores(demand: &Demand, node: &mut ChosenNode) -> Option<()> {
+    let kind = node.kind;
+    let cpus = cpus_wanted(demand, node);
+    let offered = count_by_socket(kind, &node.available.cores);
+    let mut picker = CorePicker {
+        taken: PerSocket::from_elem(0, offered.len()),
+        offered,
+        missing: cpus,
+        per_core: demand.cpus_per_core(kind),
+        cpus_of_cores: demand.cpus_of_each_core(kind),
+    };
+    let mut exhausted = Vec::new();
+    if demand.packed {
+        picker.pack(cores_for(demand, kind, cpus));
+    } else {
+        match demand.tasks_per_socket {
+            Some(tasks) => picker.leave_out_sockets(tasks.saturating_mul(demand.cpus_per_task)),
+            None if demand.cpus_per_task > 1 => picker.fill_with_tasks(demand.cpus_per_task),
+            None => {}
         }
-        let mut cores = lowest_by_socket(kind, &part.fit.cores, &taking.taken);
-        if self.unit == Unit::Socket {
-            let whole = |socket: usize| taking.taken[socket] > 0 && !exhausted.contains(&socket);
-            cores.extend(
-                part.free
-                    .cores
-                    .iter()
-                    .filter(|core| whole((core / kind.cores_per_socket) as usize)),
-            );
+        exhausted = picker.spread();
+        if picker.missing > 0 && !demand.shape.overcommit {
+            return None;
         }
-        part.share.cpus = if self.unit == Unit::Cpu {
-            cpus
-        } else {
-            cores.len() * kind.cpus_per_core()
-        };
-        part.share.held.cores = cores;
-        Some(())
     }
-
-    fn cores_for(&self, kind: &NodeKind, cpus: u32) -> u32 {
-        let (each, per_core) = (self.cpus_per_task, self.cpus_per_core(kind));
-        if self.core_limit == Some(1) && each > per_core {
-            cpus / each * each.div_ceil(per_core)
-        } else {
-            cpus.div_ceil(per_core)
+    let mut cores = lowest_by_socket(kind, &node.available.cores, &picker.taken);
+    if demand.unit == Unit::Socket {
+        for core in node.free.cores.iter() {
+            let socket = (core / kind.cores_per_socket) as usize;
+            if picker.taken[socket] > 0 && !exhausted.contains(&socket) {
+                cores.insert(core);
+            }
         }
+    }
+    node.share.cpus = match demand.unit {
+        Unit::Cpu => cpus,
+        Unit::Core | Unit::Socket => cores.len() * kind.cpus_per_core(),
+    };
+    node.share.held.cores = cores;
+    Some(())
+}
+
+/// The CPUs of the node's tasks, or more for the sake of its GPUs or of `--mincpus`.
+fn cpus_wanted(demand: &Demand, node: &ChosenNode) -> u32 {
+    let for_tasks = node.tasks.saturating_mul(demand.cpus_per_task);
+    let mut cpus = for_tasks.max(node.available.offer.gpu_cpus);
+    if demand.min_cpus_per_node > demand.min_task_cpus_per_node() {
+        cpus = cpus.max(demand.min_cpus_per_node);
+    }
+    cpus.min(node.max_cpus)
+}
+
+fn cores_for(demand: &Demand, kind: &NodeKind, cpus: u32) -> u32 {
+    let per_core = demand.cpus_per_core(kind);
+    if demand.tasks_own_their_cores(kind) {
+        cpus / demand.cpus_per_task * demand.cpus_per_task.div_ceil(per_core)
+    } else {
+        cpus.div_ceil(per_core)
     }
 }

@@ -1,7 +1,7 @@
 //! What a job asks for, once the cluster's and the partition's defaults are worked in.
 
 use super::Attempt;
-use crate::base::{Env, Errno, SlurmError};
+use crate::base::{Bits, Env, Errno, SlurmError};
 use crate::config::{Config, Memory, NodeKind, OverSubscribe, Partition, Unit};
 use crate::release::{Release, rules};
 use crate::request::{GpuCounts, JobCounts, Shape, tres_separator};
@@ -51,23 +51,30 @@ pub struct Demand {
 impl Demand {
     /// Fails with what the controller refuses before it looks at any node, such as an unknown GRES.
     pub fn new(shape: &Shape, partition: &Partition, config: &Config) -> Result<Self, SlurmError> {
-        let (settings, select) = (&config.settings, &config.settings.select);
+        let settings = &config.settings;
+        let select = &settings.select;
         let counts = shape.job_counts(config)?;
         let core_spec = shape.core_spec;
-        let has_gpus = !counts.gpus.is_empty();
-        let defaults = [partition.job_defaults, settings.job_defaults];
-        let memory_per_gpu = defaults
-            .iter()
-            .find_map(|defaults| defaults.memory_per_gpu)
-            .filter(|_| has_gpus);
-        let default_memory = memory_per_gpu
-            .map(Memory::PerGpu)
-            .or(partition.default_memory)
-            .or(settings.default_memory);
-        let default_cpus = defaults.iter().find_map(|defaults| defaults.cpus_per_gpu);
+        let mut memory = shape.memory;
+        let mut cpus_per_gpu = None;
+        if !counts.gpus.is_empty() {
+            let defaults = [partition.job_defaults, settings.job_defaults];
+            let per_gpu = defaults.iter().find_map(|defaults| defaults.memory_per_gpu);
+            memory = memory.or(per_gpu.map(Memory::PerGpu));
+            cpus_per_gpu = shape.cpus_per_gpu;
+            if cpus_per_gpu.is_none() && shape.cpus_per_task.is_none() {
+                cpus_per_gpu = defaults.iter().find_map(|defaults| defaults.cpus_per_gpu);
+            }
+        }
+        let core_limit = match shape.tasks_per_core {
+            None if select.one_task_per_core => Some(1),
+            _ => shape.core_limit(),
+        };
         let mut demand = Self {
             shape: shape.clone(),
-            memory: shape.memory.or(default_memory),
+            memory: memory
+                .or(partition.default_memory)
+                .or(settings.default_memory),
             whole_nodes: shape.exclusive
                 || select.whole_nodes
                 || partition.over_subscribe == OverSubscribe::Exclusive
@@ -76,14 +83,9 @@ impl Demand {
             tasks_per_node: counts.tasks_per_node,
             tasks_per_socket: counts.tasks_per_socket,
             cpus_per_task: counts.cpus_per_task.unwrap_or(1),
-            core_limit: shape
-                .core_limit()
-                .or((select.one_task_per_core && shape.tasks_per_core.is_none()).then_some(1)),
+            core_limit,
             gpus: counts.gpus.clone(),
-            cpus_per_gpu: shape
-                .cpus_per_gpu
-                .or(default_cpus.filter(|_| shape.cpus_per_task.is_none()))
-                .filter(|_| has_gpus),
+            cpus_per_gpu,
             core_spec,
             max_cpus_per_node: partition.max_cpus_per_node,
             least_loaded: select.least_loaded || partition.least_loaded,
@@ -147,25 +149,53 @@ impl Demand {
     }
 
     pub(super) fn count_cpus(&mut self) {
-        let (shape, each) = (&self.shape, self.cpus_per_task);
-        let tasks_per_node = self
-            .tasks_per_node
-            .filter(|_| !shape.overcommit)
-            .unwrap_or(1);
-        self.min_cpus_per_node = tasks_per_node
-            .saturating_mul(each)
+        let shape = &self.shape;
+        self.min_cpus_per_node = self
+            .min_task_cpus_per_node()
             .max(shape.min_cpus_per_node.unwrap_or(1));
-        let cpus_of = |tasks: Option<u32>| tasks.unwrap_or(self.min_nodes).saturating_mul(each);
-        let (asked, implied) = (cpus_of(shape.tasks), cpus_of(self.tasks));
+        let cpus_of = |tasks: Option<u32>| {
+            tasks
+                .unwrap_or(self.min_nodes)
+                .saturating_mul(self.cpus_per_task)
+        };
+        let asked = cpus_of(shape.tasks);
+        let implied = cpus_of(self.tasks);
         let raised = shape.tasks_per_gpu.is_none()
             || self.release.has(rules::TASKS_PER_GPU_RAISES_GOAL)
             || (self.release.has(rules::TASKS_PER_GPU_RAISES_SHORT_GOAL)
                 && Some(asked) < self.tasks);
-        self.min_cpus = match (shape.overcommit, raised) {
-            (true, _) => self.min_nodes,
-            (false, true) => asked.max(implied),
-            (false, false) => asked,
+        self.min_cpus = if shape.overcommit {
+            self.min_nodes
+        } else if raised {
+            asked.max(implied)
+        } else {
+            asked
         };
+    }
+
+    /// The CPUs of the tasks that every node must hold.
+    pub(super) fn min_task_cpus_per_node(&self) -> u32 {
+        match self.tasks_per_node {
+            Some(tasks) if !self.shape.overcommit => tasks.saturating_mul(self.cpus_per_task),
+            _ => self.cpus_per_task,
+        }
+    }
+
+    /// The GPUs that every node of a job with GPUs must give.
+    pub(super) fn min_gpus_per_node(&self) -> u32 {
+        let gpus = &self.gpus;
+        let sockets = self.shape.sockets_per_node.unwrap_or(1);
+        let tasks = self.tasks_per_node.unwrap_or(1);
+        gpus.per_node
+            .max(gpus.per_socket.saturating_mul(sockets))
+            .max(gpus.per_task.saturating_mul(tasks))
+            .max(1)
+    }
+
+    /// The CPUs that `--cpus-per-gpu` asks of every node.
+    pub(super) fn min_gpu_cpus_per_node(&self) -> u32 {
+        self.cpus_per_gpu
+            .map_or(0, |each| each.saturating_mul(self.min_gpus_per_node()))
     }
 
     pub fn attempts(&self) -> &'static [Attempt] {
@@ -178,12 +208,12 @@ impl Demand {
 
     /// Adds the variable for its memory, with the defaults.
     pub fn export_memory(&self, env: &mut Env) {
-        let memory = match self.memory {
-            Some(Memory::PerCpu(megabytes @ 1..)) => Some(("SLURM_MEM_PER_CPU", megabytes)),
-            Some(Memory::PerNode(megabytes @ 1..)) => Some(("SLURM_MEM_PER_NODE", megabytes)),
-            _ => None,
+        let (name, megabytes) = match self.memory {
+            Some(Memory::PerCpu(megabytes @ 1..)) => ("SLURM_MEM_PER_CPU", megabytes),
+            Some(Memory::PerNode(megabytes @ 1..)) => ("SLURM_MEM_PER_NODE", megabytes),
+            _ => return,
         };
-        env.extend(memory.map(|(name, value)| (name.into(), value.to_string())));
+        env.insert(name.into(), megabytes.to_string());
     }
 
     /// Adds the counts that the controller works out. `env` must hold the job's number of nodes.
@@ -209,8 +239,8 @@ impl Demand {
         }
     }
 
-    /// What a core is worth to the job: its CPUs, or the thread limit if that is less.
-    pub(super) fn core_worth(&self, kind: &NodeKind) -> u32 {
+    /// The CPUs of a core that the job can use: all, or as many as `--threads-per-core` allows.
+    pub(super) fn usable_threads(&self, kind: &NodeKind) -> u32 {
         kind.cpus_per_core()
             .min(self.shape.threads_per_core.unwrap_or(u32::MAX))
     }
@@ -218,30 +248,63 @@ impl Demand {
     /// How many CPUs the job draws from each core.
     pub fn cpus_per_core(&self, kind: &NodeKind) -> u32 {
         if self.one_task_per_core && self.cpus_per_gpu.is_some() {
-            return self.core_worth(kind);
+            return self.usable_threads(kind);
         }
-        self.core_worth(kind).min(
+        self.usable_threads(kind).min(
             self.core_limit
                 .map_or(u32::MAX, |limit| limit.saturating_mul(self.cpus_per_task)),
         )
     }
 
-    /// What each core in turn counts for. A task that has its cores to itself draws nothing from the rest of its last.
-    pub(super) fn draws(&self, kind: &NodeKind) -> impl Iterator<Item = u32> + Clone + use<> {
-        let (each, per_core) = (self.cpus_per_task, self.cpus_per_core(kind));
-        let span = if self.core_limit == Some(1) && each > per_core {
-            each
+    /// What a core counts for when it is weighed against GPUs.
+    pub(super) fn cpus_per_core_beside_gpus(&self, kind: &NodeKind) -> u32 {
+        if self.release.has(rules::GPUS_FOLLOW_CPUS) {
+            self.usable_threads(kind)
+        } else {
+            kind.cpus_per_core()
+        }
+    }
+
+    /// Whether each task has several cores, and shares none of them.
+    pub(super) fn tasks_own_their_cores(&self, kind: &NodeKind) -> bool {
+        self.core_limit == Some(1) && self.cpus_per_task > self.cpus_per_core(kind)
+    }
+
+    /// What each core in turn counts for. A task that has its cores to itself leaves the rest of its
+    /// last one unused, so `-c3` on two threads a core gives 2, 1, 2, 1 and so on.
+    pub(super) fn cpus_of_each_core(&self, kind: &NodeKind) -> impl Iterator<Item = u32> + use<> {
+        let per_core = self.cpus_per_core(kind);
+        let period = if self.tasks_own_their_cores(kind) {
+            self.cpus_per_task
         } else {
             per_core
         };
-        (0..span)
+        (0..period)
             .step_by(per_core as usize)
-            .map(move |drawn| per_core.min(span - drawn))
+            .map(move |counted| per_core.min(period - counted))
             .cycle()
     }
 
-    /// The CPUs that go with each GPU, by the job's own word.
-    pub(super) fn gpu_price(&self) -> Option<u32> {
+    /// Those of `held` CPUs that the job's thread limit lets it see.
+    pub(super) fn visible_cpus(&self, kind: &NodeKind, held: u32) -> u32 {
+        if self.unit == Unit::Cpu || !self.release.has(rules::STEP_THREAD_LIMIT) {
+            return held;
+        }
+        held.div_ceil(kind.cpus_per_core()) * self.usable_threads(kind)
+    }
+
+    /// `-S` keeps back the top core of each socket, last socket first, and then the next core down.
+    pub(super) fn without_core_spec(&self, kind: &NodeKind, cores: &Bits) -> Bits {
+        let mut left = cores.clone();
+        for turn in 0..self.core_spec.unwrap_or(0).min(kind.cores()) {
+            let end_of_socket = (kind.sockets - turn % kind.sockets) * kind.cores_per_socket;
+            left.remove(end_of_socket - 1 - turn / kind.sockets);
+        }
+        left
+    }
+
+    /// The CPUs that go with each GPU by `--cpus-per-gpu`, `DefCpuPerGPU` or `--ntasks-per-gpu`.
+    pub(super) fn asked_cpus_per_gpu(&self) -> Option<u32> {
         self.cpus_per_gpu.or(self
             .shape
             .tasks_per_gpu

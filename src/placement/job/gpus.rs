@@ -1,188 +1,175 @@
-//! Which of a node's GPUs a job takes.
+//! Which of a node's GPUs a job takes. Its cores are chosen by now, and the GPUs near them go first.
 
-use super::Demand;
-use super::share::Part;
+use super::demand::Demand;
+use super::draft::ChosenNode;
 use crate::base::Bits;
 use crate::placement::gres::socket_of_gpu;
 use crate::placement::sockets::{PerSocket, count_by_socket};
 use crate::release::rules;
 
-/// The GPUs of one node, by socket, as they are taken.
-struct Pool {
+/// The GPUs of one node as they are taken. Every `goal` is a count of all that are taken there.
+struct GpuPicker {
+    /// Each GPU that is not yet taken, with its socket unless it is as near to all.
     left: Vec<(u32, Option<usize>)>,
     taken: Bits,
     /// The job's cores on each socket.
     cores: PerSocket,
 }
 
-impl Pool {
-    fn of(part: &Part) -> Self {
-        let left = part
-            .fit
-            .gpus
-            .iter()
-            .map(|gpu| (gpu, socket_of_gpu(part.kind, gpu)))
-            .collect();
+impl GpuPicker {
+    fn of(node: &ChosenNode) -> Self {
+        let gpus = node.available.gpus.iter();
         Self {
-            left,
+            left: gpus
+                .map(|gpu| (gpu, socket_of_gpu(node.kind, gpu)))
+                .collect(),
             taken: Bits::new(),
-            cores: count_by_socket(part.kind, &part.share.held.cores),
+            cores: count_by_socket(node.kind, &node.share.held.cores),
         }
     }
 
-    /// Takes the lowest GPUs of a socket until the job has `goal`.
+    /// Takes the lowest GPUs of a socket.
     fn fill_from(&mut self, socket: Option<usize>, goal: u32) {
-        self.left.retain(|&(gpu, home)| {
-            let takes = home == socket && self.taken.len() < goal;
-            if takes {
-                self.taken.insert(gpu);
-            }
-            !takes
-        });
-    }
-
-    /// Takes up to `count` from each socket in order, and no more than `goal` in all.
-    fn round(&mut self, goal: u32, count: impl Fn(usize, u32) -> u32) {
-        for socket in 0..self.cores.len() {
-            let more = count(socket, self.cores[socket]);
-            self.fill_from(
-                Some(socket),
-                goal.min(self.taken.len().saturating_add(more)),
-            );
+        while self.taken.len() < goal
+            && let Some(index) = self.left.iter().position(|&(_, own)| own == socket)
+        {
+            self.taken.insert(self.left.remove(index).0);
         }
     }
 
-    fn take_in_proportion(&mut self, goal: u32) {
+    /// Takes from each socket in order up to `count` GPUs, which is told the job's cores there.
+    fn take_from_each_socket(&mut self, goal: u32, count: impl Fn(u32) -> u32) {
+        for socket in 0..self.cores.len() {
+            let with_more = self.taken.len().saturating_add(count(self.cores[socket]));
+            self.fill_from(Some(socket), goal.min(with_more));
+        }
+    }
+
+    fn take_in_proportion_to_cores(&mut self, goal: u32) {
         let total: u32 = self.cores.iter().sum();
-        self.round(goal, |_, cores| cores * goal / total.max(1));
+        self.take_from_each_socket(goal, |cores| cores * goal / total.max(1));
     }
 
     fn fill_near(&mut self, goal: u32) {
         self.fill_from(None, goal);
-        self.round(goal, |_, cores| if cores > 0 { goal } else { 0 });
+        self.take_from_each_socket(goal, |cores| if cores > 0 { goal } else { 0 });
     }
 
     fn fill_anywhere(&mut self, goal: u32) {
         self.fill_from(None, goal);
-        self.round(goal, |_, _| goal);
+        self.take_from_each_socket(goal, |_| goal);
+    }
+
+    fn used_sockets(&self) -> u32 {
+        self.cores.iter().filter(|&&cores| cores > 0).count() as u32
     }
 }
 
-impl Demand {
-    pub(super) fn take_gpus(&self, parts: &mut [Part]) -> Option<()> {
-        let gpus = &self.gpus;
-        if gpus.is_empty() {
-            return Some(());
-        }
-        let mut pools: Vec<Pool> = parts.iter().map(Pool::of).collect();
+/// `None` if the nodes have fewer than the job's total.
+pub(super) fn take_gpus(demand: &Demand, nodes: &mut [ChosenNode]) -> Option<()> {
+    let gpus = &demand.gpus;
+    if gpus.is_empty() {
+        return Some(());
+    }
+    let mut pickers: Vec<GpuPicker> = nodes.iter().map(GpuPicker::of).collect();
+    if gpus.per_node == 0 && gpus.per_socket == 0 && gpus.per_task == 0 {
+        take_total(demand, &mut pickers, nodes)?;
+    }
+    for (node, mut picker) in nodes.iter_mut().zip(pickers) {
         if gpus.per_node > 0 {
-            pools.iter_mut().for_each(|pool| self.take_per_node(pool));
+            take_per_node(demand, &mut picker);
         } else if gpus.per_socket > 0 {
-            pools.iter_mut().for_each(|pool| self.take_per_socket(pool));
+            take_per_socket(demand, &mut picker);
         } else if gpus.per_task > 0 {
-            pools
-                .iter_mut()
-                .zip(&*parts)
-                .for_each(|(pool, part)| self.take_per_task(pool, part));
-        } else {
-            self.take_total(&mut pools, parts)?;
+            take_per_task(demand, &mut picker, node);
         }
-        parts
-            .iter_mut()
-            .zip(pools)
-            .for_each(|(part, pool)| part.share.held.gpus = pool.taken);
-        Some(())
+        node.share.held.gpus = picker.taken;
     }
+    Some(())
+}
 
-    fn take_per_node(&self, pool: &mut Pool) {
-        let goal = self.gpus.per_node;
-        if self.release.has(rules::GPUS_FOLLOW_CPUS) {
-            pool.take_in_proportion(goal);
-        } else {
-            pool.round(goal, |_, cores| cores.min(1));
+fn take_per_node(demand: &Demand, picker: &mut GpuPicker) {
+    let goal = demand.gpus.per_node;
+    if demand.release.has(rules::GPUS_FOLLOW_CPUS) {
+        picker.take_in_proportion_to_cores(goal);
+    } else {
+        picker.take_from_each_socket(goal, |cores| cores.min(1));
+    }
+    picker.fill_near(goal);
+    picker.fill_anywhere(goal);
+}
+
+fn take_per_socket(demand: &Demand, picker: &mut GpuPicker) {
+    let each = demand.gpus.per_socket;
+    // If the cores lie on too few sockets, others count as used for the sake of their GPUs.
+    let sockets = demand.shape.sockets_per_node.unwrap_or(1);
+    for socket in 0..picker.cores.len() {
+        let gpus = picker.left.iter().filter(|(_, own)| *own == Some(socket));
+        if picker.used_sockets() < sockets && gpus.count() as u32 >= each {
+            picker.cores[socket] = picker.cores[socket].max(1);
         }
-        pool.fill_near(goal);
-        pool.fill_anywhere(goal);
     }
+    let goal = each * picker.used_sockets();
+    picker.take_from_each_socket(goal, |cores| each * cores.min(1));
+    picker.fill_from(None, goal);
+}
 
-    fn take_per_socket(&self, pool: &mut Pool) {
-        let each = self.gpus.per_socket;
-        let mut missing = self.shape.sockets_per_node.unwrap_or(1) as usize;
-        missing = missing.saturating_sub(pool.cores.iter().filter(|&&cores| cores > 0).count());
-        for socket in 0..pool.cores.len() {
-            let has_enough = pool
-                .left
-                .iter()
-                .filter(|(_, home)| *home == Some(socket))
-                .count() as u32
-                >= each;
-            if missing > 0 && pool.cores[socket] == 0 && has_enough {
-                (missing, pool.cores[socket]) = (missing - 1, 1);
-            }
-        }
-        let goal = each * pool.cores.iter().filter(|&&cores| cores > 0).count() as u32;
-        pool.round(goal, |_, cores| each * cores.min(1));
-        pool.fill_from(None, goal);
-    }
-
-    fn take_per_task(&self, pool: &mut Pool, part: &Part) {
-        let (each, tasks) = (
-            self.gpus.per_task,
-            self.tasks_per_node.unwrap_or(part.tasks),
-        );
-        let per_socket = self.tasks_per_socket.unwrap_or(u32::MAX);
-        let (goal, cpus_per_core) = (tasks.saturating_mul(each), part.kind.cpus_per_core());
-        if self.release.has(rules::GPUS_FOLLOW_CPUS) {
-            let held = (part.share.cpus / part.tasks).max(1);
-            let tasks_on =
-                |cores: u32| match self.core_limit.unwrap_or(self.core_worth(part.kind) / held) {
-                    0 => cores.div_ceil((held / cpus_per_core).max(1)),
-                    per_core => cores * per_core,
-                };
-            pool.round(goal, |_, cores| tasks_on(cores).min(per_socket) * each);
-        } else {
-            let mut counted = 0;
-            for socket in 0..pool.cores.len() {
-                let here = (pool.cores[socket] * self.core_limit.unwrap_or(cpus_per_core))
-                    .min(per_socket)
-                    .min(tasks - counted);
+/// Each socket gives the GPUs of the tasks that its cores are reckoned to hold.
+fn take_per_task(demand: &Demand, picker: &mut GpuPicker, node: &ChosenNode) {
+    let each = demand.gpus.per_task;
+    let tasks = demand.tasks_per_node.unwrap_or(node.tasks);
+    let goal = tasks.saturating_mul(each);
+    let most_per_socket = demand.tasks_per_socket.unwrap_or(u32::MAX);
+    let cpus_per_core = node.kind.cpus_per_core();
+    if demand.release.has(rules::GPUS_FOLLOW_CPUS) {
+        let cpus_per_task = (node.share.cpus / node.tasks).max(1);
+        let fitting = demand.usable_threads(node.kind) / cpus_per_task;
+        let tasks_on = |cores: u32| match demand.core_limit.unwrap_or(fitting) {
+            0 => cores.div_ceil((cpus_per_task / cpus_per_core).max(1)),
+            tasks_per_core => cores * tasks_per_core,
+        };
+        picker.take_from_each_socket(goal, |cores| tasks_on(cores).min(most_per_socket) * each);
+    } else {
+        let tasks_per_core = demand.core_limit.unwrap_or(cpus_per_core);
+        let mut counted = 0;
+        for socket in 0..picker.cores.len() {
+            let here = (picker.cores[socket] * tasks_per_core)
+                .min(most_per_socket)
+                .min(tasks - counted);
+            if here > 0 {
                 counted += here;
-                pool.fill_from(Some(socket), if here > 0 { counted * each } else { 0 });
+                picker.fill_from(Some(socket), counted * each);
             }
         }
-        pool.fill_anywhere(goal);
     }
+    picker.fill_anywhere(goal);
+}
 
-    fn take_total(&self, pools: &mut [Pool], parts: &[Part]) -> Option<()> {
-        let follows_cpus = self.release.has(rules::GPUS_FOLLOW_CPUS);
-        let mut missing = self.gpus.total;
-        for ((pool, part), later) in pools
-            .iter_mut()
-            .zip(parts)
-            .zip((0..parts.len() as u32).rev())
-        {
-            let worth = if follows_cpus {
-                self.core_worth(part.kind)
-            } else {
-                part.kind.cpus_per_core()
-            };
-            let affordable = self.gpu_price().map_or(u32::MAX, |price| {
-                part.share.held.cores.len() * worth / price
-            });
-            let mut goal = missing.saturating_sub(later).min(affordable);
-            if follows_cpus {
-                goal = goal.min(part.brings).max(1);
-                pool.take_in_proportion(goal);
-            }
-            pool.fill_near(goal);
-            pool.round(1, |_, cores| u32::from(cores == 0));
-            missing = missing.saturating_sub(pool.taken.len());
+/// `--gpus`: each node gives those near its cores, and at least one. What is then still missing comes
+/// from the first nodes, near or not. So `--gpus=4` on two nodes has three on the first
+/// (`recordings/22.05.8/xeon:4`).
+fn take_total(demand: &Demand, pickers: &mut [GpuPicker], nodes: &[ChosenNode]) -> Option<()> {
+    let mut missing = demand.gpus.total;
+    let mut later_nodes = nodes.len() as u32;
+    for (picker, node) in pickers.iter_mut().zip(nodes) {
+        later_nodes -= 1;
+        let mut goal = missing.saturating_sub(later_nodes);
+        if let Some(each) = demand.asked_cpus_per_gpu() {
+            let cpus = node.share.held.cores.len() * demand.cpus_per_core_beside_gpus(node.kind);
+            goal = goal.min(cpus / each);
         }
-        for pool in pools {
-            let before = pool.taken.len();
-            pool.fill_anywhere(before + missing);
-            missing -= pool.taken.len() - before;
+        if demand.release.has(rules::GPUS_FOLLOW_CPUS) {
+            goal = goal.min(node.gpu_count).max(1);
+            picker.take_in_proportion_to_cores(goal);
         }
-        (missing == 0).then_some(())
+        picker.fill_near(goal);
+        picker.take_from_each_socket(1, |cores| u32::from(cores == 0));
+        missing = missing.saturating_sub(picker.taken.len());
     }
+    for picker in pickers {
+        let before = picker.taken.len();
+        picker.fill_anywhere(before + missing);
+        missing -= picker.taken.len() - before;
+    }
+    (missing == 0).then_some(())
 }

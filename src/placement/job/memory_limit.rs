@@ -1,6 +1,6 @@
 //! `MaxMemPerCPU`, which gives a job more CPUs, and `MaxMemPerNode`, which keeps it waiting.
 
-use super::Demand;
+use super::demand::Demand;
 use crate::config::Memory;
 use crate::release::rules;
 
@@ -11,18 +11,15 @@ fn ratio(asked: u64, most: u64) -> u32 {
 impl Demand {
     /// `--mem=0` counts as the smallest node's memory.
     pub(super) fn limit_memory(&mut self, limit: Memory, smallest_node: impl FnOnce() -> u64) {
-        let is_all = self.shape.memory == Some(Memory::PerNode(0));
-        match (
-            if is_all {
-                Some(Memory::PerNode(smallest_node()))
-            } else {
-                self.memory
-            },
-            limit,
-        ) {
+        let asked = match self.shape.memory {
+            Some(Memory::PerNode(0)) => Some(Memory::PerNode(smallest_node())),
+            _ => self.memory,
+        };
+        match (asked, limit) {
             (_, Memory::PerCpu(0) | Memory::PerNode(0)) => {}
             (Some(Memory::PerCpu(asked)), Memory::PerCpu(most)) if asked > most => {
-                let (times, each_node) = (ratio(asked, most), self.min_cpus_per_node);
+                let times = ratio(asked, most);
+                let each_node = self.min_cpus_per_node;
                 self.memory = Some(Memory::PerCpu(asked.div_ceil(times.into())));
                 self.cpus_per_task = self.cpus_per_task.saturating_mul(times);
                 self.count_cpus();

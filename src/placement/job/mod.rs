@@ -1,13 +1,20 @@
-//! What a job gets. The scheduler asks each kind of node for an [`Offer`], lets [`Demand::choose_in_order`] pick the nodes,
-//! and has [`Demand::allocate_in_order`] cut their [`Share`]s.
+//! What a job gets, in four decisions:
+//!
+//! 1. [`Demand::new`] works the defaults into the request (`demand`, `memory_limit`).
+//! 2. [`Demand::offer`] says what one node could give (`offer`, and `narrow` for a job with GPUs).
+//! 3. [`Demand::choose_in_order`] picks nodes by their offers (`choose`).
+//! 4. [`Demand::allocate_in_order`] deals the tasks to those nodes (`share`), and then takes their
+//!    `cores` and `gpus`.
 
 mod choose;
 mod cores;
 mod demand;
+mod draft;
 mod gpus;
 mod memory_limit;
 mod narrow;
 mod offer;
+mod remaining;
 mod share;
 
 use serde::Serialize;
@@ -24,7 +31,7 @@ use crate::config::NodeKind;
 pub struct Resources {
     pub cores: Bits,
     pub memory_mb: u64,
-    /// Places in `NodeKind::gpus`.
+    /// Indices into `NodeKind::gpus`.
     pub gpus: Bits,
     /// A count for each entry of `NodeKind::gres`, zero for GPUs. Empty where the node has no other GRES.
     pub gres: SmallVec<[u64; 2]>,
@@ -51,10 +58,9 @@ impl Resources {
     pub fn remove_all_but_cores(&mut self, held: &Self) {
         self.memory_mb = self.memory_mb.saturating_sub(held.memory_mb);
         self.gpus.remove_all(&held.gpus);
-        self.gres
-            .iter_mut()
-            .zip(&held.gres)
-            .for_each(|(free, held)| *free = free.saturating_sub(*held));
+        for (free, held) in self.gres.iter_mut().zip(&held.gres) {
+            *free = free.saturating_sub(*held);
+        }
     }
 
     pub fn remove(&mut self, held: &Self) {
@@ -74,7 +80,7 @@ pub struct Share {
     pub visible_cpus: u32,
 }
 
-/// The first attempt tries sockets near GPUs alone.
+/// A job with GPUs is first tried on the sockets near them alone, and then on all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Attempt {
     NearGpus,

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::ask::Ask;
+use super::request::StepRequest;
 use super::{Hold, NodeLayout, NotPlaced, Shortage};
 use crate::base::{Bits, Errno};
 use crate::config::NodeKind;
@@ -26,8 +26,8 @@ fn in_order(kind: &NodeKind, cores: &Bits, order: Option<Order>, run: u32) -> Ve
     let mut sockets: Vec<_> = (0..kind.sockets)
         .map(|socket| cores.iter().filter(move |core| core / per_socket == socket))
         .collect();
-    let (mut ordered, total) = (Vec::new(), cores.len() as usize);
-    while ordered.len() < total {
+    let mut ordered = Vec::new();
+    while ordered.len() < cores.len() as usize {
         for socket in &mut sockets {
             let unfinished = run as usize - ordered.len() % run as usize;
             ordered.extend(socket.take(unfinished));
@@ -36,7 +36,7 @@ fn in_order(kind: &NodeKind, cores: &Bits, order: Option<Order>, run: u32) -> Ve
     ordered
 }
 
-impl Ask<'_> {
+impl StepRequest<'_> {
     /// `missing` is what is left of the step's total, and `later` how many nodes follow.
     pub fn take_gpus(
         &self,
@@ -45,35 +45,39 @@ impl Ask<'_> {
         missing: u32,
         later: u32,
     ) -> Result<(), NotPlaced> {
-        let (gpus, tasks) = (&self.gpus, node.tasks.len() as u32);
+        let gpus = &self.gpus;
+        let tasks = node.tasks.len() as u32;
         if gpus.is_empty() {
             return Ok(());
         }
         let free = self.free_gpus(node.job_node, used);
-        let count = match self.tasks_per_gpu {
-            _ if gpus.per_node > 0 => gpus.per_node,
-            _ if gpus.per_task > 0 => gpus.per_task.saturating_mul(tasks),
-            Some(each) => tasks / each,
-            None if gpus.total == 0 => free.len(),
-            None if later == 0 => missing,
-            None if !self.in_ledger => missing.min(1),
-            None => missing
+        let count = if gpus.per_node > 0 {
+            gpus.per_node
+        } else if gpus.per_task > 0 {
+            gpus.per_task.saturating_mul(tasks)
+        } else if let Some(each) = self.tasks_per_gpu {
+            tasks / each
+        } else if gpus.total == 0 {
+            free.len()
+        } else if later == 0 {
+            missing
+        } else if !self.in_ledger {
+            missing.min(1)
+        } else {
+            // The first nodes give all that they can, but leave one for each later node.
+            missing
                 .saturating_sub(later)
                 .min(free.len())
-                .max(missing.min(1)),
+                .max(missing.min(1))
         };
         if count > free.len() && gpus.per_task == 0 {
-            return Err(NotPlaced::Refused(Errno::InvalidGres.into()));
+            return Err(Errno::InvalidGres.into());
         } else if count > free.len() && self.has(rules::TASKS_NEED_THEIR_GPUS) {
-            return Err(NotPlaced::Refused(Errno::InsufficientGres.into()));
+            return Err(Errno::InsufficientGres.into());
         }
-        let (kind, idle) = (
-            self.job.kind(node.job_node),
-            self.job.shares[node.job_node as usize]
-                .held
-                .cores
-                .difference(&used.cores),
-        );
+        let kind = self.job.kind(node.job_node);
+        let held = &self.job.shares[node.job_node as usize].held;
+        let idle = held.cores.difference(&used.cores);
         let far = |gpu: &u32| {
             kind.gpus[*gpu as usize]
                 .cores
@@ -101,11 +105,7 @@ impl Ask<'_> {
     /// The CPUs that an exact step asks for on a node.
     pub fn cpus_on(&self, node: &NodeLayout) -> u32 {
         let mut each = self.cpus_per_task_on(node).unwrap_or(self.cpus_per_task);
-        if let Some(limit) = self
-            .shape
-            .core_limit()
-            .filter(|_| self.has(rules::STEP_CORE_LIMIT))
-        {
+        if let Some(limit) = self.core_limit() {
             let threads = self
                 .any_thread_limit()
                 .unwrap_or(self.job.kind(node.job_node).cpus_per_core());
@@ -118,17 +118,16 @@ impl Ask<'_> {
     fn gets_all_cores(&self) -> bool {
         let job = self.job;
         let same_limit = self
-            .shape
             .core_limit()
             .is_none_or(|limit| Some(limit) == job.demand.shape.threads_per_core);
-        let needs_all = self.need == job.shares.iter().map(|share| share.cpus).sum::<u32>();
-        (needs_all && (same_limit || !self.has(rules::STEP_CORE_LIMIT)))
-            || (!self.exact && !self.has(rules::STEPS_WAIT_FOR_CPUS))
+        let needs_all = self.cpu_count == job.shares.iter().map(|share| share.cpus).sum::<u32>();
+        (needs_all && same_limit) || (!self.exact && !self.has(rules::STEPS_WAIT_FOR_CPUS))
     }
 
     /// How many cores an exact step wants, if each counts for `threads` CPUs.
     fn cores_wanted(&self, node: &NodeLayout, threads: u32) -> u32 {
-        let (tasks, each) = (node.tasks.len() as u32, self.cpus_per_task);
+        let tasks = node.tasks.len() as u32;
+        let each = self.cpus_per_task;
         if self.cpus_on(node) == 0 {
             tasks
         } else if !self.has(rules::STEPS_WAIT_FOR_CPUS) {
@@ -141,11 +140,10 @@ impl Ask<'_> {
     }
 
     pub fn take_cores(&self, node: &mut NodeLayout, used: &Hold) -> Result<(), NotPlaced> {
-        let (share, kind) = (
-            &self.job.shares[node.job_node as usize],
-            self.job.kind(node.job_node),
-        );
-        let (held, tasks) = (&share.held.cores, node.tasks.len() as u32);
+        let share = &self.job.shares[node.job_node as usize];
+        let kind = self.job.kind(node.job_node);
+        let held = &share.held.cores;
+        let tasks = node.tasks.len() as u32;
         if self.gets_all_cores() {
             node.cores = held.clone();
             return Ok(());
@@ -169,7 +167,7 @@ impl Ask<'_> {
         };
         let follows_gpus = self.has(rules::STEP_CORES_FOLLOW_GPUS);
         if wanted > most && follows_gpus && !(from_cpus && self.shape.overcommit) {
-            return Err(NotPlaced::Refused(Errno::TooManyRequestedCpus.into()));
+            return Err(Errno::TooManyRequestedCpus.into());
         }
         let free = if whole {
             held.clone()
@@ -198,32 +196,26 @@ impl Ask<'_> {
                 missing -= open.len() as usize;
                 node.cores.insert_all(&open);
             } else {
-                node.cores.extend(
-                    in_order(kind, &open, order, run)
-                        .into_iter()
-                        .take(std::mem::take(&mut missing)),
-                );
+                node.cores
+                    .extend(in_order(kind, &open, order, run).into_iter().take(missing));
+                missing = 0;
             }
         }
         if self.in_ledger {
             node.holds.cores = node.cores.clone();
         }
-        if whole
-            || missing == 0
-            || (self.has(rules::THREAD_LIMIT_CAPS_SUPPLY)
-                && self.shape.overcommit
-                && !node.cores.is_empty())
-        {
+        let overcommits = self.shape.overcommit;
+        let makes_do = overcommits
+            && !node.cores.is_empty()
+            && self.has(rules::OVERCOMMIT_KEEPS_TO_FREE_CORES);
+        if whole || missing == 0 || makes_do {
             return Ok(());
-        } else if follows_gpus && !self.shape.overcommit {
+        } else if follows_gpus && !overcommits {
             return Err(NotPlaced::Busy(Shortage::Cpus));
         }
-        node.cores.extend(
-            held.difference(&node.cores)
-                .iter()
-                .take(missing)
-                .collect::<Vec<_>>(),
-        );
+        // The rest are cores that other steps use too.
+        let others = held.difference(&node.cores);
+        node.cores.extend(others.iter().take(missing));
         Ok(())
     }
 
@@ -233,7 +225,8 @@ impl Ask<'_> {
         if node.gpus.is_empty() || !self.has(rules::STEP_CORES_FOLLOW_GPUS) {
             return vec![held.clone()];
         }
-        let (mut near_all, mut near_any) = (held.clone(), Bits::new());
+        let mut near_all = held.clone();
+        let mut near_any = Bits::new();
         for gpu in node.gpus.iter() {
             let near = kind.gpus[gpu as usize]
                 .cores
@@ -242,11 +235,11 @@ impl Ask<'_> {
             near_all = near_all.intersection(&near);
             near_any.insert_all(&near);
         }
-        let rest = (!self.job.demand.shape.enforce_binding).then(|| held.clone());
-        [near_all, near_any]
-            .into_iter()
-            .chain(rest)
-            .dedup()
-            .collect()
+        let mut rounds = vec![near_all, near_any];
+        if !self.job.demand.shape.enforce_binding {
+            rounds.push(held.clone());
+        }
+        rounds.dedup();
+        rounds
     }
 }

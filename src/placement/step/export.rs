@@ -8,19 +8,6 @@ use crate::config::Memory;
 use crate::release::rules;
 use crate::request::{CpuForm, MemBind, NodeOrder, Shape};
 
-/// `SLURM_CPU_BIND_TYPE`.
-pub fn name_of(form: &CpuForm) -> &'static str {
-    match form {
-        CpuForm::None => "none",
-        CpuForm::Rank => "rank",
-        CpuForm::Map(_) => "map_cpu:",
-        CpuForm::Mask(_) => "mask_cpu:",
-        CpuForm::RankLdom => "rank_ldom",
-        CpuForm::MapLdom(_) => "map_ldom:",
-        CpuForm::MaskLdom(_) => "mask_ldom:",
-    }
-}
-
 fn set(env: &mut Env, name: &str, value: impl Into<String>) {
     env.insert(name.into(), value.into());
 }
@@ -68,12 +55,15 @@ impl Allocation<'_> {
         env: &mut Env,
     ) {
         let step = step.filter(|step| !step.interactive);
-        self.export_gpus(step.is_some(), node, task, env);
-        let Some(step) = step else { return };
+        let Some(step) = step else {
+            self.export_gpus("SLURM_JOB_GPUS", node, task, env);
+            return;
+        };
+        self.export_gpus("SLURM_STEP_GPUS", node, task, env);
         self.export_distribution(step, node, env);
-        step.mem_bind
-            .iter()
-            .for_each(|bind| export_mem_bind(bind, env));
+        if let Some(bind) = &step.mem_bind {
+            export_mem_bind(bind, env);
+        }
         let task_plugin = &self.config.settings.task;
         if task_plugin.affinity {
             let (kind, list) = self.cpu_binding(step, node);
@@ -100,9 +90,11 @@ impl Allocation<'_> {
         match (node.binding, &step.cpu_bind.form) {
             (Binding::Unbound, _) => ("none", String::new()),
             (Binding::Explicit, Some(form)) => match form {
-                CpuForm::Map(ids) | CpuForm::MapLdom(ids) => (name_of(form), ids.iter().join(",")),
-                CpuForm::Mask(masks) | CpuForm::MaskLdom(masks) => (name_of(form), short(masks)),
-                _ => (name_of(form), String::new()),
+                CpuForm::Map(ids) | CpuForm::MapLdom(ids) => {
+                    (form.type_name(), ids.iter().join(","))
+                }
+                CpuForm::Mask(masks) | CpuForm::MaskLdom(masks) => (form.type_name(), short(masks)),
+                _ => (form.type_name(), String::new()),
             },
             (Binding::Shared, _) => ("mask_cpu:", hex(&self.os_cpus(node.job_node, &node.cores))),
             _ => (
@@ -134,7 +126,8 @@ impl Allocation<'_> {
         }
     }
 
-    fn export_gpus(&self, is_step: bool, node: &NodeLayout, task: &TaskLayout, env: &mut Env) {
+    /// `own_name` is the variable that has the node's own numbers of the GPUs.
+    fn export_gpus(&self, own_name: &str, node: &NodeLayout, task: &TaskLayout, env: &mut Env) {
         let kind = self.kind(node.job_node);
         let list = |gpus: &Bits| gpus.iter().join(",");
         let names = kind
@@ -147,15 +140,11 @@ impl Allocation<'_> {
         }
         let visible = self.visible_gpus(node, task).map(|gpus| list(&gpus));
         let has_gpus = !node.gpus.is_empty();
-        let count =
-            (has_gpus && self.has(rules::GPUS_PER_TASK_BINDS)).then(|| node.gpus.len().to_string());
+        let count = (has_gpus && self.has(rules::GPUS_ON_NODE_EXPORTED))
+            .then(|| node.gpus.len().to_string());
         let own = [
             (
-                if is_step {
-                    "SLURM_STEP_GPUS"
-                } else {
-                    "SLURM_JOB_GPUS"
-                },
+                own_name,
                 has_gpus.then(|| list(task.gpus.as_ref().unwrap_or(&node.gpus))),
             ),
             ("SLURM_GPUS_ON_NODE", count),

@@ -2,9 +2,8 @@
 
 use itertools::Itertools;
 
-use super::NodeLayout;
-use super::ask::Ask;
-use super::masks::{all_os_cpus, os_cpus_of_cores};
+use super::request::StepRequest;
+use super::{NodeLayout, os_cpus};
 use crate::base::Bits;
 use crate::release::rules;
 use crate::request::GpuForm;
@@ -28,60 +27,64 @@ fn take_nearest(
     let open = devices
         .iter_mut()
         .filter(|device| device.users < most_users);
-    let take = |device: &mut Device| {
-        device.users += 1;
-        device.number
-    };
-    open.sorted_by_key(|device| distance(device))
+    let mut taken = Bits::new();
+    for device in open
+        .sorted_by_key(|device| distance(device))
         .take(count as usize)
-        .map(take)
-        .collect()
+    {
+        device.users += 1;
+        taken.insert(device.number);
+    }
+    taken
 }
 
-impl Ask<'_> {
+impl StepRequest<'_> {
     fn gpu_form(&self) -> Option<GpuForm> {
         let shape = self.shape;
-        let per_task = shape
-            .gpus_per_task
-            .as_ref()
-            .filter(|_| self.has(rules::GPUS_PER_TASK_BINDS));
-        let implied = shape
-            .tasks_per_gpu
-            .map(GpuForm::Single)
-            .or(per_task.map(|gpus| GpuForm::PerTask(gpus.count as u32)));
-        shape
-            .gpu_bind
-            .as_ref()
-            .map(|bind| bind.form.clone())
-            .or(implied)
+        if let Some(bind) = &shape.gpu_bind {
+            return Some(bind.form.clone());
+        }
+        if let Some(tasks) = shape.tasks_per_gpu {
+            return Some(GpuForm::Single(tasks));
+        }
+        let count = shape.gpus_per_task.as_ref()?.count as u32;
+        self.has(rules::GPUS_PER_TASK_BINDS)
+            .then_some(GpuForm::PerTask(count))
+    }
+
+    /// In older releases, the tasks of a step without GPUs keep the variables of the batch script.
+    fn inherited_gpus(&self) -> Option<Bits> {
+        let of_job = &self.job.shares[0].held.gpus;
+        if of_job.is_empty() || self.is_of_own_job() || self.has(rules::STEP_WITHOUT_GPUS_SEES_NONE)
+        {
+            return None;
+        }
+        Some(of_job.clone())
     }
 
     pub fn bind_gpus(&self, node: &mut NodeLayout) {
         let Some(lowest) = node.gpus.first() else {
-            // The tasks keep the variables of the batch script.
-            let of_job = &self.job.shares[0].held.gpus;
-            let inherited = (!self.has(rules::STEP_WITHOUT_GPUS_SEES_NONE)
-                && !of_job.is_empty()
-                && !self.made_job())
-            .then_some(of_job);
-            return node
-                .tasks
-                .iter_mut()
-                .for_each(|task| task.gpus = inherited.cloned());
+            for task in &mut node.tasks {
+                task.gpus = self.inherited_gpus();
+            }
+            return;
         };
-        let Some(form) = self
-            .gpu_form()
-            .filter(|_| node.tasks.len() > 1 || self.has(rules::LONE_TASK_BOUND_TO_GPUS))
-        else {
-            return node
-                .tasks
-                .iter_mut()
-                .for_each(|task| task.gpus = Some(node.gpus.clone()));
+        // A task that is alone on its node sees all four GPUs in `recordings/22.05.8/xeon:15`, and the
+        // closest two in `recordings/26.05.3/xeon:15`.
+        let binds = node.tasks.len() > 1 || self.has(rules::LONE_TASK_BOUND_TO_GPUS);
+        let form = match self.gpu_form() {
+            Some(form) if binds => form,
+            _ => {
+                for task in &mut node.tasks {
+                    task.gpus = Some(node.gpus.clone());
+                }
+                return;
+            }
         };
         let kind = self.job.kind(node.job_node);
         let cpus_near = |gpu: u32| match &kind.gpus[gpu as usize].cores {
-            Some(cores) => os_cpus_of_cores(kind, cores),
-            None => all_os_cpus(kind),
+            Some(cores) => os_cpus::of_cores(kind, cores),
+            None => os_cpus::of_node(kind),
         };
         let counts_all =
             matches!(form, GpuForm::Single(_)) && self.has(rules::SINGLE_COUNTS_FOREIGN_GPUS);
@@ -98,8 +101,8 @@ impl Ask<'_> {
                 users: 0,
             })
             .collect();
-        for (place, task) in node.tasks.iter_mut().enumerate() {
-            let seen = self.gpus_of_task(&form, place, &task.cpus, &mut devices);
+        for (index, task) in node.tasks.iter_mut().enumerate() {
+            let seen = self.gpus_of_task(&form, index, &task.cpus, &mut devices);
             task.gpus = seen.map(|gpus| gpus.intersection(&node.gpus)).map(|gpus| {
                 if gpus.is_empty() {
                     Bits::from_iter([lowest])
@@ -113,7 +116,7 @@ impl Ask<'_> {
     fn gpus_of_task(
         &self,
         form: &GpuForm,
-        place: usize,
+        index: usize,
         cpus: &Bits,
         devices: &mut [Device],
     ) -> Option<Bits> {
@@ -130,7 +133,7 @@ impl Ask<'_> {
             GpuForm::None => all.into_iter().collect(),
             GpuForm::Closest => near.into_iter().collect(),
             GpuForm::Listed(ref entries) => {
-                let entry = &entries[place % entries.len()];
+                let entry = &entries[index % entries.len()];
                 // Where a cgroup hides the other GPUs, the list counts the step's own.
                 let named = |&(own, gpu): &(u32, u32)| {
                     entry.contains(if self.job.constrains_devices() {
@@ -146,7 +149,7 @@ impl Ask<'_> {
                     is_far(device) + u32::from(!cpus.is_subset(&device.cpus))
                 });
                 if taken.is_empty() {
-                    Bits::from_iter([all[place % all.len()]])
+                    Bits::from_iter([all[index % all.len()]])
                 } else {
                     taken
                 }
@@ -155,13 +158,13 @@ impl Ask<'_> {
                 .iter()
                 .copied()
                 .cycle()
-                .nth(place / tasks as usize)
+                .nth(index / tasks as usize)
                 .into_iter()
                 .collect(),
             GpuForm::PerTask(count) if by_nearness => take_nearest(devices, count, 1, is_far),
             GpuForm::PerTask(count) => all
                 .into_iter()
-                .skip(place * count as usize)
+                .skip(index * count as usize)
                 .take(count as usize)
                 .collect(),
         })

@@ -1,13 +1,9 @@
-//! What a job's running steps hold, and what that leaves for another.
+//! What a job's running steps hold.
 
 use std::borrow::Cow;
 
-use super::ask::Ask;
-use super::{Allocation, Hold, Layout, NotPlaced, Shortage};
-use crate::base::{Bits, Errno};
-use crate::config::Memory;
-use crate::placement::gres::{GresCounts, gpus_of_models, take_counted};
-use crate::release::rules;
+use super::{Allocation, Hold, Layout};
+use crate::base::Bits;
 
 pub(super) struct Ledger {
     /// For each node of the job, or empty if no step runs.
@@ -29,16 +25,16 @@ impl Ledger {
         {
             ledger.occupied.insert(node.job_node);
             ledger.held.resize(job.nodes.len(), Hold::default());
-            let (sum, hold) = (&mut ledger.held[node.job_node as usize], &node.holds);
+            let sum = &mut ledger.held[node.job_node as usize];
+            let hold = &node.holds;
             sum.cpus += hold.cpus;
             sum.memory_mb += hold.memory_mb;
             sum.cores.insert_all(&hold.cores);
             sum.gpus.insert_all(&hold.gpus);
             sum.gres.resize(sum.gres.len().max(hold.gres.len()), 0);
-            sum.gres
-                .iter_mut()
-                .zip(&hold.gres)
-                .for_each(|(sum, held)| *sum += held);
+            for (sum, held) in sum.gres.iter_mut().zip(&hold.gres) {
+                *sum += held;
+            }
         }
         ledger
     }
@@ -47,192 +43,5 @@ impl Ledger {
         self.held
             .get(node as usize)
             .map_or_else(Cow::default, Cow::Borrowed)
-    }
-}
-
-/// The CPUs that one node can give to a step.
-#[derive(Clone, Copy)]
-pub(super) struct Supply {
-    pub cpus: u32,
-    /// What cut them down last.
-    pub shortage: Option<Shortage>,
-}
-
-impl Ask<'_> {
-    /// What the other steps hold on a node, as far as this step heeds it.
-    pub fn in_the_way<'l>(&self, ledger: &'l Ledger, node: u32) -> Cow<'l, Hold> {
-        if self.in_ledger {
-            ledger.held(node)
-        } else {
-            Cow::default()
-        }
-    }
-
-    pub fn free_gpus(&self, node: u32, used: &Hold) -> Bits {
-        let free = self.job.shares[node as usize]
-            .held
-            .gpus
-            .difference(&used.gpus);
-        gpus_of_models(self.job.kind(node), &free, &self.gpus.models)
-    }
-
-    pub fn counted_gres(&self, node: u32, used: &Hold) -> Option<GresCounts> {
-        let held = self.job.shares[node as usize].held.gres.iter();
-        let free: GresCounts = held
-            .enumerate()
-            .map(|(place, held)| held.saturating_sub(used.gres.get(place).map_or(0, |&used| used)))
-            .collect();
-        take_counted(self.job.kind(node), &free, self.gres)
-    }
-
-    /// Whether the controller looks at memory or GRES for this step.
-    pub fn asks_for_more_than_cpus(&self) -> bool {
-        self.memory.is_some()
-            || !self.gpus.is_empty()
-            || self.gres.iter().any(|gres| gres.count > 0)
-    }
-
-    pub fn free_cpus(&self, node: u32, used: &Hold) -> u32 {
-        let (held, kind) = (self.job.shares[node as usize].cpus, self.job.kind(node));
-        if !self.waits_for_cpus {
-            return held;
-        }
-        let free = if self.exact || used.cpus == 0 {
-            held.saturating_sub(used.cpus)
-        } else {
-            0
-        };
-        match self
-            .thread_limit
-            .filter(|_| self.has(rules::THREAD_LIMIT_CAPS_SUPPLY))
-        {
-            Some(threads) if threads != kind.threads => free / kind.threads * threads,
-            _ => free,
-        }
-    }
-
-    /// The CPUs that the node's free memory pays for.
-    pub fn cpus_by_memory(&self, node: u32, used: &Hold) -> u32 {
-        let free = self.job.shares[node as usize]
-            .held
-            .memory_mb
-            .saturating_sub(used.memory_mb);
-        let least_gpus = self.gpus.per_node.max(self.gpus.per_task).max(1);
-        match self.memory {
-            Some(Memory::PerCpu(each)) => u32::try_from(free / each).unwrap_or(u32::MAX),
-            Some(Memory::PerNode(asked)) if asked > free => 0,
-            Some(Memory::PerGpu(each))
-                if !self.gpus.is_empty() && each.saturating_mul(least_gpus.into()) > free =>
-            {
-                0
-            }
-            _ => u32::MAX,
-        }
-    }
-
-    /// When Slurm deals out tasks it heeds the memory that other steps hold, even for a step that overlaps them.
-    pub fn cpus_by_held_memory(&self, node: u32, ledger: &Ledger) -> u32 {
-        match self.memory {
-            Some(Memory::PerCpu(_)) if !self.in_ledger => {
-                self.cpus_by_memory(node, &ledger.held(node))
-            }
-            _ => u32::MAX,
-        }
-    }
-
-    /// The CPUs that the node's free GRES serve, if it must have at least `least_gpus`.
-    pub fn cpus_by_gres(&self, node: u32, used: &Hold, least_gpus: u32) -> u32 {
-        if self.counted_gres(node, used).is_none() {
-            return 0;
-        } else if self.gpus.is_empty() {
-            return u32::MAX;
-        }
-        let (gpus, free) = (&self.gpus, self.free_gpus(node, used).len());
-        match (self.cpus_per_gpu, gpus.per_task) {
-            _ if free
-                < gpus
-                    .per_node
-                    .max(gpus.per_socket)
-                    .max(gpus.per_task)
-                    .max(least_gpus)
-                    .max(1) =>
-            {
-                0
-            }
-            (Some(each), _) => free * each,
-            (None, 0) => u32::MAX,
-            (None, each) => free
-                .div_ceil(each)
-                .saturating_mul(self.cpus_per_task.max(1)),
-        }
-    }
-
-    /// What each node of the job can give. One that cannot give a whole task gives nothing.
-    pub fn supplies(&self, ledger: &Ledger) -> Vec<Supply> {
-        let (mut nodes_left, mut gpus_missing) = (self.max_nodes, self.gpus.total);
-        let supply = |node: u32| {
-            let used = self.in_the_way(ledger, node);
-            let cpus = if self.excluded.contains(&node) {
-                0
-            } else {
-                self.free_cpus(node, &used)
-            };
-            let mut supply = Supply {
-                cpus,
-                shortage: (used.cpus > 0 && self.waits_for_cpus).then_some(Shortage::Cpus),
-            };
-            if cpus == 0 || !self.asks_for_more_than_cpus() {
-                return supply;
-            }
-            let by_gres =
-                self.cpus_by_gres(node, &used, if nodes_left == 1 { gpus_missing } else { 0 });
-            for (cap, shortage) in [
-                (self.cpus_by_memory(node, &used), Shortage::Memory),
-                (by_gres, Shortage::Gres),
-            ] {
-                if cap < supply.cpus {
-                    supply = Supply {
-                        cpus: cap,
-                        shortage: Some(shortage),
-                    };
-                }
-            }
-            if supply.cpus < self.cpus_per_task.max(1) {
-                supply.cpus = 0;
-            } else if gpus_missing > 0 {
-                nodes_left = nodes_left.saturating_sub(1);
-                gpus_missing = gpus_missing.saturating_sub(self.free_gpus(node, &used).len());
-            }
-            supply
-        };
-        (0..self.job.nodes.len() as u32).map(supply).collect()
-    }
-
-    /// The answer to a step that would fit if no other ran.
-    pub fn why_busy(&self, ledger: &Ledger) -> NotPlaced {
-        let blocked = |node: u32| self.free_cpus(node, &self.in_the_way(ledger, node)) == 0;
-        let size = self.job.nodes.len() as u32;
-        if self.asks_for_more_than_cpus() {
-            if self.has(rules::BUSY_NAMED_NODE_REFUSED)
-                && self.named.iter().any(|&node| blocked(node))
-            {
-                return NotPlaced::Refused(Errno::InvalidTaskMemory.into());
-            }
-            let open = (0..size).filter(|&node| !blocked(node)).count() as u32;
-            if self.has(rules::BUSY_NODES_REFUSED) && self.min_nodes > 1 && open < self.min_nodes {
-                return NotPlaced::Refused(Errno::RequestedNodeConfigUnavailable.into());
-            }
-        }
-        let supplies = self.supplies(ledger);
-        let wanted = (0..size).filter(|node| self.named.is_empty() || self.named.contains(node));
-        let worst = wanted
-            .map(|node| supplies[node as usize])
-            .filter(|supply| supply.shortage.is_some())
-            .min_by_key(|supply| supply.cpus);
-        NotPlaced::Busy(
-            worst
-                .and_then(|supply| supply.shortage)
-                .unwrap_or(Shortage::Cpus),
-        )
     }
 }

@@ -1,18 +1,29 @@
-//! What a step gets within its job: the ledger, the layout of its tasks, and their masks.
+//! What a step gets within its job, in four decisions:
+//!
+//! 1. Its counts, with the defaults that `srun` works in (`request`, `limits`).
+//! 2. Its nodes, by what the job's running steps leave (`ledger`, `supply`, `nodes`, `ranks`).
+//! 3. Its GPUs, cores and memory on each (`reserve`, `cores`).
+//! 4. The CPUs and GPUs of each task (`masks`, `threads`, `explicit`, `gpu_bind`).
 
-mod ask;
 mod cores;
+mod explicit;
 mod export;
 mod gpu_bind;
 mod ledger;
+mod limits;
 mod masks;
 mod nodes;
+mod os_cpus;
 mod ranks;
+mod request;
+mod reserve;
+mod supply;
+mod threads;
 
 use serde::Serialize;
 
-use self::ask::Ask;
 use self::ledger::Ledger;
+use self::request::StepRequest;
 use super::gres::GresCounts;
 use super::job::{Demand, Share};
 use crate::base::{Bits, Errno, NodeId, SlurmError};
@@ -30,7 +41,7 @@ pub struct Allocation<'a> {
     pub shares: &'a [Share],
 }
 
-/// A placed step. It names nodes by their place in the job, so that jobs with equal shares can share one.
+/// A placed step. It names nodes by their index in the job, so that jobs with equal shares can share one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Layout {
     pub nodes: Vec<NodeLayout>,
@@ -45,14 +56,14 @@ pub struct Layout {
     /// It is the batch or the interactive step, which other steps take no notice of.
     #[serde(skip)]
     pub passive: bool,
-    /// The place in the job at which the next step starts to look for nodes.
+    /// The index in the job at which the next step starts to look for nodes.
     #[serde(skip)]
     pub next_node: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct NodeLayout {
-    /// The node's place in the job.
+    /// The node's index in the job.
     pub job_node: u32,
     pub tasks: Vec<TaskLayout>,
     pub cores: Bits,
@@ -96,7 +107,7 @@ pub struct TaskLayout {
     pub rank: u32,
     /// Its affinity, in OS numbers.
     pub cpus: Bits,
-    /// Places in `NodeKind::gpus`, or `None` where `CUDA_VISIBLE_DEVICES` is unset.
+    /// Indices into `NodeKind::gpus`, or `None` where `CUDA_VISIBLE_DEVICES` is unset.
     pub gpus: Option<Bits>,
 }
 
@@ -109,6 +120,12 @@ pub enum NotPlaced {
     Refused(SlurmError),
     /// `srun` gives up by itself, with this as its whole message.
     Invalid(SlurmError),
+}
+
+impl From<Errno> for NotPlaced {
+    fn from(errno: Errno) -> Self {
+        Self::Refused(errno.into())
+    }
 }
 
 impl NotPlaced {
@@ -148,41 +165,44 @@ impl<'a> Allocation<'a> {
                 ..self.batch_layout()
             });
         }
-        let ask = Ask::new(*self, step)?;
+        let request = StepRequest::new(*self, step)?;
+        request.check_limits().map_err(NotPlaced::Refused)?;
         let ledger = Ledger::of(self, running);
-        let mut layout = match ask.reserve(&ledger, next_node) {
-            Err(_) if !running.is_empty() && ask.in_ledger => {
-                ask.reserve(&Ledger::of(self, &[]), next_node)?;
-                return Err(ask.why_busy(&ledger));
+        let mut layout = match request.reserve(&ledger, next_node) {
+            Err(_) if !running.is_empty() && request.in_ledger => {
+                request.reserve(&Ledger::of(self, &[]), next_node)?;
+                return Err(request.why_busy(&ledger));
             }
             reserved => reserved?,
         };
-        for place in 0..layout.nodes.len() {
-            let (done, rest) = layout.nodes.split_at_mut(place);
-            match done.last().filter(|last| self.is_like(last, &rest[0])) {
-                Some(last) => copy_binding(last, &mut rest[0]),
-                None => {
-                    layout.launch_error = layout
-                        .launch_error
-                        .take()
-                        .or(ask.bind_cpus(&mut rest[0]).err());
-                    ask.bind_gpus(&mut rest[0]);
-                }
+        for index in 0..layout.nodes.len() {
+            let (done, rest) = layout.nodes.split_at_mut(index);
+            let node = &mut rest[0];
+            if let Some(last) = done.last()
+                && self.is_like(last, node)
+            {
+                copy_binding(last, node);
+                continue;
             }
+            if let Err(error) = request.bind_cpus(node) {
+                layout.launch_error.get_or_insert(error);
+            }
+            request.bind_gpus(node);
         }
         Ok(layout)
     }
 
     /// The layout of the batch step: one task on the first node, holding nothing.
     pub fn batch_layout(&self) -> Layout {
-        let (share, kind) = (&self.shares[0], self.kind(0));
+        let share = &self.shares[0];
+        let kind = self.kind(0);
         let confined = self.config.settings.task.affinity || self.constrains_cores();
         let task = TaskLayout {
             rank: 0,
             cpus: if confined {
-                masks::os_cpus_of_cores(kind, &share.held.cores)
+                os_cpus::of_cores(kind, &share.held.cores)
             } else {
-                masks::all_os_cpus(kind)
+                os_cpus::of_node(kind)
             },
             gpus: Some(share.held.gpus.clone()).filter(|gpus| !gpus.is_empty()),
         };
@@ -238,14 +258,14 @@ impl<'a> Allocation<'a> {
         ranks::count_tasks(tasks, &rooms, distribution)
     }
 
-    /// The hardware of the node at this place in the job.
+    /// The hardware of the node at this index in the job.
     pub fn kind(&self, job_node: u32) -> &'a NodeKind {
         self.config.kind(self.nodes[job_node as usize])
     }
 
     /// The OS numbers of all threads of these cores.
     pub fn os_cpus(&self, job_node: u32, cores: &Bits) -> Bits {
-        masks::os_cpus_of_cores(self.kind(job_node), cores)
+        os_cpus::of_cores(self.kind(job_node), cores)
     }
 
     fn has(&self, rule: &Rule) -> bool {
@@ -276,7 +296,7 @@ impl<'a> Allocation<'a> {
         if !self.constrains_devices() {
             return Some(gpus.clone());
         }
-        let shown = if self.has(rules::GPUS_PER_TASK_BINDS) || node.gpus.is_empty() {
+        let shown = if self.has(rules::DEVICES_CONSTRAINED_PER_TASK) || node.gpus.is_empty() {
             gpus
         } else {
             &node.gpus
@@ -292,9 +312,11 @@ impl<'a> Allocation<'a> {
 
     /// Whether two nodes of a step bind their tasks alike.
     fn is_like(&self, one: &NodeLayout, other: &NodeLayout) -> bool {
-        std::ptr::eq(self.kind(one.job_node), self.kind(other.job_node))
-            && (one.tasks.len(), &one.cores, &one.gpus)
-                == (other.tasks.len(), &other.cores, &other.gpus)
+        let kind_of = |node: &NodeLayout| self.config.node(self.nodes[node.job_node as usize]).kind;
+        kind_of(one) == kind_of(other)
+            && one.tasks.len() == other.tasks.len()
+            && one.cores == other.cores
+            && one.gpus == other.gpus
     }
 }
 

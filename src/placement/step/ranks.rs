@@ -10,7 +10,8 @@ pub fn count_tasks(tasks: u32, rooms: &[u32], distribution: Distribution) -> Vec
         let before = left;
         for (count, room) in counts.iter_mut().zip(rooms) {
             let more = size.min(left).min(room.saturating_sub(*count));
-            (*count, left) = (*count + more, left - more);
+            *count += more;
+            left -= more;
         }
         left < before
     };
@@ -45,7 +46,8 @@ pub fn count_tasks(tasks: u32, rooms: &[u32], distribution: Distribution) -> Vec
     let mut left = tasks - dealt - rounds * size * rooms.len() as u32;
     for count in &mut counts {
         let more = size.min(left);
-        (*count, left) = (*count + rounds * size + more, left - more);
+        *count += rounds * size + more;
+        left -= more;
     }
     counts
 }
@@ -61,7 +63,8 @@ pub fn number(counts: &[u32], distribution: Distribution) -> Vec<Vec<u32>> {
         .iter()
         .map(|&count| Vec::with_capacity(count as usize))
         .collect();
-    let (mut next, total) = (0, counts.iter().sum());
+    let total = counts.iter().sum();
+    let mut next = 0;
     while next < total {
         for (ranks, count) in ranks.iter_mut().zip(counts) {
             let more = run.min(count - ranks.len() as u32);

@@ -115,6 +115,21 @@ pub enum CpuForm {
     MaskLdom(Vec<Bits>),
 }
 
+impl CpuForm {
+    /// `SLURM_CPU_BIND_TYPE`.
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Rank => "rank",
+            Self::Map(_) => "map_cpu:",
+            Self::Mask(_) => "mask_cpu:",
+            Self::RankLdom => "rank_ldom",
+            Self::MapLdom(_) => "map_ldom:",
+            Self::MaskLdom(_) => "mask_ldom:",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct GpuBind {
     /// As typed.
