@@ -32,7 +32,7 @@ pub struct Rank {
     pub rank: u32,
     /// OS numbers.
     pub cpus: Bits,
-    /// Places in [`NodeKind::gpus`].
+    /// Indices into [`NodeKind::gpus`].
     pub gpus: Bits,
 }
 
@@ -118,10 +118,14 @@ struct Scene<'a> {
 impl<'a> Scene<'a> {
     fn new(picture: &Picture<'a>) -> Self {
         let kind = picture.kind;
-        let unused = |pu: &Pu| match () {
-            () if picture.allocated.contains(pu.os_index) => Use::Idle,
-            () if kind.spec_cores.contains(pu.core) => Use::Reserved,
-            () => Use::Free,
+        let unused = |pu: &Pu| {
+            if picture.allocated.contains(pu.os_index) {
+                Use::Idle
+            } else if kind.spec_cores.contains(pu.core) {
+                Use::Reserved
+            } else {
+                Use::Free
+            }
         };
         let mut uses: FxHashMap<u32, Use> = kind
             .topology
@@ -132,23 +136,17 @@ impl<'a> Scene<'a> {
         let mut gpus: Vec<Gpu> = (0..kind.gpus.len())
             .map(|number| gpu(kind, number))
             .collect();
-        for (
-            place,
-            Rank {
-                rank,
-                cpus,
-                gpus: numbers,
-            },
-        ) in picture.ranks.iter().enumerate()
-        {
-            let colour = place % PALETTE.len();
-            for cpu in cpus.iter() {
-                uses.entry(cpu).and_modify(|used| used.add(*rank, colour));
+        for (index, task) in picture.ranks.iter().enumerate() {
+            let colour = index % PALETTE.len();
+            for cpu in task.cpus.iter() {
+                if let Some(used) = uses.get_mut(&cpu) {
+                    used.add(task.rank, colour);
+                }
             }
-            for number in numbers.iter() {
-                gpus.get_mut(number as usize)
-                    .into_iter()
-                    .for_each(|gpu| gpu.used.add(*rank, colour));
+            for number in task.gpus.iter() {
+                if let Some(gpu) = gpus.get_mut(number as usize) {
+                    gpu.used.add(task.rank, colour);
+                }
             }
         }
         Self {

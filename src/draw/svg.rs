@@ -65,10 +65,8 @@ impl Block {
         self.markup +=
             &html! { g transform=(format!("translate({x} {y})")) { (PreEscaped(&inner.markup)) } }
                 .0;
-        (self.width, self.height) = (
-            self.width.max(x + inner.width),
-            self.height.max(y + inner.height),
-        );
+        self.width = self.width.max(x + inner.width);
+        self.height = self.height.max(y + inner.height);
     }
 
     /// Side by side, in rows of about the same length that are no wider than `width`.
@@ -89,10 +87,11 @@ impl Block {
             } else {
                 whole.height + gap.max(GAP)
             };
-            row.iter().fold(0, |x, block| {
+            let mut x = 0;
+            for block in row {
                 whole.place(block, x, y);
-                x + block.width + gap
-            });
+                x += block.width + gap;
+            }
         }
         whole
     }
@@ -157,7 +156,8 @@ fn node(picture: &Picture) -> Block {
 
 /// The boxes of the first level that these threads have, or else their cores; and below them the GPUs that fit in none.
 fn contents(scene: &Scene, pus: &[Pu], gpus: &[&Gpu], levels: &[Level], width: usize) -> Block {
-    let (mut loose, mut parts) = (gpus.to_vec(), Vec::new());
+    let mut loose = gpus.to_vec();
+    let mut parts = Vec::new();
     let inner = match levels.split_first() {
         Some((level, deeper)) if pus.iter().all(|pu| (level.number)(pu).is_some()) => {
             for part in pus.chunk_by(|a, b| (level.number)(a) == (level.number)(b)) {

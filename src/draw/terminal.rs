@@ -14,7 +14,8 @@ const WIDTH: usize = 84;
 
 /// A map in lines of text with ANSI colours, which also reads without them.
 pub fn terminal(picture: &Picture) -> String {
-    let (scene, bold) = (Scene::new(picture), Style::new().bold());
+    let scene = Scene::new(picture);
+    let bold = Style::new().bold();
     let mut text = format!("{bold}{}{bold:#}\n", printable(&picture.title));
     let label = |pu: &Pu| {
         if scene.has_ranks {
@@ -130,12 +131,12 @@ fn legend(scene: &Scene) -> String {
         .iter()
         .tuple_windows()
         .any(|(a, b)| a.l3 != b.l3 && (a.package, a.numa) == (b.package, b.numa));
-    let signs = scene
-        .legend()
-        .map(|(sign, meaning)| format!("{} {meaning}", sign.symbol()));
-    let mut parts = [numbers.to_owned()]
-        .into_iter()
-        .chain(signs)
-        .chain(splits.then(|| "| between L3 caches".into()));
+    let mut parts = vec![numbers.to_owned()];
+    for (sign, meaning) in scene.legend() {
+        parts.push(format!("{} {meaning}", sign.symbol()));
+    }
+    if splits {
+        parts.push("| between L3 caches".into());
+    }
     format!("  ({})\n", parts.join("; "))
 }

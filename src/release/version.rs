@@ -47,10 +47,16 @@ const RECORDED: [Release; 6] = [
 impl Release {
     /// Reads a three-part number at compile time.
     pub const fn exactly(text: &str) -> Self {
-        let (bytes, mut at, mut packed, mut field) = (text.as_bytes(), 0, 0, 0);
+        let bytes = text.as_bytes();
+        let mut at = 0;
+        let mut packed = 0;
+        let mut field = 0;
         while at < bytes.len() {
             match bytes[at] {
-                b'.' => (packed, field) = (packed << 8 | field, 0),
+                b'.' => {
+                    packed = packed << 8 | field;
+                    field = 0;
+                }
                 digit => field = field * 10 + (digit - b'0') as u32,
             }
             at += 1;

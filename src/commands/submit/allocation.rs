@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::client::{Client, Heard, LastWill, submission};
+use super::client::{AT_ONCE, Client, SendOnKill, Wakeup, submission};
 use crate::base::{Errno, Exit, JobId, Signal, SlurmError, StepId};
 use crate::engine::Port;
 use crate::protocol::{
@@ -19,7 +19,7 @@ pub(super) struct Allocation<'a> {
     pub job: JobId,
     pub pending: bool,
     immediate: Option<Duration>,
-    pub will: LastWill<'a>,
+    pub on_kill: SendOnKill<'a>,
 }
 
 pub(super) enum NotGranted {
@@ -31,7 +31,8 @@ pub(super) enum NotGranted {
 
 impl<'a> Allocation<'a> {
     pub async fn submit(client: Client<'a>, spec: JobSpec) -> Result<Self, SlurmError> {
-        let (cx, immediate) = (client.cx, spec.options.immediate);
+        let cx = client.cx;
+        let immediate = spec.options.immediate;
         let port = cx.link.port();
         let Reply::Submitted { job, pending } =
             cx.ask_from(&port, submission(Arc::new(spec))).await?
@@ -39,16 +40,16 @@ impl<'a> Allocation<'a> {
             return Err(Errno::UnexpectedMessage.into());
         };
         cx.host.catch_signals();
-        let will = LastWill::new(&cx.link, cancellation(job, None, cx.user.uid));
+        let on_kill = SendOnKill::new(&cx.link, cancellation(job, None, cx.user.uid));
         let mut allocation = Self {
             client,
             port,
             job,
             pending,
             immediate,
-            will,
+            on_kill,
         };
-        if pending && immediate == Some(Duration::from_secs(1)) {
+        if pending && immediate == Some(AT_ONCE) {
             let is_eligible = cx
                 .link
                 .records()
@@ -84,13 +85,14 @@ impl<'a> Allocation<'a> {
     }
 
     pub fn announce_obstacle(&self) {
-        self.obstacle()
-            .into_iter()
-            .for_each(|obstacle| self.client.info(obstacle));
+        if let Some(obstacle) = self.obstacle() {
+            self.client.info(obstacle);
+        }
     }
 
     pub async fn granted(&mut self) -> Result<Arc<Run>, NotGranted> {
-        let (client, job) = (self.client, self.job);
+        let client = self.client;
+        let job = self.job;
         if self.pending {
             client.info(format_args!("job {job} queued and waiting for resources"));
         }
@@ -103,32 +105,32 @@ impl<'a> Allocation<'a> {
             .get(job)
             .is_some_and(|job| job.state.has_ended() && job.run.is_none())
         {
-            self.will.revoke();
+            self.on_kill.cancel();
             return Err(NotGranted::Ended(Cause::Cancelled));
         }
-        let mut patience = self
-            .immediate
-            .filter(|_| self.pending)
-            .map(|span| client.cx.link.sleep(span));
+        let mut patience = match self.immediate {
+            Some(span) if self.pending => Some(client.cx.link.sleep(span)),
+            _ => None,
+        };
         loop {
             match client.listen(&self.port, patience.as_mut()).await {
-                Heard::Message(ClientMessage::Granted(run)) => {
+                Wakeup::Message(ClientMessage::Granted(run)) => {
                     if self.pending {
                         client.info(format_args!("job {job} has been allocated resources"));
                     }
                     return Ok(run);
                 }
-                Heard::Message(ClientMessage::JobEnded(cause)) => {
-                    self.will.revoke();
+                Wakeup::Message(ClientMessage::JobEnded(cause)) => {
+                    self.on_kill.cancel();
                     return Err(NotGranted::Ended(cause));
                 }
-                Heard::Message(_) | Heard::Signal(Signal::CONT) => {}
-                Heard::Signal(_) => {
-                    self.will.execute();
+                Wakeup::Message(_) | Wakeup::Signal(Signal::CONT) => {}
+                Wakeup::Signal(_) => {
+                    self.on_kill.send_now();
                     return Err(NotGranted::Interrupted);
                 }
-                Heard::Timeout => {
-                    self.will.execute();
+                Wakeup::Timeout => {
+                    self.on_kill.send_now();
                     return Err(NotGranted::TimedOut);
                 }
             }
@@ -136,7 +138,7 @@ impl<'a> Allocation<'a> {
     }
 
     pub async fn complete(&mut self, exit: Exit) {
-        self.will.revoke();
+        self.on_kill.cancel();
         // The only refusal is that the job has ended already.
         let _ = self
             .client

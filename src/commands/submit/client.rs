@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_lite::FutureExt;
 
@@ -15,8 +16,11 @@ use crate::records::JobSpec;
 use crate::release::rules;
 use crate::request::{self, Command, ErrorKind, Inquiry, Options, ParseError};
 
+/// `--immediate` with no value, which does not wait at all.
+pub(super) const AT_ONCE: Duration = Duration::from_secs(1);
+
 /// An error is the status with which the command ends, having said why.
-pub(super) type Outcome<T> = Result<T, u8>;
+pub(super) type OrStatus<T> = Result<T, u8>;
 
 #[derive(Clone, Copy)]
 pub(super) struct Client<'a> {
@@ -26,7 +30,8 @@ pub(super) struct Client<'a> {
     quiet: bool,
 }
 
-pub(super) enum Heard {
+/// What ends a command's wait.
+pub(super) enum Wakeup {
     Message(ClientMessage),
     Signal(Signal),
     Timeout,
@@ -63,7 +68,9 @@ impl<'a> Client<'a> {
     }
 
     pub fn details(&self, error: &SlurmError) {
-        error.details.iter().for_each(|detail| self.error(detail));
+        for detail in &error.details {
+            self.error(detail);
+        }
     }
 
     /// An error that is its own whole message.
@@ -78,7 +85,7 @@ impl<'a> Client<'a> {
     }
 
     /// Reports options that cannot be read, and answers `--help` and its like.
-    pub fn screen(&self, parsed: Result<Options, ParseError>) -> Outcome<Options> {
+    pub fn screen(&self, parsed: Result<Options, ParseError>) -> OrStatus<Options> {
         let options = parsed.map_err(|error| self.report(&error))?;
         let config = self.cx.config();
         match options.inquiry {
@@ -120,7 +127,7 @@ impl<'a> Client<'a> {
     }
 
     /// Takes the final options: gives their warnings, and checks what the parser cannot.
-    pub fn accept(&mut self, parsed: Result<Options, ParseError>) -> Outcome<Options> {
+    pub fn accept(&mut self, parsed: Result<Options, ParseError>) -> OrStatus<Options> {
         let options = self.screen(parsed)?;
         self.quiet = options.quiet;
         // The user of a live cluster sees only what the command prints.
@@ -145,7 +152,7 @@ impl<'a> Client<'a> {
         Ok(options)
     }
 
-    fn check_dates(&self, options: &Options) -> Outcome<()> {
+    fn check_dates(&self, options: &Options) -> OrStatus<()> {
         let read = |name: &str, text: &Option<String>| {
             let Some(text) = text else { return Ok(None) };
             let time = self
@@ -170,7 +177,7 @@ impl<'a> Client<'a> {
         }
     }
 
-    fn check_clusters(&self, options: &Options) -> Outcome<()> {
+    fn check_clusters(&self, options: &Options) -> OrStatus<()> {
         let Some(list) = &options.clusters else {
             return Ok(());
         };
@@ -231,10 +238,8 @@ impl<'a> Client<'a> {
                 nodes,
                 partition,
             }) => {
-                let (date, nodes) = (
-                    self.cx.link.calendar().date(time),
-                    self.cx.config().hostlist(&nodes),
-                );
+                let date = self.cx.link.calendar().date(time);
+                let nodes = self.cx.config().hostlist(&nodes);
                 let stray = if self.cx.link.has(rules::TEST_ONLY_STRAY_WORD) {
                     " a"
                 } else {
@@ -248,11 +253,9 @@ impl<'a> Client<'a> {
             Ok(_) => 0,
             Err(error) => {
                 let unsatisfiable = error.is(Errno::RequestedNodeConfigUnavailable);
-                error
-                    .details
-                    .iter()
-                    .filter(|_| !unsatisfiable)
-                    .for_each(|detail| self.error(detail));
+                if !unsatisfiable {
+                    self.details(&error);
+                }
                 self.cx
                     .error(&format!("allocation failure: {}", error.reason));
                 1
@@ -261,16 +264,16 @@ impl<'a> Client<'a> {
     }
 
     /// Waits for a message, a signal or the timer, in that order of precedence.
-    pub async fn listen(&self, port: &Port, timer: Option<impl Future<Output = ()>>) -> Heard {
+    pub async fn listen(&self, port: &Port, timer: Option<impl Future<Output = ()>>) -> Wakeup {
         let timeout = async {
             match timer {
                 Some(timer) => timer.await,
                 None => std::future::pending().await,
             }
-            Heard::Timeout
+            Wakeup::Timeout
         };
-        let signal = async { Heard::Signal(self.cx.host.next_signal().await) };
-        async { Heard::Message(port.receive().await) }
+        let signal = async { Wakeup::Signal(self.cx.host.next_signal().await) };
+        async { Wakeup::Message(port.receive().await) }
             .or(signal)
             .or(timeout)
             .await
@@ -286,12 +289,12 @@ pub(super) fn submission(spec: Arc<JobSpec>) -> Request {
 }
 
 /// A message that is sent if the command's process is killed, so that nothing is left waiting for it.
-pub(super) struct LastWill<'a> {
+pub(super) struct SendOnKill<'a> {
     link: &'a Link,
     message: Option<Message>,
 }
 
-impl<'a> LastWill<'a> {
+impl<'a> SendOnKill<'a> {
     pub fn new(link: &'a Link, message: Message) -> Self {
         Self {
             link,
@@ -299,20 +302,19 @@ impl<'a> LastWill<'a> {
         }
     }
 
-    pub fn revoke(&mut self) {
+    pub fn cancel(&mut self) {
         self.message = None;
     }
 
-    pub fn execute(&mut self) {
-        self.message
-            .take()
-            .into_iter()
-            .for_each(|message| self.link.send(message));
+    pub fn send_now(&mut self) {
+        if let Some(message) = self.message.take() {
+            self.link.send(message);
+        }
     }
 }
 
 /// It goes by a timer, so that it follows the end of the job if that is what killed the process.
-impl Drop for LastWill<'_> {
+impl Drop for SendOnKill<'_> {
     fn drop(&mut self) {
         if let Some(message) = self.message.take() {
             self.link.send_at(self.link.now(), message);

@@ -15,6 +15,9 @@ use crate::records::{Run, StepSpec};
 use crate::release::rules;
 use crate::request::Tracked;
 
+/// Slurm's numbers for the steps that have names.
+const BATCH_STEP_ID: i32 = -5;
+const INTERACTIVE_STEP_ID: i32 = -6;
 const LOOPBACK: &str = "127.0.0.1";
 /// The end that Slurm gives to a job with no limit.
 const YEAR: Duration = Duration::from_secs(365 * 86_400);
@@ -38,12 +41,16 @@ pub(super) trait Variables: BorrowMut<Env> {
     }
 
     fn set_some(&mut self, name: &str, value: Option<impl Display>) {
-        value.into_iter().for_each(|value| self.set(name, value));
+        if let Some(value) = value {
+            self.set(name, value);
+        }
     }
 
     /// Slurm keeps older names for some values.
     fn set_both(&mut self, names: [&str; 2], value: impl Display) {
-        names.into_iter().for_each(|name| self.set(name, &value));
+        for name in names {
+            self.set(name, &value);
+        }
     }
 
     /// What tasks inherit from the process that asked for them.
@@ -108,7 +115,8 @@ pub(super) trait Variables: BorrowMut<Env> {
             "SLURM_TASKS_PER_NODE",
             counts(run.allocation(config).tasks_per_node()),
         );
-        let (is_batch, shape) = (run.spec.script.is_some(), &run.spec.options.shape);
+        let is_batch = run.spec.script.is_some();
+        let shape = &run.spec.options.shape;
         // Only a batch job learns of the memory that it got by default.
         if is_batch
             || (shape.memory.is_some()
@@ -178,7 +186,8 @@ pub(super) fn of_node(
     node: &NodeLayout,
     outbox: &Outbox,
 ) -> Env {
-    let (run, config) = (&payload.step.run, outbox.config());
+    let run = &payload.step.run;
+    let config = outbox.config();
     let host = &config.node(payload.key().node).name;
     let mut env = match &payload.step.spec {
         Some(spec) => of_step(payload, spec, layout, outbox),
@@ -263,20 +272,21 @@ fn of_batch(run: &Run, host: &str, outbox: &Outbox) -> Env {
         );
     }
     if outbox.has(rules::STEP_ID_SIGNED) {
-        env.set_both(["SLURM_STEP_ID", "SLURM_STEPID"], -5);
+        env.set_both(["SLURM_STEP_ID", "SLURM_STEPID"], BATCH_STEP_ID);
     }
     env
 }
 
 fn of_step(payload: &Payload, spec: &StepSpec, layout: &Layout, outbox: &Outbox) -> Env {
-    let (step, srun) = (&payload.step, &spec.options.srun);
+    let step = &payload.step;
+    let srun = &spec.options.srun;
     let mut env = spec.env.clone();
     let nodes = outbox.config().hostlist(&step.nodes().collect::<Vec<_>>());
     let tasks_per_node = counts(layout.nodes.iter().map(|node| node.tasks.len() as u32));
     let number = match step.id {
         StepId::Numbered(number) => i64::from(number),
-        _ if outbox.has(rules::STEP_ID_SIGNED) => -6,
-        _ => (1 << 32) - 6,
+        _ if outbox.has(rules::STEP_ID_SIGNED) => INTERACTIVE_STEP_ID.into(),
+        _ => (INTERACTIVE_STEP_ID as u32).into(),
     };
     env.set_both(["SLURM_STEP_ID", "SLURM_STEPID"], number);
     env.set_default("SLURM_JOB_NODELIST", &nodes);

@@ -6,26 +6,30 @@ use crate::commands::Context;
 const LOGIN_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// The items of a list, which quotes protect from its commas.
-fn items(list: &str) -> impl Iterator<Item = &str> {
+fn items(list: &str) -> Vec<&str> {
+    let mut items = Vec::new();
+    let mut start = 0;
     let mut quote = None;
-    list.split(move |letter| {
-        match quote {
-            Some(open) if open == letter => quote = None,
-            None if matches!(letter, '"' | '\'') => quote = Some(letter),
+    for (index, letter) in list.char_indices() {
+        match (quote, letter) {
+            (Some(open), _) if open == letter => quote = None,
+            (None, '"' | '\'') => quote = Some(letter),
+            (None, ',') => {
+                items.push(&list[start..index]);
+                start = index + 1;
+            }
             _ => {}
         }
-        quote.is_none() && letter == ','
-    })
-}
-
-fn has_all(list: &str) -> bool {
-    items(list).any(|item| item.eq_ignore_ascii_case("all"))
+    }
+    items.push(&list[start..]);
+    items
 }
 
 /// Slurm's own variables always pass.
 pub(super) fn select(env: &Env, list: Option<&str>) -> Env {
     let Some(list) = list else { return env.clone() };
-    let (all, named) = (has_all(list), items(list).collect::<Vec<_>>());
+    let named = items(list);
+    let all = named.iter().any(|item| item.eq_ignore_ascii_case("all"));
     let passes = |name: &str| all || name.starts_with("SLURM") || named.contains(&name);
     let inherited = env
         .iter()

@@ -24,7 +24,8 @@ pub(super) fn expand(pattern: &str, payload: &Payload, rank: u32, outbox: &Outbo
     if pattern.contains('\\') {
         return pattern.replace('\\', "");
     }
-    let (mut name, mut rest) = (String::new(), pattern);
+    let mut name = String::new();
+    let mut rest = pattern;
     while let Some((before, after)) = rest.split_once('%') {
         name.push_str(before);
         let (digits, tail) = after.split_at(after.bytes().take_while(u8::is_ascii_digit).count());
@@ -58,7 +59,8 @@ fn field(
     rank: u32,
     outbox: &Outbox,
 ) -> Option<String> {
-    let (step, run) = (&payload.step, &payload.step.run);
+    let step = &payload.step;
+    let run = &step.run;
     let padded = |number: u32| format!("{number:0width$}");
     let index = run.array.map(|array| array.index);
     let unset = if step.id != StepId::Batch && outbox.has(rules::STEP_FILE_INDEX_ZERO) {

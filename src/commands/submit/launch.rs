@@ -12,6 +12,9 @@ use crate::records::{StepSpec, StreamsId};
 use crate::release::rules;
 use crate::request::Options;
 
+/// Stands for the process id of a node's first task where there is no real one.
+pub(super) const FIRST_TASK_PID: u32 = 10_000;
+
 #[derive(Clone, Debug)]
 pub struct TaskLaunch {
     pub rank: u32,
@@ -72,11 +75,9 @@ impl TaskLaunch {
         let (Some(layout), Some(node)) = (&payload.step.layout, payload.layout()) else {
             return Vec::new();
         };
-        let (run, spec, config) = (
-            &payload.step.run,
-            payload.step.spec.as_deref(),
-            outbox.config(),
-        );
+        let run = &payload.step.run;
+        let spec = payload.step.spec.as_deref();
+        let config = outbox.config();
         let (options, cwd) = spec.map_or((&run.spec.options, &run.spec.cwd), |spec| {
             (&spec.options, &spec.cwd)
         });
@@ -89,11 +90,12 @@ impl TaskLaunch {
             shared.remove("SLURM_UMASK");
         }
         let launches = (0..).zip(&node.tasks).map(|(local, task)| {
-            let (rank, mut env) = (task.rank, shared.clone());
+            let rank = task.rank;
+            let mut env = shared.clone();
             env.set("SLURM_PROCID", rank);
             env.set("SLURM_LOCALID", local);
             // A driver with real processes knows better.
-            env.set("SLURM_TASK_PID", 10_000 + local);
+            env.set("SLURM_TASK_PID", FIRST_TASK_PID + local);
             run.allocation(config)
                 .export(spec.map(|_| &options.shape), node, task, &mut env);
             if local == 0 {
@@ -158,6 +160,13 @@ fn program(payload: &Payload, rank: u32) -> Program {
     Program::Command(argv)
 }
 
+/// Where a standard stream of a step's task leads.
+enum Route<'a> {
+    Srun,
+    Nowhere,
+    File(&'a str),
+}
+
 /// Works out where one task's standard streams go.
 struct Streams<'a> {
     payload: &'a Payload,
@@ -217,15 +226,15 @@ impl Streams<'_> {
 
     fn of_step(&self, spec: &StepSpec) -> (Input, Sink, Sink) {
         let options = self.options;
-        let stdin = match self.is_attached(options.input.as_deref()) {
-            Ok(true) => Input::Client(spec.streams),
-            Ok(false) => Input::Null,
-            Err(pattern) => self.input(pattern),
+        let stdin = match self.route(options.input.as_deref()) {
+            Route::Srun => Input::Client(spec.streams),
+            Route::Nowhere => Input::Null,
+            Route::File(pattern) => self.input(pattern),
         };
-        let sink = |mode: Option<&String>| match self.is_attached(mode.map(String::as_str)) {
-            Ok(true) => Sink::Client(spec.streams),
-            Ok(false) => Sink::Null,
-            Err(pattern) => self.sink(pattern),
+        let sink = |mode: Option<&String>| match self.route(mode.map(String::as_str)) {
+            Route::Srun => Sink::Client(spec.streams),
+            Route::Nowhere => Sink::Null,
+            Route::File(pattern) => self.sink(pattern),
         };
         (
             stdin,
@@ -234,24 +243,26 @@ impl Streams<'_> {
         )
     }
 
-    /// Whether a stream is `srun`'s own, by `all` or a rank. Anything else is the pattern of a file.
-    fn is_attached<'m>(&self, mode: Option<&'m str>) -> Result<bool, &'m str> {
-        let tasks = self
-            .payload
-            .step
-            .layout
-            .as_ref()
-            .map_or(0, |layout| layout.tasks);
-        match mode {
-            _ if self.options.srun.pty => Ok(self.rank == 0),
-            None | Some("-") => Ok(true),
-            Some(mode) if mode.eq_ignore_ascii_case("all") => Ok(true),
-            Some(mode) => mode
-                .parse()
-                .ok()
-                .filter(|&rank: &u32| rank < tasks)
-                .map(|rank| rank == self.rank)
-                .ok_or(mode),
+    /// `all` or a rank attaches a stream to `srun`'s own. Anything else is the pattern of a file.
+    fn route<'m>(&self, mode: Option<&'m str>) -> Route<'m> {
+        let only_for = |rank: u32| {
+            if rank == self.rank {
+                Route::Srun
+            } else {
+                Route::Nowhere
+            }
+        };
+        if self.options.srun.pty {
+            return only_for(0);
+        }
+        let mode = mode.unwrap_or("all");
+        if mode == "-" || mode.eq_ignore_ascii_case("all") {
+            return Route::Srun;
+        }
+        let layout = self.payload.step.layout.as_ref();
+        match mode.parse() {
+            Ok(rank) if layout.is_some_and(|layout| rank < layout.tasks) => only_for(rank),
+            _ => Route::File(mode),
         }
     }
 }

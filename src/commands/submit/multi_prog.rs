@@ -1,13 +1,13 @@
 //! `srun --multi-prog`: a file that gives each rank its program.
 
-use super::client::{Client, Outcome};
+use super::client::{Client, OrStatus};
 use crate::base::Bits;
 use crate::request::{Options, RankedProgram};
 
 const MAX_RANK: u32 = 1 << 24;
 
 /// Puts the file's lines into `options`. Without a task count, the highest rank that they name gives it.
-pub(super) async fn read(client: Client<'_>, path: &str, options: &mut Options) -> Outcome<()> {
+pub(super) async fn read(client: Client<'_>, path: &str, options: &mut Options) -> OrStatus<()> {
     let unreadable = |_| client.fail(format_args!("Could not open multi_prog config file {path}"));
     let bytes = client.cx.host.read_file(path).await.map_err(unreadable)?;
     let text = String::from_utf8_lossy(&bytes).replace("\\\n", " ");
@@ -45,7 +45,8 @@ pub(super) async fn read(client: Client<'_>, path: &str, options: &mut Options) 
 
 /// Only single quotes group words.
 fn read_line(line: &str) -> Option<RankedProgram> {
-    let (mut words, mut quoted) = (vec![String::new()], false);
+    let mut words = vec![String::new()];
+    let mut quoted = false;
     let mut letters = line.chars();
     while let Some(letter) = letters.next() {
         match letter {

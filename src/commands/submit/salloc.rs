@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_lite::FutureExt;
 
 use super::allocation::{Allocation, NotGranted};
-use super::client::{Client, Heard, Outcome};
+use super::client::{Client, OrStatus, Wakeup};
 use super::environment::Variables;
 use super::files::base_name;
 use crate::base::{Env, Errno, Exit, Signal, strerror};
@@ -17,14 +17,16 @@ use crate::request::{self, Command, Options};
 
 const NOT_SUBMITTED: &str = "Job submit/allocate failed";
 
-pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
+pub(super) async fn run(cx: &Context, args: &[String]) -> OrStatus<u8> {
     let mut client = Client::new(cx, Command::Salloc, args);
     let options = client.accept(request::parse(Command::Salloc, args, &cx.env, cx.config()))?;
     let argv = command(cx, &options);
-    let name = match () {
-        () if options.salloc.no_shell => "no-shell",
-        () if cx.link.has(rules::SALLOC_JOB_CALLED_INTERACTIVE) => "interactive",
-        () => base_name(&argv[0]),
+    let name = if options.salloc.no_shell {
+        "no-shell"
+    } else if cx.link.has(rules::SALLOC_JOB_CALLED_INTERACTIVE) {
+        "interactive"
+    } else {
+        base_name(&argv[0])
     };
     let mut spec = client.job_spec(options, name, Env::new());
     if spec.options.chdir.is_some() && !cx.host.exists(&spec.cwd) {
@@ -47,7 +49,7 @@ pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
     })?;
     let run = await_grant(client, &mut allocation).await?;
     // Slurm keeps an allocation whose `salloc` is killed.
-    allocation.will.revoke();
+    allocation.on_kill.cancel();
     if run.spec.options.salloc.no_shell {
         return Ok(0);
     }
@@ -61,18 +63,20 @@ pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
 fn command(cx: &Context, options: &Options) -> Vec<String> {
     let settings = &cx.config().settings;
     let through_shell = |line: String| vec!["/bin/sh".into(), "-c".into(), line];
-    match &settings.salloc_default_command {
-        _ if !options.operands.is_empty() => options.operands.clone(),
-        Some(line) => through_shell(line.clone()),
-        None if settings.use_interactive_step => {
-            through_shell(format!("srun {}", settings.interactive_step_options))
-        }
-        None => vec![cx.var("SHELL").unwrap_or("/bin/bash").into()],
+    if !options.operands.is_empty() {
+        options.operands.clone()
+    } else if let Some(line) = &settings.salloc_default_command {
+        through_shell(line.clone())
+    } else if settings.use_interactive_step {
+        through_shell(format!("srun {}", settings.interactive_step_options))
+    } else {
+        vec![cx.var("SHELL").unwrap_or("/bin/bash").into()]
     }
 }
 
-async fn await_grant(client: Client<'_>, allocation: &mut Allocation<'_>) -> Outcome<Arc<Run>> {
-    let (job, config) = (allocation.job, client.cx.config());
+async fn await_grant(client: Client<'_>, allocation: &mut Allocation<'_>) -> OrStatus<Arc<Run>> {
+    let job = allocation.job;
+    let config = client.cx.config();
     if allocation.pending {
         allocation.announce_obstacle();
         client.info(format_args!("Pending job allocation {job}"));
@@ -95,11 +99,12 @@ async fn await_grant(client: Client<'_>, allocation: &mut Allocation<'_>) -> Out
     let has_prolog =
         settings.contain || settings.prolog_at_alloc || settings.prolog_slurmctld.is_some();
     let always = config.release.has(rules::SALLOC_ALWAYS_REPORTS_READY);
-    if if always {
+    let has_waited = if always {
         client.cx.link.now() > run.start
     } else {
         has_prolog
-    } {
+    };
+    if has_waited {
         client.info("Waiting for resource configuration");
     }
     if always || has_prolog {
@@ -118,7 +123,9 @@ async fn supervise(
     run: &Run,
     argv: Vec<String>,
 ) -> Exit {
-    let (cx, job, options) = (client.cx, allocation.job, &run.spec.options);
+    let cx = client.cx;
+    let job = allocation.job;
+    let options = &run.spec.options;
     let mut env = cx.env.clone();
     env.describe_submission(cx);
     env.describe_allocation(run, &cx.link);
@@ -143,15 +150,13 @@ async fn supervise(
         return relinquish(client, allocation, Exit::Code(code)).await;
     };
     let cwd = options.chdir.is_some().then(|| run.spec.cwd.clone());
-    let (mut child, mut revoked) = (
-        cx.host.run_child(Child {
-            program: program.clone(),
-            argv,
-            env,
-            cwd,
-        }),
-        false,
-    );
+    let mut child = cx.host.run_child(Child {
+        program: program.clone(),
+        argv,
+        env,
+        cwd,
+    });
+    let mut revoked = false;
     let ended = loop {
         let heard = async {
             Err(client
@@ -160,7 +165,7 @@ async fn supervise(
         };
         match async { Ok((&mut child).await) }.or(heard).await {
             Ok(ended) => break ended,
-            Err(Heard::Message(ClientMessage::JobEnded(cause))) if !revoked => {
+            Err(Wakeup::Message(ClientMessage::JobEnded(cause))) if !revoked => {
                 revoked = true;
                 client.info(match cause {
                     Cause::TimeLimit => {
@@ -168,14 +173,12 @@ async fn supervise(
                     }
                     _ => format!("Job allocation {job} has been revoked."),
                 });
-                options
-                    .salloc
-                    .kill_command
-                    .into_iter()
-                    .for_each(|signal| cx.host.signal_child(signal));
+                if let Some(signal) = options.salloc.kill_command {
+                    cx.host.signal_child(signal);
+                }
             }
-            Err(Heard::Signal(Signal::HUP)) => cx.host.signal_child(Signal::HUP),
-            Err(Heard::Signal(signal)) if signal.is_fatal() && !revoked => {
+            Err(Wakeup::Signal(Signal::HUP)) => cx.host.signal_child(Signal::HUP),
+            Err(Wakeup::Signal(signal)) if signal.is_fatal() && !revoked => {
                 revoked = true;
                 allocation.complete(Exit::Signal(signal)).await;
                 client.info(format_args!("Job allocation {job} has been revoked."));

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::client::{Client, Outcome, submission};
+use super::client::{Client, OrStatus, submission};
 use super::environment::Variables;
 use super::export;
 use super::files::{absolute, base_name};
@@ -19,7 +19,7 @@ use crate::request::{self, Command, Options};
 const MAX_SCRIPT_BYTES: usize = 4 << 20;
 const LONGEST_POLL: Duration = Duration::from_secs(32);
 
-pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
+pub(super) async fn run(cx: &Context, args: &[String]) -> OrStatus<u8> {
     let mut client = Client::new(cx, Command::Sbatch, args);
     let preview = client.screen(request::preview_batch(args, cx.config()))?;
     let (script, path) = read_script(client, &preview).await?;
@@ -31,14 +31,11 @@ pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
         cx.config(),
     ))?;
     let env = job_environment(client, &options).await?;
-    let name = path.as_deref().map_or(
-        if preview.sbatch.wrap.is_some() {
-            "wrap"
-        } else {
-            "sbatch"
-        },
-        base_name,
-    );
+    let name = match &path {
+        Some(path) => base_name(path),
+        None if preview.sbatch.wrap.is_some() => "wrap",
+        None => "sbatch",
+    };
     let arguments = options.operands.iter().skip(1).cloned().collect();
     let spec = client.job_spec(options, name, env);
     let spec = JobSpec {
@@ -77,7 +74,7 @@ pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
 }
 
 /// The script, and its absolute path if it is a file.
-async fn read_script(client: Client<'_>, options: &Options) -> Outcome<(Vec<u8>, Option<String>)> {
+async fn read_script(client: Client<'_>, options: &Options) -> OrStatus<(Vec<u8>, Option<String>)> {
     let cx = client.cx;
     let name = match (&options.sbatch.wrap, options.operands.first()) {
         (Some(_), Some(_)) => {
@@ -91,14 +88,12 @@ async fn read_script(client: Client<'_>, options: &Options) -> Outcome<(Vec<u8>,
         (None, None) => return Ok((cx.host.read_stdin().await.unwrap_or_default(), None)),
         (None, Some(name)) => name,
     };
-    let search = cx
-        .var("PATH")
-        .filter(|_| !name.contains('/'))
-        .into_iter()
-        .flat_map(|path| path.split(':'));
-    let paths = [name.clone()]
-        .into_iter()
-        .chain(search.map(|folder| absolute(folder, name)));
+    let mut paths = vec![name.clone()];
+    if let Some(folders) = cx.var("PATH")
+        && !name.contains('/')
+    {
+        paths.extend(folders.split(':').map(|folder| absolute(folder, name)));
+    }
     for path in paths {
         match cx.host.read_file(&path).await {
             Ok(script) => return Ok((script, Some(absolute(&cx.cwd, &path)))),
@@ -109,7 +104,7 @@ async fn read_script(client: Client<'_>, options: &Options) -> Outcome<(Vec<u8>,
     Err(client.fail(format_args!("Unable to open file {name}")))
 }
 
-fn check_script(client: Client<'_>, script: &[u8]) -> Outcome<()> {
+fn check_script(client: Client<'_>, script: &[u8]) -> OrStatus<()> {
     let lines: &[&str] = if script.is_empty() {
         &["Batch script is empty!"]
     } else if script.trim_ascii().is_empty() {
@@ -135,11 +130,13 @@ fn check_script(client: Client<'_>, script: &[u8]) -> Outcome<()> {
     } else {
         return Ok(());
     };
-    lines.iter().for_each(|line| client.error(line));
+    for line in lines {
+        client.error(line);
+    }
     Err(1)
 }
 
-async fn job_environment(client: Client<'_>, options: &Options) -> Outcome<Env> {
+async fn job_environment(client: Client<'_>, options: &Options) -> OrStatus<Env> {
     let cx = client.cx;
     let list = options
         .export
@@ -176,7 +173,8 @@ async fn job_environment(client: Client<'_>, options: &Options) -> Outcome<Env> 
 /// `--wait`: it looks after 2 s, and then at growing intervals.
 async fn wait_for(client: Client<'_>, job: JobId) -> u8 {
     let cx = client.cx;
-    let (mut interval, mut status) = (Duration::from_secs(2), 0);
+    let mut interval = Duration::from_secs(2);
+    let mut status = 0;
     loop {
         cx.link.pause(interval).await;
         if interval < cx.config().settings.timers.min_job_age / 2 && interval < LONGEST_POLL {
@@ -207,11 +205,11 @@ fn has_finished(records: &Records, id: JobId, status: &mut u8) -> bool {
         records.find(&id.into())
     };
     for job in jobs.iter().filter(|job| job.state.has_ended()) {
-        *status = (*status).max(if let Exit::Code(code) = job.exit {
-            code
-        } else {
-            1
-        });
+        let own = match job.exit {
+            Exit::Code(code) => code,
+            Exit::Signal(_) => 1,
+        };
+        *status = (*status).max(own);
     }
     jobs.iter().all(|job| job.state.has_ended())
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::allocation::{Allocation, NotGranted};
-use super::client::{Client, Outcome};
+use super::client::{Client, OrStatus};
 use super::environment::Variables;
 use super::files::{absolute, base_name};
 use super::tasks::Ended;
@@ -18,7 +18,7 @@ use crate::request::{self, Command, Options, Shape};
 
 const NOT_ALLOCATED: &str = "Unable to allocate resources";
 
-pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
+pub(super) async fn run(cx: &Context, args: &[String]) -> OrStatus<u8> {
     let mut client = Client::new(cx, Command::Srun, args);
     let mut options = client.accept(request::parse(Command::Srun, args, &cx.env, cx.config()))?;
     check_mpi(client, &options)?;
@@ -59,7 +59,7 @@ pub(super) async fn run(cx: &Context, args: &[String]) -> Outcome<u8> {
 }
 
 /// Tasks get no PMI server, whatever the type.
-fn check_mpi(client: Client<'_>, options: &Options) -> Outcome<()> {
+fn check_mpi(client: Client<'_>, options: &Options) -> OrStatus<()> {
     match options.srun.mpi.as_deref() {
         None | Some("none") => Ok(()),
         Some("list") => {
@@ -84,22 +84,22 @@ fn check_mpi(client: Client<'_>, options: &Options) -> Outcome<()> {
     }
 }
 
-fn check_exclusive_step(client: Client<'_>, shape: &Shape) -> Outcome<()> {
-    match shape {
-        _ if !shape.exclusive || client.cx.link.has(rules::STEPS_WAIT_FOR_CPUS) => Ok(()),
-        Shape { tasks: None, .. } => Err(client.fail("--ntasks must be set with --exclusive")),
-        Shape {
-            relative: Some(_), ..
-        } => Err(client.fail("--relative disabled, incompatible with --exclusive")),
-        Shape {
-            exclude: Some(_), ..
-        } => Err(client.fail("--exclude is incompatible with --exclusive")),
-        _ => Ok(()),
+fn check_exclusive_step(client: Client<'_>, shape: &Shape) -> OrStatus<()> {
+    if !shape.exclusive || client.cx.link.has(rules::STEPS_WAIT_FOR_CPUS) {
+        Ok(())
+    } else if shape.tasks.is_none() {
+        Err(client.fail("--ntasks must be set with --exclusive"))
+    } else if shape.relative.is_some() {
+        Err(client.fail("--relative disabled, incompatible with --exclusive"))
+    } else if shape.exclude.is_some() {
+        Err(client.fail("--exclude is incompatible with --exclusive"))
+    } else {
+        Ok(())
     }
 }
 
 /// `srun` opens a file itself unless each task or node has its own.
-fn check_files(client: Client<'_>, options: &Options) -> Outcome<()> {
+fn check_files(client: Client<'_>, options: &Options) -> OrStatus<()> {
     let cx = client.cx;
     let is_file = |mode: &&str| {
         !mode.contains('%') && !["all", "-"].contains(mode) && mode.parse::<u32>().is_err()
@@ -132,7 +132,7 @@ fn check_files(client: Client<'_>, options: &Options) -> Outcome<()> {
     Ok(())
 }
 
-async fn find_job(client: Client<'_>, id: &str) -> Outcome<Arc<Run>> {
+async fn find_job(client: Client<'_>, id: &str) -> OrStatus<Arc<Run>> {
     let unreadable = || client.fail(format_args!("Invalid numeric value \"{id}\" for --jobid."));
     let wanted = JobRef::parse(id).ok_or_else(unreadable)?;
     let look = |records: &Records| {
@@ -169,7 +169,7 @@ async fn find_job(client: Client<'_>, id: &str) -> Outcome<Arc<Run>> {
         })
 }
 
-async fn run_own_job(client: Client<'_>, mut options: Options, program: &str) -> Outcome<Ended> {
+async fn run_own_job(client: Client<'_>, mut options: Options, program: &str) -> OrStatus<Ended> {
     let cx = client.cx;
     options
         .shape

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::client::{Client, Heard, LastWill, Outcome};
+use super::client::{AT_ONCE, Client, OrStatus, SendOnKill, Wakeup};
 use super::environment::Variables;
 use super::export;
 use super::files::base_name;
@@ -13,41 +13,44 @@ use crate::engine::Port;
 use crate::placement::step::NotPlaced;
 use crate::protocol::event::Event;
 use crate::protocol::{ClientMessage, JobMessage, Message};
-use crate::records::{JobState, Run, Step, StepSpec};
+use crate::records::{JobState, Records, Run, Step, StepSpec};
 use crate::release::rules;
 use crate::request::{Command, Options, Shape};
+
+/// `SRUN_DEBUG` without `-v` or `-Q`.
+const LOG_LEVEL_INFO: i32 = 3;
 
 pub(super) async fn run(
     client: Client<'_>,
     run: &Run,
     mut options: Options,
     env: Env,
-) -> Outcome<Ended> {
-    options.shape.unfit_nodes = lacking_feature(client, run, &options).map_err(|error| {
-        report(
-            client,
-            run.id.job,
-            &options.shape,
-            &NotPlaced::Refused(error),
-        )
-    })?;
-    let (port, shape) = (client.cx.link.port(), &options.shape);
+) -> OrStatus<Ended> {
+    options.shape.unfit_nodes = match lacking_feature(client, run, &options).await {
+        Ok(nodes) => nodes,
+        Err(error) => {
+            let refusal = NotPlaced::Refused(error);
+            return Err(report(client, run.id.job, &options.shape, &refusal));
+        }
+    };
+    let port = client.cx.link.port();
+    let shape = &options.shape;
     let is_exact = shape.cpus_per_task.is_some() && !shape.overcommit;
     if shape.whole && is_exact && client.cx.link.has(rules::IGNORED_WHOLE_REMARKED) {
         client.info("Ignoring --whole since -c/--cpus-per-task used");
     }
     let spec = Arc::new(step_spec(client, options, env));
-    let mut will = LastWill::new(
+    let mut on_kill = SendOnKill::new(
         &client.cx.link,
         Message::Job(run.id, JobMessage::StopWaiting(port.id())),
     );
     match create_step(client, &port, run, &spec).await {
         Ok(step) => {
-            will.revoke();
+            on_kill.cancel();
             Ok(tasks::run(client, &port, &step, &spec.options).await)
         }
         Err(status) => {
-            will.execute();
+            on_kill.send_now();
             Err(status)
         }
     }
@@ -55,14 +58,18 @@ pub(super) async fn run(
 
 fn step_spec(client: Client<'_>, options: Options, mut env: Env) -> StepSpec {
     let cx = client.cx;
-    let typed_name = options.name.clone().filter(|_| !options.name_inherited);
+    let typed_name = if options.name_inherited {
+        None
+    } else {
+        options.name.clone()
+    };
     env.set_some("SLURM_JOB_NAME", typed_name.as_ref());
     let name = typed_name.unwrap_or_else(|| base_name(&options.operands[0]).into());
     env.set_default("SLURM_JOB_NAME", &name);
     env.describe_process(cx);
     env.set(
         "SRUN_DEBUG",
-        3 + i32::from(options.verbose) - i32::from(options.quiet),
+        LOG_LEVEL_INFO + i32::from(options.verbose) - i32::from(options.quiet),
     );
     if cx.link.has(rules::SRUN_REPLACES_SUBMIT_HOST) {
         env.describe_submission(cx);
@@ -107,7 +114,7 @@ fn report(client: Client<'_>, job: JobId, shape: &Shape, refusal: &NotPlaced) ->
 }
 
 /// The job's nodes that lack the feature of a step's `-C`. Slurm takes all of that for one feature's name.
-fn lacking_feature(
+async fn lacking_feature(
     client: Client<'_>,
     run: &Run,
     options: &Options,
@@ -119,20 +126,27 @@ fn lacking_feature(
     else {
         return Ok(Vec::new());
     };
-    let records = client.cx.link.records();
-    let is_known = records
-        .nodes
-        .iter()
-        .any(|node| node.features.contains(feature));
+    let look = |records: &Records| {
+        let is_known = records
+            .nodes
+            .iter()
+            .any(|node| node.features.contains(feature));
+        let lacks = |&node: &NodeId| !records.node(node).features.contains(feature);
+        let unfit: Vec<NodeId> = run.nodes.iter().copied().filter(lacks).collect();
+        (is_known, unfit)
+    };
+    let (is_known, unfit) = client.cx.inspect(look).await?;
     if !is_known && client.cx.link.has(rules::UNKNOWN_STEP_FEATURE_REFUSED) {
         return Err(Errno::InvalidFeature.into());
     }
-    Ok(run
-        .nodes
-        .iter()
-        .copied()
-        .filter(|&node| !records.node(node).features.contains(feature))
-        .collect())
+    Ok(unfit)
+}
+
+/// How long `srun` waits before it asks again. Slurm adds a few seconds by the process id, so that
+/// many do not all ask at once.
+fn retry_interval(client: Client<'_>) -> Duration {
+    let timeout = client.cx.config().settings.timers.slurmctld_timeout;
+    Duration::from_secs(timeout.as_secs().clamp(60, 300) + u64::from(client.cx.pid % 10))
 }
 
 /// Asks for the step until the job has room for it.
@@ -141,17 +155,11 @@ async fn create_step(
     port: &Port,
     run: &Run,
     spec: &Arc<StepSpec>,
-) -> Outcome<Arc<Step>> {
-    let (link, job) = (&client.cx.link, run.id.job);
+) -> OrStatus<Arc<Step>> {
+    let link = &client.cx.link;
+    let job = run.id.job;
     let refused = |error| report(client, job, &spec.options.shape, &NotPlaced::Refused(error));
-    let patience = link
-        .config()
-        .settings
-        .timers
-        .slurmctld_timeout
-        .as_secs()
-        .clamp(60, 300);
-    let patience = Duration::from_secs(patience + u64::from(client.cx.pid % 10));
+    let patience = retry_interval(client);
     let immediate = spec.options.immediate;
     let deadline = immediate.map(|span| link.now() + span);
     let mut waits = 0;
@@ -170,7 +178,7 @@ async fn create_step(
         );
         let woken = loop {
             match client.listen(port, Some(&mut timer)).await {
-                Heard::Message(ClientMessage::StepCreated(step)) => {
+                Wakeup::Message(ClientMessage::StepCreated(step)) => {
                     if waits > 0 && link.has(rules::STEP_CREATED_NAMES_STEP) {
                         client.info(format_args!("Step created for StepId={job}.{}", step.id));
                     } else if waits > 0 {
@@ -178,14 +186,14 @@ async fn create_step(
                     }
                     return Ok(step);
                 }
-                Heard::Message(ClientMessage::StepNotCreated(NotPlaced::Busy(_))) => {}
-                Heard::Message(ClientMessage::StepNotCreated(refusal)) => {
+                Wakeup::Message(ClientMessage::StepNotCreated(NotPlaced::Busy(_))) => {}
+                Wakeup::Message(ClientMessage::StepNotCreated(refusal)) => {
                     return Err(report(client, job, &spec.options.shape, &refusal));
                 }
-                Heard::Message(ClientMessage::TryAgain) => break true,
-                Heard::Timeout => break false,
-                Heard::Message(_) | Heard::Signal(Signal::CONT) => {}
-                Heard::Signal(signal) => {
+                Wakeup::Message(ClientMessage::TryAgain) => break true,
+                Wakeup::Timeout => break false,
+                Wakeup::Message(_) | Wakeup::Signal(Signal::CONT) => {}
+                Wakeup::Signal(signal) => {
                     client.info(format_args!(
                         "Cancelled pending job step with signal {}",
                         signal.0
@@ -194,6 +202,7 @@ async fn create_step(
                 }
             }
         };
+        // A suspended job leaves the request unanswered, so no reply can say that it is.
         let is_suspended = link
             .records()
             .jobs
@@ -204,9 +213,7 @@ async fn create_step(
         } else {
             Errno::NodesBusy.into()
         };
-        if immediate == Some(Duration::from_secs(1))
-            || deadline.is_some_and(|end| link.now() >= end)
-        {
+        if immediate == Some(AT_ONCE) || deadline.is_some_and(|end| link.now() >= end) {
             return Err(refused(obstacle));
         }
         let explained = link.has(rules::STEP_RETRIES_EXPLAINED);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::allocation::cancellation;
 use super::binding_report;
-use super::client::{Client, Heard, LastWill};
+use super::client::{Client, SendOnKill, Wakeup};
 use crate::base::{Bits, Doubt, Exit, NodeId, Signal, SlurmError, Time};
 use crate::engine::Port;
 use crate::protocol::event::Event;
@@ -23,6 +23,8 @@ const SECOND_INTERRUPT: Duration = Duration::from_secs(1);
 const SIGNAL_DELAY: Duration = Duration::from_secs(1);
 /// The low byte of Slurm's number for a refused CPU binding, which becomes `srun`'s status.
 const BAD_BINDING: u8 = 192;
+/// The same number as accounting reads it, which is as a wait status.
+const BAD_BINDING_EXIT: Exit = Exit::Signal(Signal(64));
 
 pub(super) struct Ended {
     /// What a job of `srun`'s own ends with.
@@ -41,14 +43,14 @@ enum Deadline {
     OwnSignal,
 }
 
-struct Failure {
+struct FailedTasks {
     node: NodeId,
     exit: Exit,
     out_of_memory: bool,
     ranks: Bits,
 }
 
-struct Watch<'a> {
+struct RunningStep<'a> {
     client: Client<'a>,
     step: &'a Step,
     options: &'a Options,
@@ -56,7 +58,7 @@ struct Watch<'a> {
     running: BTreeMap<NodeId, Bits>,
     succeeded: Bits,
     failed: Bits,
-    unreported: Vec<Failure>,
+    unreported: Vec<FailedTasks>,
     deadlines: BTreeMap<Deadline, Time>,
     exit: Exit,
     /// The status, where it does not follow from `exit`.
@@ -79,36 +81,35 @@ pub(super) async fn run(
     options: &Options,
 ) -> Ended {
     let link = &client.cx.link;
-    let mut will = LastWill::new(
+    let mut on_kill = SendOnKill::new(
         link,
         cancellation(step.run.id.job, Some(step.id), client.cx.user.uid),
     );
-    let mut watch = Watch::new(client, step, options);
+    let mut running_step = RunningStep::new(client, step, options);
     binding_report::print(client, step, options);
     link.launch(step);
-    while !watch.is_over() {
-        let next = watch
+    while !running_step.is_over() {
+        let next = running_step
             .deadlines
             .iter()
             .map(|(&deadline, &due)| (due, deadline))
             .min();
-        match (
-            client
-                .listen(port, next.map(|(due, _)| link.sleep_until(due)))
-                .await,
-            next,
-        ) {
-            (Heard::Message(message), _) => watch.on_message(message),
-            (Heard::Signal(signal), _) => watch.on_signal(signal),
-            (Heard::Timeout, Some((_, deadline))) => watch.on_deadline(deadline),
-            (Heard::Timeout, None) => {}
+        let timer = next.map(|(due, _)| link.sleep_until(due));
+        match client.listen(port, timer).await {
+            Wakeup::Message(message) => running_step.on_message(message),
+            Wakeup::Signal(signal) => running_step.on_signal(signal),
+            Wakeup::Timeout => {
+                if let Some((_, deadline)) = next {
+                    running_step.on_deadline(deadline);
+                }
+            }
         }
     }
-    will.revoke();
-    watch.finish()
+    on_kill.cancel();
+    running_step.finish()
 }
 
-impl<'a> Watch<'a> {
+impl<'a> RunningStep<'a> {
     fn new(client: Client<'a>, step: &'a Step, options: &'a Options) -> Self {
         let layouts = step.layout.iter().flat_map(|layout| &layout.nodes);
         let ranks = layouts.map(|node| node.tasks.iter().map(|task| task.rank).collect());
@@ -147,9 +148,14 @@ impl<'a> Watch<'a> {
             self.exit = Exit::Code(1);
         }
         if self.saw_killing && !self.aborted {
+            let label = if self.client.cx.link.has(rules::SRUN_WRITES_STEP_ID) {
+                "StepId="
+            } else {
+                "job step "
+            };
             self.client.info(format_args!(
-                "Force Terminated {}",
-                self.name().replace("step:", "job step ")
+                "Force Terminated {label}{}.{}",
+                self.step.run.id.job, self.step.id
             ));
         }
         Ended {
@@ -225,7 +231,9 @@ impl<'a> Watch<'a> {
         if running.is_empty() {
             self.running.remove(&node);
         }
-        if let Some(span) = self.options.srun.max_wait.filter(|_| !self.terminating) {
+        if let Some(span) = self.options.srun.max_wait
+            && !self.terminating
+        {
             self.schedule(Deadline::FirstExit, span);
         }
         if exit == Exit::SUCCESS || ranks.is_empty() {
@@ -250,7 +258,7 @@ impl<'a> Watch<'a> {
             .find(|failure| (failure.node, failure.exit) == (node, exit))
         {
             Some(failure) => failure.ranks.insert_all(&ranks),
-            None => self.unreported.push(Failure {
+            None => self.unreported.push(FailedTasks {
                 node,
                 exit,
                 out_of_memory,
@@ -261,7 +269,7 @@ impl<'a> Watch<'a> {
     }
 
     fn report_failures(&mut self) {
-        for Failure {
+        for FailedTasks {
             node,
             exit,
             out_of_memory,
@@ -286,7 +294,8 @@ impl<'a> Watch<'a> {
         if self.running.remove(&node).is_none() {
             return;
         }
-        let (client, reason) = (self.client, &error.reason);
+        let client = self.client;
+        let reason = &error.reason;
         client.details(error);
         client.error(format_args!(
             "Task launch for {} failed on node {}: {reason}",
@@ -298,11 +307,12 @@ impl<'a> Watch<'a> {
             .layout
             .as_ref()
             .is_some_and(|layout| layout.launch_error.is_some());
-        (self.exit, self.status) = if is_binding {
-            (Exit::Signal(Signal(64)), Some(BAD_BINDING))
+        self.exit = if is_binding {
+            BAD_BINDING_EXIT
         } else {
-            (Exit::Code(1), None)
+            Exit::Code(1)
         };
+        self.status = is_binding.then_some(BAD_BINDING);
         if !is_binding || self.running.is_empty() {
             client.error(format_args!("Application launch failed: {reason}"));
             client.info("Job step aborted");
@@ -333,7 +343,8 @@ impl<'a> Watch<'a> {
             "Job step aborted: Waiting up to {seconds} seconds for job step to finish."
         ));
         self.schedule(Deadline::Abort, patience);
-        let (cx, job) = (self.client.cx, self.step.run.id.job);
+        let cx = self.client.cx;
+        let job = self.step.run.id.job;
         let runs_inside =
             cx.var("SLURMD_NODENAME").is_some() && cx.var("SLURM_JOB_ID") == Some(&job.to_string());
         let job_goes_on = cx
@@ -424,7 +435,8 @@ impl<'a> Watch<'a> {
     }
 
     fn on_interrupt(&mut self) {
-        let (link, srun) = (&self.client.cx.link, &self.options.srun);
+        let link = &self.client.cx.link;
+        let srun = &self.options.srun;
         let again = self
             .last_interrupt
             .replace(link.now())
