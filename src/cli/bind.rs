@@ -2,10 +2,13 @@
 
 mod advice;
 mod batch;
+mod candidates;
 mod cluster;
 mod experiment;
 mod explain;
 mod host;
+mod placed;
+mod problems;
 mod script;
 mod table;
 mod trial;
@@ -13,9 +16,11 @@ mod trial;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde_json::json;
 
 use self::experiment::Experiment;
+use self::placed::Detail;
 use self::trial::Trial;
 use super::common::{self, Outcome, PluginArgs, Stop};
 use crate::base::InputError;
@@ -103,23 +108,20 @@ pub fn run(args: Args, json: bool) -> Outcome {
         None => vec![args.trials(&configs)?],
     };
     let trials = || groups.iter().flatten();
-    itertools::Itertools::unique(trials().flat_map(|trial| &trial.warnings)).for_each(common::warn);
+    for warning in trials().flat_map(|trial| &trial.warnings).unique() {
+        common::warn(warning);
+    }
     if json {
         common::print_json(
             &json!({ "results": trials().map(Trial::to_json).collect::<Vec<_>>() }),
         )?;
     } else {
-        groups.iter().try_for_each(|group| args.print(group))?;
-    }
-    let pictures: Vec<_> = trials()
-        .flat_map(|trial| trial.pictures(args.all, true))
-        .collect();
-    match svg {
-        Some(_) if pictures.is_empty() => {
-            common::warn("no step was placed, so no picture was written")
+        for group in &groups {
+            args.print(group)?;
         }
-        Some(file) => file.write_whole(draw::svg(&pictures))?,
-        None => {}
+    }
+    if let Some(file) = svg {
+        args.draw(trials(), file)?;
     }
     Ok(trials().any(|trial| trial.outcome.is_err()).into())
 }
@@ -181,16 +183,41 @@ impl Args {
                 running: self.running.clone(),
                 step: step.clone(),
             };
-            Ok(experiment
-                .run(config)?
-                .advise(|cure| experiment.with(cure).run(config).ok()?.outcome.ok()))
+            experiment.run_and_advise(config)
         };
         itertools::iproduct!(steps, configs).map(trial).collect()
     }
 
+    fn detail(&self) -> Detail {
+        if self.all {
+            Detail::EveryNode
+        } else {
+            Detail::LikeNodesOnce
+        }
+    }
+
+    fn draw<'a>(
+        &self,
+        trials: impl Iterator<Item = &'a Trial>,
+        file: OutputFile,
+    ) -> Result<(), InputError> {
+        let mut pictures = Vec::new();
+        for trial in trials {
+            for mut picture in trial.pictures(self.detail()) {
+                picture.title = format!("{} \u{2014} {}", picture.title, trial.title());
+                pictures.push(picture);
+            }
+        }
+        if pictures.is_empty() {
+            common::warn("no step was placed, so no picture was written");
+            return Ok(());
+        }
+        file.write_whole(draw::svg(&pictures))
+    }
+
     fn print(&self, group: &[Trial]) -> Result<(), Stop> {
         if group.len() > 1 {
-            common::print(table::comparison(group, self.all))?;
+            common::print(table::comparison(group, self.detail()))?;
         }
         for trial in group {
             common::print(table::heading(&trial.title()))?;
@@ -202,9 +229,9 @@ impl Args {
                 }
             };
             if group.len() == 1 {
-                common::print(format_args!("{}\n", table::ranks(placed, self.all)))?;
+                common::print(format_args!("{}\n", table::ranks(placed, self.detail())))?;
             }
-            for picture in trial.pictures(self.all, false) {
+            for picture in trial.pictures(self.detail()) {
                 common::print(format_args!("{}\n", draw::terminal(&picture)))?;
             }
             if self.explain {

@@ -14,7 +14,8 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 
 /// A line that cannot be used gets an error for its answer, so that the others keep their places.
 pub fn run(config: &Arc<Config>) -> Outcome {
-    let (mut stdin, mut first_error) = (io::stdin().lock(), None);
+    let mut stdin = io::stdin().lock();
+    let mut first_error = None;
     for number in 1.. {
         let located = |error: InputError| error.at_line(number).in_file("standard input");
         let mut bytes = Vec::new();
@@ -22,15 +23,14 @@ pub fn run(config: &Arc<Config>) -> Outcome {
             .by_ref()
             .take(MAX_LINE_BYTES)
             .read_until(b'\n', &mut bytes);
-        match read.map_err(|error| located(InputError::new(format!("cannot read: {error}"))))?
-            as u64
-        {
-            0 => break,
-            MAX_LINE_BYTES => {
-                return Err(located(InputError::new("the line is longer than 16 MiB")).into());
-            }
-            _ if bytes.trim_ascii().is_empty() => continue,
-            _ => {}
+        let length =
+            read.map_err(|error| located(InputError::new(format!("cannot read: {error}"))))?;
+        if length == 0 {
+            break;
+        } else if length as u64 == MAX_LINE_BYTES {
+            return Err(located(InputError::new("the line is longer than 16 MiB")).into());
+        } else if bytes.trim_ascii().is_empty() {
+            continue;
         }
         match read_case(&text::decode(&bytes))
             .and_then(|experiment| experiment.run(config))

@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::host::Process;
-use super::trial::{Failure, Placed};
+use super::placed::{Failure, Placed};
 use crate::base::{Calendar, Env, Exit, JobId, StepId, Time};
 use crate::commands::submit::TaskLaunch;
 use crate::commands::{self, Context};

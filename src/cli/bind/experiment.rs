@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::advice::Cure;
+use super::advice::advise;
+use super::candidates::AddedOptions;
 use super::cluster::{Cluster, Tasks};
-use super::trial::{Failure, Placed, Trial};
+use super::placed::{Failure, Placed};
+use super::trial::Trial;
 use crate::base::{Env, InputError};
 use crate::config::Config;
 
@@ -29,16 +31,16 @@ pub fn words(text: &str) -> Result<Vec<String>, InputError> {
 }
 
 impl Experiment {
-    pub fn with(&self, cure: &Cure) -> Self {
+    fn with(&self, added: &AddedOptions) -> Self {
         let join = |options: &str, more: &str| format!("{options} {more}");
         match &self.job {
             Some(job) => Self {
-                job: Some(join(job, &cure.sbatch)),
-                step: join(&self.step, &cure.srun),
+                job: Some(join(job, &added.sbatch)),
+                step: join(&self.step, &added.srun),
                 ..self.clone()
             },
             None => Self {
-                step: join(&join(&self.step, &cure.sbatch), &cure.srun),
+                step: join(&join(&self.step, &added.sbatch), &added.srun),
                 ..self.clone()
             },
         }
@@ -58,6 +60,17 @@ impl Experiment {
             outcome,
             advice: Vec::new(),
         })
+    }
+
+    /// The same, with advice on what is wrong with the placement.
+    pub fn run_and_advise(&self, config: &Arc<Config>) -> Result<Trial, InputError> {
+        let mut trial = self.run(config)?;
+        if let Ok(placed) = &trial.outcome {
+            trial.advice = advise(placed, |added| {
+                self.with(added).run(config).ok()?.outcome.ok()
+            });
+        }
+        Ok(trial)
     }
 
     fn place(&self, cluster: &mut Cluster) -> Result<Result<Placed, Failure>, InputError> {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::trial::Placed;
+use super::placed::Placed;
 use crate::base::Env;
 use crate::config::Unit;
 use crate::placement::step::{Binding, NodeLayout};
@@ -20,7 +20,7 @@ pub fn decisions(placed: &Placed) -> Vec<String> {
     let mut lines = vec![placed.job_request()];
     lines.extend(placed.inheritance());
     lines.push(placed.step_request());
-    for nodes in placed.like_nodes(false).iter().take(MAX_NODES) {
+    for nodes in placed.like_nodes().iter().take(MAX_NODES) {
         let node = nodes[0];
         let steps = [
             placed.hardware(node),
@@ -39,8 +39,8 @@ pub fn decisions(placed: &Placed) -> Vec<String> {
 
 impl Placed {
     fn job_request(&self) -> String {
-        let (demand, select) = (&self.job.demand, &self.config.settings.select);
-        let unit = match select.unit {
+        let demand = &self.job.demand;
+        let unit = match self.config.settings.select.unit {
             _ if demand.whole_nodes => "whole nodes",
             Unit::Cpu => "single CPUs (CR_CPU)",
             Unit::Core => "whole cores (CR_Core)",
@@ -87,18 +87,20 @@ impl Placed {
             .filter(|(name, _)| is_read(name))
             .map(|(name, value)| format!("{name}={value}"))
             .join(" ");
-        let lost = match env.contains_key("SLURM_CPUS_PER_TASK") && !inherits_cpus {
-            true => format!(
+        let lost = if env.contains_key("SLURM_CPUS_PER_TASK") && !inherits_cpus {
+            format!(
                 "\nIt does not read SLURM_CPUS_PER_TASK: this release lacks the rule {}.",
                 rules::CPUS_PER_TASK_INHERITED.name()
-            ),
-            false => String::new(),
+            )
+        } else {
+            String::new()
         };
         Some(format!("srun takes its defaults from {read}.{lost}"))
     }
 
     fn step_request(&self) -> String {
-        let (shape, layout) = (&self.shape, &self.layout);
+        let shape = &self.shape;
+        let layout = &self.layout;
         let dealt = match shape.distribution.nodes {
             _ if layout.nodes.len() == 1 => String::new(),
             Some(NodeOrder::Cyclic) => ", numbered round the nodes (-m cyclic)".into(),
@@ -145,15 +147,18 @@ impl Placed {
     }
 
     fn job_cores(&self, node: &NodeLayout) -> String {
-        let (demand, held) = (&self.job.demand, &self.share(node).held);
-        let how = match () {
-            () if demand.whole_nodes => "all that there are",
-            () if demand.packed => "packed into as few sockets as will do",
-            () if demand.tasks_per_socket.is_some() => {
-                "spread over the last sockets that will do (--ntasks-per-socket)"
-            }
-            () if demand.cpus_per_task > 1 => "filling each socket with whole tasks (-c)",
-            () => "taken from the sockets in turn",
+        let demand = &self.job.demand;
+        let held = &self.share(node).held;
+        let how = if demand.whole_nodes {
+            "all that there are"
+        } else if demand.packed {
+            "packed into as few sockets as will do"
+        } else if demand.tasks_per_socket.is_some() {
+            "spread over the last sockets that will do (--ntasks-per-socket)"
+        } else if demand.cpus_per_task > 1 {
+            "filling each socket with whole tasks (-c)"
+        } else {
+            "taken from the sockets in turn"
         };
         let narrowed = if demand.gpus.is_empty() || demand.whole_nodes {
             ""
@@ -255,23 +260,22 @@ impl Placed {
     }
 
     fn gpu_binding(&self, node: &NodeLayout) -> Option<String> {
-        let (shape, has) = (&self.shape, |rule| self.config.release.has(rule));
-        let implied = shape.tasks_per_gpu.map(|_| "--ntasks-per-gpu");
-        let implied = implied.or(shape
-            .gpus_per_task
-            .as_ref()
-            .filter(|_| has(rules::GPUS_PER_TASK_BINDS))
-            .map(|_| "--gpus-per-task"));
-        let form = shape
-            .gpu_bind
-            .as_ref()
-            .map(|bind| format!("--gpu-bind={}", bind.text))
-            .or(implied.map(Into::into));
+        if node.gpus.is_empty() {
+            let job_has_gpus = !self.share(node).held.gpus.is_empty();
+            return job_has_gpus.then(|| "The step asks for none of the job's GPUs.".into());
+        }
+        let shape = &self.shape;
+        let has = |rule| self.config.release.has(rule);
+        let form = if let Some(bind) = &shape.gpu_bind {
+            Some(format!("--gpu-bind={}", bind.text))
+        } else if shape.tasks_per_gpu.is_some() {
+            Some("--ntasks-per-gpu".into())
+        } else if shape.gpus_per_task.is_some() && has(rules::GPUS_PER_TASK_BINDS) {
+            Some("--gpus-per-task".into())
+        } else {
+            None
+        };
         let how = match form {
-            _ if node.gpus.is_empty() => {
-                return (!self.share(node).held.gpus.is_empty())
-                    .then(|| "The step asks for none of the job's GPUs.".into());
-            }
             None => "With no GPU binding, every task sees all of them".into(),
             Some(_) if node.tasks.len() == 1 && !has(rules::LONE_TASK_BOUND_TO_GPUS) => {
                 "A task that is alone on its node sees all of them on this release".into()

@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::advice::Cure;
+use super::advice::advise;
+use super::candidates::AddedOptions;
 use super::experiment::words;
-use super::trial::{Failure, Placed, Trial};
+use super::placed::{Failure, Placed};
+use super::trial::Trial;
 use crate::base::{InputError, StepId};
 use crate::config::Config;
 use crate::explain::{DryRun, StepStory};
@@ -20,9 +22,9 @@ pub fn trials(
 ) -> Result<Vec<Vec<Trial>>, InputError> {
     let mut groups: Vec<Vec<Trial>> = Vec::new();
     for config in configs {
-        for (place, trial) in on_release(path, job, config)?.into_iter().enumerate() {
-            groups.resize_with(groups.len().max(place + 1), Vec::new);
-            groups[place].push(trial);
+        for (index, trial) in on_release(path, job, config)?.into_iter().enumerate() {
+            groups.resize_with(groups.len().max(index + 1), Vec::new);
+            groups[index].push(trial);
         }
     }
     Ok(groups)
@@ -80,10 +82,11 @@ fn on_release(path: &Path, options: &str, config: &Arc<Config>) -> Result<Vec<Tr
             alone: !layout.exact,
             layout,
         };
-        trials.push(
-            trial(&told.command, told.line, placed.launched())
-                .advise(|cure| retry(config, &step.run, spec, cure)),
-        );
+        let mut trial = trial(&told.command, told.line, placed.launched());
+        if let Ok(placed) = &trial.outcome {
+            trial.advice = advise(placed, |added| retry(config, &step.run, spec, added));
+        }
+        trials.push(trial);
     }
     if trials.is_empty() && story.steps.is_empty() {
         trials.push(trial(
@@ -107,19 +110,23 @@ fn refused(text: &str) -> Failure {
     Failure::Refused(text.lines().map(Into::into).collect())
 }
 
-/// Places a step again, with more options.
-fn retry(config: &Arc<Config>, job: &Arc<Run>, spec: &StepSpec, cure: &Cure) -> Option<Placed> {
-    let program = spec
-        .options
-        .operands
-        .first()
-        .filter(|_| cure.sbatch.is_empty())?;
+/// Places a step again in the same job, with more options.
+fn retry(
+    config: &Arc<Config>,
+    job: &Arc<Run>,
+    spec: &StepSpec,
+    added: &AddedOptions,
+) -> Option<Placed> {
+    if !added.sbatch.is_empty() {
+        return None;
+    }
+    let program = spec.options.operands.first()?;
     let typed = spec
         .submit_line
         .split(' ')
         .skip(1)
         .take_while(|word| word != program);
-    let args: Vec<String> = typed.chain(cure.srun.split(' ')).map(Into::into).collect();
+    let args: Vec<String> = typed.chain(added.srun.split(' ')).map(Into::into).collect();
     let options = request::parse(Command::Srun, &args, &spec.env, config).ok()?;
     let layout = job.allocation(config).place(&options.shape, &[]).ok()?;
     let placed = Placed {

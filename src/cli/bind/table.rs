@@ -3,9 +3,11 @@
 use std::fmt::{Display, Write};
 
 use anstyle::Style;
+use comfy_table::{ColumnConstraint, Table, presets};
 use itertools::Itertools;
 
-use super::trial::{Placed, Row, Trial};
+use super::placed::{Detail, Placed, Row};
+use super::trial::Trial;
 use crate::base::Bits;
 use crate::placement::step::NodeLayout;
 
@@ -36,63 +38,57 @@ pub fn list(title: &str, items: impl IntoIterator<Item = impl Display>) -> Strin
 
 /// Aligns the columns under a heading, leaving out those that are empty throughout.
 fn align(head: &[String], rows: &[Vec<String>]) -> String {
-    let filled = (0..head.len()).filter(|&column| rows.iter().any(|row| !row[column].is_empty()));
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| &row[column])
-            .chain([&head[column]])
-            .map(|cell| cell.chars().count())
-            .max()
-    };
-    let columns: Vec<(usize, usize)> = filled
-        .map(|column| (column, width(column).unwrap_or(0)))
-        .collect();
-    let line = |cells: &[String]| {
-        columns
-            .iter()
-            .map(|&(column, width)| format!("{:width$}", cells[column]))
-            .join("  ")
-            .trim_end()
-            .to_owned()
-    };
-    format!(
-        "{BOLD}{}{BOLD:#}\n{}",
-        line(head),
-        rows.iter().map(|row| line(row) + "\n").join("")
-    )
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_header(head)
+        .add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if rows.iter().all(|row| row[index].is_empty()) {
+            column.set_constraint(ColumnConstraint::Hidden);
+        }
+    }
+    let text = table.trim_fmt();
+    let (head, rows) = text.split_once('\n').unwrap_or((&text, ""));
+    format!("{BOLD}{head}{BOLD:#}\n{rows}\n")
 }
 
-fn groups(placed: &Placed, all: bool) -> Vec<Vec<&NodeLayout>> {
-    placed.like_nodes(all || placed.layout.nodes.len() <= MAX_UNFOLDED_NODES)
+fn groups(placed: &Placed, detail: Detail) -> Vec<Vec<&NodeLayout>> {
+    if placed.layout.nodes.len() <= MAX_UNFOLDED_NODES {
+        placed.groups(Detail::EveryNode)
+    } else {
+        placed.groups(detail)
+    }
 }
 
-fn cells(row: &Row, renumbered: bool) -> Vec<String> {
-    let shown = |bits: &Bits| bits.to_string();
+fn cells(row: Row) -> Vec<String> {
     vec![
         row.rank.to_string(),
-        row.node.clone(),
-        shown(&row.cpus),
-        shown(&row.sockets),
-        shown(&row.numa_nodes),
-        row.gpus.clone().unwrap_or_default(),
-        row.physical_gpus
-            .clone()
-            .filter(|_| renumbered)
-            .unwrap_or_default(),
-        row.memory_nodes.as_ref().map(shown).unwrap_or_default(),
-        row.mask.clone(),
+        row.node,
+        row.cpus.to_string(),
+        row.sockets.to_string(),
+        row.numa_nodes.to_string(),
+        row.gpus.unwrap_or_default(),
+        row.physical_gpus.unwrap_or_default(),
+        row.memory_nodes.unwrap_or_default().to_string(),
+        row.mask,
     ]
 }
 
 /// One row for each rank. Of like nodes, the first stands for all.
-pub fn ranks(placed: &Placed, all: bool) -> String {
-    let groups = groups(placed, all);
-    let rows = groups
+pub fn ranks(placed: &Placed, detail: Detail) -> String {
+    let groups = groups(placed, detail);
+    let mut rows = groups
         .iter()
         .flat_map(|nodes| placed.rows_of(nodes[0]))
         .sorted_by_key(|row| row.rank)
         .collect_vec();
-    let renumbered = rows.iter().any(|row| row.gpus != row.physical_gpus);
+    if rows.iter().all(|row| row.gpus == row.physical_gpus) {
+        for row in &mut rows {
+            row.physical_gpus = None;
+        }
+    }
     let head = [
         "RANK",
         "NODE",
@@ -105,12 +101,10 @@ pub fn ranks(placed: &Placed, all: bool) -> String {
         "MASK",
     ]
     .map(String::from);
-    let mut text = align(
-        &head,
-        &rows.iter().map(|row| cells(row, renumbered)).collect_vec(),
-    );
+    let mut text = align(&head, &rows.into_iter().map(cells).collect_vec());
     for nodes in groups.iter().filter(|nodes| nodes.len() > 1) {
-        let (first, others) = (placed.names(&nodes[..1]), placed.names(&nodes[1..]));
+        let first = placed.names(&nodes[..1]);
+        let others = placed.names(&nodes[1..]);
         let ranks: usize = nodes[1..].iter().map(|node| node.tasks.len()).sum();
         let _ = writeln!(
             text,
@@ -121,17 +115,31 @@ pub fn ranks(placed: &Placed, all: bool) -> String {
 }
 
 fn summary(row: &Row) -> String {
-    let gpus = row.physical_gpus.as_ref().filter(|_| row.gpus.is_some());
-    format!(
-        "{} {}{}",
-        row.node,
-        row.cpus,
-        gpus.map(|gpus| format!(" gpu {gpus}")).unwrap_or_default()
-    )
+    match (&row.gpus, &row.physical_gpus) {
+        (Some(_), Some(gpus)) => format!("{} {} gpu {gpus}", row.node, row.cpus),
+        _ => format!("{} {}", row.node, row.cpus),
+    }
+}
+
+/// What tells each trial from the others: its release, its step, or both.
+fn labels(trials: &[Trial]) -> Vec<String> {
+    let same_release = trials.iter().map(|trial| trial.release).all_equal();
+    let same_step = trials.iter().map(|trial| &trial.step).all_equal();
+    let label = |trial: &Trial| {
+        let step = plain(format!("srun {}", trial.step).trim_end());
+        if same_step {
+            trial.release.to_string()
+        } else if same_release {
+            step
+        } else {
+            format!("{} {step}", trial.release)
+        }
+    };
+    trials.iter().map(label).collect()
 }
 
 /// A column for each trial, and a mark on the ranks in which they differ.
-pub fn comparison(trials: &[Trial], all: bool) -> String {
+pub fn comparison(trials: &[Trial], detail: Detail) -> String {
     let placed = || {
         trials
             .iter()
@@ -154,9 +162,12 @@ pub fn comparison(trials: &[Trial], all: bool) -> String {
         .map(|placed| placed.layout.tasks as usize)
         .max()
         .unwrap_or(0);
+    if total == 0 {
+        return String::new();
+    }
     let differs = |rank: usize| !columns.iter().map(|column| cell(column, rank)).all_equal();
     let firsts = placed().flat_map(|placed| {
-        groups(placed, all)
+        groups(placed, detail)
             .into_iter()
             .flat_map(|nodes| &nodes[0].tasks)
     });
@@ -169,25 +180,8 @@ pub fn comparison(trials: &[Trial], all: bool) -> String {
             .chain([if differs(rank) { "*" } else { "" }.into()])
             .collect_vec()
     };
-    let (releases, steps) = (
-        !trials.iter().map(|trial| trial.release).all_equal(),
-        !trials.iter().map(|trial| &trial.step).all_equal(),
-    );
-    let label = |trial: &Trial| {
-        let step = steps.then(|| plain(format!("srun {}", trial.step).trim_end()));
-        (releases || !steps)
-            .then(|| trial.release.to_string())
-            .into_iter()
-            .chain(step)
-            .join(" ")
-    };
-    let head = ["RANK".into()]
-        .into_iter()
-        .chain(trials.iter().map(label))
-        .chain([String::new()])
-        .collect_vec();
+    let head = [vec!["RANK".into()], labels(trials), vec![String::new()]].concat();
     let verdict = match (0..total).filter(|&rank| differs(rank)).count() {
-        _ if total == 0 => return String::new(),
         0 => format!("All {total} ranks are placed alike."),
         count => format!("{count} of {total} ranks differ (*)."),
     };
