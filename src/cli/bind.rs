@@ -16,18 +16,18 @@ mod trial;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain, iproduct};
 use serde_json::json;
 
-use self::experiment::Experiment;
+use self::experiment::{Experiment, words};
 use self::placed::Detail;
 use self::trial::Trial;
-use super::common::{self, Outcome, PluginArgs, Stop};
+use super::common::{self, ClusterArgs, Outcome, PluginArgs, Stop};
 use crate::base::InputError;
 use crate::config::Config;
 use crate::draw;
 use crate::release::Release;
-use crate::report::file::OutputFile;
+use crate::report::file::{Guard, OutputFile};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,7 +50,7 @@ pub struct Args {
     /// How many nodes of --topology there are
     #[arg(long, value_name = "N", requires = "topology", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     nodes: u32,
-    /// The Slurm release, such as 22.05 or 22.05.8; repeat it to compare [default: 26.05]
+    /// The Slurm release, such as 22.05 or 22.05.8; repeat it to compare [default: the folder's, or the newest that starts on it]
     #[arg(long, value_name = "RELEASE")]
     slurm: Vec<Release>,
     /// The options of sbatch. Without it, srun makes a job of its own
@@ -102,7 +102,12 @@ pub fn run(args: Args, json: bool) -> Outcome {
         };
         return batch::run(config);
     }
-    let svg = args.svg_file()?;
+    let mut guard = Guard::of_inputs(args.inputs(&configs)?);
+    let svg = args
+        .svg
+        .as_ref()
+        .map(|path| guard.create(path))
+        .transpose()?;
     let groups = match &args.script {
         Some(path) => script::trials(path, args.job.as_deref().unwrap_or_default(), &configs)?,
         None => vec![args.trials(&configs)?],
@@ -128,15 +133,17 @@ pub fn run(args: Args, json: bool) -> Outcome {
 
 impl Args {
     fn configs(&self) -> Result<Vec<Arc<Config>>, InputError> {
-        let releases = if self.slurm.is_empty() {
-            vec![Release::default()]
-        } else {
-            self.slurm.clone()
-        };
-        let load = |release| {
+        let mut releases: Vec<Option<Release>> = self.slurm.iter().copied().map(Some).collect();
+        if releases.is_empty() {
+            releases.push(None);
+        }
+        let load = |slurm: Option<Release>| {
+            let cluster = self.cluster.clone();
             let mut config = match &self.topology {
-                Some(topology) => Config::of_topology(topology, self.nodes, release)?,
-                None => common::load_cluster(self.cluster.as_deref(), release)?,
+                Some(topology) => {
+                    Config::of_topology(topology, self.nodes, slurm.unwrap_or_default())?
+                }
+                None => ClusterArgs { cluster, slurm }.open()?,
             };
             self.plugins.declare_in(&mut config);
             common::warn_of(&config);
@@ -145,27 +152,28 @@ impl Args {
         releases.into_iter().map(load).collect()
     }
 
-    fn svg_file(&self) -> Result<Option<OutputFile>, InputError> {
-        let Some(path) = &self.svg else {
-            return Ok(None);
-        };
-        let inputs = [
-            self.script.clone(),
-            self.cluster.clone(),
-            self.topology.as_ref().map(PathBuf::from),
-        ];
-        let target = path.canonicalize().ok();
-        if target.is_some()
-            && inputs
-                .iter()
-                .flatten()
-                .any(|input| input.canonicalize().ok() == target)
-        {
-            return Err(InputError::new("--svg names one of the inputs")
-                .in_file(path)
-                .with_fix("choose another name"));
+    /// Whatever may be a file that the run reads.
+    fn inputs(&self, configs: &[Arc<Config>]) -> Result<Vec<PathBuf>, InputError> {
+        let mut inputs = Vec::from_iter(self.script.clone());
+        inputs.extend(self.topology.iter().map(PathBuf::from));
+        for config in configs {
+            inputs.extend(config.sources.iter().cloned());
         }
-        OutputFile::create(path).map(Some)
+        // Options such as `--nodefile` name files, as a word of their own or attached.
+        for options in chain!(
+            &self.job,
+            &self.step,
+            &self.busy,
+            &self.finished,
+            &self.running
+        ) {
+            for word in words(options)? {
+                let of_long = word.split_once('=').map(|(_, value)| value);
+                let of_short = word.strip_prefix('-').and_then(|rest| rest.get(1..));
+                inputs.extend(chain!([word.as_str()], of_long, of_short).map(PathBuf::from));
+            }
+        }
+        Ok(inputs)
     }
 
     /// Each `--step` on each release.
@@ -185,7 +193,7 @@ impl Args {
             };
             experiment.run_and_advise(config)
         };
-        itertools::iproduct!(steps, configs).map(trial).collect()
+        iproduct!(steps, configs).map(trial).collect()
     }
 
     fn detail(&self) -> Detail {

@@ -315,3 +315,23 @@ fn a_job_that_starts_later_or_is_an_array_is_placed() {
         assert_eq!(placement(&answer("xeon", job, "")), plain, "{job}");
     }
 }
+
+#[test]
+fn the_picture_replaces_nothing_that_was_read() {
+    let desk = Desk::with("site/slurm.conf", "Include nodes.conf\n");
+    let nodes = "NodeName=n[1-2] CPUs=2\nPartitionName=all Nodes=ALL Default=YES\n";
+    desk.write("site/nodes.conf", nodes);
+    desk.write("hosts", "n2\n");
+    for (options, file) in [
+        ("--job -n1", "site/slurm.conf"),
+        ("--job -n1", "site/nodes.conf"),
+        ("--job --nodefile=hosts", "hosts"),
+    ] {
+        let before = desk.read(file);
+        desk.dryrack(&format!("bind --cluster site {options}"))
+            .exits(0);
+        desk.dryrack(&format!("bind --cluster site {options} --svg {file}"))
+            .exits(2);
+        assert_eq!(desk.read(file), before);
+    }
+}
