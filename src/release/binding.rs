@@ -48,8 +48,11 @@ rules! {
     /// `SLURM_TRES_PER_TASK` is written `cpu=2`, rather than `cpu:2`.
     TRES_PER_TASK_HAS_EQUALS: ["24.05.0" ..];
 
-    /// `--ntasks-per-node` beats a smaller `-n` in a job's `SLURM_TASKS_PER_NODE`, and in `salloc`'s `SLURM_NTASKS`.
-    TASKS_PER_NODE_BEATS_TASKS: [.. "24.05.0"];
+    /// `--ntasks-per-node` beats a smaller `-n` in a job's `SLURM_TASKS_PER_NODE`.
+    TASKS_PER_NODE_BEATS_TASKS: ["18.08.4" .. "23.02.0"];
+
+    /// In `salloc`, `--ntasks-per-node` beats a smaller `-n` in `SLURM_NTASKS` and `SLURM_TASKS_PER_NODE`.
+    SALLOC_COUNTS_TASKS_BY_NODE: ["18.08.4" .. "24.05.0"];
 
     /// A job with `--ntasks-per-node` and no `-n` gets no `SLURM_NTASKS`.
     IMPLIED_TASKS_NOT_EXPORTED: ["23.02.0" .. "23.02.2"], ["23.02.3" .. "23.02.5"];
@@ -71,7 +74,7 @@ rules! {
     /// `--gpus-per-node`, even if inherited, cannot be combined with `--gres=gpu`.
     GPUS_PER_NODE_EXCLUDES_GRES: ["26.05.0" ..];
 
-    /// `-N` may be smaller than the list given to `-w`.
+    /// A job's `-N` may be smaller than the list given to `-w`. `srun` leaves the list as it is, so such a step is refused.
     NODELIST_MAY_EXCEED_NODES: ["23.02.0" ..];
 
     /// A bad `--cpu-bind` ends with `Failed to parse --cpu-bind= values.`

@@ -14,13 +14,14 @@ fn script_finds(story: Story, options: &str, variables: &str, expected: &str) {
         .check();
 }
 
-/// The values of 22.05.8 and 26.05.3 are those of real clusters.
+/// The values are those of real clusters.
 #[test]
-fn tasks_per_node_beats_the_task_count_until_24_05() {
+fn tasks_per_node_beats_the_task_count_in_older_releases() {
     let options = "-N2 -n3 --ntasks-per-node=4";
     let variables = "$SLURM_TASKS_PER_NODE $SLURM_NTASKS";
     for (release, in_script, in_salloc) in [
         ("22.05.8", "4(x2) 3", "4(x2) 8"),
+        ("23.11.11", "2,1 3", "4(x2) 8"),
         ("26.05.3", "2,1 3", "2,1 3"),
     ] {
         let salloc = format!("salloc -Q {options} sh -c 'echo \"{variables}\"'");

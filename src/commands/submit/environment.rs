@@ -149,9 +149,13 @@ pub(super) trait Variables: BorrowMut<Env> {
         if !shape.sources.given(Tracked::Tasks) && outbox.has(rules::IMPLIED_TASKS_NOT_EXPORTED) {
             self.borrow_mut().remove("SLURM_NTASKS");
             self.borrow_mut().remove("SLURM_NPROCS");
-        } else if run.spec.script.is_none() && outbox.has(rules::TASKS_PER_NODE_BEATS_TASKS) {
+        } else if run.spec.script.is_none() && outbox.has(rules::SALLOC_COUNTS_TASKS_BY_NODE) {
             let tasks = each.saturating_mul(run.nodes.len() as u32);
             self.set_both(["SLURM_NTASKS", "SLURM_NPROCS"], tasks);
+            self.set(
+                "SLURM_TASKS_PER_NODE",
+                counts(run.nodes.iter().map(|_| each)),
+            );
         }
     }
 }

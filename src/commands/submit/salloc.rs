@@ -134,6 +134,9 @@ async fn supervise(
     }
     options.shape.export(Command::Salloc, cx.config(), &mut env);
     env.correct_task_count(run, &cx.link);
+    if options.oom_kill_step {
+        env.set("SLURM_OOM_KILL_STEP", 1);
+    }
     let folder = if cx.link.has(rules::SALLOC_SEARCHES_CHDIR) {
         &run.spec.cwd
     } else {

@@ -123,9 +123,14 @@ impl Shape {
             tres.split(',')
                 .find_map(|part| part.strip_prefix(&prefix)?.parse::<u32>().ok())
         });
+        let option = if release.has(rules::TRES_PER_TASK_HAS_EQUALS) {
+            "cpus-per-task"
+        } else {
+            "cpus_per_task"
+        };
         match (self.cpus_per_task, in_tres) {
             (Some(cpus), Some(other)) if cpus != other => Err(ParseError::fatal(format!(
-                "cpus-per-task set by two different environment variables SLURM_CPUS_PER_TASK={cpus} != \
+                "{option} set by two different environment variables SLURM_CPUS_PER_TASK={cpus} != \
                  SLURM_TRES_PER_TASK={prefix}{other}"
             ))),
             _ => Ok(()),
