@@ -83,3 +83,18 @@ fn exclusive_allocation_gives_a_job_whole_nodes_and_leaves_a_step_as_it_is() {
         .prints(0, "srun --exclusive=allocation true", refused)
         .check();
 }
+
+/// As on real clusters of these releases. A job of `srun`'s own picks among the named nodes.
+#[test]
+fn a_step_that_names_more_nodes_than_it_may_have_is_refused() {
+    let refused = "srun: error: Unable to create step for job 1: Requested node configuration is not available";
+    for release in ["23.11.11", "25.05.8", "26.05.3"] {
+        for options in ["-N1", "-N1 -n1", "-n1"] {
+            let line = format!("salloc -Q -N2 srun {options} -w n1,n2 true 2>&1 | tail -n 1");
+            Story::on(release)
+                .prints(0, &line, refused)
+                .prints(10, "srun -Q -N1 -w n1,n2 printenv SLURMD_NODENAME", "n1")
+                .check();
+        }
+    }
+}

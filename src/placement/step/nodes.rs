@@ -132,17 +132,15 @@ impl StepRequest<'_> {
             return Err(BUSY);
         }
         let (least, most) = self.node_range()?;
-        let mut picked: Vec<u32> = self.named.iter().copied().unique().collect();
-        // If `-w` names more nodes than the step may have, they are candidates and not required.
-        let among_named = picked.len() as u32 > most;
-        let is_open = |node: &u32| cpus(node) > 0 && *node >= self.shape.relative.unwrap_or(0);
-        let open = (0..size).map(|turn| (start + turn) % size).filter(is_open);
-        let open: Vec<u32> = open
-            .filter(|node| picked.contains(node) == among_named)
-            .collect();
-        if among_named {
-            picked.clear();
+        let picked: Vec<u32> = self.named.iter().copied().unique().collect();
+        if picked.len() as u32 > most {
+            return Err(Errno::RequestedNodeConfigUnavailable.into());
         }
+        let is_open = |node: &u32| {
+            cpus(node) > 0 && *node >= self.shape.relative.unwrap_or(0) && !picked.contains(node)
+        };
+        let in_turn = (0..size).map(|turn| (start + turn) % size);
+        let open: Vec<u32> = in_turn.filter(is_open).collect();
         let fewest = (least as usize).saturating_sub(picked.len());
         let room = most as usize - picked.len();
         let need = self.cpu_count.saturating_sub(picked.iter().map(cpus).sum());

@@ -313,7 +313,9 @@ impl Shape {
                 "{word}: can't run {tasks} processes on {least} nodes, setting nnodes to {tasks}"
             ));
             self.nodes = Some((tasks, tasks));
-            self.keep_named_nodes(tasks);
+            if !(self.of_srun && release.has(rules::NODELIST_MAY_EXCEED_NODES)) {
+                self.keep_named_nodes(tasks);
+            }
         }
         self.nodes = self.nodes.map(|(least, most)| (least, most.min(tasks)));
     }
