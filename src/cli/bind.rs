@@ -109,7 +109,11 @@ pub fn run(args: Args, json: bool) -> Outcome {
         .map(|path| guard.create(path))
         .transpose()?;
     let groups = match &args.script {
-        Some(path) => script::trials(path, args.job.as_deref().unwrap_or_default(), &configs)?,
+        Some(path) => {
+            let found = script::run(path, args.job.as_deref().unwrap_or_default(), &configs)?;
+            guard.add_inputs(&found.files_read)?;
+            found.groups
+        }
         None => vec![args.trials(&configs)?],
     };
     let trials = || groups.iter().flatten();

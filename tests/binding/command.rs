@@ -322,10 +322,13 @@ fn the_picture_replaces_nothing_that_was_read() {
     let nodes = "NodeName=n[1-2] CPUs=2\nPartitionName=all Nodes=ALL Default=YES\n";
     desk.write("site/nodes.conf", nodes);
     desk.write("hosts", "n2\n");
+    desk.write("job.sh", "#!/bin/bash\nsource settings.sh\nsrun true\n");
+    desk.write("settings.sh", "size=1\n");
     for (options, file) in [
         ("--job -n1", "site/slurm.conf"),
         ("--job -n1", "site/nodes.conf"),
         ("--job --nodefile=hosts", "hosts"),
+        ("job.sh", "settings.sh"),
     ] {
         let before = desk.read(file);
         desk.dryrack(&format!("bind --cluster site {options}"))

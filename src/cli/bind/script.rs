@@ -1,6 +1,6 @@
 //! `dryrack bind SCRIPT`: the steps of a job script, found by a dry run.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::advice::advise;
@@ -10,32 +10,49 @@ use super::placed::{Failure, Placed};
 use super::trial::Trial;
 use crate::base::{InputError, StepId};
 use crate::config::Config;
-use crate::explain::{DryRun, StepStory};
+use crate::explain::{DryRun, StepStory, Story};
 use crate::records::{Run, StepSpec};
 use crate::request::{self, Command};
 
-/// For each `srun` in turn, its trial on each release.
-pub fn trials(
-    path: &Path,
-    job: &str,
-    configs: &[Arc<Config>],
-) -> Result<Vec<Vec<Trial>>, InputError> {
-    let mut groups: Vec<Vec<Trial>> = Vec::new();
-    for config in configs {
-        for (index, trial) in on_release(path, job, config)?.into_iter().enumerate() {
-            groups.resize_with(groups.len().max(index + 1), Vec::new);
-            groups[index].push(trial);
-        }
-    }
-    Ok(groups)
+#[derive(Default)]
+pub struct ScriptTrials {
+    /// For each `srun` in turn, its trial on each release.
+    pub groups: Vec<Vec<Trial>>,
+    pub files_read: Vec<PathBuf>,
 }
 
-fn on_release(path: &Path, options: &str, config: &Arc<Config>) -> Result<Vec<Trial>, InputError> {
-    let story = DryRun {
-        options: words(options)?,
-        ..DryRun::new(path.into(), config.clone())
+pub fn run(
+    path: &Path,
+    options: &str,
+    configs: &[Arc<Config>],
+) -> Result<ScriptTrials, InputError> {
+    let mut all = ScriptTrials::default();
+    for config in configs {
+        let mut dry_run = DryRun::new(path.into(), config.clone());
+        dry_run.options = words(options)?;
+        let story = dry_run.story()?;
+        for (index, trial) in trials(&story, path, options, config)?
+            .into_iter()
+            .enumerate()
+        {
+            match all.groups.get_mut(index) {
+                Some(group) => group.push(trial),
+                None => all.groups.push(vec![trial]),
+            }
+        }
+        all.files_read.extend(story.files_read);
     }
-    .story()?;
+    Ok(all)
+}
+
+fn trials(
+    story: &Story,
+    path: &Path,
+    options: &str,
+    config: &Arc<Config>,
+) -> Result<Vec<Trial>, InputError> {
+    let mut warnings = story.warnings.clone();
+    warnings.extend(story.doubts.iter().map(ToString::to_string));
     let job = format!("{options} {}", path.display())
         .trim_start()
         .to_owned();
@@ -44,7 +61,7 @@ fn on_release(path: &Path, options: &str, config: &Arc<Config>) -> Result<Vec<Tr
         job: Some(job.clone()),
         step: step.strip_prefix("srun").unwrap_or(step).trim().into(),
         line,
-        warnings: story.warnings.clone(),
+        warnings: warnings.clone(),
         outcome,
         advice: Vec::new(),
     };
