@@ -1,14 +1,19 @@
 //! Why a job or step does not move, read from the controller's records.
 
 mod job;
+mod pending;
+mod remedy;
 mod step;
+mod view;
 
 use std::fmt;
 
 use itertools::Itertools;
+pub use remedy::Remedy;
 use serde::Serialize;
-pub use step::{Remedy, Wait};
+pub use step::Wait;
 
+use crate::base::size::Units;
 use crate::base::span::Span;
 use crate::base::{InputError, StepId, Time};
 use crate::records::{Job, JobRef, Records};
@@ -64,14 +69,18 @@ impl Explanation {
         }
     }
 
+    /// One whose subject the caller fills in.
+    fn found(finding: impl Into<String>) -> Self {
+        Self::new("", finding)
+    }
+
     fn with_holders(mut self, holders: impl IntoIterator<Item = Holder>) -> Self {
         let mut holders = holders.into_iter();
         self.holders.extend(holders.by_ref().take(HOLDERS));
-        self.notes.extend(
-            Some(holders.count())
-                .filter(|more| *more > 0)
-                .map(|more| format!("{more} more are not listed")),
-        );
+        let more = holders.count();
+        if more > 0 {
+            self.notes.push(format!("{more} more are not listed"));
+        }
         self
     }
 
@@ -114,29 +123,24 @@ impl fmt::Display for Explanation {
                 visible(&text).replace('\n', "\n          ")
             )
         };
-        self.holders
-            .iter()
-            .try_for_each(|Holder { who, holds }| row("holder", format!("{who}\nholds {holds}")))?;
-        self.notes
-            .iter()
-            .try_for_each(|note| row("note", note.clone()))?;
-        for RuleNote {
-            name,
-            description,
-            releases,
-            slurm,
-            applies,
-        } in &self.rules
-        {
-            let verb = if *applies { "has" } else { "lacks" };
-            row(
-                "rule",
-                format!("Slurm {slurm} {verb} {name} ({releases}):\n{description}"),
-            )?;
+        for Holder { who, holds } in &self.holders {
+            row("holder", format!("{who}\nholds {holds}"))?;
         }
-        self.cures
-            .iter()
-            .try_for_each(|Cure { change, result }| row("cure", format!("{change}\n({result})")))
+        for note in &self.notes {
+            row("note", note.clone())?;
+        }
+        for rule in &self.rules {
+            let verb = if rule.applies { "has" } else { "lacks" };
+            let heading = format!(
+                "Slurm {} {verb} {} ({})",
+                rule.slurm, rule.name, rule.releases
+            );
+            row("rule", format!("{heading}:\n{}", rule.description))?;
+        }
+        for Cure { change, result } in &self.cures {
+            row("cure", format!("{change}\n({result})"))?;
+        }
+        Ok(())
     }
 }
 
@@ -169,11 +173,7 @@ pub fn amounts(cpus: u32, memory_mb: u64, gpus: u32) -> String {
 }
 
 pub fn megabytes(amount: u64) -> String {
-    if amount > 0 && amount.is_multiple_of(1024) {
-        format!("{}G", amount / 1024)
-    } else {
-        format!("{amount}M")
-    }
+    Units::Exact.show(amount)
 }
 
 /// In whole seconds, as Slurm counts.
@@ -198,30 +198,23 @@ pub fn explain(
             .with_fix("write 7, 7_3, 7.0 or a node's name")
     };
     let wanted = JobRef::parse(job).ok_or_else(unreadable)?;
-    let step = step.map(|step| {
-        StepId::parse(step).or(["TBD", "TDB"]
-            .contains(&step)
-            .then_some(StepId::Numbered(u32::MAX)))
-    });
-    let step = step.map(|step| step.ok_or_else(unreadable)).transpose()?;
+    let step = match step {
+        // Slurm's two spellings for the id of a step that waits.
+        Some("TBD" | "TDB") => Some(StepId::Numbered(u32::MAX)),
+        Some(step) => Some(StepId::parse(step).ok_or_else(unreadable)?),
+        None => None,
+    };
     let mut jobs = records.find(&wanted);
-    let mut forgotten = records
-        .history
-        .iter()
-        .flat_map(|history| history.values().rev());
-    jobs.extend(
-        jobs.is_empty()
-            .then(|| forgotten.find(|job| job.id == wanted.id).map(Box::as_ref))
-            .flatten(),
-    );
     if jobs.is_empty() {
-        return Err(InputError::new(format!("there is no job {job}")));
+        let mut forgotten = records.history.iter().flat_map(|it| it.values().rev());
+        match forgotten.find(|job| job.id == wanted.id) {
+            Some(last_run) => jobs.push(last_run),
+            None => return Err(InputError::new(format!("there is no job {job}"))),
+        }
     }
-    let of = |job| {
-        step.map_or_else(
-            || of_job(records, now, job),
-            |step| step::of_step(records, now, job, step),
-        )
+    let of = |job| match step {
+        Some(step) => step::of_step(records, now, job, step),
+        None => of_job(records, now, job),
     };
     Ok(jobs.into_iter().take(STUCK).flat_map(of).collect())
 }
@@ -240,7 +233,10 @@ pub fn stuck(records: &Records, now: Time) -> Vec<Explanation> {
 }
 
 fn of_job(records: &Records, now: Time, job: &Job) -> Vec<Explanation> {
-    Some(step::waiting(records, now, job))
-        .filter(|waits| !waits.is_empty())
-        .unwrap_or_else(|| vec![job::of_job(records, now, job)])
+    let waits = step::waiting(records, now, job);
+    if waits.is_empty() {
+        vec![job::of_job(records, now, job)]
+    } else {
+        waits
+    }
 }

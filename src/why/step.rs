@@ -4,171 +4,15 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::job::of_job;
+use super::remedy::{Remedy, amended};
 use super::{Cure, Explanation, HOLDERS, Holder, RuleNote, amounts, between, shortened};
 use crate::base::{StepId, Time};
 use crate::config::{Config, Memory};
 use crate::placement::step::{Hold, Layout, Shortage};
-use crate::records::{Job, Records, Run, Step, StepSpec, StepState};
-use crate::release::{Release, Rule, rules};
-use crate::request::{GresRequest, Shape};
-
-/// Options to add to the steps that hold, and to the one that waits.
-#[derive(Clone, Copy, Debug)]
-pub struct Remedy {
-    pub holders: &'static [&'static str],
-    pub waiter: &'static [&'static str],
-}
-
-const OVERLAP: &str = "--overlap";
-const EXACT: &str = "--exact";
-const NO_MEMORY: &str = "--mem=0";
-const NO_GPUS: &str = "--gres=gpu:0";
-
-/// The smallest changes come first.
-const REMEDIES: [Remedy; 14] = [
-    Remedy {
-        holders: &[OVERLAP],
-        waiter: &[],
-    },
-    Remedy {
-        holders: &[],
-        waiter: &[OVERLAP],
-    },
-    Remedy {
-        holders: &[EXACT],
-        waiter: &[EXACT],
-    },
-    Remedy {
-        holders: &[NO_GPUS],
-        waiter: &[],
-    },
-    Remedy {
-        holders: &[NO_MEMORY],
-        waiter: &[],
-    },
-    Remedy {
-        holders: &[],
-        waiter: &[NO_MEMORY],
-    },
-    Remedy {
-        holders: &[OVERLAP],
-        waiter: &[OVERLAP],
-    },
-    Remedy {
-        holders: &[NO_MEMORY, NO_GPUS],
-        waiter: &[],
-    },
-    Remedy {
-        holders: &[],
-        waiter: &[OVERLAP, NO_MEMORY],
-    },
-    Remedy {
-        holders: &[OVERLAP, NO_GPUS],
-        waiter: &[OVERLAP],
-    },
-    Remedy {
-        holders: &[OVERLAP, NO_MEMORY],
-        waiter: &[OVERLAP],
-    },
-    Remedy {
-        holders: &[OVERLAP],
-        waiter: &[OVERLAP, NO_MEMORY],
-    },
-    Remedy {
-        holders: &[OVERLAP, NO_MEMORY, NO_GPUS],
-        waiter: &[OVERLAP],
-    },
-    Remedy {
-        holders: &[OVERLAP, NO_GPUS],
-        waiter: &[OVERLAP, NO_MEMORY],
-    },
-];
-
-impl Remedy {
-    const OFFERED: usize = 3;
-
-    pub fn has(&self, option: &str) -> bool {
-        self.holders.contains(&option) || self.waiter.contains(&option)
-    }
-
-    pub fn overlaps_on_one_side(&self) -> bool {
-        self.holders.contains(&OVERLAP) != self.waiter.contains(&OVERLAP)
-    }
-
-    fn includes(&self, other: &Self) -> bool {
-        other
-            .holders
-            .iter()
-            .all(|option| self.holders.contains(option))
-            && other
-                .waiter
-                .iter()
-                .all(|option| self.waiter.contains(option))
-    }
-
-    /// The first few that the release has and that work, leaving out those that only add to another.
-    pub fn search(release: Release, mut attempt: impl FnMut(&Self) -> Option<Cure>) -> Vec<Cure> {
-        let mut found: Vec<(Self, Cure)> = Vec::new();
-        for remedy in REMEDIES {
-            let lacks = |option, rule| remedy.has(option) && !release.has(rule);
-            let is_unknown =
-                lacks(OVERLAP, rules::STEPS_WAIT_FOR_CPUS) || lacks(EXACT, rules::EXACT_OPTION);
-            if !is_unknown
-                && found.len() < Self::OFFERED
-                && !found.iter().any(|(smaller, _)| remedy.includes(smaller))
-            {
-                found.extend(attempt(&remedy).map(|cure| (remedy, cure)));
-            }
-        }
-        found
-            .into_iter()
-            .map(|(_, cure)| cure)
-            .unique_by(|cure| cure.change.clone())
-            .collect()
-    }
-
-    /// In words, given what to call each side.
-    pub fn describe(&self, holders: &str, waiter: &str) -> String {
-        if self.holders == self.waiter && holders != waiter {
-            return format!(
-                "add {} to both {holders} and {waiter}",
-                self.waiter.join(" ")
-            );
-        }
-        if holders == waiter {
-            return format!(
-                "add {} to {waiter}",
-                self.holders.iter().chain(self.waiter).unique().join(" ")
-            );
-        }
-        let side = |(options, whom): (&[&str], &str)| {
-            (!options.is_empty()).then(|| format!("{} to {whom}", options.join(" ")))
-        };
-        format!(
-            "add {}",
-            [(self.holders, holders), (self.waiter, waiter)]
-                .into_iter()
-                .filter_map(side)
-                .join(", and ")
-        )
-    }
-}
-
-fn amended(shape: &Shape, options: &[&str]) -> Shape {
-    let mut shape = shape.clone();
-    shape.overlap |= options.contains(&OVERLAP);
-    shape.exact |= options.contains(&EXACT);
-    if options.contains(&NO_MEMORY) {
-        shape.memory = Some(Memory::PerNode(0));
-    }
-    if options.contains(&NO_GPUS) {
-        shape.gres = vec![GresRequest {
-            name: "gpu".into(),
-            ..GresRequest::default()
-        }];
-    }
-    shape
-}
+use crate::records::{Job, JobState, Records, Run, Step, StepSpec, StepState, WaitingStep};
+use crate::release::{Rule, rules};
+use crate::request::Shape;
 
 /// An `srun` that was told to wait, and the steps that ran at the time.
 pub struct Wait<'a> {
@@ -188,13 +32,9 @@ fn holds(step: &Step) -> impl Iterator<Item = &Hold> {
 }
 
 fn holdings(config: &Config, step: &Step) -> String {
-    let (cpus, memory_mb) = (
+    let held = amounts(
         holds(step).map(|hold| hold.cpus).sum(),
         holds(step).map(|hold| hold.memory_mb).sum(),
-    );
-    let held = amounts(
-        cpus,
-        memory_mb,
         holds(step).map(|hold| hold.gpus.len()).sum(),
     );
     format!("{held} on {}", config.hostlist(&step.nodes().collect_vec()))
@@ -202,19 +42,12 @@ fn holdings(config: &Config, step: &Step) -> String {
 
 impl Wait<'_> {
     pub fn wanted(&self) -> &'static str {
+        let has_gpus = self.run.shares.iter().any(|it| !it.held.gpus.is_empty());
         match self.shortage {
             Shortage::Cpus => "CPUs",
             Shortage::Memory => "memory",
-            Shortage::Gres
-                if self
-                    .run
-                    .shares
-                    .iter()
-                    .all(|share| share.held.gpus.is_empty()) =>
-            {
-                "GRES"
-            }
-            Shortage::Gres => "GPUs",
+            Shortage::Gres if has_gpus => "GPUs",
+            Shortage::Gres => "GRES",
         }
     }
 
@@ -287,19 +120,21 @@ impl Wait<'_> {
             matches!(shape.memory, Some(Memory::PerNode(1..)))
                 && shape.memory == self.run.demand.memory
         };
+        let takes_all_gres =
+            |shape: &Shape| shape.gres.is_empty() || shape.gres == self.run.demand.shape.gres;
+        let holds_cpus = self.config.release.has(rules::STEPS_WAIT_FOR_CPUS);
         match self.shortage {
-            Shortage::Cpus => (self.is_any_holder_whole() && self.config.release.has(rules::STEPS_WAIT_FOR_CPUS))
-                .then_some(
-                    "a step takes all of the job's CPUs on its nodes, however few tasks it has, unless it is exact",
-                ),
-            Shortage::Memory => self
-                .holder_shapes()
-                .any(takes_all_memory)
-                .then_some("a step inherits the job's --mem, and so takes all of it"),
-            Shortage::Gres => self
-                .holder_shapes()
-                .any(|shape| shape.gres.is_empty() || shape.gres == self.run.demand.shape.gres)
-                .then_some("a step takes all of the job's GRES on its nodes unless it asks for fewer"),
+            Shortage::Cpus if holds_cpus && self.is_any_holder_whole() => Some(
+                "a step takes all of the job's CPUs on its nodes, however few tasks it has, \
+                 unless it is exact",
+            ),
+            Shortage::Memory if self.holder_shapes().any(takes_all_memory) => {
+                Some("a step inherits the job's --mem, and so takes all of it")
+            }
+            Shortage::Gres if self.holder_shapes().any(takes_all_gres) => {
+                Some("a step takes all of the job's GRES on its nodes unless it asks for fewer")
+            }
+            _ => None,
         }
     }
 
@@ -319,57 +154,49 @@ impl Wait<'_> {
             .holder_shapes()
             .any(|shape| shape.cpus_per_task.is_some())
             && self.is_any_holder_whole();
-        let matter = [
-            (
-                rules::STEPS_WAIT_FOR_CPUS,
-                lacks_cpus && has(rules::STEPS_WAIT_FOR_CPUS),
-            ),
-            (
-                rules::CPUS_PER_TASK_IMPLIES_EXACT,
-                lacks_cpus && has_count && !has(rules::CPUS_PER_TASK_IMPLIES_EXACT),
-            ),
-            (
-                rules::ZERO_MEMORY_HOLDS_ALL,
-                has(rules::ZERO_MEMORY_HOLDS_ALL) && self.holders().any(asks_no_memory),
-            ),
-            (
-                rules::EXCESS_MEMORY_WAITS,
-                self.shortage == Shortage::Memory && self.holders().next().is_none(),
-            ),
-            (
-                rules::OVERLAP_SHARES_MEMORY,
-                has(rules::STEPS_WAIT_FOR_CPUS) && !has(rules::OVERLAP_SHARES_MEMORY),
-            ),
-        ];
+        let mut matter = Vec::new();
+        if lacks_cpus && has(rules::STEPS_WAIT_FOR_CPUS) {
+            matter.push(rules::STEPS_WAIT_FOR_CPUS);
+        }
+        if lacks_cpus && has_count && !has(rules::CPUS_PER_TASK_IMPLIES_EXACT) {
+            matter.push(rules::CPUS_PER_TASK_IMPLIES_EXACT);
+        }
+        if has(rules::ZERO_MEMORY_HOLDS_ALL) && self.holders().any(asks_no_memory) {
+            matter.push(rules::ZERO_MEMORY_HOLDS_ALL);
+        }
+        if self.shortage == Shortage::Memory && self.holders().next().is_none() {
+            matter.push(rules::EXCESS_MEMORY_WAITS);
+        }
+        if has(rules::OVERLAP_OPTION) && !has(rules::OVERLAP_SHARES_MEMORY) {
+            matter.push(rules::OVERLAP_SHARES_MEMORY);
+        }
         matter
-            .into_iter()
-            .filter_map(|(rule, matters)| matters.then_some(rule))
-            .collect()
     }
 
     /// Whether the step starts when the job's steps are all placed again with that change.
     fn starts_with(&self, remedy: &Remedy) -> bool {
-        let (allocation, mut placed) = (self.run.allocation(self.config), Vec::<Layout>::new());
         let holders = self.holders().map(|step| step.id).collect_vec();
-        let shape_of = |step: &Arc<Step>| {
-            let options = if holders.contains(&step.id) {
-                remedy.holders
-            } else {
-                &[]
-            };
-            Some(amended(&step.spec.as_ref()?.options.shape, options))
-        };
-        let mut shapes = self
-            .running
-            .iter()
-            .filter_map(shape_of)
-            .chain([amended(&self.spec.options.shape, remedy.waiter)]);
-        shapes.all(|shape| {
-            allocation
-                .place(&shape, &placed.iter().collect_vec())
-                .map(|layout| placed.push(layout))
-                .is_ok()
-        })
+        let mut shapes = Vec::new();
+        for step in self.running {
+            if let Some(spec) = &step.spec {
+                let options = if holders.contains(&step.id) {
+                    remedy.holders
+                } else {
+                    &[]
+                };
+                shapes.push(amended(&spec.options.shape, options));
+            }
+        }
+        shapes.push(amended(&self.spec.options.shape, remedy.waiter));
+        let allocation = self.run.allocation(self.config);
+        let mut placed: Vec<Layout> = Vec::new();
+        for shape in shapes {
+            match allocation.place(&shape, &placed.iter().collect_vec()) {
+                Ok(layout) => placed.push(layout),
+                Err(_) => return false,
+            }
+        }
+        true
     }
 
     fn cures(&self) -> Vec<Cure> {
@@ -389,11 +216,7 @@ impl Wait<'_> {
 
 /// One explanation for each different `srun` that waits in a job.
 pub(super) fn waiting(records: &Records, now: Time, job: &Job) -> Vec<Explanation> {
-    let Some(run) = job
-        .run
-        .as_ref()
-        .filter(|_| job.state == crate::records::JobState::Running)
-    else {
+    let (JobState::Running, Some(run)) = (job.state, &job.run) else {
         return Vec::new();
     };
     let running = job
@@ -402,7 +225,7 @@ pub(super) fn waiting(records: &Records, now: Time, job: &Job) -> Vec<Explanatio
         .filter(|record| record.state == StepState::Running)
         .map(|record| record.step.clone())
         .collect_vec();
-    let explain = |waiter: &crate::records::WaitingStep| {
+    let explain = |waiter: &WaitingStep| {
         let wait = Wait {
             config: &records.config,
             run,
@@ -433,13 +256,12 @@ pub(super) fn waiting(records: &Records, now: Time, job: &Job) -> Vec<Explanatio
 pub(super) fn of_step(records: &Records, now: Time, job: &Job, id: StepId) -> Vec<Explanation> {
     let subject = format!("step {}.{id}", job.id);
     let Some(record) = job.steps.iter().rfind(|record| record.step.id == id) else {
-        let waits = Some(waiting(records, now, job)).filter(|waits| !waits.is_empty());
-        return waits.unwrap_or_else(|| {
-            vec![
-                Explanation::new(subject, "has not been asked for"),
-                super::job::of_job(records, now, job),
-            ]
-        });
+        let waits = waiting(records, now, job);
+        if !waits.is_empty() {
+            return waits;
+        }
+        let unknown = Explanation::new(subject, "has not been asked for");
+        return vec![unknown, of_job(records, now, job)];
     };
     let held = holdings(&records.config, &record.step);
     let finding = match (record.end, record.exit) {
@@ -458,7 +280,7 @@ pub(super) fn of_step(records: &Records, now: Time, job: &Job, id: StepId) -> Ve
         }
     };
     let others = if job.state.has_ended() && job.is_completing() {
-        vec![super::job::of_job(records, now, job)]
+        vec![of_job(records, now, job)]
     } else {
         waiting(records, now, job)
     };
