@@ -2,6 +2,8 @@
 
 mod layouts;
 mod ledger;
+#[cfg(test)]
+mod tests;
 mod waiters;
 
 use std::sync::Arc;

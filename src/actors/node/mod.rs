@@ -2,6 +2,8 @@
 
 mod ending;
 mod starting;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::sync::Arc;

@@ -3,6 +3,8 @@
 mod notices;
 mod reporting;
 mod signals;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
