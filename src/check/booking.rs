@@ -5,7 +5,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Checker, name, require};
-use crate::base::{JobId, NodeId};
+use crate::base::JobId;
+use crate::config::InitialState;
 use crate::placement::job::{Resources, Share};
 use crate::records::{Overlap, Run};
 
@@ -19,32 +20,33 @@ pub(super) struct Node {
 pub(super) struct Tenant {
     pub job: JobId,
     shares: Arc<[Share]>,
-    place: u32,
-    suspended: bool,
+    /// The node's index in the job.
+    index: u32,
+    pub suspended: bool,
 }
 
 impl Node {
-    pub fn new(in_service: bool) -> Self {
+    pub fn new(state: InitialState) -> Self {
         Self {
             tenants: SmallVec::new(),
             completing: 0,
-            in_service,
+            in_service: state == InitialState::Idle,
         }
     }
 
     /// Whether the job was there.
     pub fn vacate(&mut self, job: JobId) -> bool {
-        self.tenants
-            .iter()
-            .position(|tenant| tenant.job == job)
-            .map(|place| self.tenants.remove(place))
-            .is_some()
+        let index = self.tenants.iter().position(|tenant| tenant.job == job);
+        if let Some(index) = index {
+            self.tenants.remove(index);
+        }
+        index.is_some()
     }
 }
 
 impl Tenant {
     fn held(&self) -> &Resources {
-        &self.shares[self.place as usize].held
+        &self.shares[self.index as usize].held
     }
 }
 
@@ -52,12 +54,10 @@ impl Checker {
     /// A suspended job gives up its cores, and keeps the rest.
     pub(super) fn book(&mut self, run: &Run, overlap: Option<Overlap>) {
         let job = run.id.job;
-        for ((place, &id), Share { held, .. }) in (0..).zip(&run.nodes).zip(run.shares.iter()) {
-            let (node, kind, name) = (
-                &mut self.nodes[id.index()],
-                self.config.kind(id),
-                name(&self.config, id),
-            );
+        for ((index, &id), Share { held, .. }) in (0..).zip(&run.nodes).zip(run.shares.iter()) {
+            let node = &mut self.nodes[id.index()];
+            let kind = self.config.kind(id);
+            let name = name(&self.config, id);
             require!(
                 self,
                 LegalStates,
@@ -71,7 +71,8 @@ impl Checker {
                 "job {job} started on {name}, which is completing"
             );
             for tenant in &node.tenants {
-                let (other, theirs) = (tenant.job, tenant.held());
+                let other = tenant.job;
+                let theirs = tenant.held();
                 let cores_are_free =
                     tenant.suspended || overlap.is_some() || !held.cores.intersects(&theirs.cores);
                 require!(
@@ -91,14 +92,12 @@ impl Checker {
             node.tenants.push(Tenant {
                 job,
                 shares: run.shares.clone(),
-                place,
+                index,
                 suspended: false,
             });
             let all = || node.tenants.iter().map(Tenant::held);
-            let (memory, most) = (
-                all().map(|held| held.memory_mb).sum::<u64>(),
-                kind.usable_memory_mb(),
-            );
+            let memory: u64 = all().map(|held| held.memory_mb).sum();
+            let most = kind.usable_memory_mb();
             require!(
                 self,
                 NoDoubleBooking,
@@ -115,15 +114,6 @@ impl Checker {
                     gres.name
                 );
             }
-        }
-    }
-
-    pub(super) fn mark_suspended(&mut self, job: JobId, nodes: &[NodeId], suspended: bool) {
-        for node in nodes {
-            let tenants = self.nodes[node.index()].tenants.iter_mut();
-            tenants
-                .filter(|tenant| tenant.job == job)
-                .for_each(|tenant| tenant.suspended = suspended);
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::jobs::Stage;
+use super::jobs::Phase;
 use super::{Checker, name, require};
 use crate::base::{RunId, Time};
-use crate::records::{JobState, Reason, Records};
+use crate::records::Records;
 
 impl Checker {
     /// `ran_dry` says that the run stopped for want of anything to do. Progress is demanded only then, and only if
@@ -21,7 +21,8 @@ impl Checker {
 
     fn compare_nodes(&mut self, records: &Records) {
         for (id, node) in self.config.node_ids().zip(&self.nodes) {
-            let (record, name) = (records.node(id), name(&self.config, id));
+            let record = records.node(id);
+            let name = name(&self.config, id);
             let agrees = record.completing == node.completing
                 && record.jobs.len() == node.tenants.len()
                 && node
@@ -40,7 +41,7 @@ impl Checker {
     /// A job may run for ever, but not without a script, and none may be completing for ever.
     fn demand_ends(&mut self) {
         for (id @ RunId { job, .. }, running) in self.runs.iter().sorted_by_key(|(id, _)| **id) {
-            if let Stage::Completing { nodes, .. } = &running.stage {
+            if let Phase::Completing { nodes, .. } = &running.phase {
                 let nodes = self.config.hostlist(nodes);
                 require!(
                     self,
@@ -70,39 +71,6 @@ impl Checker {
                 false,
                 "job {} is gone, but a step of it is still on a node",
                 id.job
-            );
-        }
-    }
-
-    /// On an idle cluster with every node in service, a job that waits must have a reason that is not mere waiting.
-    fn demand_starts(&mut self, records: &Records) {
-        let is_open = self.runs.is_empty()
-            && self.nodes.iter().all(|node| node.in_service)
-            && records.reservations.is_empty();
-        for &id in self.queued.keys().sorted() {
-            let Some(job) = records
-                .jobs
-                .get(id)
-                .filter(|job| job.state == JobState::Pending)
-            else {
-                require!(
-                    self,
-                    JobsEnd,
-                    false,
-                    "job {id} has left the queue without ending"
-                );
-                continue;
-            };
-            let merely_waits = matches!(
-                job.reason,
-                Reason::None | Reason::Resources | Reason::Priority | Reason::BeginTime
-            );
-            let reason = &job.reason;
-            require!(
-                self,
-                JobsEnd,
-                !(is_open && merely_waits),
-                "job {id} waits for ever ({reason}) on an idle cluster"
             );
         }
     }

@@ -19,16 +19,15 @@ pub(super) struct Queued {
 
 pub(super) struct Running {
     pub run: Arc<Run>,
-    pub stage: Stage,
+    pub phase: Phase,
     /// The steps that have yet to leave the ledger or to be recorded.
     pub steps: SmallVec<[Row; 3]>,
 }
 
 #[derive(PartialEq, Eq)]
-pub(super) enum Stage {
-    Active {
-        suspended: bool,
-    },
+pub(super) enum Phase {
+    Running,
+    Suspended,
     /// `nodes` have yet to report, in ascending order.
     Completing {
         since: Time,
@@ -60,13 +59,13 @@ impl Checker {
                 );
             }
             JobEvent::TasksCancelled { array, tasks } => {
-                drop(self.dequeue(array, tasks, "had tasks cancelled"))
+                self.dequeue(array, tasks, "had tasks cancelled");
             }
             JobEvent::Started {
                 ref run, overlap, ..
             } => self.start(run, overlap),
-            JobEvent::Suspended { run, .. } => self.set_suspended(run, true),
-            JobEvent::Resumed { run, .. } => self.set_suspended(run, false),
+            JobEvent::Suspended { run, .. } => self.switch(run, Phase::Running, Phase::Suspended),
+            JobEvent::Resumed { run, .. } => self.switch(run, Phase::Suspended, Phase::Running),
             JobEvent::Ended(ref ending) => self.end(ending),
             JobEvent::Shrunk {
                 run: RunId { job, .. },
@@ -89,6 +88,9 @@ impl Checker {
                 state,
                 exit,
             } => self.record_step(run, step, state, exit),
+            JobEvent::Inconsistent { ref detail } => {
+                require!(self, ControllerConsistent, false, "{detail}")
+            }
             JobEvent::NodeChanged { node, change, .. } => match change {
                 NodeChange::Draining | NodeChange::Drained | NodeChange::Down => {
                     self.nodes[node.index()].in_service = false;
@@ -151,40 +153,34 @@ impl Checker {
         self.book(run, overlap);
         let running = Running {
             run: run.clone(),
-            stage: Stage::Active { suspended: false },
+            phase: Phase::Running,
             steps: SmallVec::new(),
         };
         self.runs.insert(run.id, running);
     }
 
-    fn set_suspended(&mut self, id: RunId, suspended: bool) {
-        let running = self.runs.get_mut(&id).filter(|it| {
-            it.stage
-                == Stage::Active {
-                    suspended: !suspended,
-                }
-        });
-        let change = if suspended {
-            "suspended while not running"
-        } else {
-            "resumed while not suspended"
+    /// Suspends or resumes a job.
+    fn switch(&mut self, id: RunId, from: Phase, to: Phase) {
+        let job = id.job;
+        let Some(running) = self.runs.get_mut(&id).filter(|it| it.phase == from) else {
+            let change = match to {
+                Phase::Suspended => "suspended while not running",
+                _ => "resumed while not suspended",
+            };
+            return require!(self, LegalStates, false, "job {job} was {change}");
         };
-        require!(
-            self,
-            LegalStates,
-            running.is_some(),
-            "job {} was {change}",
-            id.job
-        );
-        if let Some(running) = running {
-            running.stage = Stage::Active { suspended };
-            let run = running.run.clone();
-            self.mark_suspended(id.job, &run.nodes, suspended);
+        for node in &running.run.nodes {
+            let mut tenants = self.nodes[node.index()].tenants.iter_mut();
+            if let Some(tenant) = tenants.find(|tenant| tenant.job == job) {
+                tenant.suspended = to == Phase::Suspended;
+            }
         }
+        running.phase = to;
     }
 
     fn end(&mut self, ending: &Ending) {
-        let (RunId { job, restarts }, state) = (ending.id, ending.state);
+        let RunId { job, restarts } = ending.id;
+        let state = ending.state;
         require!(
             self,
             LegalStates,
@@ -197,14 +193,18 @@ impl Checker {
         } else if let Some(running) = self
             .runs
             .get_mut(&ending.id)
-            .filter(|it| matches!(it.stage, Stage::Active { .. }))
+            .filter(|it| matches!(it.phase, Phase::Running | Phase::Suspended))
         {
-            let mut nodes = running.run.nodes.clone();
-            nodes.retain(|node| self.nodes[node.index()].vacate(job));
-            nodes
-                .iter()
-                .for_each(|node| self.nodes[node.index()].completing += 1);
-            running.stage = Stage::Completing {
+            let mut nodes = SmallVec::new();
+            for &id in &running.run.nodes {
+                let node = &mut self.nodes[id.index()];
+                // A job with `--no-kill` may have lost the node before.
+                if node.vacate(job) {
+                    node.completing += 1;
+                    nodes.push(id);
+                }
+            }
+            running.phase = Phase::Completing {
                 since: self.findings.now,
                 nodes,
             };
@@ -237,15 +237,16 @@ impl Checker {
 
     fn free(&mut self, id: RunId, node: NodeId) {
         if let Some(Running {
-            stage: Stage::Completing { nodes, .. },
+            phase: Phase::Completing { nodes, .. },
             ..
         }) = self.runs.get_mut(&id)
-            && let Ok(place) = nodes.binary_search(&node)
+            && let Ok(index) = nodes.binary_search(&node)
         {
-            nodes.remove(place);
+            nodes.remove(index);
             self.nodes[node.index()].completing -= 1;
         } else {
-            let (job, node) = (id.job, name(&self.config, node));
+            let job = id.job;
+            let node = name(&self.config, node);
             require!(
                 self,
                 LegalStates,
@@ -258,7 +259,7 @@ impl Checker {
     fn clean(&mut self, id: RunId, seconds: u64) {
         let job = id.job;
         let Some(Running {
-            stage: Stage::Completing { since, nodes },
+            phase: Phase::Completing { since, nodes },
             steps,
             ..
         }) = self.runs.remove(&id)

@@ -1,5 +1,5 @@
-//! Invariants: what must hold in every run, whatever its faults. The checker learns of a run from its events alone,
-//! and compares the controller's records with them at the end.
+//! Invariants: what must hold in every run, whatever its faults. The checker learns of a run from
+//! its events, and looks at the controller's records only at the end.
 
 mod booking;
 mod ending;
@@ -8,16 +8,18 @@ mod masks;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod waiting;
 
 use std::fmt;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::base::{JobId, NodeId, RunId, Time};
-use crate::config::{Config, InitialState};
+use crate::config::Config;
 use crate::engine::Observer;
+use crate::protocol::StepKey;
 use crate::protocol::event::{Event, NodeEvent};
 
 /// One broken invariant tends to break others, so only the first few are kept.
@@ -31,6 +33,7 @@ pub enum Invariant {
     AccountingAgrees,
     JobsEnd,
     ResourcesReturn,
+    ControllerConsistent,
 }
 
 impl Invariant {
@@ -42,6 +45,7 @@ impl Invariant {
             Self::AccountingAgrees => "accounting_agrees",
             Self::JobsEnd => "jobs_end",
             Self::ResourcesReturn => "resources_return",
+            Self::ControllerConsistent => "controller_consistent",
         }
     }
 }
@@ -111,7 +115,7 @@ pub struct Checker {
     /// How many steps' daemons each run has on all its nodes.
     daemons: FxHashMap<RunId, u32>,
     nodes: Vec<booking::Node>,
-    sound_layouts: masks::Sound,
+    sound_layouts: FxHashSet<masks::Placed>,
     faults: usize,
 }
 
@@ -120,17 +124,16 @@ impl Checker {
         let nodes = config
             .nodes
             .iter()
-            .map(|node| booking::Node::new(node.state == InitialState::Idle))
+            .map(|node| booking::Node::new(node.state))
             .collect();
-        let (findings, queued, runs, daemons, sound_layouts) = Default::default();
         Self {
             config,
-            findings,
-            queued,
-            runs,
-            daemons,
+            findings: Findings::default(),
+            queued: FxHashMap::default(),
+            runs: FxHashMap::default(),
+            daemons: FxHashMap::default(),
             nodes,
-            sound_layouts,
+            sound_layouts: FxHashSet::default(),
             faults: 0,
         }
     }
@@ -146,11 +149,17 @@ impl Checker {
             }
             NodeEvent::StepDone { key, .. } | NodeEvent::StepLost(key) => {
                 match self.daemons.get_mut(&key.run) {
-                    Some(1) => drop(self.daemons.remove(&key.run)),
+                    Some(1) => {
+                        self.daemons.remove(&key.run);
+                    }
                     Some(daemons) => *daemons -= 1,
                     None => {
-                        let (job, step, node) =
-                            (key.run.job, key.step, name(&self.config, key.node));
+                        let StepKey {
+                            run: RunId { job, .. },
+                            step,
+                            node,
+                        } = *key;
+                        let node = name(&self.config, node);
                         require!(
                             self,
                             LegalStates,

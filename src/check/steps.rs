@@ -40,7 +40,8 @@ impl Checker {
         let Some(running) = self.runs.get_mut(&step.run.id) else {
             return;
         };
-        let (job, id) = (step.run.id.job, step.id);
+        let job = step.run.id.job;
+        let id = step.id;
         let holds_gpus = step
             .layout
             .as_ref()
@@ -81,10 +82,13 @@ impl Checker {
             .iter()
             .position(|row| row.id == step && row.ended.is_none())
         {
-            Some(place) if running.steps[place].recorded => drop(running.steps.remove(place)),
-            Some(place) => {
-                let row = &mut running.steps[place];
-                (row.holds_gpus, row.ended) = (None, Some((state, exit)));
+            Some(index) if running.steps[index].recorded => {
+                running.steps.remove(index);
+            }
+            Some(index) => {
+                let row = &mut running.steps[index];
+                row.holds_gpus = None;
+                row.ended = Some((state, exit));
             }
             None => require!(
                 self,
@@ -113,7 +117,7 @@ impl Checker {
                 "step {job}.{step} was recorded after its job left"
             );
         };
-        let Some(place) = rows.iter().position(|row| row.id == step && !row.recorded) else {
+        let Some(index) = rows.iter().position(|row| row.id == step && !row.recorded) else {
             return require!(
                 self,
                 AccountingAgrees,
@@ -121,7 +125,7 @@ impl Checker {
                 "step {job}.{step} was recorded twice, or never started"
             );
         };
-        let agrees = match (exit, rows[place].ended) {
+        let agrees = match (exit, rows[index].ended) {
             (None, _) => state == StepState::Cancelled,
             (Some(exit), Some((ended, actual))) => {
                 exit == actual && (state == ended || state == StepState::Cancelled)
@@ -134,9 +138,9 @@ impl Checker {
             agrees,
             "step {job}.{step} is recorded as {state:?}, which is not how it ended"
         );
-        rows[place].recorded = true;
-        if rows[place].ended.is_some() {
-            rows.remove(place);
+        rows[index].recorded = true;
+        if rows[index].ended.is_some() {
+            rows.remove(index);
         }
     }
 }

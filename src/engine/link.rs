@@ -79,6 +79,10 @@ impl Link {
         self.shared.records.borrow()
     }
 
+    pub(super) fn shared_records(&self) -> Rc<RefCell<Records>> {
+        self.shared.records.clone()
+    }
+
     pub fn spawn(&self, future: impl Future<Output = ()> + 'static) -> TaskId {
         self.shared.tasks.spawn(Box::pin(future))
     }

@@ -113,6 +113,16 @@ impl Engine {
         }
     }
 
+    /// Has the controller compare its parts with its records as it runs, which about doubles its
+    /// work. A debug build always does.
+    ///
+    /// # Panics
+    /// If a message has been delivered already.
+    pub fn audit_controller(&mut self) {
+        assert_eq!(self.traffic.total, 0, "the run has begun");
+        self.actors.audit_controller(self.link.shared_records());
+    }
+
     pub fn link(&self) -> &Link {
         &self.link
     }

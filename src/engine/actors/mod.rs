@@ -107,6 +107,12 @@ impl Actors {
         }
     }
 
+    /// Replaces the controller, which must have had no message yet, with one that audits itself.
+    pub fn audit_controller(&mut self, records: Rc<RefCell<Records>>) {
+        let controller = Controller::new(records, self.outbox.clone(), Audit::On);
+        self.controller = self.for_controller.start(controller);
+    }
+
     pub fn tell_controller(&mut self, message: ControllerMessage) {
         self.for_controller.tell(&mut self.controller, message);
     }
