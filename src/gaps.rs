@@ -1,5 +1,7 @@
 //! Notices when a run meets a setting that is not emulated.
 
+mod accounts;
+
 use crate::base::{Doubt, Time};
 use crate::config::Treatment;
 use crate::engine::Engine;
@@ -7,6 +9,7 @@ use crate::protocol::event::{Event, JobEvent};
 
 /// Makes the engine emit an [`Event::Doubt`] the first time that its run meets each gap of its configuration.
 pub fn watch(engine: &mut Engine) {
+    accounts::watch(engine);
     let link = engine.link().clone();
     let survey = link.config().survey.iter();
     let mut unmet: Vec<Doubt> = survey

@@ -41,7 +41,7 @@ pub struct Accounts {
     pub associations: Vec<Association>,
     /// A notice for each setting of `sacctmgr.txt` that is accepted but not enforced.
     pub warnings: Vec<String>,
-    /// Whether any setting is not enforced. Most clusters have none, and their jobs skip the search.
+    /// Whether any setting is stored and not enforced.
     has_unenforced: bool,
 }
 

@@ -149,6 +149,11 @@ impl Accounts {
         all.any(|record| !unenforced(record).is_empty())
     }
 
+    /// Most clusters have no such setting, and their jobs need no search for one.
+    pub fn has_unenforced(&self) -> bool {
+        self.has_unenforced
+    }
+
     /// The settings that Slurm would apply to a job of that user, account and QOS, and that
     /// dryrack does not.
     pub fn doubts<'a>(
@@ -158,9 +163,6 @@ impl Accounts {
         qos: impl Iterator<Item = &'a str>,
         settings: &Settings,
     ) -> Vec<Doubt> {
-        if !self.has_unenforced {
-            return Vec::new();
-        }
         let mut records = Vec::new();
         for qos in qos.unique().filter_map(|name| self.qos(name)) {
             records.push((format!("QOS {}", qos.name), Record::Qos(qos)));
