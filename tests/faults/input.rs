@@ -1,6 +1,6 @@
 //! Faults that cannot be injected.
 
-use crate::{NEW, story, text};
+use crate::{NEW, story};
 
 #[test]
 fn bad_faults_are_refused_with_their_line_and_a_fix() {
@@ -40,22 +40,13 @@ fn bad_faults_are_refused_with_their_line_and_a_fix() {
         ),
         ("{}", "a kind of fault"),
     ] {
-        let output = story().run(0, "true").fault(1, fault).output(NEW, &[]);
-        let said = text(&output);
-        assert!(
-            output.status.code() == Some(2) && said.contains(complaint),
-            "{fault}: {said}"
-        );
-        assert!(said.contains("story.yaml:18:"), "{fault}: {said}");
+        let ran = story().run(0, "true").fault(1, fault).ran_on(NEW, "");
+        ran.exits(2).says(complaint).says("story.yaml:18:");
     }
 }
 
 #[test]
 fn a_fault_that_finds_nothing_says_so() {
-    let output = story().fault(1, "kill_task").output(NEW, &[]);
-    assert!(
-        text(&output).contains("the fault `kill_task` found nothing to act on"),
-        "{}",
-        text(&output)
-    );
+    let ran = story().fault(1, "kill_task").ran_on(NEW, "");
+    ran.says("the fault `kill_task` found nothing to act on");
 }

@@ -198,12 +198,7 @@ fn a_count_or_share_of_the_nodes_is_drawn_from_the_seed() {
         let story = story()
             .fault(0, "{node_down: {count: 1}}")
             .run(1, "sinfo -h -t down -o %N");
-        let json: serde_json::Value = serde_json::from_slice(
-            &story
-                .output(NEW, &["--json", "--seed", &seed.to_string()])
-                .stdout,
-        )
-        .unwrap();
+        let json = story.ran_on(NEW, &format!("--json --seed {seed}")).json();
         json["transcript"][0]["output"].as_str().unwrap().to_owned()
     };
     assert_eq!(chosen(1), chosen(1));
