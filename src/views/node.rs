@@ -64,6 +64,9 @@ impl<'a> NodeInfo<'a> {
     /// A core that jobs share counts once. A job that waits for its time slice keeps its cores, but
     /// one that was suspended by hand does not.
     fn count_alloc_cpus(self) -> u32 {
+        if self.record.jobs.is_empty() {
+            return 0;
+        }
         let mut cores = Bits::new();
         for (job, share) in self.shares() {
             if !job.suspended_by_hand {

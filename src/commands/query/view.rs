@@ -123,6 +123,9 @@ impl<'a> View<'a> {
     }
 
     pub fn hosts(&self, nodes: &[NodeId]) -> String {
+        if nodes.is_sorted() {
+            return self.config.hostlist(nodes);
+        }
         let mut nodes = nodes.to_vec();
         nodes.sort_unstable();
         self.config.hostlist(&nodes)
