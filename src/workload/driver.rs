@@ -126,7 +126,11 @@ impl<D> WorkDriver<D> {
         let make = || {
             let script = TaskLaunch::of(payload, link).pop();
             let env = script.map(|script| script.env).unwrap_or_default();
-            spec::step(job, &env, link.config()).map(Arc::new)
+            let step = spec::step(job, &env, link.config())?;
+            for doubt in step.options.doubts() {
+                link.emit(Event::Doubt(doubt));
+            }
+            Ok(Arc::new(step))
         };
         let shape = (job.options.shape.clone(), job.arguments.clone(), place);
         let srun = self.steps_of_shapes.entry(shape).or_insert_with(make);

@@ -163,14 +163,24 @@ async fn submit_all(arrivals: impl Iterator<Item = (Time, Submission)>, link: Li
     let mut reported = FxHashSet::default();
     for (time, submission) in arrivals {
         let spec = submission.spec.clone();
-        if let Err(error) = feed.submit_at(time, submission).await
-            && reported.insert(error.to_string())
-        {
-            let line = &spec.submit_line;
-            link.emit(Event::Doubt(Doubt::new(
-                format!("the workload's `{line}` failed ({error}), so such jobs are left out"),
+        let answer = feed.submit_at(time, submission).await;
+        let mut doubts: Vec<Doubt> = spec.options.doubts().collect();
+        let line = &spec.submit_line;
+        let left_out = match answer {
+            Ok(Some(_)) => None,
+            Ok(None) => Some("submits nothing".to_owned()),
+            Err(error) => Some(format!("failed ({error})")),
+        };
+        if let Some(why) = left_out {
+            doubts.push(Doubt::new(
+                format!("the workload's `{line}` {why}, so such jobs are left out"),
                 "change the workload or the cluster so that its jobs are accepted",
-            )));
+            ));
+        }
+        for doubt in doubts {
+            if reported.insert(doubt.clone()) {
+                link.emit(Event::Doubt(doubt));
+            }
         }
     }
 }

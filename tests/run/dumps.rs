@@ -95,6 +95,13 @@ fn bars_and_line_breaks_stay_in_their_cells() {
 }
 
 #[test]
+fn a_bar_in_a_name_shifts_no_column_of_a_dump_with_all_of_them() {
+    let (_, rows) = replay(SITE, include_str!("data/all-columns.txt"), 0);
+    let cells = ["name", "user", "cpus", "limit_seconds"].map(|key| &rows[0][key]);
+    assert_eq!(cells, ["a|b", "root", "1", "300"]);
+}
+
+#[test]
 fn a_record_that_is_cut_short_costs_no_other() {
     let dump = "JobID|JobName|Submit|Elapsed|NCPUS\n1|cut\n2|whole|@|01:00|1\n3|cut|@\n";
     let (outcome, rows) = replay(SITE, dump, 3);
@@ -249,6 +256,8 @@ fn leaving_out_over_one_job_in_a_hundred_gives_no_verdict() {
             assert!(outcome["warnings"].to_string().contains(cause), "{outcome}");
         }
     }
-    let all_refused = "Submit|Elapsed|NCPUS|ReqMem\n@|00:01|1|9G";
-    assert_eq!(replay(SITE, all_refused, 3).0["verdict"], "INCONCLUSIVE");
+    for only_job in ["9G|COMPLETED", "|RUNNING"] {
+        let dump = format!("Submit|Elapsed|NCPUS|ReqMem|State\n@|00:01|1|{only_job}");
+        assert_eq!(replay(SITE, &dump, 3).0["verdict"], "INCONCLUSIVE");
+    }
 }

@@ -55,6 +55,16 @@ fn generated_steps_that_are_refused_give_no_verdict() {
 }
 
 #[test]
+fn generated_jobs_with_options_that_are_not_emulated_give_no_verdict() {
+    for options in ["sbatch: --spread-job", "steps: 1, srun: --spread-job"] {
+        let workload = format!("workload: {{jobs: 2, mix: [{{runtime: 1, {options}}}]}}");
+        run(&format!("{CLUSTER}{workload}"), "")
+            .exits(3)
+            .says("--spread-job is not emulated");
+    }
+}
+
+#[test]
 fn a_scenario_without_expectations_says_so() {
     let desk = Desk::with("s.yaml", "timeline: [{at: 0, run: 'false'}]");
     for words in ["run s.yaml", "sweep s.yaml --seeds 1"] {

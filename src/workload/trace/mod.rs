@@ -194,13 +194,11 @@ impl Trace {
         self.jobs.sort_by_key(|job| job.submit);
         let (Some(&Job { submit: first, .. }), Some(last)) = (self.jobs.first(), self.jobs.last())
         else {
-            return Err(match self.unusable.first() {
-                Some((cause, unusable)) => {
-                    InputError::new(format!("no record can be replayed: this one has {cause}"))
-                        .at_line(unusable.first_line)
-                }
-                None => InputError::new("there are no jobs in it"),
-            });
+            if self.unusable.is_empty() {
+                return Err(InputError::new("there are no jobs in it")
+                    .with_fix("rows whose JobID has a dot are steps, and are passed over"));
+            }
+            return Ok(self);
         };
         if last.submit - first > Span::MAX.0.as_secs() as i64 {
             return Err(InputError::new("its submit times span more than 100 years"));

@@ -50,9 +50,7 @@ pub enum Column {
         serialize = "Constraints",
         serialize = "Container",
         serialize = "Extra",
-        serialize = "Flags",
         serialize = "Licenses",
-        serialize = "NodeList",
         serialize = "StdErr",
         serialize = "StdIn",
         serialize = "StdOut",
@@ -61,6 +59,9 @@ pub enum Column {
         serialize = "WorkDir"
     )]
     Text,
+    /// Any field that is not read, and has commas between its items.
+    #[strum(serialize = "Flags", serialize = "NodeList")]
+    List,
     Other,
 }
 
@@ -105,7 +106,7 @@ impl Column {
             Self::ReqTres | Self::AllocTres => is_word || cell.contains('='),
             Self::State => cell.starts_with(|c: char| c.is_ascii_uppercase()),
             Self::User | Self::Account | Self::Partition | Self::Qos => !cell.contains(' '),
-            Self::JobName | Self::Text | Self::Other => true,
+            Self::JobName | Self::Text | Self::List | Self::Other => true,
         }
     }
 }
@@ -230,15 +231,20 @@ impl Columns {
         let late = self.divide(&pieces, &reach, |starts| starts.first())?;
         let is_certain = (0..self.all.len()).all(|index| {
             let column = self.all[index];
-            column.is_text() || column == Column::Other || early[index] == late[index]
+            column.is_text()
+                || matches!(column, Column::List | Column::Other)
+                || early[index] == late[index]
         });
         is_certain.then_some(early)
     }
 
     /// Whether a column can take `piece` after one that it has taken.
     fn continues(&self, column: Column, piece: &str) -> bool {
-        let is_list = matches!(column, Column::ReqTres | Column::AllocTres);
-        column.is_text() || (is_list && self.delimiter == b',' && piece.contains('='))
+        match column {
+            Column::ReqTres | Column::AllocTres => self.delimiter == b',' && piece.contains('='),
+            Column::List => self.delimiter == b',',
+            _ => column.is_text(),
+        }
     }
 
     /// `reach[c][p]` says that the first `c` columns can take exactly the first `p` pieces.
