@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -13,9 +13,10 @@ use super::common::{self, Outcome, PluginArgs};
 use super::run::NO_EXPECTATIONS;
 use crate::base::{Doubt, InputError, Verdict};
 use crate::config::Config;
+use crate::explain;
 use crate::release::Release;
 use crate::report::file::Guard;
-use crate::scenario::sweep::{Seeds, Shard, Sweep};
+use crate::scenario::sweep::{Seeds, Shard, Sweep, Tally};
 use crate::scenario::{Failure, Scenario};
 
 const MOST_THREADS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
@@ -177,28 +178,18 @@ impl Args {
     }
 
     fn replay(&self, seed: u64, plugin_options: &[String]) -> String {
-        let path = |path: &Path| {
-            shlex::try_quote(&path.to_string_lossy())
-                .unwrap_or_default()
-                .into_owned()
-        };
-        let cluster = self
-            .cluster
-            .as_deref()
-            .map(|folder| format!(" --cluster {}", path(folder)))
-            .unwrap_or_default();
-        let slurm = self
-            .slurm
-            .map(|release| format!(" --slurm {release}"))
-            .unwrap_or_default();
-        let plugins: String = plugin_options
-            .iter()
-            .map(|name| format!(" --plugin-option {}", path(name.as_ref())))
-            .collect();
-        format!(
-            "dryrack run {}{cluster}{slurm}{plugins} --seed {seed}",
-            path(&self.scenario)
-        )
+        let mut words = vec![self.scenario.to_string_lossy().into_owned()];
+        if let Some(folder) = &self.cluster {
+            words.extend(["--cluster".into(), folder.to_string_lossy().into_owned()]);
+        }
+        if let Some(release) = self.slurm {
+            words.extend(["--slurm".into(), release.to_string()]);
+        }
+        for name in plugin_options {
+            words.extend(["--plugin-option".into(), name.clone()]);
+        }
+        let words = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
+        format!("dryrack run {words} --seed {seed}")
     }
 }
 
@@ -215,11 +206,15 @@ impl Report<'_> {
         // Writing to a string cannot fail.
         let mut text = String::new();
         if !faults.0.is_empty() {
-            let _ = writeln!(text, "{:<24}{:>10}{:>10}", "fault", "injected", "struck");
-            for (kind, tally) in &faults.0 {
-                let _ = writeln!(text, "{kind:<24}{:>10}{:>10}", tally.injected, tally.struck);
+            let mut rows = vec![["fault", "injected", "struck"].map(String::from).to_vec()];
+            for (kind, Tally { injected, struck }) in &faults.0 {
+                rows.push(vec![
+                    kind.to_string(),
+                    injected.to_string(),
+                    struck.to_string(),
+                ]);
             }
-            text.push('\n');
+            let _ = writeln!(text, "{}\n", explain::columns(rows).join("\n"));
         }
         for Failed {
             seed,

@@ -4,12 +4,10 @@ use std::time::Duration;
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::format::Entry;
+use super::format::{Chaos, Entry, Kinds};
 use crate::base::random::{self, Stream};
-use crate::base::span::{Distribution, Span};
+use crate::base::span::Span;
 use crate::base::{InputError, NodeId};
 use crate::config::Config;
 use crate::protocol::fault::{Fault, Heal, Kind, Name, Rpc, Scope, Setting, Settings};
@@ -30,71 +28,6 @@ const MESSAGES: [Rpc; 8] = [
     Rpc::EpilogComplete,
 ];
 
-/// Random faults.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Chaos {
-    /// The time from one fault to the next.
-    pub every: Distribution,
-    /// When everything is healed, and drained or down nodes are resumed.
-    pub until: Span,
-    /// `all` that the cluster allows, or a list.
-    #[serde(default)]
-    pub kinds: Kinds,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[serde(untagged)]
-pub enum Kinds {
-    All(All),
-    Listed(Vec<Kind>),
-}
-
-#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum All {
-    All,
-}
-
-impl Default for Kinds {
-    fn default() -> Self {
-        Self::All(All::All)
-    }
-}
-
-impl<'de> Deserialize<'de> for Kinds {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Reader;
-
-        impl<'de> serde::de::Visitor<'de> for Reader {
-            type Value = Kinds;
-
-            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str("`all`, or a list of kinds of fault")
-            }
-
-            fn visit_str<E: serde::de::Error>(self, name: &str) -> Result<Kinds, E> {
-                match Kind::named(name) {
-                    Some(kind) => Ok(Kinds::Listed(vec![kind])),
-                    None if name == "all" => Ok(Kinds::default()),
-                    None => Err(E::custom(InputError::unknown(
-                        "fault",
-                        name,
-                        Kind::names().chain(["all"]),
-                    ))),
-                }
-            }
-
-            fn visit_seq<A: serde::de::SeqAccess<'de>>(self, list: A) -> Result<Kinds, A::Error> {
-                Vec::deserialize(serde::de::value::SeqAccessDeserializer::new(list))
-                    .map(Kinds::Listed)
-            }
-        }
-
-        deserializer.deserialize_any(Reader)
-    }
-}
-
 impl Chaos {
     /// In order of time, with the healing at the end.
     pub fn entries(&self, config: &Config, seed: u64) -> Result<Vec<Entry>, InputError> {
@@ -105,7 +38,8 @@ impl Chaos {
             ..Entry::default()
         };
         let mut clock = random::stream(seed, "chaos times", 0);
-        let (mut entries, mut time) = (Vec::new(), Duration::ZERO);
+        let mut entries = Vec::new();
+        let mut time = Duration::ZERO;
         loop {
             time += self.every.sample(&mut clock);
             if time >= self.until.0 {
@@ -115,9 +49,9 @@ impl Chaos {
                 let cause = format!("`chaos` would inject more than {MOST_FAULTS} faults");
                 return Err(InputError::new(cause).with_fix("lengthen `every`, or shorten `until`"));
             }
-            let mut dice = Dice(random::stream(seed, "chaos faults", entries.len() as u64));
-            let (kind, nodes) = &kinds[dice.0.random_range(0..kinds.len())];
-            let fault = Some(Fault::new(*kind, dice.settings(*kind, nodes, config))?);
+            let mut draws = Draws(random::stream(seed, "chaos faults", entries.len() as u64));
+            let (kind, nodes) = &kinds[draws.0.random_range(0..kinds.len())];
+            let fault = Some(Fault::new(*kind, draws.settings(*kind, nodes, config))?);
             entries.push(Entry {
                 fault,
                 ..entry(Duration::from_millis(time.as_millis() as u64))
@@ -148,9 +82,9 @@ impl Chaos {
     }
 }
 
-struct Dice(Stream);
+struct Draws(Stream);
 
-impl Dice {
+impl Draws {
     /// Faults stay small, so that the cluster goes on working and they meet each other and many jobs.
     fn settings(&mut self, kind: Kind, nodes: &[NodeId], config: &Config) -> Settings {
         let (most_nodes, longest) = match kind {
@@ -169,13 +103,15 @@ impl Dice {
             kind == Kind::Unkillable && config.settings.contain && self.0.random_bool(0.5);
         let is_chancy = matches!(kind.scope(), Scope::WorkOnNodes | Scope::Commands)
             && self.0.random_bool(0.25);
+        let nodes = is_on_nodes.then(|| config.hostlist(self.neighbours(nodes, most_nodes)));
+        let mut message = MESSAGES.choose(&mut self.0).copied();
+        if !(kind.takes(Setting::Message) && self.0.random_bool(0.5)) {
+            message = None;
+        }
         Settings {
-            nodes: is_on_nodes.then(|| config.hostlist(self.neighbours(nodes, most_nodes))),
+            nodes,
             step: is_extern.then(|| Name("extern".into())),
-            message: MESSAGES
-                .choose(&mut self.0)
-                .copied()
-                .filter(|_| kind.takes(Setting::Message) && self.0.random_bool(0.5)),
+            message,
             delay: kind
                 .takes(Setting::Delay)
                 .then(|| self.seconds(2, longest_delay)),

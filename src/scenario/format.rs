@@ -12,8 +12,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::yaml::{self, Document};
 use crate::base::InputError;
-use crate::base::span::Span;
-use crate::protocol::fault::{Fault, Heal};
+use crate::base::span::{Distribution, Span};
+use crate::protocol::fault::{Fault, Heal, Kind};
 use crate::release::Release;
 use crate::script::{Behaviour, Programs};
 use crate::workload::Workload;
@@ -59,7 +59,7 @@ pub struct Scenario {
     pub workload: Option<Workload>,
     /// Random faults, drawn from the seed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub chaos: Option<super::chaos::Chaos>,
+    pub chaos: Option<Chaos>,
     /// Where it was read from.
     #[serde(skip)]
     pub(crate) document: Arc<Document>,
@@ -311,6 +311,71 @@ pub struct Expect {
 /// An empty value is empty text, and not a key left out.
 fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     String::deserialize(deserializer).map(Some)
+}
+
+/// Random faults.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Chaos {
+    /// The time from one fault to the next.
+    pub every: Distribution,
+    /// When everything is healed, and drained or down nodes are resumed.
+    pub until: Span,
+    /// `all` that the cluster allows, or a list.
+    #[serde(default)]
+    pub kinds: Kinds,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Kinds {
+    All(All),
+    Listed(Vec<Kind>),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum All {
+    All,
+}
+
+impl Default for Kinds {
+    fn default() -> Self {
+        Self::All(All::All)
+    }
+}
+
+impl<'de> Deserialize<'de> for Kinds {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Reader;
+
+        impl<'de> serde::de::Visitor<'de> for Reader {
+            type Value = Kinds;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("`all`, or a list of kinds of fault")
+            }
+
+            fn visit_str<E: serde::de::Error>(self, name: &str) -> Result<Kinds, E> {
+                match Kind::named(name) {
+                    Some(kind) => Ok(Kinds::Listed(vec![kind])),
+                    None if name == "all" => Ok(Kinds::default()),
+                    None => Err(E::custom(InputError::unknown(
+                        "fault",
+                        name,
+                        Kind::names().chain(["all"]),
+                    ))),
+                }
+            }
+
+            fn visit_seq<A: serde::de::SeqAccess<'de>>(self, list: A) -> Result<Kinds, A::Error> {
+                Vec::deserialize(serde::de::value::SeqAccessDeserializer::new(list))
+                    .map(Kinds::Listed)
+            }
+        }
+
+        deserializer.deserialize_any(Reader)
+    }
 }
 
 /// The JSON Schema of scenario files.

@@ -14,7 +14,7 @@ mod watch;
 mod yaml;
 
 pub use fault_file::FaultFile;
-pub use format::{Description, Entry, Program, Scenario, behaviours, schema};
+pub use format::{Description, Program, Scenario, behaviours, schema};
 pub use runner::Runner;
 pub use watch::Watch;
 pub use yaml::Document;

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::format::{Entry, Scenario};
 use super::sweep::Trial;
-use super::{Entry, Failure, Scenario};
 use crate::base::InputError;
 use crate::base::span::Span;
 use crate::config::Config;
 use crate::protocol::fault::{Fault, Settings};
+use crate::report::run::Failure;
 
 const MOST_TRIED_ALONE: usize = 100;
 
@@ -42,7 +43,13 @@ impl Scenario {
         shrinker.needs_faults = matches!(failure, Failure::Expectation(_))
             && !shrinker.fails(&shrinker.best.without_faults());
         shrinker.keep_one_fault();
-        while shrinker.drop_jobs() | shrinker.drop_entries() || shrinker.simplify_faults() {}
+        loop {
+            let has_fewer_jobs = shrinker.drop_jobs();
+            let has_fewer_entries = shrinker.drop_entries();
+            if !has_fewer_jobs && !has_fewer_entries && !shrinker.simplify_faults() {
+                break;
+            }
+        }
         shrinker.best.timeline.sort_by_key(|entry| entry.at);
         Ok(shrinker.best)
     }
@@ -82,7 +89,8 @@ impl Shrinker<'_> {
         is_kept
     }
 
-    /// One fault is often enough, though not for the earliest failure, to which cutting the workload would commit.
+    /// One fault is often enough. This comes first, because a shorter workload keeps only the
+    /// earliest failure, which may need several.
     fn keep_one_fault(&mut self) {
         let timeline = self.best.timeline.clone();
         let faults = (0..timeline.len()).filter(|&index| timeline[index].fault.is_some());
@@ -93,9 +101,11 @@ impl Shrinker<'_> {
                 .filter(|(index, entry)| *index == kept || entry.fault.is_none());
             entries.map(|(_, entry)| entry.clone()).collect()
         };
-        faults
-            .take(MOST_TRIED_ALONE)
-            .any(|kept| self.attempt(|scenario| scenario.timeline = with_only(kept)));
+        for kept in faults.take(MOST_TRIED_ALONE) {
+            if self.attempt(|scenario| scenario.timeline = with_only(kept)) {
+                return;
+            }
+        }
     }
 
     /// A shorter workload is a prefix of the longer one, so its length can be bisected.
@@ -107,12 +117,12 @@ impl Shrinker<'_> {
         let mut too_few = 0;
         while too_few + 1 < self.best.generated_jobs() {
             let jobs = too_few.midpoint(self.best.generated_jobs());
-            if !self.attempt(|scenario| {
-                scenario
-                    .workload
-                    .iter_mut()
-                    .for_each(|workload| workload.jobs = jobs)
-            }) {
+            let shorten = |scenario: &mut Scenario| {
+                if let Some(workload) = &mut scenario.workload {
+                    workload.jobs = jobs;
+                }
+            };
+            if !self.attempt(shorten) {
                 too_few = jobs;
             }
         }
@@ -151,7 +161,8 @@ impl Shrinker<'_> {
 /// `None` unless the entry is a fault, and changes into another valid one.
 fn simplified(entry: &Entry, simplify: fn(&mut Span, &mut Settings)) -> Option<Entry> {
     let old = entry.fault.as_ref()?;
-    let (mut at, mut settings) = (entry.at, old.settings().clone());
+    let mut at = entry.at;
+    let mut settings = old.settings().clone();
     simplify(&mut at, &mut settings);
     let fault = Fault::new(old.kind, settings)
         .ok()

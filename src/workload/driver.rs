@@ -24,13 +24,13 @@ pub struct WorkDriver<D> {
     inner: D,
     /// Each stays until it is killed or discarded.
     processes: FxHashMap<StepKey, Process>,
-    steps_of_templates: FxHashMap<(TemplateId, Place), Srun>,
+    steps_of_templates: FxHashMap<(TemplateId, Allocation), Srun>,
     /// Like jobs of different users share their steps' spec, and so their placement.
-    steps_of_shapes: FxHashMap<(Shape, Vec<String>, Place), Srun>,
+    steps_of_shapes: FxHashMap<(Shape, Vec<String>, Allocation), Srun>,
 }
 
 /// A job's partition and number of nodes, which its steps inherit.
-type Place = (PartitionId, usize);
+type Allocation = (PartitionId, usize);
 type Srun = Result<Arc<StepSpec>, InputError>;
 
 enum Process {
@@ -86,7 +86,8 @@ impl<D> WorkDriver<D> {
     }
 
     fn start(&mut self, payload: &Payload, work: Work, link: &Link) {
-        let (key, job) = (payload.key(), &payload.step.run.spec);
+        let key = payload.key();
+        let job = &payload.step.run.spec;
         let end = match work.exit {
             CANCELLED if payload.place == 0 => End::CancelledBy(job.user.uid),
             CANCELLED => End::Killed,
@@ -118,8 +119,8 @@ impl<D> WorkDriver<D> {
     fn step_spec(&mut self, payload: &Payload, link: &Link) -> Srun {
         let run = &payload.step.run;
         let job = &run.spec;
-        let place = (run.partition, run.nodes.len());
-        let template = job.template.map(|template| (template, place));
+        let allocation = (run.partition, run.nodes.len());
+        let template = job.template.map(|template| (template, allocation));
         if let Some(srun) = template.and_then(|key| self.steps_of_templates.get(&key)) {
             return srun.clone();
         }
@@ -132,7 +133,7 @@ impl<D> WorkDriver<D> {
             }
             Ok(Arc::new(step))
         };
-        let shape = (job.options.shape.clone(), job.arguments.clone(), place);
+        let shape = (job.options.shape.clone(), job.arguments.clone(), allocation);
         let srun = self.steps_of_shapes.entry(shape).or_insert_with(make);
         if let Some(key) = template {
             self.steps_of_templates.insert(key, srun.clone());

@@ -1,6 +1,5 @@
-//! The `workload` of a scenario: when jobs arrive, and what they are.
+//! The `workload` of a scenario: what its jobs are.
 
-use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use rand::RngExt;
@@ -9,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::arrivals::{Arrivals, Bursts, DAY, Daily};
 use super::feed::Feed;
 use super::spec::{self, CANCELLED};
 use crate::base::random::{self, Stream};
@@ -20,7 +20,6 @@ use crate::protocol::Submission;
 use crate::protocol::event::Event;
 use crate::records::{JobSpec, TemplateId, Work};
 
-const DAY: f64 = 86_400.0;
 const MAX_JOBS: u64 = 60_000_000;
 const MAX_USERS: u32 = 100_000;
 const MAX_STEPS: u32 = 40_000;
@@ -45,24 +44,6 @@ pub struct Workload {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub users: Option<u32>,
     pub mix: Vec<Kind>,
-}
-
-/// Now and then, one user submits many jobs of one kind at once.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Bursts {
-    pub every: Distribution,
-    pub size: u32,
-}
-
-/// The rate of arrivals follows a sine wave over the day, and keeps its mean.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Daily {
-    /// The busiest time of day, such as `14h`.
-    pub peak: Span,
-    /// The rate at the peak, divided by the rate twelve hours later.
-    pub ratio: f64,
 }
 
 /// One kind of job.
@@ -115,7 +96,13 @@ impl Workload {
         let clock = link.calendar().zoned(start);
         let time_of_day = f64::from(clock.hour()) * 3600.0 + f64::from(clock.minute()) * 60.0;
         let jobs = Jobs::new(self, link.config(), link.seed()).map_err(|(_, error)| error)?;
-        let times = Times::new(self, time_of_day, link.seed());
+        let times = Arrivals::new(
+            self.arrival,
+            self.bursts,
+            self.daily,
+            time_of_day,
+            link.seed(),
+        );
         let arrivals = jobs.at(times, start).take(self.jobs as usize);
         link.spawn(submit_all(arrivals, link.clone()));
         Ok(())
@@ -187,7 +174,8 @@ async fn submit_all(arrivals: impl Iterator<Item = (Time, Submission)>, link: Li
 
 impl Kind {
     fn spec(&self, config: &Config) -> Result<JobSpec, Flaw> {
-        let (fails, cancels) = (self.fails.unwrap_or(0.0), self.cancels.unwrap_or(0.0));
+        let fails = self.fails.unwrap_or(0.0);
+        let cancels = self.cancels.unwrap_or(0.0);
         require(
             (0.0..=1e12).contains(&self.weight.unwrap_or(1.0)),
             "weight",
@@ -222,10 +210,8 @@ impl Kind {
             shlex::split(text)
                 .ok_or_else(|| (key.to_owned(), InputError::new("a quote is never closed")))
         };
-        let (sbatch, srun) = (
-            words("sbatch", &self.sbatch)?,
-            words("srun", self.srun.as_deref().unwrap_or(""))?,
-        );
+        let sbatch = words("sbatch", &self.sbatch)?;
+        let srun = words("srun", self.srun.as_deref().unwrap_or(""))?;
         let job = spec::job(&sbatch, &srun, config).map_err(|error| ("sbatch".into(), error))?;
         if self.steps > 0 {
             spec::step(&job, &job.env, config).map_err(|error| ("srun".into(), error))?;
@@ -289,12 +275,17 @@ impl Jobs {
         })
     }
 
-    fn at(mut self, mut times: Times, start: Time) -> impl Iterator<Item = (Time, Submission)> {
-        let (mut time, mut left, mut kind, mut user) = (start, 0, 0, 0);
+    fn at(mut self, mut times: Arrivals, start: Time) -> impl Iterator<Item = (Time, Submission)> {
+        // The jobs of a burst share their time, kind and user.
+        let mut left = 0;
+        let mut time = start;
+        let mut kind = 0;
+        let mut user = 0;
         std::iter::repeat_with(move || {
             if left == 0 {
                 let (seconds, size) = times.next();
-                (time, left) = (start + Span::clamped(seconds).0, size);
+                time = start + Span::clamped(seconds).0;
+                left = size;
                 kind = self.kind_stream.sample(&self.weights);
                 user = self
                     .users
@@ -340,77 +331,4 @@ impl Jobs {
             (None, None) => Arc::default(),
         }
     }
-}
-
-/// Draws when it is submitted, in seconds from the start.
-struct Times {
-    arrival: Distribution,
-    bursts: Option<Bursts>,
-    /// The wave's amplitude, and its phase at the start.
-    wave: Option<(f64, f64)>,
-    /// On a clock that runs fast by day and slowly by night.
-    next_single: f64,
-    next_burst: f64,
-    single_stream: Stream,
-    burst_stream: Stream,
-}
-
-impl Times {
-    fn new(workload: &Workload, time_of_day: f64, seed: u64) -> Self {
-        let (mut single_stream, mut burst_stream) = (
-            random::stream(seed, "workload arrivals", 0),
-            random::stream(seed, "workload bursts", 0),
-        );
-        let wave = |Daily { peak, ratio }| {
-            (
-                (ratio - 1.0) / (ratio + 1.0),
-                (time_of_day - peak.secs_f64()) / DAY * TAU,
-            )
-        };
-        Self {
-            arrival: workload.arrival,
-            bursts: workload.bursts,
-            wave: workload.daily.map(wave),
-            next_single: workload.arrival.sample(&mut single_stream).as_secs_f64(),
-            next_burst: workload.bursts.map_or(0.0, |bursts| {
-                bursts.every.sample(&mut burst_stream).as_secs_f64()
-            }),
-            single_stream,
-            burst_stream,
-        }
-    }
-
-    /// The next arrival, and how many jobs come with it.
-    fn next(&mut self) -> (f64, u32) {
-        let (next, gap, size) = match self.bursts {
-            Some(Bursts { every, size }) if self.next_burst < self.next_single => (
-                &mut self.next_burst,
-                every.sample(&mut self.burst_stream),
-                size,
-            ),
-            _ => (
-                &mut self.next_single,
-                self.arrival.sample(&mut self.single_stream),
-                1,
-            ),
-        };
-        let due = std::mem::replace(next, *next + gap.as_secs_f64());
-        (self.wave.map_or(due, |wave| unwarp(due, wave)), size)
-    }
-}
-
-/// The time by which a rate of `1 + amplitude * cos(phase + t)` has added up to `total`.
-fn unwarp(total: f64, (amplitude, phase): (f64, f64)) -> f64 {
-    let sum_by =
-        |time: f64| time + amplitude * DAY / TAU * ((phase + time / DAY * TAU).sin() - phase.sin());
-    let (mut early, mut late) = (total - DAY / 2.0, total + DAY / 2.0);
-    for _ in 0..27 {
-        let middle = early.midpoint(late);
-        *(if sum_by(middle) < total {
-            &mut early
-        } else {
-            &mut late
-        }) = middle;
-    }
-    late
 }

@@ -1,5 +1,6 @@
 //! Load that no one types: generated jobs and traces, and the timers that stand for their processes.
 
+mod arrivals;
 mod driver;
 mod feed;
 mod generator;

@@ -39,10 +39,8 @@ fn scenario_format_1_runs_and_writes_all_that_event_format_1_had() {
 
 #[test]
 fn the_manual_lists_every_event() {
-    let (manual, source) = (
-        project_file("docs/scenarios.md"),
-        project_file("src/report/run/events.rs"),
-    );
+    let manual = project_file("docs/scenarios.md");
+    let source = project_file("src/report/run/events.rs");
     let names = regex_lite::Regex::new(r#"\.(?:event|of_run|of_key|of_fault)\("(\w+)""#).unwrap();
     let names: Vec<_> = names
         .captures_iter(&source)

@@ -110,10 +110,8 @@ fn easy_starts_every_job_when_the_textbook_does() {
     for seed in 0..3 {
         let (mut random, mut submit) = (rand_chacha::ChaCha8Rng::seed_from_u64(seed), 0);
         let job = |_| {
-            let (seconds, slack) = (
-                random.random_range(1..900_000),
-                random.random_range(0..3) * 400_001,
-            );
+            let seconds = random.random_range(1..900_000);
+            let slack = random.random_range(0..3) * 400_001;
             let job = Job {
                 submit,
                 seconds,

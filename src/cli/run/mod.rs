@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+pub use outputs::OutputArgs;
 use outputs::Outputs;
-pub use outputs::{OutputArgs, refuse_clashes};
 use progress::Progress;
 pub use script::ProgramArgs;
 

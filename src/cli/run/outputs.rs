@@ -32,15 +32,6 @@ pub struct OutputArgs {
     csv: Option<PathBuf>,
 }
 
-/// Refuses a slip that would replace an input, or one output with another.
-pub fn refuse_clashes(inputs: &[&Path], outputs: &[&Path]) -> Result<(), InputError> {
-    let mut guard = Guard::of_inputs(inputs);
-    for output in outputs.iter().filter(|output| output.is_file()) {
-        guard.create(output)?;
-    }
-    Ok(())
-}
-
 pub struct Outputs {
     title: String,
     guard: Guard,

@@ -24,8 +24,10 @@ impl Progress {
     /// From now on, Ctrl-C asks the run to stop. A second one does no more, since `timeout` sends its signal twice.
     pub fn new(jobs: Option<u64>) -> Self {
         let interrupted = Arc::new(AtomicBool::new(false));
-        // Without a handler, the signal still ends the process.
-        let _ = [SIGINT, SIGTERM].map(|signal| flag::register(signal, interrupted.clone()));
+        for signal in [SIGINT, SIGTERM] {
+            // Without a handler, the signal still ends the process.
+            let _ = flag::register(signal, interrupted.clone());
+        }
         let (bar, template) = match jobs {
             Some(jobs) => (
                 ProgressBar::new(jobs),
@@ -54,10 +56,9 @@ impl Progress {
             let waiting = HumanCount(submitted.saturating_sub(running + ended));
             let now = Span::from_secs(runner.engine.now().secs() as u64);
             // Arrays make more jobs than there are submissions.
-            self.bar
-                .length()
-                .into_iter()
-                .for_each(|length| self.bar.set_length(length.max(submitted)));
+            if let Some(length) = self.bar.length() {
+                self.bar.set_length(length.max(submitted));
+            }
             self.bar.set_position(ended);
             self.bar.set_message(format!(
                 "{} running, {waiting} waiting, at {now}",

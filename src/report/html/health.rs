@@ -17,7 +17,7 @@ const MAX_FAULTS: usize = 10_000;
 const MARK_BYTES: usize = 700_000;
 const FAULT_BYTES: usize = 300_000;
 
-/// Ways of losing node time. The script knows the first three by their places.
+/// Ways of losing node time. The script knows the first three by their indices.
 pub const LOSSES: [&str; 4] = [
     "COMPLETING",
     "not responding",
@@ -25,8 +25,10 @@ pub const LOSSES: [&str; 4] = [
     "work of jobs whose node failed",
 ];
 
+const FAILED_WORK: usize = 3;
+
 #[derive(Clone, Copy, Default)]
-struct Node {
+struct NodeHealth {
     completing: u32,
     /// The last job that began completing there.
     job: JobId,
@@ -38,8 +40,8 @@ struct Node {
     faulty: bool,
 }
 
-impl Node {
-    /// Its place in [`LOSSES`].
+impl NodeHealth {
+    /// Its index in [`LOSSES`].
     fn loss(&self) -> Option<usize> {
         [self.completing > 0, self.silent, self.down]
             .into_iter()
@@ -63,9 +65,9 @@ pub struct Lost {
 
 #[derive(Default)]
 pub struct Health {
-    nodes: Vec<Node>,
+    nodes: Vec<NodeHealth>,
     in_force: IndexMap<FaultId, InForce>,
-    /// Node, start, length, place in [`LOSSES`], and job.
+    /// Node, start, length, index in [`LOSSES`], and job.
     marks: Vec<(u32, i64, i64, usize, JobId)>,
     mark_count: usize,
     /// Text, start, length and nodes.
@@ -76,9 +78,9 @@ pub struct Health {
 
 impl Health {
     pub fn new(config: &Config) -> Self {
-        let node = |node: &crate::config::Node| Node {
+        let node = |node: &crate::config::Node| NodeHealth {
             down: node.state != InitialState::Idle,
-            ..Node::default()
+            ..NodeHealth::default()
         };
         Self {
             nodes: config.nodes.iter().map(node).collect(),
@@ -93,14 +95,15 @@ impl Health {
                 if ending.state == JobState::NodeFail {
                     let work = (time - run.start).saturating_mul(run.nodes.len() as u32);
                     self.lose(
-                        3,
+                        FAILED_WORK,
                         work,
                         run.nodes.iter().any(|node| self.nodes[node.index()].faulty),
                     );
                 }
                 for &node in &run.nodes {
                     self.change(time, node, |node| {
-                        (node.completing, node.job) = (node.completing + 1, run.id.job)
+                        node.completing += 1;
+                        node.job = run.id.job;
                     });
                 }
             }
@@ -121,7 +124,8 @@ impl Health {
             Event::Node(NodeEvent::FaultBegan { id, fault, nodes }) => {
                 for id in self.reach(fault.kind, nodes) {
                     let node = &mut self.nodes[id.index()];
-                    (node.faults, node.faulty) = (node.faults + 1, true);
+                    node.faults += 1;
+                    node.faulty = true;
                 }
                 self.in_force.insert(
                     *id,
@@ -183,20 +187,22 @@ impl Health {
         }
     }
 
-    fn change(&mut self, time: Time, id: NodeId, change: impl FnOnce(&mut Node)) {
+    fn change(&mut self, time: Time, id: NodeId, change: impl FnOnce(&mut NodeHealth)) {
         let node = &mut self.nodes[id.index()];
         let before = *node;
         change(node);
         if node.loss() == before.loss() {
             return;
         }
-        (node.since, node.faulty) = (
-            time,
-            node.faults > 0 || before.faulty && before.loss().and(node.loss()).is_some(),
-        );
-        let Some(loss) = before.loss().filter(|_| time > before.since) else {
+        let is_still_held_up = before.loss().is_some() && node.loss().is_some();
+        node.since = time;
+        node.faulty = node.faults > 0 || (before.faulty && is_still_held_up);
+        let Some(loss) = before.loss() else {
             return;
         };
+        if time <= before.since {
+            return;
+        }
         self.lose(loss, time - before.since, before.faulty);
         self.mark_count += 1;
         if self.marks.len() < MAX_MARKS {
@@ -213,16 +219,18 @@ impl Health {
     fn lose(&mut self, loss: usize, span: Duration, to_fault: bool) {
         let lost = &mut self.lost[loss];
         lost.all = lost.all.saturating_add(span);
-        lost.to_faults =
-            lost.to_faults
-                .saturating_add(if to_fault { span } else { Duration::ZERO });
+        if to_fault {
+            lost.to_faults = lost.to_faults.saturating_add(span);
+        }
     }
 
     /// Closes what is still open.
     pub fn finish(&mut self, end: Time) {
         for id in (0..self.nodes.len() as u32).map(NodeId) {
             self.change(end, id, |node| {
-                (node.completing, node.silent, node.down) = (0, false, false)
+                node.completing = 0;
+                node.silent = false;
+                node.down = false;
             });
         }
         while let Some((&id, _)) = self.in_force.last() {

@@ -29,10 +29,15 @@ struct Point {
     queue: f64,
 }
 
+/// The CPUs of a run. None are in use while it is suspended.
+struct Running {
+    held: i64,
+    in_use: i64,
+}
+
 #[derive(Default)]
 pub struct Load {
-    /// The CPUs of each run, and whether it is suspended.
-    running: FxHashMap<RunId, (i64, bool)>,
+    running: FxHashMap<RunId, Running>,
     cpus: i64,
     queue: i64,
     latest: Point,
@@ -58,13 +63,14 @@ impl Load {
                     .take_while(|(below, _)| wait >= *below)
                     .count();
                 self.waits[class] += u64::from(run.id.restarts == 0);
-                self.running.insert(run.id, (run.cpus().into(), false));
-                (run.cpus().into(), -1)
+                let held = run.cpus().into();
+                self.running.insert(run.id, Running { held, in_use: held });
+                (held, -1)
             }
-            JobEvent::Suspended { run, .. } => (self.suspend(*run, true), 0),
-            JobEvent::Resumed { run, .. } => (self.suspend(*run, false), 0),
+            JobEvent::Suspended { run, .. } => (self.set_in_use(*run, |_| 0), 0),
+            JobEvent::Resumed { run, .. } => (self.set_in_use(*run, |held| held), 0),
             JobEvent::Ended(ending) => {
-                let freed = self.suspend(ending.id, true);
+                let freed = self.set_in_use(ending.id, |_| 0);
                 let pending = if self.running.remove(&ending.id).is_some() {
                     0
                 } else {
@@ -80,11 +86,13 @@ impl Load {
     }
 
     /// Returns the change in CPUs that are in use.
-    fn suspend(&mut self, run: RunId, suspended: bool) -> i64 {
-        let Some((cpus, was)) = self.running.get_mut(&run) else {
+    fn set_in_use(&mut self, run: RunId, of_held: fn(i64) -> i64) -> i64 {
+        let Some(running) = self.running.get_mut(&run) else {
             return 0;
         };
-        *cpus * (i64::from(std::mem::replace(was, suspended)) - i64::from(suspended))
+        let before = running.in_use;
+        running.in_use = of_held(running.held);
+        running.in_use - before
     }
 
     pub fn advance(&mut self, time: Time) {

@@ -91,18 +91,17 @@ impl Data {
         rows: impl IntoIterator<Item = T>,
     ) -> usize {
         let mut left = bytes;
-        let fits = |row: &String| {
-            left.checked_sub(row.len() + 1)
-                .map(|rest| left = rest)
-                .is_some()
-        };
-        let rows: Vec<String> = rows
-            .into_iter()
-            .map(|row| escaped(&row))
-            .take_while(fits)
-            .collect();
-        self.json += &format!("\"{key}\":[{}],", rows.join(","));
-        rows.len()
+        let mut fitting = Vec::new();
+        for row in rows {
+            let row = escaped(&row);
+            if row.len() >= left {
+                break;
+            }
+            left -= row.len() + 1;
+            fitting.push(row);
+        }
+        self.json += &format!("\"{key}\":[{}],", fitting.join(","));
+        fitting.len()
     }
 
     fn finish(self) -> String {

@@ -65,7 +65,8 @@ pub fn render(report: &mut Report, title: &str, end: Time, outcome: &Outcome) ->
 
 /// What the script reads, and what did not fit in it. The parts' limits add up to under 10 MB.
 fn data(report: &mut Report, end: Time) -> (String, Vec<String>) {
-    let (mut data, config) = (Data::default(), &report.config);
+    let mut data = Data::default();
+    let config = &report.config;
     data.put("end", &json!(millis(end)));
     data.put("cpus", &json!(config.total_cpus()));
     data.put("nodeCount", &json!(config.nodes.len()));

@@ -21,7 +21,7 @@ const STEP_BYTES: usize = 1_000_000;
 const TEXT_BYTES: usize = 300_000;
 const PICTURE_BYTES: usize = 1_000_000;
 
-/// What a run and a step have in common. Texts are places in [`Runs::texts`].
+/// What a run and a step have in common. Texts are indices in [`Runs::texts`].
 struct Bar {
     name: usize,
     start: i64,
@@ -51,7 +51,7 @@ pub struct Runs {
     steps: Vec<StepBar>,
     /// Run, start and end.
     suspensions: Vec<(usize, i64, Option<i64>)>,
-    /// Places in those three, of what has not ended.
+    /// Indices in those three, of what has not ended.
     open_runs: FxHashMap<RunId, usize>,
     open_steps: FxHashMap<(RunId, StepId), usize>,
     open_suspensions: FxHashMap<RunId, usize>,
@@ -70,18 +70,18 @@ impl Runs {
         match event {
             Event::Job(JobEvent::Started { run, submit, .. }) => self.start_run(run, *submit),
             Event::Job(JobEvent::Suspended { run, .. }) if self.suspensions.len() < MAX_STEPS => {
-                let Some(&place) = self.open_runs.get(run) else {
+                let Some(&index) = self.open_runs.get(run) else {
                     return;
                 };
                 self.open_suspensions.insert(*run, self.suspensions.len());
-                self.suspensions.push((place, now, None));
+                self.suspensions.push((index, now, None));
             }
             Event::Job(JobEvent::Resumed { run, .. }) => self.resume(*run, now),
             Event::Job(JobEvent::Ended(ending)) => {
-                let Some(place) = self.open_runs.remove(&ending.id) else {
+                let Some(index) = self.open_runs.remove(&ending.id) else {
                     return;
                 };
-                self.runs[place].bar.end = Some((now, self.text(ending.state.name())));
+                self.runs[index].bar.end = Some((now, self.text(ending.state.name())));
                 self.resume(ending.id, now);
             }
             Event::Step(StepEvent::Started(step))
@@ -95,10 +95,10 @@ impl Runs {
             | Event::Job(JobEvent::StepRecorded {
                 run, step, state, ..
             }) => {
-                let Some(place) = self.open_steps.remove(&(*run, *step)) else {
+                let Some(index) = self.open_steps.remove(&(*run, *step)) else {
                     return;
                 };
-                self.steps[place].bar.end =
+                self.steps[index].bar.end =
                     Some((now, self.text(escaped(state).trim_matches('"'))));
             }
             _ => {}
@@ -146,15 +146,17 @@ impl Runs {
     }
 
     fn resume(&mut self, run: RunId, now: i64) {
-        if let Some(place) = self.open_suspensions.remove(&run) {
-            self.suspensions[place].2 = Some(now);
+        if let Some(index) = self.open_suspensions.remove(&run) {
+            self.suspensions[index].2 = Some(now);
         }
     }
 
     fn start_step(&mut self, step: &Step, now: i64, config: &Config) {
         self.step_count += 1;
-        let has_room = self.steps.len() < MAX_STEPS && self.stretches < MAX_STRETCHES;
-        let Some(&run) = self.open_runs.get(&step.run.id).filter(|_| has_room) else {
+        if self.steps.len() >= MAX_STEPS || self.stretches >= MAX_STRETCHES {
+            return;
+        }
+        let Some(&run) = self.open_runs.get(&step.run.id) else {
             return;
         };
         // No nodes stands for all of the job's.
@@ -163,10 +165,8 @@ impl Runs {
         } else {
             stretches(step.nodes())
         };
-        let (bar, picture) = (
-            self.bar(&step.name(), now, nodes),
-            self.picture(step, config),
-        );
+        let bar = self.bar(&step.name(), now, nodes);
+        let picture = self.picture(step, config);
         self.open_steps
             .insert((step.run.id, step.id), self.steps.len());
         self.steps.push(StepBar {
@@ -177,10 +177,11 @@ impl Runs {
         });
     }
 
-    /// The place of the picture of a step's first node. Steps that are bound alike share one.
+    /// The index of the picture of a step's first node. Steps that are bound alike share one.
     fn picture(&mut self, step: &Step, config: &Config) -> Option<usize> {
         let layout = step.layout.as_ref()?.nodes.first()?;
-        let (node, share) = (step.node(0), &step.run.shares[layout.job_node as usize]);
+        let node = step.node(0);
+        let share = &step.run.shares[layout.job_node as usize];
         let ranks = layout.tasks.iter().map(|task| Rank {
             rank: task.rank,
             cpus: task.cpus.clone(),
@@ -211,7 +212,8 @@ impl Runs {
 
     /// Returns what had to be left out, in words. The script names the columns.
     pub fn write(&mut self, data: &mut Data, end: Time) -> impl Iterator<Item = String> + use<> {
-        let (end, running) = (millis(end), self.text("RUNNING"));
+        let end = millis(end);
+        let running = self.text("RUNNING");
         let close = |bar: &Bar| {
             bar.end.map_or((end - bar.start, running), |(end, state)| {
                 (end - bar.start, state)

@@ -15,11 +15,10 @@ const SLOW_COMPLETION: u64 = 60;
 impl Logs {
     /// `JobId=J`, or `JobId=A_I(J)` for a task of an array.
     pub(super) fn job(&self, run: RunId) -> impl fmt::Display + use<> {
-        let array = self
-            .runs
-            .get(&run)
-            .and_then(|run| run.array)
-            .filter(|_| !self.has(rules::LOGS_BARE_JOB_IDS));
+        let array = match self.runs.get(&run) {
+            Some(run) if !self.has(rules::LOGS_BARE_JOB_IDS) => run.array,
+            _ => None,
+        };
         Lazy(move |f: &mut fmt::Formatter<'_>| match array {
             Some(array) => write!(f, "JobId={}_{}({})", array.id, array.index, run.job),
             None => write!(f, "JobId={}", run.job),
@@ -100,7 +99,8 @@ impl Logs {
                 ref nodes,
                 logged: true,
             } => {
-                let (job, nodes) = (self.job(run), self.config.hostlist(nodes));
+                let job = self.job(run);
+                let nodes = self.config.hostlist(nodes);
                 log!(
                     self,
                     "Resending TERMINATE_JOB request {job} Nodelist={nodes}"
@@ -108,7 +108,8 @@ impl Logs {
             }
             JobEvent::LateStep { run, step } => self.on_late_step(run, step),
             JobEvent::PrologFailed { run, node } => {
-                let (job, node) = (self.job(run), &self.config.node(node).name);
+                let job = self.job(run);
+                let node = &self.config.node(node).name;
                 log!(self, "error: Prolog launch failure, {job}");
                 log!(
                     self,
@@ -116,7 +117,8 @@ impl Logs {
                 );
             }
             JobEvent::EpilogFailed { run, node } => {
-                let (job, node) = (self.job(run), &self.config.node(node).name);
+                let job = self.job(run);
+                let node = &self.config.node(node).name;
                 log!(
                     self,
                     "error: job_epilog_complete: {job} epilog error on {node}, draining the node"
@@ -140,7 +142,8 @@ impl Logs {
                 node,
                 memory_mb,
             } => {
-                let (job, node) = (self.job_or_bare(run), &self.config.node(node).name);
+                let job = self.job_or_bare(run);
+                let node = &self.config.node(node).name;
                 log!(
                     self,
                     "error: select/cons_res: node {node} memory is under-allocated (0-{memory_mb}) for {job}"
@@ -155,11 +158,9 @@ impl Logs {
     }
 
     fn on_start(&mut self, run: &Run) {
-        let (job, nodes, partition) = (
-            self.job(run.id),
-            self.config.hostlist(&run.nodes),
-            &run.partition_name,
-        );
+        let job = self.job(run.id);
+        let nodes = self.config.hostlist(&run.nodes);
+        let partition = &run.partition_name;
         if run.spec.script.is_none() {
             let granted = if run.scheduler == Scheduler::Submit {
                 nodes.as_str()
@@ -277,9 +278,9 @@ impl Logs {
         }
         match change {
             _ if by_hand => {
-                reason.into_iter().for_each(|reason| {
-                    log!(self, "update_node: node {node} reason set to: {reason}")
-                });
+                if let Some(reason) = reason {
+                    log!(self, "update_node: node {node} reason set to: {reason}");
+                }
                 log!(self, "update_node: node {node} state set to {state}");
             }
             NodeChange::Down if reason == Some("Not responding") => {

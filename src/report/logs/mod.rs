@@ -39,12 +39,12 @@ pub struct Logs {
     sink: Sink,
     /// The runs that have yet to leave their nodes.
     runs: FxHashMap<RunId, Arc<Run>>,
-    debug: steps::Debug,
+    debug: steps::DebugSettings,
 }
 
 impl Logs {
     pub fn new(config: Arc<Config>, calendar: Calendar) -> Self {
-        let debug = steps::Debug::new(
+        let debug = steps::DebugSettings::new(
             &config.settings.slurmctld_debug,
             &config.settings.debug_flags,
         );
@@ -75,20 +75,9 @@ impl Logs {
         self.sink.save()
     }
 
-    pub fn keeping(self) -> Self {
-        self
-    }
-
     /// How many lines so far contain one of the texts given to [`Logs::counting`].
     pub fn count(&self, text: &str) -> u64 {
         self.sink.counts.get(text).copied().unwrap_or(0)
-    }
-
-    pub fn write_to(&mut self, folder: &Path) -> Result<(), InputError> {
-        if self.sink.folder.is_none() {
-            self.sink.folder = Some(Folder::open(folder, &self.config, &mut Guard::default())?);
-        }
-        self.save()
     }
 
     fn has(&self, rule: &Rule) -> bool {

@@ -16,6 +16,13 @@ macro_rules! log_step {
     };
 }
 
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum Hook {
+    Prolog,
+    Epilog,
+}
+
 impl Logs {
     pub(super) fn on_node_event(&mut self, event: &NodeEvent) {
         match *event {
@@ -47,7 +54,8 @@ impl Logs {
                 step: StepId::Batch,
                 node,
             }) => {
-                let (job, node) = (self.job(run), &self.config.node(node).name);
+                let job = self.job(run);
+                let node = &self.config.node(node).name;
                 log!(
                     self,
                     "error: slurmd error running {job} on node(s)={node}: Kill task failed"
@@ -55,7 +63,7 @@ impl Logs {
                 self.sink.trail();
             }
             NodeEvent::EpilogFailed { run, node, status } => {
-                self.on_script_failure("epilog", run, node, status)
+                self.on_script_failure(Hook::Epilog, run, node, status)
             }
             NodeEvent::Rebooted {
                 node,
@@ -83,21 +91,21 @@ impl Logs {
             log!(self, on node, "prolog for {job} ran for {seconds} seconds");
         }
         if status != 0 {
-            self.on_script_failure("prolog", run, node, status);
+            self.on_script_failure(Hook::Prolog, run, node, status);
         }
     }
 
-    fn on_script_failure(&mut self, script: &str, run: RunId, node: NodeId, status: u8) {
+    fn on_script_failure(&mut self, script: Hook, run: RunId, node: NodeId, status: u8) {
         if self.has(rules::LOGS_SCRIPT_OUTPUT) {
             log!(self, on node, "error: {script} failed: rc:{status} output:");
         } else {
             let settings = &self.config.settings;
-            let path = if script == "prolog" {
-                &settings.prolog
-            } else {
-                &settings.epilog
+            let path = match script {
+                Hook::Prolog => &settings.prolog,
+                Hook::Epilog => &settings.epilog,
             };
-            log!(self, on node, "error: {}: exited with status 0x{status:02x}00", path.as_deref().unwrap_or(script));
+            let path = path.clone().unwrap_or_else(|| script.to_string());
+            log!(self, on node, "error: {path}: exited with status 0x{status:02x}00");
         }
         let job = if self.has(rules::LOGS_SLUIDS) {
             self.with_sluid("", run).to_string()
@@ -108,9 +116,10 @@ impl Logs {
     }
 
     fn on_launch(&mut self, payload: &Payload) {
-        let (key @ StepKey { run, step, node }, user) =
-            (payload.key(), &payload.step.run.spec.user);
-        let (uid, gid) = (user.uid, user.gid);
+        let key @ StepKey { run, step, node } = payload.key();
+        let user = &payload.step.run.spec.user;
+        let uid = user.uid;
+        let gid = user.gid;
         match payload.layout() {
             None => {}
             Some(layout) if step == StepId::Batch => {
@@ -119,14 +128,12 @@ impl Logs {
                 log!(self, on node, "Launching batch {job} for UID {uid}");
             }
             Some(layout) => {
-                let (job, label) = (
-                    run.job,
-                    if self.has(rules::LOGS_STEP_IDS) {
-                        "StepId="
-                    } else {
-                        ""
-                    },
-                );
+                let job = run.job;
+                let label = if self.has(rules::LOGS_STEP_IDS) {
+                    "StepId="
+                } else {
+                    ""
+                };
                 if self.has(rules::LOGS_BARE_JOB_IDS) {
                     log!(self, on node, "launch task {job}.{step} request from {uid}.{gid}@127.0.0.1 (port 0)");
                 } else {
@@ -144,11 +151,10 @@ impl Logs {
 
     /// The job's CPUs in Slurm's numbers, and then in the OS's.
     fn on_batch_bind(&mut self, StepKey { run, node, .. }: StepKey, layout: &NodeLayout) {
-        let Some(task) = layout
-            .tasks
-            .first()
-            .filter(|_| self.config.settings.task.affinity)
-        else {
+        if !self.config.settings.task.affinity {
+            return;
+        }
+        let Some(task) = layout.tasks.first() else {
             return;
         };
         let threads = self.config.kind(node).threads;
@@ -196,7 +202,8 @@ impl Logs {
         else {
             return;
         };
-        let (key, run) = (payload.key(), &payload.step.run);
+        let key = payload.key();
+        let run = &payload.step.run;
         let job_mb = run
             .share_on(key.node)
             .map_or(0, |share| share.held.memory_mb);

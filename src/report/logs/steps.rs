@@ -14,12 +14,12 @@ const VERBOSE: usize = 4;
 const DEBUG2: usize = 6;
 
 /// `SlurmctldDebug` and `DebugFlags`, as `scontrol` has left them.
-pub(super) struct Debug {
+pub(super) struct DebugSettings {
     level: usize,
     flags: Vec<String>,
 }
 
-impl Debug {
+impl DebugSettings {
     pub fn new(level: &str, flags: &[String]) -> Self {
         let named = LEVELS
             .iter()
@@ -36,7 +36,7 @@ impl Debug {
 
 impl Logs {
     pub(super) fn on_debug_change(&mut self, level: &str, flags: &[String]) {
-        let old = std::mem::replace(&mut self.debug, Debug::new(level, flags));
+        let old = std::mem::replace(&mut self.debug, DebugSettings::new(level, flags));
         if old.level != self.debug.level {
             log!(self, "Set debug level to '{}'", LEVELS[self.debug.level]);
         }
@@ -72,7 +72,9 @@ impl Logs {
 
     /// Logs the request, and gives the words with which its answer begins.
     fn on_request(&mut self, run: RunId) -> &'static str {
-        if let Some(run) = self.runs.get(&run).filter(|_| self.debug.level >= DEBUG2) {
+        if self.debug.level >= DEBUG2
+            && let Some(run) = self.runs.get(&run)
+        {
             log!(
                 self,
                 "debug2: Processing RPC: REQUEST_JOB_STEP_CREATE from UID={}",
@@ -90,17 +92,17 @@ impl Logs {
     }
 
     fn on_refusal(&mut self, run: RunId, error: &SlurmError) {
-        let (who, job) = (self.on_request(run), self.job_or_bare(run));
+        let who = self.on_request(run);
+        let job = self.job_or_bare(run);
         log!(self, "{who} for {job}: {error}");
     }
 
     fn on_creation(&mut self, step: &Step) {
-        let (run, id) = (step.run.id, step.id);
-        let (who, job, nodes) = (
-            self.on_request(run),
-            self.job(run),
-            self.config.hostlist(&step.nodes().collect::<Vec<_>>()),
-        );
+        let run = step.run.id;
+        let id = step.id;
+        let who = self.on_request(run);
+        let job = self.job(run);
+        let nodes = self.config.hostlist(&step.nodes().collect::<Vec<_>>());
         let sched = if self.has(rules::LOGS_FLAGS_WHEN_VERBOSE) {
             ""
         } else {

@@ -21,11 +21,9 @@ const VERSION: u32 = 1;
 
 impl Writer {
     pub fn of_events(file: OutputFile, link: &Link) -> Self {
-        let (config, seed, start) = (
-            link.config().clone(),
-            link.seed(),
-            link.calendar().date(Time::ZERO),
-        );
+        let config = link.config().clone();
+        let seed = link.seed();
+        let start = link.calendar().date(Time::ZERO);
         let write = move |file: &mut OutputFile,
                           events: &mut dyn Iterator<Item = (Time, Event)>| {
             let mut line = Line {
@@ -72,17 +70,18 @@ impl Line<'_> {
 
     fn put(&mut self, key: &str, value: impl Serialize) -> &mut Self {
         let opening = if self.text.is_empty() { "{\"" } else { ",\"" };
-        [opening, key, "\":"]
-            .iter()
-            .for_each(|part| self.text.extend(part.as_bytes()));
+        for part in [opening, key, "\":"] {
+            self.text.extend(part.as_bytes());
+        }
         serde_json::to_writer(&mut self.text, &value).expect("events hold only what JSON can");
         self
     }
 
     fn maybe(&mut self, key: &str, value: Option<impl Serialize>) -> &mut Self {
-        value
-            .into_iter()
-            .fold(self, |line, value| line.put(key, value))
+        match value {
+            Some(value) => self.put(key, value),
+            None => self,
+        }
     }
 
     fn end(&mut self, file: &mut OutputFile) -> io::Result<()> {
@@ -225,7 +224,10 @@ impl Line<'_> {
                 self.of_run("step_recorded", run)
                     .put("step", step)
                     .put("state", state);
-                exit.iter().fold(self, Self::exit)
+                match exit {
+                    Some(exit) => self.exit(exit),
+                    None => self,
+                }
             }
             JobEvent::LateStep { run, step, .. } => {
                 self.of_run("step_reported_late", run).put("step", step)
@@ -270,10 +272,8 @@ impl Line<'_> {
             .put("state", ending.state)
             .cause(ending.cause)
             .exit(&ending.exit);
-        self.put("requeued", ending.requeued).maybe(
-            "array_tasks",
-            Some(ending.tasks).filter(|tasks| *tasks != 1),
-        )
+        self.put("requeued", ending.requeued)
+            .maybe("array_tasks", (ending.tasks != 1).then_some(ending.tasks))
     }
 
     fn of_ledger(&mut self, event: &StepEvent) -> &mut Self {

@@ -32,7 +32,8 @@ impl Histogram {
             self.bins.resize(bin + 1, (0, 0.0));
         }
         let (count, largest) = &mut self.bins[bin];
-        (*count, *largest) = (*count + 1, largest.max(value));
+        *count += 1;
+        *largest = largest.max(value);
         self.count += 1;
         self.sum += value;
     }
@@ -49,14 +50,13 @@ impl Histogram {
     pub fn percentiles(&self) -> Percentiles {
         let [p50, p90, p99, max] = [50, 90, 99, 100].map(|percent| {
             let mut seen = 0;
-            let reaches = |(count, _): &&(u64, f64)| {
+            for &(count, largest) in &self.bins {
                 seen += count;
-                seen * 100 >= self.count * percent
-            };
-            self.bins
-                .iter()
-                .find(reaches)
-                .map_or(0.0, |(_, largest)| *largest)
+                if seen * 100 >= self.count * percent {
+                    return largest;
+                }
+            }
+            0.0
         });
         Percentiles { p50, p90, p99, max }
     }
@@ -69,7 +69,9 @@ mod tests {
     #[test]
     fn percentiles_are_within_half_a_percent() {
         let mut histogram = Histogram::default();
-        (1..=100_000).for_each(|value| histogram.add(value.into()));
+        for value in 1..=100_000 {
+            histogram.add(value.into());
+        }
         let Percentiles { p50, p90, p99, max } = histogram.percentiles();
         for (got, exact) in [(p50, 50_000.0), (p90, 90_000.0), (p99, 99_000.0)] {
             assert!((exact..exact * 1.005).contains(&got), "{got} for {exact}");

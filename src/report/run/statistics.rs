@@ -147,7 +147,8 @@ impl Statistics {
     }
 
     pub fn summary(&self, engine: &Engine) -> Summary {
-        let (records, traffic) = (engine.records(), engine.traffic());
+        let records = engine.records();
+        let traffic = engine.traffic();
         let config = &records.config;
         let last = if self.active.is_empty() {
             self.last_change
@@ -187,12 +188,11 @@ impl Statistics {
     fn states_with_unfinished(&self, records: &Records) -> BTreeMap<JobState, u64> {
         let mut states = self.states.clone();
         for job in records.jobs.select(|job| !job.state.has_ended()) {
-            let array = records
-                .arrays
-                .get(&job.id)
-                .filter(|_| job.is_pending_array());
-            *states.entry(job.state).or_default() +=
-                array.map_or(1, |array| array.pending.len().into());
+            let tasks = match records.arrays.get(&job.id) {
+                Some(array) if job.is_pending_array() => array.pending.len().into(),
+                _ => 1,
+            };
+            *states.entry(job.state).or_default() += tasks;
         }
         states
     }

@@ -114,10 +114,8 @@ impl Summary {
 /// The alternate form, `{:#}`, is for load: it adds slowdown, throughput and messages.
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (nodes, cpus) = (
-            counted(self.nodes as u64, "node"),
-            counted(self.cpus, "CPU"),
-        );
+        let nodes = counted(self.nodes as u64, "node");
+        let cpus = counted(self.cpus, "CPU");
         let mut rows = vec![
             ("Cluster", format!("{nodes}, {cpus}, Slurm {}", self.slurm)),
             (
@@ -154,7 +152,9 @@ impl fmt::Display for Summary {
                 ("Messages", self.messages_line()),
             ]);
         }
-        rows.iter()
-            .try_for_each(|(name, value)| writeln!(f, "{name:<13}{value}"))
+        for (name, value) in rows {
+            writeln!(f, "{name:<13}{value}")?;
+        }
+        Ok(())
     }
 }

@@ -33,8 +33,8 @@ type Names = IndexSet<String, FxBuildHasher>;
 #[derive(Default)]
 pub struct Trace {
     /// In order of submission.
-    jobs: Vec<Job>,
-    requests: IndexSet<Request, FxBuildHasher>,
+    jobs: Vec<TraceJob>,
+    requests: IndexSet<TraceRequest, FxBuildHasher>,
     /// The names of users, partitions, accounts and QOS.
     names: Names,
     job_names: Names,
@@ -42,7 +42,7 @@ pub struct Trace {
     pub unusable: IndexMap<&'static str, Unusable>,
     /// `None` for a dump, which does not describe its machine.
     machine: Option<swf::Machine>,
-    /// The date at which `Job::submit` is zero, in seconds since 1970.
+    /// The date at which `TraceJob::submit` is zero, in seconds since 1970.
     epoch: i64,
 }
 
@@ -53,7 +53,7 @@ pub struct Unusable {
 }
 
 /// One record. A job that was requeued has one for each run.
-struct Job {
+struct TraceJob {
     /// As it was recorded, such as `12_3`. It is empty if the dump has no ids.
     id: Box<str>,
     /// An index into `Trace::job_names`.
@@ -85,7 +85,7 @@ struct Predecessor {
 
 /// What a job asks for, but for time. Names are indices into `Trace::names`.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-struct Request {
+struct TraceRequest {
     cpus: u32,
     nodes: Option<u32>,
     /// `nodes` is only the least that it asked for.
@@ -112,7 +112,7 @@ struct Size {
 
 /// What a record turned out to be.
 enum Row {
-    Job(Job),
+    Job(TraceJob),
     /// A comment, a header or a step.
     Other,
     Unusable(&'static str),
@@ -192,7 +192,8 @@ impl Trace {
     /// Puts the jobs in order, and moves time zero to the first of them.
     fn finish(mut self) -> Result<Self, InputError> {
         self.jobs.sort_by_key(|job| job.submit);
-        let (Some(&Job { submit: first, .. }), Some(last)) = (self.jobs.first(), self.jobs.last())
+        let (Some(&TraceJob { submit: first, .. }), Some(last)) =
+            (self.jobs.first(), self.jobs.last())
         else {
             if self.unusable.is_empty() {
                 return Err(InputError::new("there are no jobs in it")
@@ -247,7 +248,7 @@ impl Trace {
         intern(&mut self.job_names, name)
     }
 
-    fn request(&mut self, request: Request) -> u32 {
+    fn request(&mut self, request: TraceRequest) -> u32 {
         self.requests.insert_full(request).0 as u32
     }
 }

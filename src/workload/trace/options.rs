@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Request, Size, Trace};
+use super::{Size, Trace, TraceRequest};
 use crate::base::Resource;
 use crate::config::{Config, Memory, NodeKind};
 
@@ -10,14 +10,14 @@ use crate::config::{Config, Memory, NodeKind};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
     /// The cluster has nothing of this kind and name, so the job does without.
-    Lacks(Kind, String),
+    Lacks(Lacking, String),
     /// The record does not tell whether an amount was for each node or for the whole job.
     Guessed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Kind {
+pub enum Lacking {
     Partition,
     Account,
     #[strum(serialize = "QOS")]
@@ -28,15 +28,15 @@ pub enum Kind {
 }
 
 #[derive(Default)]
-pub struct Options {
+pub struct SbatchLine {
     pub words: Vec<String>,
     /// Indices into the cluster's partitions. With none, the job takes the default.
     pub partitions: Vec<usize>,
     pub changes: Vec<Change>,
 }
 
-impl Options {
-    pub fn of(request: &Request, trace: &Trace, config: &Config) -> Self {
+impl SbatchLine {
+    pub fn of(request: &TraceRequest, trace: &Trace, config: &Config) -> Self {
         let request = &with_enough_nodes(request, config);
         let mut options = Self::default();
         options.add("ntasks", request.cpus);
@@ -68,11 +68,11 @@ impl Options {
         }
     }
 
-    fn lack(&mut self, kind: Kind, name: &str) {
+    fn lack(&mut self, kind: Lacking, name: &str) {
         self.changes.push(Change::Lacks(kind, name.into()));
     }
 
-    fn memory(&mut self, request: &Request, config: &Config) -> Option<Memory> {
+    fn memory(&mut self, request: &TraceRequest, config: &Config) -> Option<Memory> {
         let total = request.totals.get(&Resource::Memory)?;
         let asked = asked_size(request);
         let per_cpu = (total / u64::from(asked.cpus)).max(1);
@@ -101,7 +101,7 @@ impl Options {
         Some(Memory::PerNode(per_node))
     }
 
-    fn add_gres(&mut self, request: &Request, config: &Config) {
+    fn add_gres(&mut self, request: &TraceRequest, config: &Config) {
         let nodes = u64::from(request.nodes.unwrap_or(1));
         let mut per_node = Vec::new();
         let mut per_job = Vec::new();
@@ -123,7 +123,7 @@ impl Options {
     }
 
     /// A record may have a GRES both with its type and without, and then counts it twice.
-    fn gres(&mut self, request: &Request, config: &Config) -> Vec<(Resource, u64)> {
+    fn gres(&mut self, request: &TraceRequest, config: &Config) -> Vec<(Resource, u64)> {
         let all = || request.totals.iter();
         let names = all().filter_map(|(resource, _)| Some(resource.as_gres()?.0));
         let mut wanted = Vec::new();
@@ -140,7 +140,7 @@ impl Options {
                     typed_sum = typed_sum.saturating_add(amount);
                     if most_on_a_node(resource, config) == 0 {
                         types_exist = false;
-                        self.lack(Kind::Gres, &format!("{name}:{model}"));
+                        self.lack(Lacking::Gres, &format!("{name}:{model}"));
                     }
                 }
             }
@@ -151,7 +151,7 @@ impl Options {
                 // A job is refused for want of GPUs, rather than run without them.
                 wanted.push((untyped, total));
             } else {
-                self.lack(Kind::Gres, name);
+                self.lack(Lacking::Gres, name);
             }
         }
         wanted
@@ -163,7 +163,7 @@ impl Options {
         &mut self,
         gres: &Resource,
         total: u64,
-        request: &Request,
+        request: &TraceRequest,
         config: &Config,
     ) -> u64 {
         let asked = u64::from(asked_size(request).nodes);
@@ -180,7 +180,7 @@ impl Options {
         (total / asked).saturating_mul(nodes)
     }
 
-    fn add_licences(&mut self, request: &Request, config: &Config) {
+    fn add_licences(&mut self, request: &TraceRequest, config: &Config) {
         let mut wanted = Vec::new();
         for (resource, amount) in request.totals.iter() {
             let Resource::License(name) = resource else {
@@ -189,13 +189,13 @@ impl Options {
             if config.settings.licenses.iter().any(|it| *it.0 == **name) {
                 wanted.push(format!("{name}:{amount}"));
             } else {
-                self.lack(Kind::Licence, name);
+                self.lack(Lacking::Licence, name);
             }
         }
         self.add_list("licenses", &wanted);
     }
 
-    fn add_names(&mut self, request: &Request, trace: &Trace, config: &Config) {
+    fn add_names(&mut self, request: &TraceRequest, trace: &Trace, config: &Config) {
         let name = |index: Option<u32>| Some(trace.names[index? as usize].as_str());
         if let Some(list) = name(request.partition) {
             let mut found = Vec::new();
@@ -206,7 +206,7 @@ impl Options {
                 }
             }
             if found.is_empty() {
-                self.lack(Kind::Partition, list);
+                self.lack(Lacking::Partition, list);
             }
             self.add_list("partition", &found);
         }
@@ -214,7 +214,7 @@ impl Options {
             if config.accounts.qos(qos).is_some() {
                 self.add("qos", qos);
             } else {
-                self.lack(Kind::Qos, qos);
+                self.lack(Lacking::Qos, qos);
             }
         }
         if let Some(account) = name(request.account) {
@@ -223,13 +223,13 @@ impl Options {
             {
                 self.add("account", account);
             } else {
-                self.lack(Kind::Account, account);
+                self.lack(Lacking::Account, account);
             }
         }
     }
 }
 
-fn with_enough_nodes(request: &Request, config: &Config) -> Request {
+fn with_enough_nodes(request: &TraceRequest, config: &Config) -> TraceRequest {
     let mut request = request.clone();
     let largest = config.kinds.iter().map(NodeKind::usable_cpus).max();
     if request.may_need_more_nodes
@@ -241,7 +241,7 @@ fn with_enough_nodes(request: &Request, config: &Config) -> Request {
 }
 
 /// The size that a request's totals are for.
-fn asked_size(request: &Request) -> Size {
+fn asked_size(request: &TraceRequest) -> Size {
     request.totals_for.unwrap_or(Size {
         cpus: request.cpus,
         nodes: request.nodes.unwrap_or(1),

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::options::{Change, Options};
-use super::{Course, Job, Trace};
+use super::options::{Change, SbatchLine};
+use super::{Course, Trace, TraceJob};
 use crate::base::units::Limit;
 use crate::base::{Exit, InputError};
 use crate::config::{Config, Policy};
@@ -38,7 +38,7 @@ impl Plan {
         let mut parsed: FxHashMap<Vec<String>, JobSpec> = FxHashMap::default();
         let mut plans = Vec::new();
         for request in &trace.requests {
-            let options = Options::of(request, trace, config);
+            let options = SbatchLine::of(request, trace, config);
             if !parsed.contains_key(&options.words) {
                 let spec = spec::job(&options.words, &[], config)?;
                 parsed.insert(options.words.clone(), spec);
@@ -61,7 +61,7 @@ impl Plan {
         &self.spec.submit_line
     }
 
-    pub fn submission(&self, job: &Job, steps: u32) -> Submission {
+    pub fn submission(&self, job: &TraceJob, steps: u32) -> Submission {
         let time_limit = self.limits.for_job(job);
         Submission {
             spec: self.spec.clone(),
@@ -81,7 +81,7 @@ fn login(name: &str) -> String {
 }
 
 /// An end that a job cannot bring about by itself, such as a node's failure, is a cancellation.
-fn work(job: &Job, limit: Option<Limit>, steps: u32) -> Work {
+fn work(job: &TraceJob, limit: Option<Limit>, steps: u32) -> Work {
     let Course::Ran(seconds) = job.course else {
         return WITHDRAWN;
     };
@@ -141,7 +141,7 @@ impl TimeLimits {
     }
 
     /// `None` leaves it to the partition.
-    fn for_job(&self, job: &Job) -> Option<Limit> {
+    fn for_job(&self, job: &TraceJob) -> Option<Limit> {
         let asked = job.limit.map(|limit| match limit {
             Limit::Unlimited => self.most,
             Limit::Finite(_) => self.rounded(limit),

@@ -10,9 +10,9 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::options::{Change, Kind};
+use super::options::{Change, Lacking};
 use super::plan::Plan;
-use super::{Course, Job, Trace};
+use super::{Course, Trace, TraceJob};
 use crate::base::{Doubt, Exit, InputError, JobId, Time};
 use crate::config::Config;
 use crate::engine::{Engine, Link};
@@ -203,7 +203,7 @@ impl Replay {
         }
         for (kind, (count, names)) in self.changes() {
             let doubt = change_doubt(kind, count, &names);
-            if is_too_many(count) && (kind != Some(Kind::Qos) || self.0.heeds_qos) {
+            if is_too_many(count) && (kind != Some(Lacking::Qos) || self.0.heeds_qos) {
                 doubts.push(doubt);
             } else {
                 warnings.push(doubt.what);
@@ -243,7 +243,7 @@ impl Replay {
 
     /// For each kind of thing that the cluster lacks, and under `None` for guesses: how many jobs
     /// that once ran are changed, and the names.
-    fn changes(&self) -> BTreeMap<Option<Kind>, (u64, Vec<&str>)> {
+    fn changes(&self) -> BTreeMap<Option<Lacking>, (u64, Vec<&str>)> {
         let mut jobs_by_plan = vec![0; self.0.plans.len()];
         for job in &self.0.trace.jobs {
             jobs_by_plan[job.request as usize] += u64::from(matches!(job.course, Course::Ran(_)));
@@ -269,7 +269,7 @@ impl Replay {
     }
 }
 
-fn change_doubt(kind: Option<Kind>, count: u64, names: &[&str]) -> Doubt {
+fn change_doubt(kind: Option<Lacking>, count: u64, names: &[&str]) -> Doubt {
     let Some(kind) = kind else {
         return Doubt::new(
             format!(
@@ -295,7 +295,7 @@ fn change_doubt(kind: Option<Kind>, count: u64, names: &[&str]) -> Doubt {
 ///
 /// The replay cancels a job to end it on time. A job that outlived its limit without timing out
 /// is killed by a cluster that cannot give it longer.
-fn stands_for(ending: &Ending, job: &Job) -> Option<JobState> {
+fn stands_for(ending: &Ending, job: &TraceJob) -> Option<JobState> {
     let had_limit = job.limit.is_some_and(|limit| limit.finite().is_some());
     let stands_in = match ending.state {
         JobState::Cancelled => true,
@@ -310,7 +310,7 @@ fn stands_for(ending: &Ending, job: &Job) -> Option<JobState> {
 }
 
 /// A predecessor that is not an earlier job of the trace is passed over.
-fn followers(jobs: &[Job]) -> FxHashMap<usize, Vec<usize>> {
+fn followers(jobs: &[TraceJob]) -> FxHashMap<usize, Vec<usize>> {
     let mut followers: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
     if jobs.iter().all(|job| job.predecessor.is_none()) {
         return followers;

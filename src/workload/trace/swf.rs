@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Course, Job, Predecessor, Request, Row, Trace};
+use super::{Course, Predecessor, Row, Trace, TraceJob, TraceRequest};
 use crate::base::units::Limit;
 use crate::base::{Exit, InputError};
 use crate::config::{Config, Inline};
@@ -122,7 +122,7 @@ impl Reader {
     }
 }
 
-fn job(fields: &[&str; FIELDS], trace: &mut Trace) -> Result<Job, &'static str> {
+fn job(fields: &[&str; FIELDS], trace: &mut Trace) -> Result<TraceJob, &'static str> {
     let field = |at: usize| number(fields[at]).ok_or("a field that is not a number, or too large");
     // Fields that a job can do without count as unknown if they cannot be read.
     let optional = |at: usize| u32::try_from(number(fields[at])?).ok();
@@ -133,9 +133,9 @@ fn job(fields: &[&str; FIELDS], trace: &mut Trace) -> Result<Job, &'static str> 
     let run_time = field(RUN_TIME)?;
     let cpus = positive(field(REQUESTED_CPUS)?).or(positive(field(ALLOCATED_CPUS)?));
     let mut limit = positive(field(REQUESTED_TIME)?);
-    let mut request = Request {
+    let mut request = TraceRequest {
         cpus: cpus.unwrap_or(1),
-        ..Request::default()
+        ..TraceRequest::default()
     };
     let mut state = None;
     let course = if field(STATUS)? == CANCELLED && run_time <= 0 {
@@ -154,7 +154,7 @@ fn job(fields: &[&str; FIELDS], trace: &mut Trace) -> Result<Job, &'static str> 
     if !fields[USER].starts_with('-') {
         request.user = Some(trace.name(fields[USER]));
     }
-    Ok(Job {
+    Ok(TraceJob {
         id: fields[NUMBER].into(),
         name: None,
         submit,

@@ -11,7 +11,7 @@ use super::columns::{Column, Columns};
 use crate::base::units::Limit;
 use crate::base::{Exit, InputError, Signal};
 use crate::records::JobState;
-use crate::workload::trace::{Course, Job, Request, Trace};
+use crate::workload::trace::{Course, Trace, TraceJob, TraceRequest};
 
 /// Why a record gives no job.
 pub enum Unread {
@@ -71,7 +71,7 @@ impl<'a> Record<'a> {
         id.unwrap_or_default()
     }
 
-    pub fn job(&self, mut request: Request, trace: &mut Trace) -> Result<Job, Unread> {
+    pub fn job(&self, mut request: TraceRequest, trace: &mut Trace) -> Result<TraceJob, Unread> {
         let mut submit = self.date(Column::Submit)?.ok_or("no submit time")?;
         let eligible = self.date(Column::Eligible)?;
         let state = self.state()?;
@@ -98,7 +98,7 @@ impl<'a> Record<'a> {
             return Err("no CPU count".into());
         }
         request.cpus = request.cpus.max(1);
-        Ok(Job {
+        Ok(TraceJob {
             id: self.id().into(),
             name: self.cell(Column::JobName).map(|name| trace.job_name(name)),
             submit,

@@ -7,9 +7,9 @@ use super::columns::Column;
 use super::record::{Record, Unread};
 use crate::base::{Resource, Tres};
 use crate::config::Memory;
-use crate::workload::trace::{Request, Size, Trace};
+use crate::workload::trace::{Size, Trace, TraceRequest};
 
-pub fn request(record: &Record, trace: &mut Trace) -> Result<Request, Unread> {
+pub fn request(record: &Record, trace: &mut Trace) -> Result<TraceRequest, Unread> {
     use Column::*;
     let held = tres(record, AllocTres)?;
     let asked = tres(record, ReqTres)?;
@@ -24,7 +24,7 @@ pub fn request(record: &Record, trace: &mut Trace) -> Result<Request, Unread> {
         nodes: asked_nodes.or(nodes).unwrap_or(1),
     };
     let mut name = |columns: &[Column]| record.get(columns).map(|name| trace.name(name));
-    let mut request = Request {
+    let mut request = TraceRequest {
         cpus,
         nodes,
         may_need_more_nodes: held_nodes.is_none(),
@@ -32,7 +32,7 @@ pub fn request(record: &Record, trace: &mut Trace) -> Result<Request, Unread> {
         partition: name(&[Partition]),
         account: name(&[Account]),
         qos: name(&[Qos]),
-        ..Request::default()
+        ..TraceRequest::default()
     };
     if held.is_empty() {
         request.totals = scheduled(&asked, &asked);
@@ -110,7 +110,7 @@ fn count(
 }
 
 /// Up to Slurm 20.11, `ReqMem` is marked as per node or per CPU, and `0n` is all of a node's.
-fn read_memory(record: &Record, request: &mut Request) -> Result<(), Unread> {
+fn read_memory(record: &Record, request: &mut TraceRequest) -> Result<(), Unread> {
     let Some(text) = record.get(&[Column::ReqMem]) else {
         return Ok(());
     };
