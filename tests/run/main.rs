@@ -14,7 +14,7 @@ mod timeline;
 mod verdicts;
 mod workload;
 
-use common::{Desk, Ran, Row, in_project, project_file};
+use common::{Desk, Ran, Row, project_file};
 
 /// Four nodes of four cores, on which jobs start at once.
 const CLUSTER: &str = "\
