@@ -116,6 +116,7 @@ impl Trial {
     pub fn of(scenario: &Scenario, config: &Arc<Config>) -> Result<Self, InputError> {
         let run = || {
             let mut runner = Runner::new(scenario, config.clone())?;
+            runner.engine.audit_controller();
             let faults = runner.engine.observe(Tallies::default());
             let outcome = runner.run()?;
             Ok(Self {
