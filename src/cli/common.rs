@@ -90,6 +90,19 @@ pub fn print(text: impl Display) -> Result<(), Stop> {
         })
 }
 
+/// Columns two blanks apart, with no borders.
+pub fn table<const N: usize>(heads: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let mut table = comfy_table::Table::new();
+    table
+        .load_style(comfy_table::presets::NOTHING)
+        .set_header(heads)
+        .add_rows(rows);
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.trim_fmt() + "\n"
+}
+
 /// Writes a value as one line of JSON.
 pub fn print_json(value: &impl Serialize) -> Result<(), Stop> {
     let json = serde_json::to_string(value).map_err(|error| InputError::new(error.to_string()))?;
@@ -135,10 +148,8 @@ pub fn exit_with(outcome: Outcome) -> ExitCode {
 
 /// The line that an error points at.
 fn excerpt(error: &InputError) -> Option<String> {
-    let (file, number) = (
-        error.file.as_deref().filter(|file| file.is_file())?,
-        error.line?,
-    );
+    let file = error.file.as_deref().filter(|file| file.is_file())?;
+    let number = error.line?;
     let text = text::read(file, 16 << 20).ok()?;
     let line = text.lines().nth(number.checked_sub(1)?)?;
     let shown: String = line

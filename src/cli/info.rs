@@ -4,9 +4,10 @@ use anstyle::Style;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::common::{self, ClusterArgs, Outcome};
+use super::common::{self, ClusterArgs, Outcome, table};
+use crate::base::Verdict;
 use crate::base::units::{Limit, full_clock};
-use crate::config::{Config, Gres, Pitfall, Policy, Setting, Treatment, Unit};
+use crate::config::{Config, FatalLine, Gres, Pitfall, Policy, Setting, Treatment, Unit};
 use crate::release::Release;
 
 const WIDTH: usize = 110;
@@ -23,6 +24,10 @@ pub struct Args {
 struct Info<'a> {
     cluster: &'a str,
     slurm: Release,
+    /// Why this release, if `--slurm` did not name it and it is not simply the newest.
+    slurm_choice: Option<&'a str>,
+    starts: bool,
+    fatal_lines: &'a [FatalLine],
     nodes: usize,
     cpus: u64,
     gpus: usize,
@@ -51,40 +56,45 @@ struct Hardware {
 }
 
 pub fn run(args: Args, json: bool) -> Outcome {
-    let config = common::load_cluster(
-        args.cluster.cluster.as_deref(),
-        args.cluster.slurm.unwrap_or_default(),
-    )?;
+    let config = args.cluster.open()?;
     let info = Info::of(&config);
     if json {
         common::print_json(&info)?;
-        common::warn_of(&config);
+        for warning in config.release.caveat().iter().chain(&config.warnings) {
+            common::warn(warning);
+        }
     } else {
         common::print(text(&info, &config))?;
-        let listed: Vec<String> = config.survey.iter().filter_map(Setting::warning).collect();
-        let others = config
-            .warnings
-            .iter()
-            .filter(|warning| !listed.contains(warning));
-        config
-            .release
-            .caveat()
-            .iter()
-            .chain(others)
-            .for_each(common::warn);
+        // The text has a section for those of settings.
+        let is_listed = |warning: &String| {
+            config
+                .survey
+                .iter()
+                .any(|setting| setting.warning.as_ref() == Some(warning))
+        };
+        for warning in config.release.caveat().iter().chain(&config.warnings) {
+            if !is_listed(warning) {
+                common::warn(warning);
+            }
+        }
     }
     for Pitfall { problem, cure, .. } in &info.pitfalls {
         common::warn(format_args!("{problem}\n  cure: {cure}"));
     }
-    Ok(0)
+    let verdict = if info.starts {
+        Verdict::Passed
+    } else {
+        Verdict::Failed
+    };
+    Ok(verdict.exit_status())
 }
 
 impl<'a> Info<'a> {
     fn of(config: &'a Config) -> Self {
         let mut members = vec![Vec::new(); config.kinds.len()];
-        config
-            .node_ids()
-            .for_each(|id| members[config.node(id).kind].push(id));
+        for id in config.node_ids() {
+            members[config.node(id).kind].push(id);
+        }
         let gres = |Gres { name, model, count }: &Gres| {
             [name]
                 .into_iter()
@@ -110,6 +120,9 @@ impl<'a> Info<'a> {
         Self {
             cluster: &config.settings.cluster_name,
             slurm: config.release,
+            slurm_choice: config.release_choice.as_deref(),
+            starts: config.fatal_lines.is_empty(),
+            fatal_lines: &config.fatal_lines,
             nodes: config.nodes.len(),
             cpus: config.total_cpus(),
             gpus: config.node_ids().map(|id| config.kind(id).gpus.len()).sum(),
@@ -129,74 +142,82 @@ impl<'a> Info<'a> {
 }
 
 fn text(info: &Info, config: &Config) -> String {
-    let Info {
-        cluster,
-        slurm,
-        nodes,
-        cpus,
-        gpus,
-        ..
-    } = info;
-    let treated = |treatment| {
-        info.settings
-            .iter()
-            .filter(move |setting| setting.treatment == treatment)
-    };
-    let noted = |setting: &Setting| {
-        format!(
-            "  {}: {}: {}\n",
-            setting.place,
-            setting.spelled(),
-            setting.note.as_deref().unwrap_or_default()
-        )
-    };
-    // A node's or a partition's key has many values, which the tables show.
-    let spelled = |setting: &Setting| match setting.scope {
-        "node" | "partition" | "gres.conf" | "NodeSet" | "DownNodes" => setting.key.clone(),
-        _ => setting.spelled(),
-    };
-    let sections = [
-        (
-            "Not emulated, though it changes results",
-            treated(Treatment::NotEmulated).map(noted).collect(),
-        ),
-        ("Ignored", treated(Treatment::Ignored).map(noted).collect()),
-        (
-            "Emulated",
-            wrapped(treated(Treatment::Emulated).map(spelled)),
-        ),
-        (
-            "Irrelevant here",
-            wrapped(treated(Treatment::Irrelevant).map(spelled)),
-        ),
-        (
-            "QOS",
-            wrapped(
-                info.qos
-                    .iter()
-                    .filter(|_| info.qos.len() > 1)
-                    .map(ToString::to_string),
-            ),
-        ),
-        (
-            "Options of SPANK plugins",
-            wrapped(info.plugin_options.iter().map(|name| format!("--{name}"))),
-        ),
-    ];
     let bold = Style::new().bold();
     let mut text = format!(
-        "{bold}Cluster {cluster} under Slurm {slurm}: {nodes} nodes, {cpus} CPUs, {gpus} GPUs{bold:#}\n"
+        "{bold}Cluster {} under Slurm {}: {} nodes, {} CPUs, {} GPUs{bold:#}\n",
+        info.cluster, info.slurm, info.nodes, info.cpus, info.gpus
     );
+    if let Some(choice) = info.slurm_choice {
+        text += &format!("dryrack is {choice}.\n");
+    }
     text += &format!(
         "{}\n\n{}\n{}",
         policy(config),
         node_table(&info.hardware),
         partition_table(config)
     );
-    for (title, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
-        text += &format!("\n{bold}{title}{bold:#}\n{body}");
+    for (title, body) in sections(info) {
+        if !body.is_empty() {
+            text += &format!("\n{bold}{title}{bold:#}\n{body}");
+        }
+    }
+    if info.starts {
+        return text + &format!("\nslurmctld {} would start.\n", info.slurm);
+    }
+    text += &format!(
+        "\n{bold}slurmctld {} would not start.{bold:#} All of the above is as if these lines were mended:\n",
+        info.slurm
+    );
+    for line in info.fatal_lines {
+        text += &format!("  {line}\n");
     }
     text
+}
+
+fn sections(info: &Info) -> [(&'static str, String); 7] {
+    let treated = |treatment| {
+        info.settings
+            .iter()
+            .filter(move |setting| setting.treatment == treatment)
+    };
+    let noted = |treatment| treated(treatment).map(noted_line).collect();
+    let named = |treatment| wrapped(treated(treatment).map(short_form));
+    // Every cluster has one QOS.
+    let qos = if info.qos.len() > 1 {
+        &info.qos[..]
+    } else {
+        &[]
+    };
+    let options = info.plugin_options.iter().map(|name| format!("--{name}"));
+    [
+        (
+            "Not emulated, though it changes results",
+            noted(Treatment::NotEmulated),
+        ),
+        ("Assumed", noted(Treatment::Assumed)),
+        ("Ignored", noted(Treatment::Ignored)),
+        ("Emulated", named(Treatment::Emulated)),
+        ("Irrelevant here", named(Treatment::Irrelevant)),
+        ("QOS", wrapped(qos.iter().map(ToString::to_string))),
+        ("Options of SPANK plugins", wrapped(options)),
+    ]
+}
+
+fn noted_line(setting: &Setting) -> String {
+    let note = setting.note.as_deref().unwrap_or_default();
+    let mut line = format!("  {}: {}: {note}\n", setting.place, setting.spelled);
+    if let Some(met_by) = &setting.met_by {
+        line += &format!("    met by {met_by}\n");
+    }
+    line
+}
+
+/// A node's or a partition's key has many values, which the tables show.
+fn short_form(setting: &Setting) -> String {
+    match setting.scope {
+        "node" | "partition" | "gres.conf" | "NodeSet" | "DownNodes" => setting.key.clone(),
+        _ => setting.spelled.clone(),
+    }
 }
 
 /// What the settings, and the release's defaults, come to.
@@ -282,30 +303,6 @@ fn partition_table(config: &Config) -> String {
     )
 }
 
-pub(super) fn table<const N: usize>(
-    heads: [&str; N],
-    rows: impl Iterator<Item = [String; N]>,
-) -> String {
-    let rows: Vec<[String; N]> = [heads.map(str::to_owned)].into_iter().chain(rows).collect();
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-            .min(WIDTH)
-    };
-    let widths: [usize; N] = std::array::from_fn(width);
-    let line = |row: &[String; N]| {
-        row.iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}"))
-            .join("  ")
-    };
-    rows.iter()
-        .map(|row| line(row).trim_end().to_owned() + "\n")
-        .collect()
-}
-
 fn shortened(list: &str) -> String {
     list.char_indices().nth(70).map_or_else(
         || list.to_owned(),
@@ -314,16 +311,12 @@ fn shortened(list: &str) -> String {
 }
 
 fn wrapped(words: impl Iterator<Item = String>) -> String {
-    let joined = |line: String, word: String| {
-        if line.len() + word.len() < WIDTH - 4 {
-            Ok(format!("{line}  {word}"))
-        } else {
-            Err((line, word))
+    let mut lines: Vec<String> = Vec::new();
+    for word in words.unique() {
+        match lines.last_mut() {
+            Some(line) if line.len() + word.len() < WIDTH - 2 => *line += &format!("  {word}"),
+            _ => lines.push(format!("  {word}")),
         }
-    };
-    words
-        .unique()
-        .coalesce(joined)
-        .map(|line| format!("  {line}\n"))
-        .collect()
+    }
+    lines.iter().map(|line| format!("{line}\n")).collect()
 }

@@ -4,13 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::common::{self, Outcome};
-use super::info::table;
+use super::common::{self, Outcome, table};
 use crate::base::{Bits, InputError};
 use crate::config::{Config, HardwareLines};
 use crate::draw::{self, Picture};
 use crate::release::Release;
-use crate::report::file::OutputFile;
+use crate::report::file::Guard;
 use crate::topology::{Preset, SocketBy, Topology, presets};
 
 #[derive(clap::Args)]
@@ -135,14 +134,11 @@ fn list(args: &Args, json: bool) -> Outcome {
         return Ok(0);
     }
     let rows = presets.iter().map(|preset| {
-        let counts =
-            [preset.cores, preset.threads, preset.gpus.len()].map(|count| count.to_string());
-        let [cores, threads, gpus] = counts;
         [
             preset.name.into(),
-            cores,
-            threads,
-            gpus,
+            preset.cores.to_string(),
+            preset.threads.to_string(),
+            preset.gpus.len().to_string(),
             preset.description.unwrap_or_default().into(),
         ]
     });
@@ -166,16 +162,9 @@ fn show(name: &str, args: &Args, json: bool) -> Outcome {
     };
     let map = draw::terminal(&picture);
     if let Some(path) = &args.svg {
-        if path.canonicalize().is_ok_and(|path| {
-            Path::new(name)
-                .canonicalize()
-                .is_ok_and(|input| input == path)
-        }) {
-            return Err(InputError::new("--svg would overwrite the topology")
-                .in_file(path)
-                .into());
-        }
-        OutputFile::create(path)?.write_whole(draw::svg(&[picture]))?;
+        Guard::of_inputs([name])
+            .create(path)?
+            .write_whole(draw::svg(&[picture]))?;
     }
     if json {
         common::print_json(&description)?;

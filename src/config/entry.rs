@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::PreemptMode;
+use super::keys::Unemulated;
+use super::settings::PreemptMode;
 use super::syntax::Place;
 use crate::base::InputError;
 use crate::base::units::Limit;
@@ -14,9 +15,33 @@ pub struct Entry {
     pub value: String,
     /// `None` for what a command sets.
     pub place: Option<Place>,
+    /// Why dryrack does not do what it asks.
+    pub unemulated: Option<&'static Unemulated>,
+}
+
+/// The start of a text that may be too long for a message.
+pub fn shortened(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.into(),
+    }
 }
 
 impl Entry {
+    pub fn new(key: &'static str, value: &str, place: Option<Place>) -> Self {
+        Self {
+            key,
+            value: value.into(),
+            place,
+            unemulated: None,
+        }
+    }
+
+    /// Another setting, on the same line.
+    pub fn with(&self, key: &'static str, value: &str) -> Self {
+        Self::new(key, value, self.place.clone())
+    }
+
     pub fn locate(&self, error: InputError) -> InputError {
         match &self.place {
             Some(place) => place.locate(error),
@@ -24,12 +49,19 @@ impl Entry {
         }
     }
 
-    /// The setting as messages quote it.
+    /// The setting as messages quote it. They end up in bug reports, where passwords do not belong.
     pub fn quoted(&self) -> String {
-        match self.value.char_indices().nth(60) {
-            Some((end, _)) => format!("{}={}...", self.key, &self.value[..end]),
-            None if self.value.is_empty() => self.key.into(),
-            None => format!("{}={}", self.key, self.value),
+        if self.value.is_empty() || self.key.ends_with("Pass") {
+            return self.key.into();
+        }
+        format!("{}={}", self.key, shortened(&self.value))
+    }
+
+    /// The same, after its file and line.
+    pub fn located(&self) -> String {
+        match &self.place {
+            Some(place) => format!("{place}: {}", self.quoted()),
+            None => self.quoted(),
         }
     }
 
@@ -76,7 +108,10 @@ impl Entry {
 
     /// `None` for no limit.
     pub fn ceiling(&self) -> Result<Option<u32>, InputError> {
-        Ok(Some(self.count()?).filter(|_| !self.is_unlimited()))
+        if self.is_unlimited() {
+            return Ok(None);
+        }
+        self.count().map(Some)
     }
 
     pub fn megabytes(&self) -> Result<u64, InputError> {
@@ -169,6 +204,14 @@ impl Entries {
     pub fn push(&mut self, entry: Entry) {
         self.0.retain(|earlier| earlier.key != entry.key);
         self.0.push(entry);
+    }
+
+    /// Adds a value to the list of its key, which need not be there yet.
+    pub fn add_word(&mut self, word: Entry) {
+        match self.0.iter_mut().find(|list| list.key == word.key) {
+            Some(list) => list.value = format!("{},{}", list.value, word.value),
+            None => self.0.push(word),
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Entry> {

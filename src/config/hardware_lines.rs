@@ -31,11 +31,18 @@ impl HardwareLines {
         } else {
             topology.memory_mb
         };
-        let mut slurm_conf = String::from(match socket_by {
-            SocketBy::Package => "",
-            SocketBy::Numa => "SlurmdParameters=numa_node_as_socket\n",
-            SocketBy::L3 => "SlurmdParameters=l3cache_as_socket\n",
-        });
+        let mut parameters = match socket_by {
+            SocketBy::Package => vec![],
+            SocketBy::Numa => vec!["numa_node_as_socket"],
+            SocketBy::L3 => vec!["l3cache_as_socket"],
+        };
+        if topology.without_efficiency_cores().is_some() {
+            parameters.push("allow_ecores");
+        }
+        let mut slurm_conf = String::new();
+        if !parameters.is_empty() {
+            let _ = writeln!(slurm_conf, "SlurmdParameters={}", parameters.join(","));
+        }
         let model = topology
             .gpus
             .iter()

@@ -1,16 +1,16 @@
 //! Where a configuration comes from.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
+use super::folder::{Folder, SHOWN_CONFIG};
 use super::read::{self, Hardware, Source, Sources};
-use super::syntax::{self, Place};
+use super::syntax::Place;
 use super::{Config, HardwareLines};
 use crate::base::{InputError, text};
 use crate::release::Release;
 use crate::topology::Topology;
-
-const MAX_HARDWARE_FILES: usize = 10_000;
 
 /// The policy of a cluster that is given only as hardware.
 const PLAIN_POLICY: &str = "SelectTypeParameters=CR_Core_Memory
@@ -51,96 +51,44 @@ pub struct InlineLines {
 }
 
 impl Config {
-    /// Like [`Config::load`]. Without a release, it takes the newest that would start on the folder.
+    /// Like [`Config::load`]. Without a release, it takes the one that the folder states, or else the newest that
+    /// would start on it. If none would, it takes the newest of those that need the least mending.
     pub fn open(path: &Path, release: Option<Release>) -> Result<Self, InputError> {
-        let newest = Self::load(path, release.unwrap_or_default())?;
-        if release.is_some() || newest.fatal_lines.is_empty() {
-            return Ok(newest);
+        let folder = Folder::at(path)?;
+        if let Some(release) = release {
+            return folder.config(release);
         }
-        let releases: Vec<Release> = Release::series().collect();
-        for &release in releases.iter().rev() {
-            let mut config = Self::load(path, release)?;
-            if config.fatal_lines.is_empty() {
-                config.release_choice = Some(format!(
-                    "using Slurm {release}, the newest that would start on this folder"
+        if let Some(release) = folder.stated_release()? {
+            let mut config = folder.config(release)?;
+            config.release_choice = Some(format!(
+                "using Slurm {release}, which {SHOWN_CONFIG} states"
+            ));
+            return Ok(config);
+        }
+        let mut best = folder.config(Release::default())?;
+        for release in Release::series().collect_vec().into_iter().rev().skip(1) {
+            if best.fatal_lines.is_empty() {
+                break;
+            }
+            let mut older = folder.config(release)?;
+            if older.fatal_lines.len() < best.fatal_lines.len() {
+                let merit = if older.fatal_lines.is_empty() {
+                    "would start"
+                } else {
+                    "comes nearest to starting"
+                };
+                older.release_choice = Some(format!(
+                    "using Slurm {release}, the newest that {merit} on this folder; choose another with --slurm"
                 ));
-                return Ok(config);
+                best = older;
             }
         }
-        Ok(newest)
+        Ok(best)
     }
 
     /// Reads a site's Slurm folder, or the folder of the given `slurm.conf`.
     pub fn load(path: &Path, release: Release) -> Result<Self, InputError> {
-        let conf = if path.is_dir() {
-            path.join("slurm.conf")
-        } else {
-            path.to_owned()
-        };
-        if !conf.exists() {
-            let error = InputError::new(if path.is_dir() {
-                "this folder has no slurm.conf"
-            } else {
-                "no such folder or file"
-            });
-            return Err(error
-                .in_file(path)
-                .with_fix("give a copy of the site's Slurm folder, or its slurm.conf"));
-        }
-        let folder = conf.parent().unwrap_or(Path::new(""));
-        let source = |path: &Path| {
-            syntax::read_file(path).map(|text| Source {
-                text,
-                start: Place::new(path, 1),
-            })
-        };
-        let present = |name: &str| Some(folder.join(name)).filter(|path| path.is_file());
-        let optional = |name: &str| present(name).map(|path| source(&path)).transpose();
-        let sources = Sources {
-            folder,
-            conf: source(&conf)?,
-            gres: optional("gres.conf")?,
-            cgroup: optional("cgroup.conf")?,
-            sacctmgr: optional("sacctmgr.txt")?,
-            hardware: Hardware {
-                of_all: present("hwloc.xml")
-                    .map(|path| Topology::from_file(&path))
-                    .transpose()?,
-                of_some: hardware_files(&folder.join("hwloc"))?
-                    .into_iter()
-                    .map(|path| Topology::from_file(&path).map(|topology| (path, topology)))
-                    .collect::<Result<_, _>>()?,
-                fills_in: false,
-            },
-        };
-        let mut config = read::config(&sources, release)?;
-        let siblings = [
-            "gres.conf",
-            "cgroup.conf",
-            "sacctmgr.txt",
-            "hwloc.xml",
-            "plugin-options.txt",
-            "plugstack.conf",
-        ];
-        config.sources.push(conf.clone());
-        config
-            .sources
-            .extend(siblings.into_iter().filter_map(present));
-        config
-            .sources
-            .extend(sources.hardware.of_some.into_iter().map(|(path, _)| path));
-        let items = |name: &str| {
-            optional(name).map(|file| file.map(|file| uncommented(&file.text)).unwrap_or_default())
-        };
-        config.plugin_options = items("plugin-options.txt")?
-            .iter()
-            .map(|name| name.trim_start_matches('-').into())
-            .collect();
-        if config.plugin_options.is_empty() && !items("plugstack.conf")?.is_empty() {
-            let warning = "plugstack.conf is not emulated: list the options that its plugins add in plugin-options.txt";
-            config.warnings.push(warning.into());
-        }
-        Ok(config)
+        Folder::at(path)?.config(release)
     }
 
     /// Files that `inline` names are relative to `folder`. Messages name each text as its field is named.
@@ -230,48 +178,4 @@ impl Config {
             release,
         )
     }
-}
-
-/// The XML files of the folder `hwloc`, if there is one, in the order of their names.
-fn hardware_files(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
-    if !folder.is_dir() {
-        return Ok(Vec::new());
-    }
-    let entries = fs::read_dir(folder)
-        .map_err(|error| InputError::new(format!("cannot read: {error}")).in_file(folder))?;
-    let is_hidden = |path: &Path| {
-        path.file_name()
-            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-    };
-    let is_xml = |path: &PathBuf| {
-        path.extension()
-            .is_some_and(|end| end.eq_ignore_ascii_case("xml"))
-            && !is_hidden(path)
-    };
-    let mut files: Vec<PathBuf> = entries
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(is_xml)
-        .collect();
-    if files.len() > MAX_HARDWARE_FILES {
-        return Err(
-            InputError::new(format!("more than the limit of {MAX_HARDWARE_FILES} files"))
-                .in_file(folder),
-        );
-    }
-    files.retain(|path| path.is_file());
-    files.sort();
-    Ok(files)
-}
-
-/// The lines that are left without comments and blanks.
-fn uncommented(text: &str) -> Vec<String> {
-    let content = text
-        .lines()
-        .filter_map(|line| line.split('#').next())
-        .map(str::trim);
-    content
-        .filter(|line| !line.is_empty())
-        .map(str::to_owned)
-        .collect()
 }

@@ -2,7 +2,8 @@
 
 pub mod accounts;
 mod entry;
-mod fatal;
+mod folder;
+mod gap;
 mod hardware_lines;
 mod keys;
 mod load;
@@ -12,6 +13,7 @@ mod partition_change;
 mod pitfalls;
 mod read;
 mod settings;
+mod startup;
 mod survey;
 mod syntax;
 
@@ -19,7 +21,7 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-pub use fatal::FatalLine;
+pub use gap::{Fact, Gap, Measure, Reach, Trigger};
 pub use hardware_lines::HardwareLines;
 pub use load::{Inline, InlineLines};
 pub use node::{Gres, GresDevice, InitialState, Node, NodeKind};
@@ -27,6 +29,7 @@ pub use partition::{OverSubscribe, Partition, PartitionState};
 pub use partition_change::{PartitionChange, PartitionChangeError};
 pub use pitfalls::Pitfall;
 pub use settings::*;
+pub use startup::FatalLine;
 pub use survey::{Setting, Treatment};
 
 use crate::base::{NodeId, hostlist};
@@ -50,6 +53,8 @@ pub struct Config {
     pub accounts: accounts::Accounts,
     /// What every run must tell the user: settings that would change results but are not emulated.
     pub warnings: Vec<String>,
+    /// The settings that are not emulated, and that a run can meet.
+    pub gaps: Vec<Gap>,
     /// The long options that the site's SPANK plugins add. One that ends in `=` takes a value.
     pub plugin_options: Vec<String>,
     /// What became of each key in the files.
@@ -71,6 +76,7 @@ impl Config {
             kinds: Vec::new(),
             partitions: Vec::new(),
             warnings: Vec::new(),
+            gaps: Vec::new(),
             plugin_options: Vec::new(),
             survey: Vec::new(),
             ids: FxHashMap::default(),

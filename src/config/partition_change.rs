@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::entry::Entry;
-use super::keys::{self, Known};
+use super::keys;
 use super::{Config, Memory, OverSubscribe, Partition, PartitionState, PreemptMode};
 use crate::base::units::Limit;
 use crate::base::{InputError, NodeId, hostlist};
@@ -62,13 +62,11 @@ pub enum PartitionChangeError {
 impl PartitionChange {
     /// Reads what was typed after `scontrol create` or `scontrol update`. The key may be in any letter case.
     pub fn parse(key: &str, value: &str, config: &Config) -> Result<Self, PartitionChangeError> {
-        let (key, known) = keys::PARTITION
+        let key = keys::PARTITION
             .find(key)
             .ok_or(PartitionChangeError::UnknownKey)?;
-        if let Known::Gap(gap) = known
-            && gap.matters(value)
-        {
-            let cause = format!("a partition's {key} is not emulated: {}", gap.effect);
+        if let Some(row) = keys::PARTITION.unemulated(key, value) {
+            let cause = format!("a partition's {key} is not emulated: {}", row.effect);
             return Err(PartitionChangeError::Other(InputError::new(cause)));
         }
         if key == "Nodes" {
@@ -80,12 +78,7 @@ impl PartitionChange {
             };
             return Ok(Self::of_nodes(nodes, value, config));
         }
-        let entry = Entry {
-            key,
-            value: value.into(),
-            place: None,
-        };
-        Self::read(&entry).map_err(|error| match key {
+        Self::read(&Entry::new(key, value, None)).map_err(|error| match key {
             "State" => PartitionChangeError::UnknownState,
             _ => PartitionChangeError::Other(error),
         })

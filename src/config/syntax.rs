@@ -109,9 +109,12 @@ impl Reader<'_> {
             while continued && let Some((_, next)) = lines.next() {
                 continued = append(&mut whole, next);
             }
-            let (whole, place) = (whole.trim_matches(is_blank), start.below(line));
+            let whole = whole.trim_matches(is_blank);
+            if whole.is_empty() {
+                continue;
+            }
+            let place = start.below(line);
             match whole.split_once(is_blank) {
-                _ if whole.is_empty() => {}
                 Some((word, path)) if word.eq_ignore_ascii_case("include") => {
                     self.include(path.trim().trim_matches('"'), &place, here)?;
                 }
@@ -129,8 +132,12 @@ impl Reader<'_> {
         }
         let mut pairs = Vec::with_capacity(1);
         while !rest.is_empty() {
-            let (key, value, after) =
-                pair(rest, pairs.is_empty()).map_err(|error| place.locate(error))?;
+            let fix = if pairs.is_empty() {
+                "start a comment with #, and end a line that goes on with \\"
+            } else {
+                "put no blanks in a list, and quote a value that has some"
+            };
+            let (key, value, after) = pair(rest, fix).map_err(|error| place.locate(error))?;
             self.pairs += 1;
             if self.pairs > MAX_PAIRS {
                 return Err(place.error(format!("more than the limit of {MAX_PAIRS} settings")));
@@ -185,15 +192,11 @@ impl Reader<'_> {
 
     /// A folder is usually a copy, so an absolute path first means the file there that shares most of its end.
     fn find(&mut self, path: &Path, place: &Place, here: &Path) -> Result<PathBuf, InputError> {
-        let is_name = |part: &Component| matches!(part, Component::Normal(_));
-        let parts: Vec<Component> = path.components().filter(is_name).collect();
-        let copies = (0..parts.len())
-            .map(|skip| self.folder.join(parts[skip..].iter().collect::<PathBuf>()));
         let home = self.folder.join(".").canonicalize().unwrap_or_default();
         let direct = (path.is_relative() || path.starts_with(&home)).then(|| here.join(path));
         if let Some(found) = direct
             .into_iter()
-            .chain(copies)
+            .chain(copies(path, self.folder))
             .find(|candidate| candidate.is_file())
         {
             return Ok(found);
@@ -215,6 +218,28 @@ impl Reader<'_> {
     }
 }
 
+/// Where a copy of a site's folder may have a file, from the longest end of its path to its bare name.
+fn copies(path: &Path, folder: &Path) -> Vec<PathBuf> {
+    let parts: Vec<Component> = path
+        .components()
+        .filter(|part| matches!(part, Component::Normal(_)))
+        .collect();
+    (0..parts.len())
+        .map(|skip| folder.join(parts[skip..].iter().collect::<PathBuf>()))
+        .collect()
+}
+
+/// Whether a program that slurm.conf names, or the folder of a pattern such as `prolog.d/*`, has been copied too.
+pub fn is_in_folder(program: &str, folder: &Path) -> bool {
+    let path = Path::new(program);
+    match path.parent() {
+        Some(parent) if program.contains('*') => {
+            copies(parent, folder).iter().any(|copy| copy.is_dir())
+        }
+        _ => copies(path, folder).iter().any(|copy| copy.is_file()),
+    }
+}
+
 /// Also the marks that joined files leave within a text.
 fn is_blank(c: char) -> bool {
     c.is_whitespace() || c == '\u{feff}' || c == '\u{1a}'
@@ -230,39 +255,29 @@ fn append(whole: &mut String, line: &str) -> bool {
     });
     let mut chars = line[..comment.unwrap_or(line.len())].trim_end().chars();
     while let Some(c) = chars.next() {
-        match if c == '\\' { chars.next() } else { Some(c) } {
-            Some(c) => whole.push(c),
-            None => return true,
+        if c != '\\' {
+            whole.push(c);
+        } else if let Some(escaped) = chars.next() {
+            whole.push(escaped);
+        } else {
+            return true;
         }
     }
     false
 }
 
-/// The first key and value of `text`, and what follows them.
-fn pair(text: &str, first: bool) -> Result<(&str, &str, &str), InputError> {
-    let (key, rest) = text.split_at(
-        text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            .unwrap_or(text.len()),
-    );
-    let Some(rest) = rest
-        .trim_start()
-        .strip_prefix('=')
-        .filter(|_| !key.is_empty())
-    else {
+/// The first key and value of `text`, and what follows them. `fix` is the advice if it starts with no pair.
+fn pair<'a>(text: &'a str, fix: &str) -> Result<(&'a str, &'a str, &'a str), InputError> {
+    let end_of_key = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let (key, rest) = text.split_at(end_of_key.unwrap_or(text.len()));
+    let (Some(rest), false) = (rest.trim_start().strip_prefix('='), key.is_empty()) else {
         let word: String = text
             .chars()
             .take_while(|c| !c.is_whitespace())
             .take(60)
             .collect();
-        let fix = match first {
-            true => "start a comment with #, and end a line that goes on with \\",
-            false => "put no blanks in a list, and quote a value that has some",
-        };
-        return Err(InputError::new(format!(
-            "expected Key=value, found `{}`",
-            word.escape_debug()
-        ))
-        .with_fix(fix));
+        let cause = format!("expected Key=value, found `{}`", word.escape_debug());
+        return Err(InputError::new(cause).with_fix(fix));
     };
     let rest = rest.trim_start();
     let (value, after) = match rest.strip_prefix('"') {

@@ -2,7 +2,7 @@
 
 use roxmltree::Node;
 
-use super::xml::{error_at, objects, set};
+use super::element::{error_at, info, objects, set};
 use super::{Gpu, Topology, Vendor};
 use crate::base::InputError;
 
@@ -92,11 +92,4 @@ fn accelerator_vendor(device: Node) -> Option<Vendor> {
         ("0380", "8086") => Some(Vendor::Intel),
         _ => None,
     }
-}
-
-fn info<'a>(object: Node<'a, '_>, name: &str) -> Option<&'a str> {
-    object
-        .children()
-        .find(|child| child.has_tag_name("info") && child.attribute("name") == Some(name))?
-        .attribute("value")
 }

@@ -4,18 +4,21 @@
 //! declares the few calls that it needs, reads objects through the sound accessors of `hwloc2::TopologyObject`, and
 //! copies everything into plain data. Input must have been checked first: libhwloc crashes on some.
 
+#![allow(unsafe_code, reason = "libhwloc is a C library")]
+
 use std::ffi::{CString, c_char, c_int, c_uint, c_ulong, c_void};
 use std::ptr;
 
 use hwloc2::{ObjectType, TopologyObject};
 
 use super::{MAX_INDEX, Pu, Topology};
-use crate::base::Bits;
+use crate::base::{Bits, InputError};
 
 /// `HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED`. slurmd sets it too, and it keeps `HWLOC_THISSYSTEM*` from hiding CPUs.
 const INCLUDE_DISALLOWED: c_ulong = 1;
 
 unsafe extern "C" {
+    safe fn hwloc_get_api_version() -> c_uint;
     fn hwloc_topology_init(topology: *mut *mut c_void) -> c_int;
     fn hwloc_topology_set_flags(topology: *mut c_void, flags: c_ulong) -> c_int;
     fn hwloc_topology_set_xmlbuffer(
@@ -28,6 +31,22 @@ unsafe extern "C" {
     fn hwloc_topology_destroy(topology: *mut c_void);
     fn hwloc_get_type_depth(topology: *mut c_void, kind: c_uint) -> c_int;
     fn hwloc_get_obj_by_depth(topology: *mut c_void, depth: c_int, index: c_uint) -> *const c_void;
+}
+
+/// Other versions number the types of object otherwise, so that cores would be taken for threads without an error.
+const API_MAJOR: c_uint = 2;
+
+/// Refuses a libhwloc that this file would misread. Call it before any load.
+pub fn check_library() -> Result<(), InputError> {
+    let version = hwloc_get_api_version();
+    let (major, minor) = (version >> 16, version >> 8 & 0xFF);
+    if major == API_MAJOR {
+        return Ok(());
+    }
+    let cause = format!(
+        "this machine's libhwloc has API {major}.{minor}, and dryrack supports only {API_MAJOR}.x"
+    );
+    Err(InputError::new(cause).with_fix("install hwloc 2, and build dryrack against it"))
 }
 
 /// `None` if libhwloc refuses the text.

@@ -1,6 +1,7 @@
 //! The hardware of one node, as hwloc describes it.
 
 mod devices;
+mod element;
 mod hwloc;
 mod presets;
 mod synthetic;
@@ -67,6 +68,8 @@ pub struct Topology {
     pub memory_mb: u64,
     /// Those without CPUs of their own included.
     pub numa_nodes: u32,
+    /// The OS numbers of the threads of Intel's efficiency cores.
+    pub efficiency_cpus: Bits,
     /// How sites set up such a node. Only a preset knows better than the default.
     pub usual_socket: SocketBy,
 }
@@ -102,6 +105,7 @@ fn cached(source: Source) -> Result<Arc<Topology>, InputError> {
     if let Some(known) = CACHE.get(&source) {
         return Ok(known.clone());
     }
+    hwloc::check_library()?;
     let topology = Arc::new(match &source {
         Source::Xml(text) => xml::load(text)?,
         Source::Synthetic(description) => synthetic::load(description)?,
@@ -113,7 +117,8 @@ fn cached(source: Source) -> Result<Arc<Topology>, InputError> {
 impl Topology {
     /// Reads a preset, an hwloc XML file (relative to `folder`) or a synthetic description.
     pub fn named(name: &str, folder: &Path) -> Result<Arc<Self>, InputError> {
-        let (name, path) = (name.trim(), folder.join(name));
+        let path = folder.join(name);
+        let name = name.trim();
         if let Some(preset) = Preset::named(name) {
             preset.topology().map(Arc::new)
         } else if path.is_file()
@@ -157,6 +162,37 @@ impl Topology {
             numa_nodes: shape.sockets,
             ..Self::default()
         }
+    }
+
+    /// What slurmd makes of hardware that has both kinds of core, unless it is told to use all.
+    pub fn without_efficiency_cores(&self) -> Option<Self> {
+        let mut pus = Vec::new();
+        let mut kept = Vec::new();
+        for core in self.cores() {
+            if !self.efficiency_cpus.contains(core[0].os_index) {
+                let number = kept.len() as u32;
+                kept.push(core[0].core);
+                pus.extend(core.iter().map(|pu| Pu {
+                    core: number,
+                    ..pu.clone()
+                }));
+            }
+        }
+        if pus.is_empty() || pus.len() == self.pus.len() {
+            return None;
+        }
+        let mut gpus = self.gpus.clone();
+        for gpu in &mut gpus {
+            let near = (0..)
+                .zip(&kept)
+                .filter(|(_, old)| gpu.cores.contains(**old));
+            gpu.cores = near.map(|(new, _)| new).collect();
+        }
+        Some(Self {
+            pus,
+            gpus,
+            ..self.clone()
+        })
     }
 
     pub fn pu(&self, os_index: u32) -> Option<&Pu> {

@@ -77,10 +77,9 @@ impl Preset {
                 cores: Bits::parse_list(cores, MAX_INDEX).unwrap_or_default(),
             })
         });
-        let (gpus, memory_mb) = (gpus.collect(), self.memory_gb << 10);
         Ok(Topology {
-            gpus,
-            memory_mb,
+            gpus: gpus.collect(),
+            memory_mb: self.memory_gb << 10,
             usual_socket: self.socket,
             ..Topology::clone(&cpus)
         })

@@ -7,7 +7,8 @@ use std::fmt::Write;
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-use super::{MAX_INDEX, MAX_PUS, Topology, devices, hwloc};
+use super::element::{error_at, info, objects, set};
+use super::{MAX_PUS, Topology, devices, hwloc};
 use crate::base::{Bits, InputError};
 
 const MAX_DEPTH: usize = 64;
@@ -32,6 +33,13 @@ fn read(text: &str) -> Result<Topology, InputError> {
     let mut topology =
         hwloc::from_xml(&copy).ok_or_else(|| InputError::new("hwloc refuses this topology"))?;
     topology.gpus = devices::gpus(document.root_element(), &topology).map_err(shifted)?;
+    for kind in document.root_element().children() {
+        if kind.has_tag_name("cpukind") && info(kind, "CoreType") == Some("IntelAtom") {
+            topology
+                .efficiency_cpus
+                .insert_all(&set(kind, "cpuset").map_err(shifted)?);
+        }
+    }
     Ok(topology)
 }
 
@@ -62,7 +70,8 @@ fn parse(text: &str) -> Result<Document<'_>, InputError> {
 
 /// How deep elements go. The parser recurses, so this must be known first.
 fn nesting(mut text: &str) -> usize {
-    let (mut depth, mut deepest) = (0_usize, 0);
+    let mut depth = 0_usize;
+    let mut deepest = 0;
     while let Some((_, tag)) = text.split_once('<') {
         let skipped = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>"), ("!", "")]
             .into_iter()
@@ -97,10 +106,6 @@ fn closes_itself(tag: &str) -> bool {
     end.is_some_and(|end| tag[..end].ends_with('/'))
 }
 
-pub(super) fn error_at(node: Node, cause: impl Into<String>) -> InputError {
-    InputError::new(cause).at_line(node.document().text_pos_at(node.range().start).row as usize)
-}
-
 fn checked_copy(root: Node) -> Result<String, InputError> {
     if !root.has_tag_name("topology") {
         return Err(error_at(
@@ -126,9 +131,9 @@ fn checked_copy(root: Node) -> Result<String, InputError> {
         .filter(|top| matches!(top.attribute("type"), Some("Machine" | "System")));
     let machine = machine
         .ok_or_else(|| error_at(root, "the topology does not start with a Machine object"))?;
-    let mut copy = Copy {
+    let mut copy = CheckedCopy {
         old_format,
-        ..Copy::default()
+        ..CheckedCopy::default()
     };
     copy.text
         .push_str("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
@@ -147,46 +152,11 @@ fn checked_copy(root: Node) -> Result<String, InputError> {
     Ok(copy.text + "</topology>\n")
 }
 
-pub(super) fn objects<'a, 'i>(parent: Node<'a, 'i>) -> impl Iterator<Item = Node<'a, 'i>> {
-    parent
-        .children()
-        .filter(|child| child.has_tag_name("object"))
-}
-
-/// Reads `0x000000ff,,0xffffffff`: words of 32 bits, the highest first, with those that are zero left empty.
-pub(super) fn set(node: Node, attribute: &str) -> Result<Bits, InputError> {
-    let kind = node.attribute("type").unwrap_or_default();
-    let text = node
-        .attribute(attribute)
-        .ok_or_else(|| error_at(node, format!("{kind} object without `{attribute}`")))?;
-    let bad = || {
-        error_at(
-            node,
-            format!("the `{attribute}` of this {kind} is not a mask of at most {MAX_INDEX} bits"),
-        )
-    };
-    let mut bits = Bits::new();
-    for (place, word) in (0..)
-        .zip(text.trim().rsplit(','))
-        .filter(|(_, word)| !word.is_empty())
-    {
-        let word = u32::from_str_radix(word.trim_start_matches("0x"), 16)
-            .ok()
-            .filter(|_| place < MAX_INDEX / 32);
-        let word = word.ok_or_else(bad)?;
-        bits.extend(
-            (0..32)
-                .filter(|bit| word >> bit & 1 == 1)
-                .map(|bit| place * 32 + bit),
-        );
-    }
-    Ok(bits)
-}
-
 fn mask(bits: &Bits) -> String {
     let mut words = vec![0_u32; bits.last().unwrap_or(0) as usize / 32 + 1];
-    bits.iter()
-        .for_each(|bit| words[bit as usize / 32] |= 1 << (bit % 32));
+    for bit in bits.iter() {
+        words[bit as usize / 32] |= 1 << (bit % 32);
+    }
     words
         .iter()
         .rev()
@@ -196,7 +166,7 @@ fn mask(bits: &Bits) -> String {
 }
 
 #[derive(Default)]
-struct Copy {
+struct CheckedCopy {
     text: String,
     /// 1.x, where NUMA nodes lie among the CPU objects and are optional.
     old_format: bool,
@@ -205,7 +175,7 @@ struct Copy {
     objects: usize,
 }
 
-impl Copy {
+impl CheckedCopy {
     /// Copies an object and all below it, and returns its CPUs. `above` holds the types of its ancestors.
     fn object(&mut self, node: Node, above: &mut Vec<&'static str>) -> Result<Bits, InputError> {
         let written = node
@@ -241,7 +211,8 @@ impl Copy {
                 ));
             }
         };
-        let (cpus, complete) = (set(node, "cpuset")?, set(node, "complete_cpuset")?);
+        let cpus = set(node, "cpuset")?;
+        let complete = set(node, "complete_cpuset")?;
         if !cpus.is_subset(&complete) {
             return Err(error_at(
                 node,

@@ -1,8 +1,9 @@
 //! How a cluster's folder is read.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::lab::{GPU, Lab, SMALL, xml};
+use crate::common::Desk;
+use crate::lab::{Cluster, GPU, SMALL, cluster, folder, setting, xml};
 
 const UNTIDY: &str = r#"clustername=Site   # a comment
 selecttype = select/cons_tres
@@ -22,23 +23,14 @@ PartitionName=all Nodes=ALL
 PartitionName=empty Nodes=""
 "#;
 
-fn untidy(change: impl Fn(&str) -> Vec<u8>) -> Lab {
-    let lab = Lab::with(&[]);
+fn untidy(change: impl Fn(&str) -> Vec<u8>) -> Desk {
+    let lab = Desk::new();
     lab.write("slurm.conf", change(UNTIDY));
     lab.write(
         "site/more.conf",
         change("NodeName=big Boards=2 SocketsPerBoard=2\n"),
     );
     lab
-}
-
-fn setting<'a>(info: &'a Value, key: &str) -> &'a Value {
-    info["settings"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|setting| setting["key"] == key)
-        .unwrap()
 }
 
 #[test]
@@ -96,7 +88,7 @@ fn counts_that_are_left_out_are_inferred_as_slurm_does() {
         ("CPUs=7 Sockets=2 CoresPerSocket=4", 8, [2, 4, 1]),
         ("Boards=2 CoresPerSocket=4", 8, [2, 4, 1]),
     ] {
-        let info = Lab::conf(&format!("NodeName=n {keys}")).info().json();
+        let info = cluster(&format!("NodeName=n {keys}")).info().json();
         let found = ["sockets", "cores_per_socket", "threads_per_core"]
             .map(|key| &info["hardware"][0][key]);
         assert_eq!(
@@ -110,7 +102,7 @@ fn counts_that_are_left_out_are_inferred_as_slurm_does() {
 #[test]
 fn specialised_cores_come_from_a_count_or_a_list() {
     for (keys, cores) in [("CoreSpecCount=3", "3,6-7"), ("CpuSpecList=1,14", "0,7")] {
-        let info = Lab::conf(&format!(
+        let info = cluster(&format!(
             "NodeName=n Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 {keys}"
         ))
         .info()
@@ -121,7 +113,7 @@ fn specialised_cores_come_from_a_count_or_a_list() {
 
 #[test]
 fn each_setting_is_sorted_and_what_would_change_results_warns() {
-    let lab = Lab::conf(&format!(
+    let lab = cluster(&format!(
         "KillWait=9\nSlurmctldHost=head\nAccountingStoragePass=secret\nTopologyPlugin=topology/tree\nCacheGroups=0\n\
          PriorityWeightFairshare=0\nSchedulerParameters=bf_window=60,bf_continue,bf_busy_nodes,bf_intreval=5\n\
          NodeName=cloud State=CLOUD\n{SMALL}"
@@ -129,7 +121,6 @@ fn each_setting_is_sorted_and_what_would_change_results_warns() {
     let reply = lab.info();
     for words in [
         "slurm.conf:4: TopologyPlugin",
-        "obsolete since Slurm 21.08",
         "did you mean bf_interval?",
         "power saving",
     ] {
@@ -146,14 +137,18 @@ fn each_setting_is_sorted_and_what_would_change_results_warns() {
         ("not_emulated", &["TopologyPlugin", "bf_busy_nodes"]),
         ("ignored", &["CacheGroups", "bf_intreval"]),
     ] {
-        keys.iter()
-            .for_each(|key| assert_eq!(setting(&info, key)["treatment"], treatment, "{key}"));
+        for key in keys {
+            assert_eq!(setting(&info, key)["treatment"], treatment, "{key}");
+        }
     }
     assert_eq!(
         setting(&lab.info_under("20.11").json(), "CacheGroups")["treatment"],
         "irrelevant"
     );
-    let text = lab.run(&["info", "--cluster", "slurm.conf"]).ok().out;
+    let text = lab
+        .dryrack("info --cluster slurm.conf --slurm 20.11")
+        .exits(0)
+        .out;
     assert!(
         text.contains("Not emulated, though it changes results\n  slurm.conf:4: TopologyPlugin=topology/tree: "),
         "{text}"
@@ -182,27 +177,27 @@ fn mistakes_name_their_line_and_cure() {
             "copy it into the folder",
         ),
     ] {
-        let reply = Lab::conf(&format!("{SMALL}{line}\n")).info();
+        let reply = cluster(&format!("{SMALL}{line}\n")).info();
         reply.refused(words);
         reply.refused("slurm.conf:3: ");
     }
-    Lab::conf("KillWait=5\n").info().refused("defines no nodes");
-    Lab::with(&[]).info().refused("no slurm.conf");
+    cluster("KillWait=5\n").info().refused("defines no nodes");
+    Desk::new().info().refused("no slurm.conf");
 }
 
 #[test]
 fn an_inline_cluster_s_mistake_names_the_line_of_the_scenario() {
-    let lab = Lab::with(&[(
+    let lab = folder(&[(
         "s.yaml",
         "version: 1\ncluster:\n  conf: |\n    NodeName=n1\n    KillWait=soon\n",
     )]);
-    lab.run(&["run", "s.yaml"])
+    lab.dryrack("run s.yaml")
         .refused("s.yaml:5: `KillWait=soon`");
 }
 
 #[test]
 fn select_linear_gives_whole_nodes() {
-    let lab = Lab::conf(&format!("SelectType=select/linear\n{SMALL}"));
+    let lab = cluster(&format!("SelectType=select/linear\n{SMALL}"));
     assert_eq!(
         lab.types("26.05", "srun -n1 printenv SLURM_JOB_CPUS_PER_NODE"),
         "4"
@@ -212,9 +207,9 @@ fn select_linear_gives_whole_nodes() {
 #[test]
 fn defaults_follow_the_release() {
     let policy = |release| {
-        Lab::conf(SMALL)
-            .run(&["info", "--cluster", ".", "--slurm", release])
-            .ok()
+        cluster(SMALL)
+            .dryrack(&format!("info --cluster . --slurm {release}"))
+            .exits(0)
             .out
     };
     assert!(
@@ -226,10 +221,10 @@ fn defaults_follow_the_release() {
     ));
 }
 
-fn gpu_lab(gres_conf: &str, files: &[(&str, &str)]) -> Lab {
+fn gpu_lab(gres_conf: &str, files: &[(&str, &str)]) -> Desk {
     let conf = "SelectTypeParameters=CR_Core\nTaskPlugin=task/affinity\nGresTypes=gpu\n\
                 NodeName=n[1-2] Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 Gres=gpu:1\nPartitionName=p Nodes=ALL Default=YES";
-    Lab::with(&[&[("slurm.conf", conf), ("gres.conf", gres_conf)], files].concat())
+    folder(&[&[("slurm.conf", conf), ("gres.conf", gres_conf)], files].concat())
 }
 
 #[test]
@@ -271,13 +266,13 @@ fn autodetect_takes_a_gpu_s_cores_from_the_hardware_of_its_node() {
 
 #[test]
 fn hardware_that_differs_from_a_node_s_line_warns() {
-    let lab = Lab::with(&[
+    let lab = folder(&[
         ("slurm.conf", "NodeName=n Sockets=2 CoresPerSocket=8\n"),
         ("hwloc.xml", &xml("")),
     ]);
     assert!(
         lab.info()
-            .ok()
+            .exits(0)
             .err
             .contains("2:8:1, but its hardware has 2:2:2")
     );
@@ -287,7 +282,7 @@ fn hardware_that_differs_from_a_node_s_line_warns() {
 #[test]
 fn a_node_configured_without_its_threads_is_numbered_by_release() {
     let conf = "SelectTypeParameters=CR_Core\nTaskPlugin=task/affinity\nNodeName=n CPUs=4\nPartitionName=p Nodes=n Default=YES";
-    let lab = Lab::with(&[("slurm.conf", conf), ("hwloc.xml", &xml(""))]);
+    let lab = folder(&[("slurm.conf", conf), ("hwloc.xml", &xml(""))]);
     let masks = |release| {
         lab.types(
             release,
@@ -297,5 +292,76 @@ fn a_node_configured_without_its_threads_is_numbered_by_release() {
     assert_eq!(
         [masks("22.05"), masks("26.05")],
         ["0\n1\n4\n5", "0\n1\n2\n3"]
+    );
+}
+
+/// For hwloc's file of a Raptor Lake, `slurmd -C` counts all cores on 22.05.8, and the performance cores on 26.05.3.
+#[test]
+fn efficiency_cores_are_left_out_unless_they_are_allowed() {
+    let atoms =
+        r#"<cpukind cpuset="0xcc"><info name="CoreType" value="IntelAtom"/></cpukind></topology>"#;
+    let hybrid = xml("").replace("</topology>", atoms);
+    let warnings = |release, line: &str| {
+        let conf = format!("{line}\nPartitionName=p Nodes=ALL\n");
+        folder(&[("slurm.conf", &conf), ("hwloc.xml", &hybrid)])
+            .info_under(release)
+            .json()["warnings"]
+            .clone()
+    };
+    let all = "NodeName=n Sockets=2 CoresPerSocket=2 ThreadsPerCore=2";
+    assert_eq!(warnings("22.05", all), json!([]));
+    assert_eq!(
+        warnings("26.05", &format!("SlurmdParameters=allow_ecores\n{all}")),
+        json!([])
+    );
+    assert_eq!(
+        warnings("26.05", "NodeName=n CoresPerSocket=2 ThreadsPerCore=2"),
+        json!([])
+    );
+    assert!(
+        warnings("26.05", all)
+            .to_string()
+            .contains("its hardware has 1:2:2")
+    );
+}
+
+#[test]
+fn backfill_tests_fewer_jobs_by_default_before_21_08() {
+    let depth = |release: &str| {
+        let config = dryrack::internals::Config::built_in(release.parse().unwrap()).unwrap();
+        config.settings.scheduler.bf_max_job_test
+    };
+    assert_eq!([depth("20.11"), depth("21.08")], [100, 500]);
+}
+
+#[test]
+fn every_file_that_was_read_is_a_source() {
+    let lab = folder(&[
+        (
+            "slurm.conf",
+            &format!("Include /etc/site/more.conf\n{SMALL}"),
+        ),
+        ("site/more.conf", "KillWait=5"),
+        ("gres.conf", "Include devices"),
+        ("devices", ""),
+        ("hwloc/n1.xml", &xml("")),
+        ("sacctmgr.txt", "add qos high"),
+        ("notes.txt", ""),
+    ]);
+    let config = dryrack::internals::Config::open(lab.path(), None).unwrap();
+    let names = config
+        .sources
+        .iter()
+        .map(|path| path.strip_prefix(lab.path()).unwrap().to_str().unwrap());
+    assert_eq!(
+        itertools::sorted(names).collect::<Vec<_>>(),
+        [
+            "devices",
+            "gres.conf",
+            "hwloc/n1.xml",
+            "sacctmgr.txt",
+            "site/more.conf",
+            "slurm.conf"
+        ]
     );
 }

@@ -1,114 +1,57 @@
-//! A folder to write files in, and to run `dryrack` in.
+//! Clusters' folders and hardware to test with.
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use serde_json::Value;
-use tempfile::TempDir;
+use serde_json::{Value, json};
+
+use crate::common::{Desk, Ran};
 
 /// The least that makes a cluster.
 pub const SMALL: &str = "NodeName=n[1-2] CPUs=4\nPartitionName=p Nodes=ALL Default=YES\n";
 
-pub struct Lab(TempDir);
-
-pub struct Reply {
-    /// `None` after a signal.
-    pub status: Option<i32>,
-    pub out: String,
-    pub err: String,
+pub fn folder(files: &[(&str, &str)]) -> Desk {
+    let desk = Desk::new();
+    for (name, text) in files {
+        desk.write(name, text);
+    }
+    desk
 }
 
-impl Lab {
-    pub fn with(files: &[(&str, &str)]) -> Self {
-        let lab = Self(
-            tempfile::Builder::new()
-                .prefix("dryrack é ")
-                .tempdir()
-                .unwrap(),
-        );
-        files.iter().for_each(|(name, text)| lab.write(name, text));
-        lab
-    }
+pub fn cluster(slurm_conf: &str) -> Desk {
+    Desk::with("slurm.conf", slurm_conf)
+}
 
-    pub fn conf(text: &str) -> Self {
-        Self::with(&[("slurm.conf", text)])
-    }
+/// A desk that is a cluster's folder.
+pub trait Cluster {
+    fn info_under(&self, release: &str) -> Ran;
 
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), bytes).unwrap();
-    }
-
-    pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    /// Runs `dryrack` with at most 1 GiB of data.
-    pub fn run(&self, args: &[&str]) -> Reply {
-        self.run_with(&[], args)
-    }
-
-    pub fn run_with(&self, variables: &[(&str, &str)], args: &[&str]) -> Reply {
-        let output = Command::new("sh")
-            .args([
-                "-c",
-                "ulimit -d 1048576 && exec \"$@\"",
-                "sh",
-                env!("CARGO_BIN_EXE_dryrack"),
-            ])
-            .args(args)
-            .envs(variables.iter().copied())
-            .current_dir(self.0.path())
-            .output()
-            .unwrap();
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Reply {
-            status: output.status.code(),
-            out: text(&output.stdout),
-            err: text(&output.stderr),
-        }
-    }
-
-    pub fn info_under(&self, release: &str) -> Reply {
-        self.run(&["info", "--json", "--cluster", ".", "--slurm", release])
-    }
-
-    pub fn info(&self) -> Reply {
+    fn info(&self) -> Ran {
         self.info_under("26.05")
     }
 
-    /// What shell lines print on this folder's cluster, in virtual time.
-    pub fn types(&self, release: &str, lines: &str) -> String {
-        let scenario = serde_json::json!({"version": 1, "cluster": ".", "timeline": [{"at": "0s", "run": lines}]});
+    /// What shell lines print on this cluster, in virtual time.
+    fn types(&self, release: &str, lines: &str) -> String;
+}
+
+impl Cluster for Desk {
+    fn info_under(&self, release: &str) -> Ran {
+        self.dryrack(&format!("info --json --cluster . --slurm {release}"))
+    }
+
+    fn types(&self, release: &str, lines: &str) -> String {
+        let scenario =
+            json!({"version": 1, "cluster": ".", "timeline": [{"at": "0s", "run": lines}]});
         self.write("typed.yaml", scenario.to_string());
         let outcome = self
-            .run(&["run", "typed.yaml", "--json", "--slurm", release])
+            .dryrack(&format!("run typed.yaml --json --slurm {release}"))
             .json();
-        outcome["transcript"][0]["output"]
-            .as_str()
-            .unwrap()
-            .trim_end()
-            .to_owned()
+        let output = outcome["transcript"][0]["output"].as_str().unwrap();
+        output.trim_end().to_owned()
     }
 }
 
-impl Reply {
-    #[track_caller]
-    pub fn ok(self) -> Self {
-        assert_eq!(self.status, Some(0), "{}{}", self.out, self.err);
-        self
-    }
-
-    #[track_caller]
-    pub fn json(self) -> Value {
-        serde_json::from_str(&self.ok().out).unwrap()
-    }
-
+impl Ran {
     #[track_caller]
     pub fn refused(&self, words: &str) {
         assert_eq!(
@@ -125,15 +68,14 @@ impl Reply {
     }
 }
 
-/// A folder of other people's files beside the checkout, which most checkouts lack.
-pub fn shared(name: &str) -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../shared")
-        .join(name);
-    if !folder.is_dir() {
-        eprintln!("skipped: there is no ../shared/{name}");
-    }
-    folder.is_dir().then_some(folder)
+/// The entry for a key in what `info --json` printed.
+#[track_caller]
+pub fn setting<'a>(info: &'a Value, key: &str) -> &'a Value {
+    let settings = info["settings"].as_array().unwrap();
+    settings
+        .iter()
+        .find(|setting| setting["key"] == key)
+        .unwrap()
 }
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {

@@ -1,9 +1,25 @@
 //! Damaged and oversized input ends with status 2 and a message, in 1 GiB.
 
-use crate::lab::{GPU, Lab, SMALL, xml};
+use std::process::Command;
 
-fn topology(text: &str) -> crate::lab::Reply {
-    Lab::with(&[("t.xml", text)]).run(&["topology", "t.xml", "--json"])
+use crate::common::{Desk, PROGRAM, Ran, ran};
+use crate::lab::{GPU, SMALL, cluster, folder, xml};
+
+/// Runs `dryrack` with at most 1 GiB of data.
+fn confined(desk: &Desk, args: &[&str]) -> Ran {
+    let script = "ulimit -d 1048576 && exec \"$@\"";
+    ran(Command::new("sh")
+        .args(["-c", script, "sh", PROGRAM])
+        .args(args)
+        .current_dir(desk.path()))
+}
+
+fn info(desk: &Desk) -> Ran {
+    confined(desk, &["info", "--cluster", "."])
+}
+
+fn topology(text: &str) -> Ran {
+    confined(&Desk::with("t.xml", text), &["topology", "t.xml", "--json"])
 }
 
 #[test]
@@ -27,55 +43,45 @@ fn huge_numbers_are_refused_before_anything_is_built() {
         ("NodeName=m[2-1]", "invalid range `2-1`"),
         ("NodeName=m[1-2", "unbalanced brackets"),
     ] {
-        Lab::conf(&format!("{SMALL}{line}")).info().refused(words);
+        info(&cluster(&format!("{SMALL}{line}"))).refused(words);
     }
-    let gres = Lab::with(&[
+    let gres = folder(&[
         ("slurm.conf", SMALL),
         ("gres.conf", "Name=gpu File=/dev/nvidia[0-999999]"),
     ]);
-    gres.info().refused("gres.conf:1: ");
+    info(&gres).refused("gres.conf:1: ");
 }
 
 #[test]
 fn includes_that_loop_or_multiply_are_refused() {
-    Lab::conf("Include slurm.conf")
-        .info()
-        .refused("Include loop");
-    Lab::with(&[
+    info(&cluster("Include slurm.conf")).refused("Include loop");
+    info(&folder(&[
         ("slurm.conf", "Include a"),
         ("a", "Include ./b"),
         ("b", "\nInclude a"),
-    ])
-    .info()
+    ]))
     .refused("b:2: Include loop");
-    let lab = Lab::conf("Include 0");
-    (0..9).for_each(|level| {
+    let lab = cluster("Include 0");
+    for level in 0..9 {
         lab.write(
             &level.to_string(),
             format!("Include {}\n", level + 1).repeat(10),
-        )
-    });
+        );
+    }
     lab.write("9", "");
-    lab.info().refused("past the limit of 10000 files");
-    Lab::conf("Include /dev/zero")
-        .info()
-        .refused("cannot find the included file");
+    info(&lab).refused("past the limit of 10000 files");
+    info(&cluster("Include /dev/zero")).refused("cannot find the included file");
 }
 
 #[test]
 fn files_of_other_kinds_are_refused() {
-    Lab::conf(&"#".repeat(17 << 20))
-        .info()
-        .refused("larger than the limit");
-    Lab::conf("\u{7f}ELF\u{2}\u{1}\0\0")
-        .info()
-        .refused("expected Key=value");
-    Lab::conf(
+    info(&cluster(&"#".repeat(17 << 20))).refused("larger than the limit");
+    info(&cluster("\u{7f}ELF\u{2}\u{1}\0\0")).refused("expected Key=value");
+    info(&cluster(
         &(0..300)
             .map(|key| format!("zz{key}=1\n"))
             .collect::<String>(),
-    )
-    .info()
+    ))
     .refused("unknown keys");
 }
 
@@ -151,8 +157,6 @@ fn bad_synthetic_descriptions_are_refused_and_never_load_this_machine() {
         ("pack:2 pu:2(", "unbalanced"),
         ("mi250", "did you mean `mi250x`?"),
     ] {
-        Lab::with(&[])
-            .run(&["topology", description])
-            .refused(words);
+        confined(&Desk::new(), &["topology", description]).refused(words);
     }
 }

@@ -1,17 +1,17 @@
 //! What `info` says of preemption.
 
-use crate::lab::Lab;
+use crate::lab::{Cluster, cluster};
 
 const BY_TIER: &str = "PreemptType=preempt/partition_prio";
 const BY_QOS: &str = "PreemptType=preempt/qos";
 
 /// The pitfalls of two partitions on one node. `low` and `high` are added to their lines.
-fn pitfalls(release: &str, cluster: [&str; 2], low: &str, high: &str) -> String {
+fn pitfalls(release: &str, policy: [&str; 2], low: &str, high: &str) -> String {
     let conf = format!(
         "{}\nNodeName=n\nPartitionName=low Nodes=n {low}\nPartitionName=high Nodes=n {high}",
-        cluster.join(" ")
+        policy.join(" ")
     );
-    let reply = Lab::conf(&conf).info_under(release);
+    let reply = cluster(&conf).info_under(release);
     let cures = reply.err.matches("\n  cure: ").count();
     let info = reply.json();
     let names: Vec<&str> = info["pitfalls"]

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::lab::Lab;
+use crate::common::{Desk, Ran, ran};
 
 const NAME: &str = "</script><script>hacked=1</script><img src=x onerror=hacked=1>";
 
@@ -37,10 +37,21 @@ workload:
     - {weight: 1, sbatch: "-N64 --exclusive -t 60", steps: 1, runtime: {uniform: [20m, 30m]}}
 "#;
 
-/// What `probe.js` saw of a scenario's report. `None` where there is no Chromium.
-fn browse(scenario: &str) -> Option<Value> {
-    let lab = Lab::with(&[("s.yaml", scenario)]);
-    lab.run(&["run", "s.yaml", "--report", "report.html"]).ok();
+const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+    --disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1200,900 --enable-logging=stderr \
+    --dump-dom";
+
+fn chromium() -> &'static str {
+    ["chromium", "chromium-browser", "google-chrome"]
+        .into_iter()
+        .find(|name| Command::new(name).arg("--version").output().is_ok())
+        .expect("there is no Chromium on PATH")
+}
+
+/// What `probe.js` saw of a scenario's report.
+fn browse(scenario: &str) -> Value {
+    let lab = Desk::with("s.yaml", scenario);
+    lab.dryrack("run s.yaml --report report.html").exits(0);
     let page = lab.read("report.html");
     assert!(page.len() < 10_000_000);
     let catcher = "<script>var errors = []; addEventListener('error', (event) => errors.push(event.message))</script>";
@@ -51,41 +62,18 @@ fn browse(scenario: &str) -> Option<Value> {
             .replace("</body>", &probe),
     );
 
-    let output = ["chromium", "chromium-browser", "google-chrome"]
-        .iter()
-        .find_map(|browser| {
-            Command::new(browser)
-                .args([
-                    "--headless",
-                    "--disable-gpu",
-                    "--disable-quic",
-                    "--no-first-run",
-                    "--disable-background-networking",
-                ])
-                .args([
-                    "--disable-component-update",
-                    "--disable-sync",
-                    "--disable-dev-shm-usage",
-                ])
-                .args([
-                    "--window-size=1200,900",
-                    "--enable-logging=stderr",
-                    "--dump-dom",
-                ])
-                .args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"))
-                .arg(format!("--user-data-dir={}", lab.path("profile").display()))
-                .arg(lab.path("probed.html"))
-                .output()
-                .ok()
-        });
-    let Some(output) = output else {
-        eprintln!("skipped: there is no Chromium on PATH");
-        return None;
-    };
-    let (dom, log) = (
-        String::from_utf8_lossy(&output.stdout),
-        String::from_utf8_lossy(&output.stderr),
-    );
+    let mut browser = Command::new(chromium());
+    browser.args(FLAGS.split_whitespace());
+    if nix::unistd::geteuid().is_root() {
+        browser.arg("--no-sandbox");
+    }
+    browser.arg(format!(
+        "--user-data-dir={}",
+        lab.path().join("profile").display()
+    ));
+    let Ran {
+        out: dom, err: log, ..
+    } = ran(browser.arg(lab.path().join("probed.html")));
     assert!(!log.contains("CONSOLE"), "{log}");
     let seen = dom
         .rsplit("<pre id=\"seen\">")
@@ -98,7 +86,7 @@ fn browse(scenario: &str) -> Option<Value> {
     );
     assert_ne!(seen["zoomed"], seen["whole"]);
     assert_eq!(seen["reset"], seen["whole"]);
-    Some(seen)
+    seen
 }
 
 #[track_caller]
@@ -111,10 +99,9 @@ fn says(seen: &Value, key: &str, words: &str) {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn hovering_tells_of_jobs_and_faults_and_names_stay_text() {
-    let Some(seen) = browse(&STUCK.replace("NAME", NAME)) else {
-        return;
-    };
+    let seen = browse(&STUCK.replace("NAME", NAME));
     says(&seen, "job", &format!("Job 1: {NAME}\nCOMPLETED"));
     says(&seen, "chosen", NAME);
     says(&seen, "later", "COMPLETING after job 1");
@@ -128,17 +115,18 @@ fn hovering_tells_of_jobs_and_faults_and_names_stay_text() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn ten_thousand_nodes_can_be_zoomed_and_hovered() {
-    let Some(seen) = browse(LARGE) else { return };
+    let seen = browse(LARGE);
     says(&seen, "whole", "on n00001 to n10000");
     says(&seen, "job", "256 CPUs on n0");
 }
 
 #[test]
 fn the_same_run_gives_the_same_page() {
-    let lab = Lab::with(&[("s.yaml", STUCK)]);
+    let lab = Desk::with("s.yaml", STUCK);
     let pages = ["a.html", "b.html"].map(|page| {
-        lab.run(&["run", "s.yaml", "--report", page]).ok();
+        lab.dryrack(&format!("run s.yaml --report {page}")).exits(0);
         lab.read(page)
     });
     assert!(pages[0] == pages[1] && pages[0].contains("slow_epilog"));

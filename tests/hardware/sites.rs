@@ -5,9 +5,10 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::lab::{Lab, files_in, shared};
+use crate::common::{Desk, in_shared};
+use crate::lab::{Cluster, files_in};
 
-fn copy(folder: &Path, to: &str, lab: &Lab, change: fn(String) -> String) {
+fn copy(folder: &Path, to: &str, lab: &Desk, change: fn(String) -> String) {
     for path in files_in(folder) {
         let name = format!("{to}{}", path.file_name().unwrap().display());
         if path.is_dir() {
@@ -19,8 +20,9 @@ fn copy(folder: &Path, to: &str, lab: &Lab, change: fn(String) -> String) {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn every_site_has_its_nodes_and_runs_a_job() {
-    let Some(sites) = shared("sites") else { return };
+    let sites = in_shared("sites");
     let as_windows_saves = |text: String| format!("\u{feff}{}", text.replace('\n', "\r\n"));
     for site in files_in(&sites)
         .iter()
@@ -32,7 +34,7 @@ fn every_site_has_its_nodes_and_runs_a_job() {
             ("22.05", as_windows_saves as fn(String) -> String),
             ("26.05", |text| text),
         ] {
-            let lab = Lab::with(&[]);
+            let lab = Desk::new();
             copy(site, "", &lab, change);
             let info = lab.info_under(release).json();
             for key in ["nodes", "cpus", "partitions"] {

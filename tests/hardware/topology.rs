@@ -1,11 +1,11 @@
 //! `dryrack topology`: presets, files and pictures.
 
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::lab::{GPU, Lab, files_in, shared, xml};
+use crate::common::{Desk, in_project, in_shared, ran};
+use crate::lab::{Cluster, GPU, files_in, folder, xml};
 
 fn counts(description: &Value) -> [u64; 5] {
     ["packages", "numa_nodes", "l3_caches", "cores", "threads"]
@@ -24,12 +24,9 @@ fn presets_have_their_published_counts_and_numbering() {
         ("power9", [2, 2, 22, 44, 176], 6, [0, 1, 2]),
         ("xeon-interleaved", [2, 2, 2, 56, 56], 0, [0, 2, 4]),
     ];
-    let listed = Lab::with(&[]).run(&["topology", "--json"]).json();
+    let listed = Desk::new().dryrack("topology --json").json();
     let listed = listed["presets"].as_array().unwrap();
-    assert_eq!(
-        listed.len(),
-        files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("topologies")).len()
-    );
+    assert_eq!(listed.len(), files_in(&in_project("topologies")).len());
     assert_eq!(listed.len(), presets.len());
     for (found, (name, expected, gpus, first_cpus)) in listed.iter().zip(presets) {
         assert_eq!(
@@ -52,7 +49,7 @@ fn presets_have_their_published_counts_and_numbering() {
             "{name}"
         );
         let text = |key: &str| found[key].as_str().unwrap();
-        let info = Lab::with(&[
+        let info = folder(&[
             ("slurm.conf", text("slurm_conf")),
             ("gres.conf", text("gres_conf")),
         ])
@@ -68,9 +65,9 @@ fn presets_have_their_published_counts_and_numbering() {
 
 #[test]
 fn the_printed_lines_keep_a_scrambled_affinity() {
-    let text = Lab::with(&[])
-        .run(&["topology", "mi250x", "--names", "f[1-9]"])
-        .ok()
+    let text = Desk::new()
+        .dryrack("topology mi250x --names 'f[1-9]'")
+        .exits(0)
         .out;
     for line in [
         "SlurmdParameters=l3cache_as_socket\n",
@@ -90,8 +87,8 @@ fn a_gpu_counts_once_with_or_without_drivers_in_formats_2_and_3() {
         xml(GPU).replace("\"2.0\"", "\"3.0\"").replace('\n', "\r\n")
     );
     for (text, model) in [(xml(GPU), "v100"), (as_3, "v100"), (xml(bare), "a100")] {
-        let found = Lab::with(&[("t.xml", &text)])
-            .run(&["topology", "t.xml", "--json"])
+        let found = folder(&[("t.xml", &text)])
+            .dryrack("topology t.xml --json")
             .json();
         assert_eq!(found["os_indexes"], json!([0, 4, 1, 5, 2, 6, 3, 7]));
         assert_eq!(
@@ -103,7 +100,7 @@ fn a_gpu_counts_once_with_or_without_drivers_in_formats_2_and_3() {
 
 #[test]
 fn hwloc_s_variables_change_nothing() {
-    let lab = Lab::with(&[
+    let lab = folder(&[
         ("t.xml", &xml("")),
         ("other.xml", &xml("").replace("Package", "Group")),
     ]);
@@ -115,41 +112,36 @@ fn hwloc_s_variables_change_nothing() {
         ("HWLOC_COMPONENTS", "stop"),
     ];
     for topology in ["t.xml", "mi250x"] {
-        let args = ["topology", topology, "--json"];
+        let words = format!("topology {topology} --json");
         assert_eq!(
-            lab.run_with(&variables, &args).json(),
-            lab.run(&args).json()
+            ran(lab.command(&words).envs(variables)).json(),
+            lab.dryrack(&words).json()
         );
     }
 }
 
 #[test]
 fn the_map_reads_without_colour() {
-    let lab = Lab::with(&[]);
-    let args = [
-        "bind",
-        "--topology",
-        "pack:2 numa:1 core:2 pu:2",
-        "--job",
-        "-n3 -c2",
-        "--step",
-        "-n2 -c2 --cpu-bind=cores",
-    ];
-    let text = lab.run(&args).ok().out;
+    let lab = Desk::new();
+    let words = "bind --topology 'pack:2 numa:1 core:2 pu:2' --job '-n3 -c2' --step '-n2 -c2 --cpu-bind=cores'";
+    let text = lab.dryrack(words).exits(0).out;
     let map = "  socket 0, NUMA node 0: CPUs 0-3\n    core      0 1\n    thread 0  0 -\n    thread 1  0 -\n  \
                socket 1, NUMA node 1: CPUs 4-7\n    core      2 3\n    thread 0  1 .\n    thread 1  1 .\n";
     assert!(text.contains(map), "{text}");
     assert!(
-        lab.run_with(&[("CLICOLOR_FORCE", "1")], &args)
-            .out
-            .contains("\u{1b}[48;5;")
+        ran(lab
+            .command(words)
+            .env_remove("NO_COLOR")
+            .env("CLICOLOR_FORCE", "1"))
+        .out
+        .contains("\u{1b}[48;5;")
     );
 }
 
 #[test]
 fn an_svg_is_well_formed_and_names_every_part() {
-    let lab = Lab::with(&[("<b>&.xml", &xml(GPU))]);
-    lab.run(&["topology", "<b>&.xml", "--svg", "out.svg"]).ok();
+    let lab = folder(&[("<b>&.xml", &xml(GPU))]);
+    lab.dryrack("topology '<b>&.xml' --svg out.svg").exits(0);
     let svg = lab.read("out.svg");
     let document = roxmltree::Document::parse(&svg).unwrap();
     let texts: Vec<&str> = document
@@ -160,33 +152,27 @@ fn an_svg_is_well_formed_and_names_every_part() {
     assert!(texts[0].starts_with("<b>&.xml: 2 sockets"));
     let parts = "Socket 0,NUMA node 0,0,4,1,5,Socket 1,NUMA node 1,2,6,3,7,GPU 0 (v100)";
     assert_eq!(texts[1..texts.len() - 1].join(","), parts);
-    lab.run(&["topology", "<b>&.xml", "--svg", "./<b>&.xml"])
-        .refused("would overwrite");
+    lab.dryrack("topology '<b>&.xml' --svg './<b>&.xml'")
+        .refused("would replace the input");
 }
 
 #[test]
+#[ignore = "needs ../shared and lstopo-no-graphics"]
 fn real_files_have_the_counts_that_lstopo_gives() {
-    let Some(folder) = shared("hwloc") else {
-        return;
-    };
-    for file in files_in(&folder)
+    for file in files_in(&in_shared("hwloc"))
         .iter()
         .filter(|file| file.extension().is_some_and(|end| end == "xml"))
     {
-        let reply = Lab::with(&[]).run(&["topology", file.to_str().unwrap(), "--json"]);
+        let reply = ran(Desk::new().command("topology --json").arg(file));
         assert!(!reply.err.contains("hwloc has"), "{}", reply.err);
         let found = counts(&reply.json());
-        let Ok(listing) = Command::new("lstopo-no-graphics")
+        let listing = ran(Command::new("lstopo-no-graphics")
             .args(["--disallowed", "-v", "-i"])
-            .arg(file)
-            .output()
-        else {
-            return eprintln!("skipped: there is no lstopo-no-graphics");
-        };
+            .arg(file));
         // hwloc 2 cannot read format 3, whose objects are then counted in the text.
-        let (text, pattern) = match listing.status.success() {
-            true => (String::from_utf8(listing.stdout).unwrap(), "{} L#"),
-            false => (
+        let (text, pattern) = match listing.status {
+            Some(0) => (listing.out, "{} L#"),
+            _ => (
                 std::fs::read_to_string(file).unwrap(),
                 "<object type=\"{}\"",
             ),
@@ -210,4 +196,21 @@ fn real_files_have_the_counts_that_lstopo_gives() {
             file.display()
         );
     }
+}
+
+#[test]
+fn another_major_version_of_libhwloc_is_refused() {
+    let lab = Desk::with(
+        "three.c",
+        "unsigned hwloc_get_api_version(void) { return 0x30000; }",
+    );
+    let mut compiler = Command::new("cc");
+    ran(compiler
+        .args(["-shared", "-fPIC", "-o", "three.so", "three.c"])
+        .current_dir(lab.path()))
+    .exits(0);
+    let reply = ran(lab
+        .command("topology mi250x")
+        .env("LD_PRELOAD", "./three.so"));
+    reply.refused("libhwloc has API 3.0, and dryrack supports only 2.x");
 }

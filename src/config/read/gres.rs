@@ -10,11 +10,17 @@ use crate::base::{Bits, InputError, hostlist};
 use crate::config::entry::{Entries, Entry};
 use crate::config::survey::Survey;
 use crate::config::syntax::Line;
-use crate::config::{Config, Gres, GresDevice, NodeKind, keys};
+use crate::config::{Config, Fact, Gres, GresDevice, NodeKind, Reach, Trigger, keys};
 use crate::release::{Release, rules};
 
 const MAX_GPUS: u64 = 1024;
 const MAX_GRES: usize = 256;
+
+const UNDETECTED: keys::Unemulated = keys::gap(
+    "",
+    "without an hwloc.xml that lists them, GPUs are equally near to all cores",
+    &[Trigger::Seen(Fact::Gpus)],
+);
 
 /// Each variable that can name a task's GPUs, with its flag and the `AutoDetect` values that imply it.
 const VARIABLES: [(&str, &str, &[&str]); 4] = [
@@ -29,7 +35,7 @@ const VARIABLES: [(&str, &str, &[&str]); 4] = [
 ];
 
 /// Reads `gpu:a100:4,nvme:3600`.
-pub fn of_node(entry: &Entry, survey: &mut Survey) -> Result<Vec<Gres>, InputError> {
+pub fn of_node(entry: &Entry) -> Result<Vec<Gres>, InputError> {
     // `scontrol show node` adds the sockets, as in `gpu:4(S:0,1)`, and people paste that.
     let bare: String = entry.value.split(['(', ')']).step_by(2).collect();
     let mut all: Vec<Gres> = Vec::new();
@@ -38,31 +44,16 @@ pub fn of_node(entry: &Entry, survey: &mut Survey) -> Result<Vec<Gres>, InputErr
             .split(':')
             .filter(|field| *field != "no_consume")
             .collect();
-        if item.contains(":no_consume") {
-            survey.gap(
-                "node",
-                entry,
-                "jobs use up a no_consume resource like any other",
-            );
-        } else if matches!(fields.first(), Some(&("mps" | "shard"))) {
-            survey.gap(
-                "node",
-                entry,
-                "shares of a GPU are counted apart from the GPUs",
-            );
-        }
-        let count = fields
-            .last()
-            .filter(|_| fields.len() > 1)
-            .and_then(|last| amount(last));
+        let count = match fields[..] {
+            [_, .., last] => amount(last),
+            _ => None,
+        };
         fields.truncate(fields.len() - usize::from(count.is_some()));
         let ([name] | [name, _]) = fields[..] else {
             return Err(entry.invalid(format_args!("`{item}` is not name[:type][:count]")));
         };
-        let (model, count) = (
-            fields.get(1).map(|model| model.to_string()),
-            count.unwrap_or(1),
-        );
+        let model = fields.get(1).map(|model| model.to_string());
+        let count = count.unwrap_or(1);
         match all
             .iter_mut()
             .find(|gres| gres.name == name && gres.model == model)
@@ -142,13 +133,21 @@ impl Devices {
         for line in lines {
             let mut entries = Entries::default();
             entries.extend(survey.admit_all(&keys::GRES, &line.pairs, &line.place)?);
+            for entry in entries.iter() {
+                let reach = match entries.text("NodeName") {
+                    Some(list) => Reach::Nodes(vec![list]),
+                    None => Reach::Cluster,
+                };
+                survey.note_gap(entry, reach);
+            }
             let index = devices.records.len();
-            devices.records.push(record(&entries, names, survey)?);
+            devices.records.push(record(&entries, names)?);
             let Some(list) = entries.get("NodeName") else {
                 devices.for_all.push(index);
                 continue;
             };
-            let (mut successors, first_new) = (FxHashMap::default(), devices.groups.len());
+            let mut successors = FxHashMap::default();
+            let first_new = devices.groups.len();
             for id in names
                 .expand(&list.value, list)?
                 .iter()
@@ -204,7 +203,8 @@ impl Devices {
         head: &Entry,
         survey: &mut Survey,
     ) -> Vec<GresDevice> {
-        let (records, release) = (self.records(group), survey.release);
+        let records = self.records(group);
+        let release = survey.release;
         // A node's own `AutoDetect` comes before the one for all.
         let detect = records
             .iter()
@@ -264,11 +264,7 @@ impl Devices {
     }
 }
 
-fn record(
-    entries: &Entries,
-    names: &mut Budget,
-    survey: &mut Survey,
-) -> Result<Record, InputError> {
+fn record(entries: &Entries, names: &mut Budget) -> Result<Record, InputError> {
     let detect = entries.get("AutoDetect").cloned();
     let mut record = Record {
         named: entries.has("NodeName"),
@@ -312,9 +308,6 @@ fn record(
             .map(|(name, ..)| *name)
             .collect();
         record.variables = (has("no_gpu_env") || !named.is_empty()).then_some(named);
-        if has("explicit") {
-            survey.gap("gres.conf", flags, "an exclusive job gets these too");
-        }
     }
     Ok(record)
 }
@@ -326,7 +319,8 @@ fn listed(
     detect: Option<&Entry>,
     survey: &mut Survey,
 ) -> Vec<(usize, GresDevice)> {
-    let (mut devices, mut flags) = (Vec::new(), None);
+    let mut devices = Vec::new();
+    let mut flags = None;
     for record in records {
         // A line without such flags has those of the line before.
         flags = record.variables.as_deref().or(flags);
@@ -398,11 +392,11 @@ fn detect_cores(
     {
         gpu.cores = Some(found.cores.intersection(&usable)).filter(|cores| !cores.is_empty());
     }
-    if let Some(entry) = detect.filter(|_| gpus.iter().any(|gpu| gpu.cores.is_none())) {
-        survey.gap(
-            "gres.conf",
-            entry,
-            "without an hwloc.xml that lists them, GPUs are equally near to all cores",
-        );
+    // With one socket, all cores are equally near in any case.
+    if let Some(entry) = detect
+        && kind.sockets > 1
+        && gpus.iter().any(|gpu| gpu.cores.is_none())
+    {
+        survey.add_gap(&keys::GRES, entry, &UNDETECTED, Reach::Cluster);
     }
 }

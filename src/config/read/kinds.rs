@@ -14,13 +14,19 @@ use super::settings::NodeOptions;
 use crate::base::{Bits, InputError, hostlist};
 use crate::config::entry::Entry;
 use crate::config::survey::Survey;
-use crate::config::{Config, NodeKind};
+use crate::config::{Config, Fact, NodeKind, Reach, Trigger, keys};
 use crate::release::rules;
 use crate::topology::{Shape, Topology};
 
 const MAX_CPUS: u64 = u16::MAX as u64;
 /// What all the different models may add up to, in CPUs.
 const MAX_MODEL_CPUS: usize = 32 << 20;
+
+const SOCKETS_AS_CPUS: keys::Unemulated = keys::gap(
+    "",
+    "jobs are not placed as on a node that counts each socket as one CPU",
+    &[Trigger::Seen(Fact::Start)],
+);
 
 /// The hardware that a cluster's files describe.
 #[derive(Default)]
@@ -153,10 +159,18 @@ impl Builder<'_> {
         head: &Entry,
         topology: Option<&Arc<Topology>>,
     ) -> Result<NodeKind, InputError> {
+        let trimmed = match topology {
+            Some(whole) if !self.options.uses_efficiency_cores => {
+                whole.without_efficiency_cores().map(Arc::new)
+            }
+            _ => None,
+        };
+        let topology = trimmed.as_ref().or(topology);
         let actual = topology.map(|topology| topology.shape(self.options.socket_by));
         self.budget
             .spend(topology.map_or(0, |topology| topology.pus.len()), head)?;
-        let shape = shape(spec, actual.filter(|_| self.fills_in)).ok_or_else(|| {
+        let defaults = if self.fills_in { actual } else { None };
+        let shape = shape(spec, defaults).ok_or_else(|| {
             head.invalid(format_args!(
                 "sockets, cores and threads multiply to more than {MAX_CPUS} CPUs"
             ))
@@ -254,10 +268,8 @@ impl Builder<'_> {
             None => shape.pus(),
             Some(cpus) if cpus == shape.pus() || cpus == shape.cores() => cpus,
             Some(cpus) if cpus == shape.sockets => {
-                self.survey.warn_at(
-                    head,
-                    "counts each socket as one CPU: placement on such nodes is not emulated",
-                );
+                self.survey
+                    .add_gap(&keys::NODE, head, &SOCKETS_AS_CPUS, Reach::Cluster);
                 cpus
             }
             Some(cpus) => {

@@ -10,12 +10,13 @@ use std::path::Path;
 
 pub use kinds::Hardware;
 
-use super::Config;
 use super::accounts::Accounts;
 use super::entry::{Entries, Entry};
 use super::keys::{self, Vocabulary};
+use super::startup::names;
 use super::survey::Survey;
 use super::syntax::{self, Line, Place};
+use super::{Config, FatalLine};
 use crate::base::{InputError, hostlist};
 use crate::release::Release;
 
@@ -53,6 +54,45 @@ struct Conf {
     partitions: Vec<Definition>,
 }
 
+impl Conf {
+    /// The keys of the lines that start with `head`, and those lines so far.
+    fn definitions(&mut self, head: &str) -> Option<(&'static Vocabulary, &mut Vec<Definition>)> {
+        match head {
+            "NodeName" => Some((&keys::NODE, &mut self.nodes)),
+            "PartitionName" => Some((&keys::PARTITION, &mut self.partitions)),
+            "NodeSet" => Some((&keys::NODE_SET, &mut self.node_sets)),
+            "DownNodes" => Some((&keys::DOWN_NODES, &mut self.down_nodes)),
+            _ => None,
+        }
+    }
+}
+
+/// What a folder says of the QOS that exist.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Database {
+    /// The file is a fragment, whose scenario may yet add any.
+    Open,
+    /// The cluster has a database, and the folder has no sacctmgr.txt.
+    Unknown,
+    /// Those of sacctmgr.txt, or none for a cluster without a database.
+    Known,
+}
+
+impl Database {
+    fn of(cluster: &Entries, sources: &Sources) -> Self {
+        let storage = cluster.text("AccountingStorageType");
+        if !cluster.has("ClusterName") {
+            Self::Open
+        } else if sources.sacctmgr.is_none()
+            && storage.is_some_and(|name| name.ends_with("/slurmdbd"))
+        {
+            Self::Unknown
+        } else {
+            Self::Known
+        }
+    }
+}
+
 /// Work that is refused once it passes a limit, before it is done.
 struct Budget {
     left: usize,
@@ -79,21 +119,44 @@ impl Budget {
 }
 
 pub fn config(sources: &Sources, release: Release) -> Result<Config, InputError> {
-    let survey = &mut Survey::new(release);
-    let conf = sort_lines(lines(&sources.conf, sources.folder, survey)?, survey)?;
-    let cgroup = sources
-        .cgroup
-        .as_ref()
-        .map(|source| cgroup_entries(source, sources.folder, survey))
-        .transpose()?;
-    let (settings, node_options) = settings::read(&conf.cluster, cgroup.as_ref(), survey)?;
+    let mut survey = Survey::new(release, sources.folder);
+    let mut conf = sort_lines(
+        lines(&sources.conf, sources.folder, &mut survey)?,
+        &mut survey,
+    )?;
+    let cgroup = match &sources.cgroup {
+        Some(source) => Some(cgroup_entries(source, sources.folder, &mut survey)?),
+        None => None,
+    };
+    survey.settle(&mut conf.cluster, cgroup.as_ref());
+    let mut config = build(&conf, cgroup.as_ref(), sources, &mut survey)?;
+
+    let findings = survey.finish(&conf.cluster, &config.settings);
+    config.survey = findings.settings;
+    config.warnings = findings.warnings;
+    config.gaps = findings.gaps;
+    config.fatal_lines = findings.fatal_lines;
+    config.sources = findings.included;
+    config
+        .warnings
+        .extend(config.accounts.warnings.iter().cloned());
+    Ok(config)
+}
+
+fn build(
+    conf: &Conf,
+    cgroup: Option<&Entries>,
+    sources: &Sources,
+    survey: &mut Survey,
+) -> Result<Config, InputError> {
+    let (settings, node_options) = settings::read(&conf.cluster, cgroup, survey)?;
     let accounts = sources
         .sacctmgr
         .as_ref()
         .map(accounts)
         .transpose()?
         .unwrap_or_default();
-    let mut config = Config::without_nodes(release, settings, accounts);
+    let mut config = Config::without_nodes(survey.release, settings, accounts);
 
     let names = &mut Budget {
         left: MAX_NAMES,
@@ -123,23 +186,22 @@ pub fn config(sources: &Sources, release: Release) -> Result<Config, InputError>
         node_options,
         survey,
     )?;
-    partitions::read(&conf, &mut config, names, survey)?;
-
-    config.fatal_lines = std::mem::take(&mut survey.fatal_lines);
-    config.sources = std::mem::take(&mut survey.sources);
-    (config.survey, config.warnings) = std::mem::replace(survey, Survey::new(release)).finish();
-    config
-        .warnings
-        .extend(config.accounts.warnings.iter().cloned());
+    partitions::read(
+        conf,
+        &mut config,
+        Database::of(&conf.cluster, sources),
+        names,
+        survey,
+    )?;
     Ok(config)
 }
 
 fn lines(source: &Source, folder: &Path, survey: &mut Survey) -> Result<Vec<Line>, InputError> {
     let text = syntax::read(&source.text, &source.start, folder)?;
-    text.warnings
-        .into_iter()
-        .for_each(|warning| survey.warn(warning));
-    survey.sources.extend(text.included);
+    for warning in text.warnings {
+        survey.warn(warning);
+    }
+    survey.included.extend(text.included);
     Ok(text.lines)
 }
 
@@ -147,36 +209,26 @@ fn sort_lines(lines: Vec<Line>, survey: &mut Survey) -> Result<Conf, InputError>
     let mut conf = Conf::default();
     for Line { place, pairs } in lines {
         for (index, (key, value)) in pairs.iter().enumerate() {
-            let is = |name: &str| key.eq_ignore_ascii_case(name);
-            let (key, vocabulary, definitions): (_, &Vocabulary, _) = match () {
-                () if is("NodeName") => ("NodeName", &keys::NODE, &mut conf.nodes),
-                () if is("PartitionName") => {
-                    ("PartitionName", &keys::PARTITION, &mut conf.partitions)
+            let known = keys::CLUSTER.find(key).unwrap_or_default();
+            if let Some((vocabulary, definitions)) = conf.definitions(known) {
+                let head = Entry::new(known, value, Some(place.clone()));
+                if let Some(why) = names::why_refused(keys::CLUSTER.scope, known, survey.release) {
+                    let advice = "list its nodes wherever it is named";
+                    survey.fatal(FatalLine::new(&head, format!("this key is {why}"), advice));
                 }
-                () if is("NodeSet") => ("NodeSet", &keys::NODE_SET, &mut conf.node_sets),
-                () if is("DownNodes") => ("DownNodes", &keys::DOWN_NODES, &mut conf.down_nodes),
-                () => {
-                    refuse_stray(key, &place)?;
-                    conf.cluster
-                        .extend(survey.admit(&keys::CLUSTER, (key, value), &place)?);
-                    // The rest of such a line describes what it names.
-                    if is("FrontendName") || is("PowerAction") {
-                        break;
-                    } else {
-                        continue;
-                    }
-                }
-            };
-            let head = Entry {
-                key,
-                value: value.clone(),
-                place: Some(place.clone()),
-            };
-            definitions.push(Definition {
-                head,
-                entries: survey.admit_all(vocabulary, &pairs[index + 1..], &place)?,
-            });
-            break;
+                let entries = survey.admit_all(vocabulary, &pairs[index + 1..], &place)?;
+                definitions.push(Definition { head, entries });
+                break;
+            }
+            if known.is_empty() {
+                refuse_stray(key, &place)?;
+            }
+            conf.cluster
+                .extend(survey.admit(&keys::CLUSTER, (key, value), &place)?);
+            // The rest of such a line describes what it names.
+            if matches!(known, "FrontendName" | "PowerAction") {
+                break;
+            }
         }
     }
     Ok(conf)
@@ -184,17 +236,16 @@ fn sort_lines(lines: Vec<Line>, survey: &mut Survey) -> Result<Conf, InputError>
 
 /// A node's or partition's key on a line of its own has lost its line, and ignoring it would change the cluster.
 fn refuse_stray(key: &str, place: &Place) -> Result<(), InputError> {
-    let owner = [
+    for (vocabulary, line) in [
         (&keys::NODE, "NodeName"),
         (&keys::PARTITION, "PartitionName"),
-    ]
-    .into_iter()
-    .find(|(vocabulary, _)| vocabulary.find(key).is_some() && keys::CLUSTER.find(key).is_none());
-    owner.map_or(Ok(()), |(_, line)| {
-        Err(place
-            .error(format!("`{key}` belongs on a {line} line"))
-            .with_fix("end the line before it with \\"))
-    })
+    ] {
+        if vocabulary.find(key).is_some() {
+            let error = place.error(format!("`{key}` belongs on a {line} line"));
+            return Err(error.with_fix("end the line before it with \\"));
+        }
+    }
+    Ok(())
 }
 
 fn cgroup_entries(

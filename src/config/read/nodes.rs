@@ -6,9 +6,10 @@ use indexmap::IndexMap;
 
 use super::{Budget, Definition, gres};
 use crate::base::{InputError, NodeId, hostlist};
-use crate::config::entry::Entry;
+use crate::config::entry::{Entries, Entry};
 use crate::config::survey::Survey;
-use crate::config::{Config, Gres, InitialState, Node, keys};
+use crate::config::{Config, FatalLine, Gres, InitialState, Node, Reach};
+use crate::release::rules;
 
 const MAX_NODES: usize = hostlist::MAX_HOSTS;
 const MAX_NODE_NAME: usize = 128;
@@ -42,23 +43,26 @@ pub fn read(
     survey: &mut Survey,
 ) -> Result<Specs, InputError> {
     let mut specs = Specs::default();
-    let mut defaults = (
-        Node {
-            weight: 1,
-            ..Node::default()
-        },
-        Spec::default(),
-    );
+    let mut default_node = Node {
+        weight: 1,
+        ..Node::default()
+    };
+    let mut default_spec = Spec::default();
+    let mut default_entries = Entries::default();
     for Definition { head, entries } in lines {
-        let (mut node, mut spec) = defaults.clone();
-        entries
-            .iter()
-            .try_for_each(|entry| apply(entry, &mut node, &mut spec, survey))?;
+        let mut node = default_node.clone();
+        let mut spec = default_spec.clone();
+        for entry in entries {
+            apply(entry, &mut node, &mut spec)?;
+        }
         if head.value.eq_ignore_ascii_case("DEFAULT") {
-            defaults = (node, spec);
+            default_node = node;
+            default_spec = spec;
+            default_entries.extend(entries.iter().cloned());
             continue;
         }
-        if head.value.is_empty() || head.value.contains('=') {
+        let is_reserved = head.value == "ALL" && survey.release.has(rules::ALL_IS_NO_NODE_NAME);
+        if head.value.is_empty() || head.value.contains('=') || is_reserved {
             return Err(head
                 .invalid("not a list of names")
                 .with_fix("write, for example, NodeName=n[1-4] CPUs=8"));
@@ -68,6 +72,13 @@ pub fn read(
         {
             return Err(head.invalid(format_args!("more than the limit of {MAX_NODES} nodes")));
         }
+        let is_inherited = |default: &&Entry| entries.iter().all(|own| own.key != default.key);
+        for entry in default_entries.iter().filter(is_inherited).chain(entries) {
+            if entry.unemulated.is_some() {
+                survey.note_gap(entry, Reach::Nodes(vec![head.value.clone()]));
+            }
+        }
+        check_lists(head, entries, survey);
         let place = specs.entry(spec);
         node.kind = place.index();
         place.or_insert_with(|| head.clone());
@@ -75,6 +86,24 @@ pub fn read(
     }
     sort(config);
     Ok(specs)
+}
+
+/// What slurmctld asks of a line's host lists.
+fn check_lists(head: &Entry, entries: &[Entry], survey: &mut Survey) {
+    let has_suffix = |item: &str| item.contains(']') && !item.ends_with(']');
+    if !survey.release.has(rules::HOSTLIST_SUFFIX) && hostlist::items(&head.value).any(has_suffix) {
+        let why = "this release takes no text after a name's last bracket";
+        survey.fatal(FatalLine::new(head, why, "list the names one by one"));
+    }
+    let nodes = hostlist::count(&head.value).unwrap_or(0);
+    for entry in entries {
+        if matches!(entry.key, "NodeAddr" | "NodeHostname" | "BcastAddr")
+            && hostlist::count(&entry.value).is_ok_and(|count| count > 1 && count < nodes)
+        {
+            let why = format!("its {} lists fewer hosts than it has nodes", entry.key);
+            survey.fatal(FatalLine::new(head, why, "list one for each node"));
+        }
+    }
 }
 
 fn add(
@@ -112,21 +141,14 @@ fn sort(config: &mut Config) {
     if !config.nodes.is_sorted_by(|a, b| order(a, b).is_le()) {
         config.nodes.sort_by(order);
         for (place, node) in (0..).zip(&config.nodes) {
-            config
-                .ids
-                .get_mut(&node.name)
-                .into_iter()
-                .for_each(|id| *id = NodeId(place));
+            if let Some(id) = config.ids.get_mut(&node.name) {
+                *id = NodeId(place);
+            }
         }
     }
 }
 
-fn apply(
-    entry: &Entry,
-    node: &mut Node,
-    spec: &mut Spec,
-    survey: &mut Survey,
-) -> Result<(), InputError> {
+fn apply(entry: &Entry, node: &mut Node, spec: &mut Spec) -> Result<(), InputError> {
     // Slurm reads a count of zero as one.
     let count = || Ok::<_, InputError>(Some(entry.short()?.max(1)));
     match entry.key {
@@ -141,7 +163,7 @@ fn apply(
         "TmpDisk" => spec.tmp_disk_mb = entry.megabytes()?,
         "CoreSpecCount" => spec.spec_core_count = entry.short()?,
         "CpuSpecList" => spec.spec_cpus = Some(entry.value.as_str().into()),
-        "Gres" => spec.gres = gres::of_node(entry, survey)?.into(),
+        "Gres" => spec.gres = gres::of_node(entry)?.into(),
         "Feature" | "Features" if entry.words().count() > MAX_FEATURES => {
             return Err(entry.invalid(format_args!(
                 "more than the limit of {MAX_FEATURES} features"
@@ -150,21 +172,14 @@ fn apply(
         "Feature" | "Features" => node.features = entry.list().into(),
         "Weight" => node.weight = entry.count()?,
         "Reason" => node.reason = Some(entry.value.as_str().into()),
-        "State" => node.state = state(entry, survey)?,
+        "State" => node.state = state(entry)?,
         _ => {}
     }
     Ok(())
 }
 
-pub fn state(entry: &Entry, survey: &mut Survey) -> Result<InitialState, InputError> {
+pub fn state(entry: &Entry) -> Result<InitialState, InputError> {
     use InitialState::{Down, Drain, Future, Idle};
-    if entry.value.eq_ignore_ascii_case("CLOUD") {
-        survey.gap(
-            "node",
-            entry,
-            &format!("{}, and start idle", keys::POWER_SAVING),
-        );
-    }
     let states = [
         ("UNKNOWN", Idle),
         ("IDLE", Idle),

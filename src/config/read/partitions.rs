@@ -2,15 +2,24 @@
 
 use itertools::Itertools;
 
-use super::{Budget, Conf, Definition, nodes};
+use super::{Budget, Conf, Database, Definition, nodes};
 use crate::base::{InputError, NodeId, hostlist};
 use crate::config::entry::{Entries, Entry};
 use crate::config::survey::Survey;
-use crate::config::{Config, InitialState, Memory, Partition, PartitionChange};
+use crate::config::{
+    Config, Fact, FatalLine, InitialState, Memory, Partition, PartitionChange, Reach, Trigger, keys,
+};
+use crate::release::rules;
 
 /// The nodes of all partitions and sets, added up.
 const MAX_MEMBERS: usize = 32 << 20;
 const MAX_PARTITIONS: usize = 10_000;
+
+const UNKNOWN_QOS: keys::Unemulated = keys::gap(
+    "",
+    "without a sacctmgr.txt that defines this QOS, its limits are not known",
+    &[Trigger::Seen(Fact::Job)],
+);
 
 struct Resolver<'a> {
     names: &'a mut Budget,
@@ -20,6 +29,7 @@ struct Resolver<'a> {
 pub fn read(
     conf: &Conf,
     config: &mut Config,
+    database: Database,
     names: &mut Budget,
     survey: &mut Survey,
 ) -> Result<(), InputError> {
@@ -36,7 +46,7 @@ pub fn read(
         config.node_sets.insert(line.head.value.clone(), nodes);
     }
     for line in &conf.down_nodes {
-        down_nodes(line, config, resolver, survey)?;
+        down_nodes(line, config, resolver)?;
     }
     let mut defaults = Entries::default();
     for (count, line) in conf.partitions.iter().enumerate() {
@@ -53,20 +63,26 @@ pub fn read(
             defaults.iter().map(|entry| entry.value.len()).sum(),
             &line.head,
         )?;
-        let partition = partition(line, &defaults, config, resolver, survey)?;
+        let mut entries = defaults.clone();
+        entries.extend(line.entries.iter().cloned());
+        let partition = partition(&line.head, &entries, config, resolver, survey)?;
+        check_qos(&partition, &entries, database, config, survey);
         if let Some(earlier) = config
             .partitions
             .iter()
             .position(|other| other.name == partition.name)
         {
-            survey.warn_at(&line.head, "is defined twice: the later line counts");
+            survey.fatal(FatalLine::new(
+                &line.head,
+                "this partition is defined twice",
+                "remove the earlier line",
+            ));
             config.partitions.remove(earlier);
         }
         if partition.default {
-            config
-                .partitions
-                .iter_mut()
-                .for_each(|other| other.default = false);
+            for other in &mut config.partitions {
+                other.default = false;
+            }
         }
         config.partitions.push(partition);
     }
@@ -132,11 +148,10 @@ fn down_nodes(
     line: &Definition,
     config: &mut Config,
     resolver: &mut Resolver,
-    survey: &mut Survey,
 ) -> Result<(), InputError> {
     let value = |key: &str| line.entries.iter().rfind(|entry| entry.key == key);
     let state = value("State")
-        .map(|entry| nodes::state(entry, survey))
+        .map(nodes::state)
         .transpose()?
         .unwrap_or(InitialState::Down);
     let reason = Some(
@@ -146,21 +161,57 @@ fn down_nodes(
     );
     for id in resolver.nodes(&line.head, config)? {
         let node = &mut config.nodes[id.index()];
-        (node.state, node.reason) = (state, reason.clone());
+        node.state = state;
+        node.reason = reason.clone();
     }
     Ok(())
 }
 
+/// Judges the QOS that a partition names and that the folder does not define.
+fn check_qos(
+    partition: &Partition,
+    entries: &Entries,
+    database: Database,
+    config: &Config,
+    survey: &mut Survey,
+) {
+    let release = survey.release;
+    let own_is_checked =
+        config.settings.enforce.qos || release.has(rules::PARTITION_QOS_MUST_EXIST);
+    let lists_are_checked = release.has(rules::ALLOWED_QOS_MUST_EXIST);
+    for (key, names, is_checked) in [
+        ("QOS", partition.qos.as_slice(), own_is_checked),
+        ("AllowQos", &partition.allow_qos, lists_are_checked),
+        ("DenyQos", &partition.deny_qos, lists_are_checked),
+    ] {
+        let missing = names
+            .iter()
+            .find(|name| config.accounts.qos(name).is_none());
+        let (Some(entry), Some(name)) = (entries.get(key), missing) else {
+            continue;
+        };
+        if database == Database::Known && is_checked {
+            let why = format!("there is no QOS {name}");
+            survey.fatal(FatalLine::new(
+                entry,
+                why,
+                "add it to the database, and to sacctmgr.txt",
+            ));
+        } else if database == Database::Unknown && key == "QOS" {
+            let reach = Reach::Partitions(vec![partition.name.clone()]);
+            survey.add_gap(&keys::PARTITION, entry, &UNKNOWN_QOS, reach);
+        }
+    }
+}
+
 fn partition(
-    line: &Definition,
-    defaults: &Entries,
+    head: &Entry,
+    entries: &Entries,
     config: &Config,
     resolver: &mut Resolver,
     survey: &mut Survey,
 ) -> Result<Partition, InputError> {
-    let mut entries = defaults.clone();
-    entries.extend(line.entries.iter().cloned());
-    let mut partition = Partition::named(&line.head.value);
+    let mut partition = Partition::named(&head.value);
     // Where two keys set one field, Slurm prefers the same one whatever their order.
     let precedence = |entry: &&Entry| match entry.key {
         "Priority" | "Shared" => 0,
@@ -168,13 +219,11 @@ fn partition(
         _ => 1,
     };
     for entry in entries.iter().sorted_by_key(precedence) {
+        survey.note_gap(entry, Reach::Partitions(vec![partition.name.clone()]));
         match entry.key {
             "Nodes" => {
                 let nodes = resolver.nodes(entry, config)?;
                 partition.apply(PartitionChange::of_nodes(nodes, &entry.value, config));
-            }
-            "Exclusive" if !["no", "node"].contains(&entry.value.to_lowercase().as_str()) => {
-                survey.gap("partition", entry, "jobs share nodes as OverSubscribe says");
             }
             _ => partition.apply(PartitionChange::read(entry)?),
         }
@@ -187,7 +236,7 @@ fn partition(
     {
         let excess = format!("has a DefMemPerNode of {default}, above MaxMemPerNode={most}");
         survey.warn_at(
-            &line.head,
+            head,
             format_args!("{excess}: Slurm starts no job there that lacks --mem"),
         );
     }

@@ -7,7 +7,7 @@ use crate::base::units::Limit;
 use crate::config::entry::{Entries, Entry};
 use crate::config::survey::Survey;
 use crate::config::*;
-use crate::release::rules;
+use crate::release::{Release, rules};
 use crate::topology::SocketBy;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -19,6 +19,7 @@ const LOG_LEVELS: [&str; 10] = [
 #[derive(Clone, Copy)]
 pub struct NodeOptions {
     pub socket_by: SocketBy,
+    pub uses_efficiency_cores: bool,
     pub spec_cores_first: bool,
     /// Slurm needs a `ClusterName`, so a file without one is part of a larger whole.
     pub fragment: bool,
@@ -59,7 +60,7 @@ pub fn read(
         lists: Vec::new(),
         none: Entries::default(),
     };
-    for vocabulary in &keys::LISTS {
+    for vocabulary in keys::LISTS {
         if let Some(list) = conf.get(vocabulary.scope) {
             keys.lists
                 .push((vocabulary.scope, survey.admit_words(vocabulary, list)?));
@@ -71,11 +72,11 @@ pub fn read(
         cluster_name: conf
             .text("ClusterName")
             .map_or("dryrack".into(), |name| name.to_lowercase()),
-        select: select(&keys, survey)?,
+        select: select(&keys, survey.release)?,
         timers: timers(&keys, survey)?,
         scheduler: scheduler(&keys, survey)?,
         priority: priority(&keys, survey)?,
-        preempt: preempt(&keys, survey)?,
+        preempt: preempt(&keys)?,
         enforce: enforce(&keys)?,
         cgroup: cgroup
             .map(|entries| constraints(entries, task.cgroup))
@@ -104,18 +105,21 @@ pub fn read(
         max_array_size: conf.count_or("MaxArraySize", 1001)?.min(4_000_001),
         max_tasks_per_node: conf.count_or("MaxTasksPerNode", 512)?,
         allow_spec_resources_usage: conf.yes_or("AllowSpecResourcesUsage", false)?,
-        stores_job_comment: conf
-            .list("AccountingStoreFlags")
-            .iter()
-            .any(|flag| flag.eq_ignore_ascii_case("job_comment")),
+        stores_job_comment: keys.any("AccountingStoreFlags", &["job_comment"]),
         job_requeue: conf.count_or("JobRequeue", 1)? > 0,
         job_file_append: conf.count_or("JobFileAppend", 0)? > 0,
         kill_on_bad_exit: conf.count_or("KillOnBadExit", 0)? > 0,
-        tracks_by_cgroup: keys.any("ProctrackType", &["proctrack/cgroup", "cgroup"]),
+        tracks_by_cgroup: conf
+            .text("ProctrackType")
+            .is_some_and(|name| name == "proctrack/cgroup"),
         return_to_service: conf.count_or("ReturnToService", 0)?.min(2) as u8,
         all_partitions: keys.any("JobSubmitPlugins", &["all_partitions"]),
         contain,
-        prolog_at_alloc: contain || keys.any("PrologFlags", &["Alloc"]),
+        prolog_at_alloc: contain
+            || keys.any(
+                "PrologFlags",
+                &["Alloc", "DeferBatch", "ForceRequeueOnFail", "NoHold"],
+            ),
         prolog: conf.text("Prolog"),
         epilog: conf.text("Epilog"),
         prolog_slurmctld: conf.text("PrologSlurmctld"),
@@ -131,10 +135,10 @@ pub fn read(
             .map(|entry| (entry.key.into(), entry.value.clone()))
             .collect(),
     };
-    Ok((settings, node_options(&keys)))
+    Ok((settings, node_options(&keys, survey.release)))
 }
 
-fn node_options(keys: &Keys) -> NodeOptions {
+fn node_options(keys: &Keys, release: Release) -> NodeOptions {
     let socket_by = [
         ("l3cache_as_socket", SocketBy::L3),
         ("numa_node_as_socket", SocketBy::Numa),
@@ -143,6 +147,8 @@ fn node_options(keys: &Keys) -> NodeOptions {
     .find_map(|(word, socket_by)| keys.any("SlurmdParameters", &[word]).then_some(socket_by));
     NodeOptions {
         socket_by: socket_by.unwrap_or_default(),
+        uses_efficiency_cores: !release.has(rules::EFFICIENCY_CORES_LEFT_OUT)
+            || keys.any("SlurmdParameters", &["allow_ecores"]),
         spec_cores_first: keys.any("SchedulerParameters", &["spec_cores_first"]),
         fragment: !keys.conf.has("ClusterName"),
     }
@@ -186,7 +192,7 @@ fn licenses(entry: &Entry) -> Result<Vec<(String, u32)>, InputError> {
         .collect()
 }
 
-fn select(keys: &Keys, survey: &mut Survey) -> Result<Select, InputError> {
+fn select(keys: &Keys, release: Release) -> Result<Select, InputError> {
     let has = |words: &[&str]| keys.any("SelectTypeParameters", words);
     let unit = [
         (Unit::Socket, ["CR_Socket", "CR_Socket_Memory"]),
@@ -212,33 +218,18 @@ fn select(keys: &Keys, survey: &mut Survey) -> Result<Select, InputError> {
         )
     })?;
     // `select/linear` refuses to start with a unit, so such a file means the other default.
-    let shares_by_default = survey.release.has(rules::CONS_TRES_BY_DEFAULT) || unit.is_some();
+    let shares_by_default = release.has(rules::CONS_TRES_BY_DEFAULT) || unit.is_some();
     let name = plugin.unwrap_or(if shares_by_default {
         "cons_tres"
     } else {
         "linear"
     });
-    let (plugin, cray) = (format!("select/{name}"), name.starts_with("cray"));
+    let plugin = format!("select/{name}");
+    let cray = name.starts_with("cray");
     let whole_nodes = match name {
         "cons_tres" | "cons_res" | "serial" => false,
         _ => !(cray && has(&["other_cons_res", "other_cons_tres"])),
     };
-    if let (Some(entry), Some(why)) = (
-        keys.conf.get("SelectType"),
-        survey.release.lacks_setting(&plugin),
-    ) {
-        let replacement = if whole_nodes { "linear" } else { "cons_tres" };
-        survey.fatal_lines.push(FatalLine {
-            place: entry
-                .place
-                .as_ref()
-                .map(ToString::to_string)
-                .unwrap_or_default(),
-            setting: entry.quoted(),
-            why: format!("this plugin is {why}"),
-            replacement: format!("write SelectType=select/{replacement}"),
-        });
-    }
     let counts_memory = has(&[
         "CR_Memory",
         "CR_CPU_Memory",
@@ -333,27 +324,15 @@ fn scheduler(keys: &Keys, survey: &mut Survey) -> Result<Scheduler, InputError> 
     let plugins = [
         ("sched/backfill", Policy::Backfill),
         ("sched/builtin", Policy::Fifo),
-        ("backfill", Policy::Backfill),
-        ("builtin", Policy::Fifo),
+        ("sched/hold", Policy::Fifo),
     ];
-    let is_outside = |entry: &&Entry| {
-        ["sched/hold", "sched/wiki", "sched/wiki2"].contains(&entry.value.as_str())
-    };
-    let policy = match keys.conf.get("SchedulerType").filter(is_outside) {
-        Some(entry) => {
-            survey.gap("cluster", entry, "jobs start in the order of the queue");
-            Policy::Fifo
-        }
-        None => keys.choice("SchedulerType", &plugins)?.unwrap_or_default(),
-    };
+    let policy = keys.choice("SchedulerType", &plugins)?.unwrap_or_default();
     let turned_off = |word| words.get(word).filter(|entry| entry.is_unlimited());
-    if let Some(entry) = turned_off("sched_interval") {
-        survey.gap(
-            "SchedulerParameters",
-            entry,
-            "submissions and ends still start the main scheduler",
-        );
-    }
+    let default_depth = if survey.release.has(rules::BACKFILL_TESTS_500_JOBS) {
+        500
+    } else {
+        100
+    };
     // Slurm reads these loosely, and falls back on the default where it finds nothing that it can use.
     let mut number = |word: &str, least: u32, default: u32| {
         let Some(entry) = words.get(word).filter(|entry| !entry.is_unlimited()) else {
@@ -374,7 +353,7 @@ fn scheduler(keys: &Keys, survey: &mut Survey) -> Result<Scheduler, InputError> 
         }
         number
     };
-    let old_depth = number("max_job_bf", 1, 500);
+    let old_depth = number("max_job_bf", 1, default_depth);
     Ok(Scheduler {
         policy: if turned_off("bf_interval").is_some() {
             Policy::Fifo
@@ -405,11 +384,7 @@ fn scheduler(keys: &Keys, survey: &mut Survey) -> Result<Scheduler, InputError> 
 
 fn priority(keys: &Keys, survey: &Survey) -> Result<Priority, InputError> {
     let conf = keys.conf;
-    let plugins = [
-        ("priority/basic", false),
-        ("priority/multifactor", true),
-        ("priority/multifactor2", true),
-    ];
+    let plugins = [("priority/basic", false), ("priority/multifactor", true)];
     let minutes = |key, default: u64| -> Result<Duration, InputError> {
         let written = conf
             .read(key, Entry::limit)?
@@ -433,7 +408,7 @@ fn priority(keys: &Keys, survey: &Survey) -> Result<Priority, InputError> {
     })
 }
 
-fn preempt(keys: &Keys, survey: &mut Survey) -> Result<Preempt, InputError> {
+fn preempt(keys: &Keys) -> Result<Preempt, InputError> {
     let plugins = [
         ("preempt/none", PreemptType::None),
         ("preempt/partition_prio", PreemptType::Partition),
@@ -441,37 +416,13 @@ fn preempt(keys: &Keys, survey: &mut Survey) -> Result<Preempt, InputError> {
     ];
     let by = keys.choice("PreemptType", &plugins)?.unwrap_or_default();
     let written = keys.conf.get("PreemptMode");
-    let has = |word: &str| {
-        written.is_some_and(|entry| entry.words().any(|other| other.eq_ignore_ascii_case(word)))
-    };
-    let (mode, gang) = (
-        written
-            .map(Entry::preempt_mode)
-            .transpose()?
-            .flatten()
-            .unwrap_or_default(),
-        has("GANG"),
-    );
-    if let Some(entry) = written {
-        if has("WITHIN") || has("PRIORITY") || has("CHECKPOINT") {
-            survey.gap(
-                "cluster",
-                entry,
-                "WITHIN, PRIORITY and CHECKPOINT change nothing",
-            );
-        }
-        if mode == PreemptMode::Suspend && !gang {
-            survey.warn_at(
-                entry,
-                "lacks GANG, without which slurmctld refuses to start",
-            );
-        } else if mode != PreemptMode::Off && by == PreemptType::None {
-            survey.warn_at(
-                entry,
-                "lacks a PreemptType, without which slurmctld refuses to start",
-            );
-        }
-    }
+    let gang =
+        written.is_some_and(|entry| entry.words().any(|word| word.eq_ignore_ascii_case("GANG")));
+    let mode = keys
+        .conf
+        .read("PreemptMode", Entry::preempt_mode)?
+        .flatten()
+        .unwrap_or_default();
     let has_option = |old: &str, new: &str| {
         keys.any("SchedulerParameters", &[old]) || keys.any("PreemptParameters", &[new])
     };
@@ -491,8 +442,10 @@ fn preempt(keys: &Keys, survey: &mut Survey) -> Result<Preempt, InputError> {
 
 fn enforce(keys: &Keys) -> Result<Enforce, InputError> {
     let has = |words: &[&str]| keys.any("AccountingStorageEnforce", words);
-    let (limits, qos) = (has(&["limits", "safe", "all", "2"]), has(&["qos", "all"]));
-    let (no, any) = (PartLimits::No, PartLimits::Any);
+    let limits = has(&["limits", "safe", "all", "2"]);
+    let qos = has(&["qos", "all"]);
+    let no = PartLimits::No;
+    let any = PartLimits::Any;
     let choices = [
         ("NO", no),
         ("ANY", any),
@@ -500,6 +453,8 @@ fn enforce(keys: &Keys) -> Result<Enforce, InputError> {
         ("YES", any),
         ("TRUE", any),
         ("1", any),
+        ("UP", any),
+        ("DOWN", no),
         ("FALSE", no),
         ("0", no),
     ];
