@@ -16,6 +16,7 @@ mod settings;
 mod startup;
 mod survey;
 mod syntax;
+mod treatment;
 
 use std::path::PathBuf;
 
@@ -30,7 +31,7 @@ pub use partition_change::{PartitionChange, PartitionChangeError};
 pub use pitfalls::Pitfall;
 pub use settings::*;
 pub use startup::FatalLine;
-pub use survey::{Setting, Treatment};
+pub use treatment::{Setting, Treatment};
 
 use crate::base::{NodeId, hostlist};
 use crate::release::Release;

@@ -124,9 +124,10 @@ impl Config {
     }
 
     fn started_to_be_preempted(&self, stacked: &[(&Partition, &Partition)]) -> Option<Pitfall> {
-        let (low, high) = stacked
-            .first()
-            .filter(|_| self.settings.preempt.by == PreemptType::Qos)?;
+        if self.settings.preempt.by != PreemptType::Qos {
+            return None;
+        }
+        let (low, high) = stacked.first()?;
         Some(Pitfall {
             name: "low_job_started_and_preempted",
             problem: format!(
@@ -139,9 +140,10 @@ impl Config {
     }
 
     fn lost_exempt_time(&self, victim: &Victim) -> Option<Pitfall> {
-        let high = victim
-            .under
-            .filter(|_| victim.exempt.is_some_and(|span| !span.is_zero()))?;
+        let high = victim.under?;
+        if victim.exempt?.is_zero() {
+            return None;
+        }
         let (name, deed, cure) = match victim.mode {
             PreemptMode::Suspend if !self.release.has(rules::SUSPENSION_HONOURS_EXEMPT_TIME) => (
                 "suspension_ignores_exempt_time",
@@ -203,8 +205,10 @@ impl Config {
 }
 
 fn lost_grace_time(victim: &Victim) -> Option<Pitfall> {
+    if victim.grace.is_zero() {
+        return None;
+    }
     let (name, why, cure) = match (victim.mode, victim.under) {
-        _ if victim.grace.is_zero() => return None,
         (PreemptMode::Suspend, _) => (
             "suspension_ignores_grace_time",
             "a job is suspended with no warning".to_owned(),

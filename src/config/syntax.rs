@@ -193,12 +193,11 @@ impl Reader<'_> {
     /// A folder is usually a copy, so an absolute path first means the file there that shares most of its end.
     fn find(&mut self, path: &Path, place: &Place, here: &Path) -> Result<PathBuf, InputError> {
         let home = self.folder.join(".").canonicalize().unwrap_or_default();
-        let direct = (path.is_relative() || path.starts_with(&home)).then(|| here.join(path));
-        if let Some(found) = direct
-            .into_iter()
-            .chain(copies(path, self.folder))
-            .find(|candidate| candidate.is_file())
-        {
+        let mut candidates = copies(path, self.folder);
+        if path.is_relative() || path.starts_with(&home) {
+            candidates.insert(0, here.join(path));
+        }
+        if let Some(found) = candidates.into_iter().find(|candidate| candidate.is_file()) {
             return Ok(found);
         }
         // This machine's own Slurm may have a file of that name, which belongs to another cluster.
@@ -270,7 +269,8 @@ fn append(whole: &mut String, line: &str) -> bool {
 fn pair<'a>(text: &'a str, fix: &str) -> Result<(&'a str, &'a str, &'a str), InputError> {
     let end_of_key = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let (key, rest) = text.split_at(end_of_key.unwrap_or(text.len()));
-    let (Some(rest), false) = (rest.trim_start().strip_prefix('='), key.is_empty()) else {
+    let rest = rest.trim_start();
+    if key.is_empty() || !rest.starts_with('=') {
         let word: String = text
             .chars()
             .take_while(|c| !c.is_whitespace())
@@ -278,8 +278,8 @@ fn pair<'a>(text: &'a str, fix: &str) -> Result<(&'a str, &'a str, &'a str), Inp
             .collect();
         let cause = format!("expected Key=value, found `{}`", word.escape_debug());
         return Err(InputError::new(cause).with_fix(fix));
-    };
-    let rest = rest.trim_start();
+    }
+    let rest = rest[1..].trim_start();
     let (value, after) = match rest.strip_prefix('"') {
         Some(quoted) => quoted.split_once('"').ok_or_else(|| {
             InputError::new(format!("the value of {key} lacks its closing quote"))

@@ -39,7 +39,8 @@ const API_MAJOR: c_uint = 2;
 /// Refuses a libhwloc that this file would misread. Call it before any load.
 pub fn check_library() -> Result<(), InputError> {
     let version = hwloc_get_api_version();
-    let (major, minor) = (version >> 16, version >> 8 & 0xFF);
+    let major = version >> 16;
+    let minor = version >> 8 & 0xFF;
     if major == API_MAJOR {
         return Ok(());
     }
@@ -70,7 +71,10 @@ impl Handle {
     fn load(set_source: impl FnOnce(*mut c_void) -> c_int) -> Option<Self> {
         let mut raw = ptr::null_mut();
         // SAFETY: `raw` is a valid place for the new handle.
-        let handle = (unsafe { hwloc_topology_init(&raw mut raw) } == 0).then(|| Self(raw))?;
+        if unsafe { hwloc_topology_init(&raw mut raw) } != 0 {
+            return None;
+        }
+        let handle = Self(raw);
         // SAFETY: the handle is initialised and not yet loaded. A load after a refused source would read the host.
         let loaded = unsafe {
             hwloc_topology_set_flags(raw, INCLUDE_DISALLOWED) == 0

@@ -31,10 +31,11 @@ fn check(description: &str) -> Result<(), String> {
         if index % 2 == 0 {
             bare.extend([piece, " "]);
         } else {
-            piece
-                .split(' ')
-                .filter_map(|attribute| attribute.strip_prefix("indexes="))
-                .try_for_each(check_indexes)?;
+            for attribute in piece.split(' ') {
+                if let Some(indexes) = attribute.strip_prefix("indexes=") {
+                    check_indexes(indexes)?;
+                }
+            }
         }
     }
     let brackets: String = description

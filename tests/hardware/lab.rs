@@ -96,7 +96,8 @@ pub fn xml(devices: &str) -> String {
         )
     };
     let package = |package: u32| {
-        let (cpus, nodes) = (0x33 << (2 * package), 1 << package);
+        let cpus = 0x33 << (2 * package);
+        let nodes = 1 << package;
         let pu = |pu: u32| open("PU", pu, 1 << pu, nodes) + "</object>\n";
         let core = |core: u32| {
             open("Core", core, 0x11 << core, nodes) + &pu(core) + &pu(core + 4) + "</object>\n"

@@ -175,10 +175,6 @@ fn every_surveyed_site_gets_a_release() {
         .collect();
     assert!(!sites.is_empty());
     for site in sites {
-        // Its nodes register themselves, so its files define none.
-        if site.ends_with("getzlab-gcp") {
-            continue;
-        }
         let config = Config::open(&site, None).unwrap();
         assert_eq!(config.fatal_lines, [], "{}", site.display());
     }

@@ -94,6 +94,14 @@ fn amount(text: &str) -> Option<u64> {
     digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
 }
 
+/// When GPUs that gres.conf does not list take their cores from the node's hardware.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detection {
+    /// Under `AutoDetect`.
+    AsConfigured,
+    Always,
+}
+
 /// A line of gres.conf that names GPUs, or how to find them.
 struct Record {
     /// Whether it has a `NodeName`.
@@ -199,7 +207,7 @@ impl Devices {
         &self,
         group: usize,
         kind: &NodeKind,
-        always_detect: bool,
+        detection: Detection,
         head: &Entry,
         survey: &mut Survey,
     ) -> Vec<GresDevice> {
@@ -257,7 +265,7 @@ impl Devices {
         }
         gpus.sort_by_key(|(place, _)| *place);
         let mut gpus: Vec<GresDevice> = gpus.into_iter().map(|(_, device)| device).collect();
-        if detect.is_some() || always_detect && !is_listed {
+        if detect.is_some() || detection == Detection::Always && !is_listed {
             detect_cores(&mut gpus, kind, detect, survey);
         }
         gpus
@@ -366,13 +374,13 @@ fn variables(
         _ => true,
     };
     let chosen = |name: &str, values: &[&str]| match flags {
-        _ if !release.has(rules::GPU_VARIABLES_BY_VENDOR) => true,
         Some(flags) => flags.contains(&name),
         None => !knows_vendor || detects(values),
     };
+    let sets_all = !release.has(rules::GPU_VARIABLES_BY_VENDOR);
     VARIABLES
         .iter()
-        .filter(|(name, _, values)| exists(name) && chosen(name, values))
+        .filter(|(name, _, values)| exists(name) && (sets_all || chosen(name, values)))
         .map(|(name, ..)| *name)
         .collect()
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Budget;
-use super::gres::Devices;
+use super::gres::{Detection, Devices};
 use super::nodes::{Spec, Specs};
 use super::settings::NodeOptions;
 use crate::base::{Bits, InputError, hostlist};
@@ -110,7 +110,8 @@ pub fn assign(
     let mut kinds = IndexSet::<NodeKind, FxBuildHasher>::default();
     let mut built = FxHashMap::default();
     for (index, node) in config.nodes.iter_mut().enumerate() {
-        let key = (node.kind, devices.group(index), files[index]);
+        let group = devices.group(index);
+        let key = (node.kind, group, files[index]);
         if let Some(&kind) = built.get(&key) {
             node.kind = kind;
             continue;
@@ -134,8 +135,13 @@ pub fn assign(
             ));
         }
         kind.gres = known;
-        builder.budget.spend(devices.work(key.1, &kind), head)?;
-        kind.gpus = devices.gpus(key.1, &kind, hardware.fills_in, head, builder.survey);
+        builder.budget.spend(devices.work(group, &kind), head)?;
+        let detection = if hardware.fills_in {
+            Detection::Always
+        } else {
+            Detection::AsConfigured
+        };
+        kind.gpus = devices.gpus(group, &kind, detection, head, builder.survey);
         node.kind = kinds.insert_full(kind).0;
         built.insert(key, node.kind);
     }
@@ -235,7 +241,8 @@ impl Builder<'_> {
             } else {
                 "that hardware is not used"
             };
-            let (configured, found) = (counts(shape), counts(actual));
+            let configured = counts(shape);
+            let found = counts(actual);
             let differ = format!(
                 "has sockets:cores:threads {configured}, but its hardware has {found}, so {outcome}"
             );

@@ -79,7 +79,7 @@ pub fn read(
         preempt: preempt(&keys)?,
         enforce: enforce(&keys)?,
         cgroup: cgroup
-            .map(|entries| constraints(entries, task.cgroup))
+            .map(|entries| constraints(entries, &task))
             .transpose()?,
         task,
         default_memory: memory(conf, "DefMemPerNode", "DefMemPerCPU")?,
@@ -269,7 +269,8 @@ fn task(keys: &Keys) -> Result<Task, InputError> {
 }
 
 /// Only `task/cgroup` constrains anything.
-fn constraints(entries: &Entries, active: bool) -> Result<Cgroup, InputError> {
+fn constraints(entries: &Entries, task: &Task) -> Result<Cgroup, InputError> {
+    let active = task.cgroup;
     let percent = |entry: &Entry| {
         let number = entry
             .value
