@@ -2,6 +2,7 @@
 
 use super::assumptions::{Assumed, Assumption, OTHER_LINE, OTHER_VALUE};
 use super::files::Node;
+use super::programs::Role;
 use super::shell::Shell;
 use super::stream::Guess;
 
@@ -70,6 +71,10 @@ impl Shell {
     /// this run overturns.
     pub fn other_output(&self, guess: Guess) -> Option<&'static str> {
         let source = guess?;
+        // What these print is meant for `eval`, and only sets variables.
+        if Role::of(&source, &[]) == Role::SetUp {
+            return None;
+        }
         let kind = if self.world.files.is_unseen(&source) {
             Assumed::EmptyFile
         } else {

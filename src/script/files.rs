@@ -202,6 +202,15 @@ impl Files {
         self.unseen.borrow_mut().insert(path.to_owned());
     }
 
+    /// Notes that the output of `program` belongs in a file, if the script has left that file empty.
+    pub fn guess_if_empty(&self, path: &str, program: &str) {
+        if let Some(Node::File(buffer)) = self.nodes.borrow().get(path)
+            && buffer.text.borrow().is_empty()
+        {
+            buffer.guess.replace(Some(program.into()));
+        }
+    }
+
     pub fn is_unseen(&self, path: &str) -> bool {
         self.unseen.borrow().contains(path)
     }

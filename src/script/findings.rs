@@ -39,6 +39,7 @@ pub struct Findings {
     pub sourced: RefCell<Option<Assumption>>,
     /// Whether any program has run that may be the job's work.
     pub has_worked: Cell<bool>,
+    pub has_run_other_value: Cell<bool>,
 }
 
 impl Findings {
@@ -78,7 +79,7 @@ impl Findings {
 
 /// Whether a path is one of those that Linux, module systems and package managers ship to be sourced.
 fn sets_up_environment(path: &str) -> bool {
-    const NAMES: [&str; 10] = [
+    const NAMES: [&str; 9] = [
         "activate",
         "deactivate",
         "conda.sh",
@@ -88,10 +89,10 @@ fn sets_up_environment(path: &str) -> bool {
         "GMXRC",
         ".bashrc",
         ".bash_profile",
-        ".profile",
     ];
     let name = path.rsplit('/').next().unwrap_or(path);
     NAMES.contains(&name)
+        || name.ends_with(".profile")
         || path.starts_with("/etc/")
         || path.contains("/profile.d/")
         || path.contains("/init/")

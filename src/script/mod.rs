@@ -82,6 +82,8 @@ pub struct Evidence {
     pub suspicions: Vec<Doubt>,
     /// The first missing file that was sourced, other than those that only set up an environment.
     pub sourced: Option<Assumption>,
+    /// The value that stands for something overturned was run as a command, outside any step.
+    pub has_run_other_value: bool,
     /// How much the run cost, as the number of processes and commands.
     pub effort: u64,
 }
@@ -178,6 +180,7 @@ impl Machine {
             own_doubts: self.world.doubts.borrow().len(),
             suspicions,
             sourced,
+            has_run_other_value: findings.has_run_other_value.get(),
             effort: self.world.effort.get(),
         }
     }

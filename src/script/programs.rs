@@ -76,7 +76,7 @@ pub enum Role {
 }
 
 const SET_UP: &str = "module ml modulecmd lmod conda mamba micromamba activate deactivate spack \
-    pyenv rbenv nvm workon uenv";
+    direnv nvm pipenv pixi poetry pyenv rbenv ssh-agent uenv workon";
 const REPORTS: &str = "clear df dmesg du file free getconf getent groups hwloc-info hwloc-ls \
     ibstat ifconfig ip ipcs killall klist ldd logger lsb_release lscpu lsmem lspci lstopo \
     lstopo-no-graphics mail mailx man md5sum nvidia-smi ompi_info pgrep pidof ping pkill ps \
@@ -116,7 +116,7 @@ pub fn installed_name(program: &str) -> &str {
 /// Whether a program runs one of its arguments, as `python train.py` and `numactl ./solver` do.
 fn is_wrapper(program: &str) -> bool {
     const WRAPPERS: &str = "accelerate apptainer conda deepspeed java julia mamba matlab micromamba \
-        nsys numactl perl Rscript singularity torchrun uv valgrind";
+        nsys numactl perl pipenv pixi poetry Rscript singularity torchrun uv valgrind";
     let name = last_part(program);
     name.starts_with("python") || WRAPPERS.split_whitespace().any(|known| known == name)
 }

@@ -155,6 +155,7 @@ fn it_never_says_that_nothing_differs_when_nothing_was_compared() {
         "#!/bin/bash\n#SBATCH --ntasks-per-node=0.5\nsrun ./work",
         "#!/bin/bash\nsrun -n64 ./work\ntrue",
         "#!/bin/bash\n[ $# = 1 ] || exit 1\nsrun ./work",
+        "#!/bin/bash\n[ -f /scratch/in ] || exit 0\nsrun ./work",
         "#!/bin/bash\nparallel srun ./work ::: 1",
         "#!/bin/tcsh\nsrun ./work",
     ];

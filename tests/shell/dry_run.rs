@@ -188,6 +188,7 @@ fn a_module_may_have_set_what_set_u_misses() {
         &["job.sh:4: `${CUDA_HOME}` is assumed to be set by a module"],
     );
     loaded.exits(0);
+    dry_run("set -u\necho $CUDA_HOME", &[]).exits(3);
 }
 
 #[test]

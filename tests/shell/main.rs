@@ -8,6 +8,7 @@ mod gallery;
 mod limits;
 mod mpi;
 mod parity;
+mod verdicts;
 mod why;
 
 use std::path::PathBuf;

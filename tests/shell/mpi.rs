@@ -31,6 +31,7 @@ fn ranks_fill_the_slots_in_order_and_start_again() {
         ("mpirun -n 5 -ppn 2 RANK", "11221"),
         ("mpirun -n 2 RANK : -n 2 RANK", "1111"),
         ("mpirun -hosts n2 -n 2 RANK", "22"),
+        ("mpirun -hosts n2:2,n1:1 RANK", "112"),
         ("mpirun -f hosts -n 5 RANK", "11211"),
         ("SLURM_EXPORT_ENV=NONE mpirun -n 1 RANK", "1"),
     ];
@@ -50,4 +51,11 @@ fn the_step_holds_only_the_nodes_that_have_ranks() {
 #[test]
 fn the_status_is_the_bitwise_or_of_the_ranks() {
     dry_run("#SBATCH -n2\nmpirun sh -c 'exit $((PMI_RANK + 1))'", &[]).says("ends FAILED (3:0)");
+}
+
+#[test]
+fn ranks_get_the_variables_of_the_launcher() {
+    let lines = "#SBATCH -N2 --ntasks-per-node=4\n\
+        mpirun -n 5 sh -c 'echo $PMI_RANK $SLURM_PROCID $SLURM_NTASKS $SLURMD_NODENAME'";
+    dry_run(lines, &[]).says("3 0 8 n1").says("4 1 8 n1");
 }

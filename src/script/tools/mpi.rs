@@ -12,6 +12,8 @@ use crate::script::shell::{Shell, quote};
 const PROXY: &str = "/usr/bin/hydra_pmi_proxy";
 /// The variable in which the proxies find the [`Plan`], as JSON.
 const PLAN: &str = "HYDRA_PLAN";
+/// The only variables in which ranks see their own step's values, and not the launcher's.
+const OF_PROXY: [&str; 2] = ["SLURM_NODEID", "SLURM_PROCID"];
 /// Hydra's status for a command line that it cannot use.
 const BAD_USAGE: u8 = 255;
 
@@ -201,6 +203,9 @@ impl Request {
             left = left.saturating_sub(count);
         }
         let mut env = shell.vars.env();
+        for name in OF_PROXY {
+            env.remove(name);
+        }
         env.extend(self.env);
         let plan = Plan {
             slots,

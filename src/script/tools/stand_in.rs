@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::{Search, handover, is_emulated, plain};
 use crate::base::{Doubt, Signal};
 use crate::records::StepSpec;
-use crate::script::assumptions::{Assumed, Assumption};
+use crate::script::assumptions::{Assumed, Assumption, OTHER_VALUE};
+use crate::script::files::absolute;
 use crate::script::place::Place;
 use crate::script::process::Process;
 use crate::script::programs::{Behaviour, Role, installed_name, last_part, wrapped};
@@ -16,6 +17,8 @@ use crate::script::world::World;
 
 /// How long a program that nobody described takes in a step. Elsewhere it takes no time.
 const STEP_TIME: Duration = Duration::from_secs(60);
+/// How many bytes of a pipe it reads.
+const MOST_ABSORBED: usize = 1 << 20;
 
 /// Where a program is called, which says how likely it is to be the work of the job.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,6 +36,7 @@ pub enum Duty {
 struct Invocation<'a> {
     program: &'a str,
     args: &'a [String],
+    cwd: &'a str,
     place: &'a Place,
     duty: Duty,
     is_in_background: bool,
@@ -116,13 +120,22 @@ impl StandIn {
         if role == Role::Work {
             world.findings.has_worked.set(true);
         }
+        let changes_files = matches!(role, Role::Work | Role::Chore);
+        if changes_files {
+            // An empty file that is handed to a program, as from `mktemp`, is there to be filled.
+            for word in call.args.iter().flat_map(|arg| arg.split('=')) {
+                world
+                    .files
+                    .guess_if_empty(&absolute(call.cwd, word), call.program);
+            }
+        }
         let writes = call.names().flat_map(|name| hints.files_of(name));
         Self {
             unknown: behaviour.prints.is_none().then(|| call.program.into()),
             behaviour,
             sleeps: false,
             is_described: described.is_some(),
-            changes_files: matches!(role, Role::Work | Role::Chore),
+            changes_files,
             writes: writes.map(str::to_owned).collect(),
         }
     }
@@ -166,6 +179,7 @@ impl StandIn {
         let call = Invocation {
             program,
             args,
+            cwd: &step.cwd,
             place,
             duty: Duty::Task,
             is_in_background: client.is_some_and(|srun| srun.is_in_background()),
@@ -215,6 +229,9 @@ pub async fn run(shell: &mut Shell, program: &str, args: &[String]) -> u8 {
         (true, 0) => Duty::Task,
         (true, _) => Duty::InTask,
     };
+    if program == OTHER_VALUE && duty == Duty::InScript {
+        shell.world.findings.has_run_other_value.set(true);
+    }
     if Role::of(program, args) == Role::Work {
         let inner = wrapped(program, args);
         let is_described = |name: &str| shell.world.programs.described(name).is_some();
@@ -232,6 +249,7 @@ pub async fn act(shell: &mut Shell, program: &str, args: &[String], duty: Duty) 
     let call = Invocation {
         program,
         args,
+        cwd: &shell.cwd,
         place: &shell.source.place,
         duty,
         is_in_background: shell.process.is_in_background(),
@@ -244,6 +262,7 @@ pub async fn act(shell: &mut Shell, program: &str, args: &[String], duty: Duty) 
     if let Some(program) = &stand_in.unknown {
         shell.fd(1).lacks_output_of(program);
     }
+    absorb_input(shell);
     let status = stand_in.run(&shell.world, &shell.process).await;
     if let Some(text) = &stand_in.behaviour.prints
         && !text.is_empty()
@@ -255,6 +274,23 @@ pub async fn act(shell: &mut Shell, program: &str, args: &[String], duty: Duty) 
     }
     shell.guess = stand_in.guess();
     status
+}
+
+/// A program is taken to read a pipe to its end, however soon it ends here, so that the writer does not
+/// die of SIGPIPE. The writer may be `yes`, and so there is a limit.
+fn absorb_input(shell: &Shell) {
+    let input = shell.fd(0).copy(None);
+    let (true, Some(pipe)) = (input.is_pipe(), input.buffer()) else {
+        return;
+    };
+    input.drain();
+    shell.process.link.spawn(async move {
+        while pipe.text.borrow().len() < MOST_ABSORBED
+            && !input.read_until(Some('\n')).await.is_empty()
+        {
+            input.drain();
+        }
+    });
 }
 
 /// A name may stand for shell code that is not here: a script, or a function of a missing file.
