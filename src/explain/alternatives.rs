@@ -15,7 +15,7 @@ const LEAST_RUNS: usize = 8;
 const MOST_EFFORT: u64 = 3_000_000;
 /// A loop that only a time limit ends is endless once its steps take no time. Such a run may make this
 /// many assumptions, beyond twice those of the first.
-const PATIENCE: u64 = 5000;
+const PATIENCE: u64 = 3000;
 
 /// A breadth-first search through sets of overturned assumptions. A run that gets further makes new
 /// assumptions, and each of those is then overturned as well.

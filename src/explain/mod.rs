@@ -9,6 +9,7 @@ mod dry_run;
 mod facts;
 mod gallery;
 mod inputs;
+mod pitfalls;
 mod problems;
 mod recorder;
 mod releases;

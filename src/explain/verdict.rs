@@ -40,10 +40,12 @@ impl DryRun {
         outcome.warnings = story.warnings.clone();
         story.passed = outcome.passed;
         if !matches!(story.end, End::GaveUp(_)) {
-            story.explanations = self.explain_waits(&story);
-        }
-        if story.explanations.is_empty() && is_over {
-            story.explanations = crate::why::stuck(&engine.records(), engine.now());
+            let mut explanations = self.explain_waits(&story);
+            if explanations.is_empty() && is_over {
+                explanations = crate::why::stuck(&engine.records(), engine.now());
+            }
+            explanations.extend(self.explain_pitfalls(&story));
+            story.explanations = explanations;
         }
         let judged = Judged {
             story,
@@ -213,6 +215,17 @@ fn steps(story: &Story) -> BTreeSet<(Option<usize>, &str, u32, u32)> {
 
 /// Whether `other` shows that the clean run `first` has left work of the script unchecked.
 fn hides_work(first: &Story, other: &Story) -> bool {
+    // A file or a variable that is simply absent picks one of two branches, and both can be tried.
+    // Text that is unknown can say anything.
+    let is_unknown_text = |assumption: &Assumption| match assumption.kind {
+        Assumed::Output | Assumed::EmptyFile => true,
+        Assumed::Unset => first.evidence.sourced.is_some(),
+        _ => false,
+    };
+    let has_unknown_text = other.evidence.overturned.iter().any(is_unknown_text);
+    if has_unknown_text && other.evidence.has_run_other_value {
+        return true;
+    }
     let checked = lines(first);
     let unchecked = lines(other)
         .into_iter()
@@ -231,13 +244,5 @@ fn hides_work(first: &Story, other: &Story) -> bool {
     if other.problems().iter().any(is_unchecked) {
         return true;
     }
-    // A file or a variable that is simply absent picks one of two branches, and both have been tried.
-    // Text that is unknown can say anything.
-    let is_unknown_text = |assumption: &Assumption| match assumption.kind {
-        Assumed::Output | Assumed::EmptyFile => true,
-        Assumed::Unset => first.evidence.sourced.is_some(),
-        _ => false,
-    };
-    other.evidence.overturned.iter().any(is_unknown_text)
-        && (!unchecked.is_empty() || !steps(other).is_subset(&steps(first)))
+    has_unknown_text && (!unchecked.is_empty() || !steps(other).is_subset(&steps(first)))
 }

@@ -8,6 +8,7 @@ mod gallery;
 mod limits;
 mod mpi;
 mod parity;
+mod pitfalls;
 mod verdicts;
 mod why;
 
