@@ -70,6 +70,16 @@ fn a_job_whose_node_goes_down_is_requeued_and_runs_again() {
     assert_eq!(output, "0 n1\n1 n2\nNODE_FAIL\nCOMPLETED\n");
 }
 
+/// Slurm 22.05.8 and 26.05.3 both print this, if `squeue` is quick enough.
+#[test]
+fn a_slow_clock_shows_the_reason_that_a_requeued_job_keeps_until_the_next_pass() {
+    let output = run(
+        "job=$(sbatch --parsable --wrap false); await_state $job FAILED
+         dryrack clock speed 0.001 >/dev/null; scontrol requeue $job; squeue -h -o '%T %r'",
+    );
+    assert_eq!(output, "PENDING NonZeroExitCode\n");
+}
+
 #[test]
 fn a_background_workload_shares_the_cluster_with_real_jobs() {
     let lab = Lab::new();

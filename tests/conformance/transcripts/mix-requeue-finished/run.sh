@@ -7,6 +7,7 @@
 sbatch -Q -J flaky -o out --open-mode=append --wrap 'echo "run ${SLURM_RESTART_COUNT:-0}"; test -e fixed'
 await_state 1 FAILED
 try scontrol requeue 1
+await_reason 1 BeginTime # it keeps the reason of its failure until the scheduler's next pass
 squeue -h -o '%i %T %r'
 sbatch -Q -J after -d afterok:1 -o /dev/null --wrap true
 try scontrol requeue 1
