@@ -129,7 +129,8 @@ pub fn svg(pictures: &[Picture]) -> String {
         2 * GAP,
         2 * GAP,
     );
-    let (width, height) = (page.width + 2 * GAP, page.height + 2 * GAP);
+    let width = page.width + 2 * GAP;
+    let height = page.height + 2 * GAP;
     let document = html! {
         svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height) viewBox=(format!("0 0 {width} {height}")) {
             style { (PreEscaped(STYLE)) }

@@ -338,3 +338,11 @@ fn the_picture_replaces_nothing_that_was_read() {
         assert_eq!(desk.read(file), before);
     }
 }
+
+#[test]
+fn a_script_whose_job_does_not_start_is_told_why() {
+    Desk::with("job.sh", "#!/bin/bash\n#SBATCH --hold\nsrun true\n")
+        .dryrack("bind job.sh")
+        .exits(1)
+        .says("PENDING (JobHeldUser)");
+}

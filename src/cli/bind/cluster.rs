@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexSet;
-use itertools::Itertools;
 
 use super::host::Process;
 use super::placed::{Failure, Placed};
@@ -119,15 +118,15 @@ impl Driver for IdleDriver {
                     progress.script.get_or_insert(payload);
                 }
             }
-            Effect::Start(payload) => {
-                if payload.step.spec.is_some() && self.tasks.get() == Tasks::Finish {
-                    end(payload.key(), Exit::SUCCESS);
-                }
+            Effect::Start(payload)
+                if payload.step.spec.is_some() && self.tasks.get() == Tasks::Finish =>
+            {
+                end(payload.key(), Exit::SUCCESS);
             }
-            Effect::Signal { key, signal, .. } => {
-                if signal.is_fatal() && key.step != StepId::Extern {
-                    end(key, Exit::Signal(signal));
-                }
+            Effect::Signal { key, signal, .. }
+                if signal.is_fatal() && key.step != StepId::Extern =>
+            {
+                end(key, Exit::Signal(signal));
             }
             _ => {}
         }
@@ -292,10 +291,6 @@ impl Cluster {
 
     fn why_not_started(&self, job: JobId) -> Failure {
         let reasons = why::explain(&self.engine.records(), self.engine.now(), &job.to_string());
-        let reasons = match reasons {
-            Ok(reasons) => reasons.iter().join(""),
-            Err(error) => error.to_string(),
-        };
-        Failure::Waits(format!("The job does not start: {}", reasons.trim_end()))
+        Failure::job_does_not_start(&reasons.unwrap_or_default())
     }
 }

@@ -12,6 +12,7 @@ use crate::placement::job::Share;
 use crate::placement::step::{Allocation, Layout, NodeLayout, Shortage, TaskLayout};
 use crate::records::Run;
 use crate::request::{MemForm, Shape};
+use crate::why::Explanation;
 
 pub struct Placed {
     pub config: Arc<Config>,
@@ -58,6 +59,13 @@ impl Failure {
         let reason = format!("Application launch failed: {error}");
         let lines = error.details.iter().chain([&reason]);
         Self::Refused(lines.map(|line| format!("srun: error: {line}")).collect())
+    }
+
+    pub fn job_does_not_start(reasons: &[Explanation]) -> Self {
+        Self::Waits(match reasons.iter().join("").trim_end() {
+            "" => "The job does not start.".into(),
+            reasons => format!("The job does not start: {reasons}"),
+        })
     }
 
     pub fn step_never_fits(shortage: Shortage) -> Self {

@@ -30,7 +30,11 @@ pub fn run(
     for config in configs {
         let mut dry_run = DryRun::new(path.into(), config.clone());
         dry_run.options = words(options)?;
-        let story = dry_run.story()?;
+        let mut story = dry_run.story()?;
+        if story.steps.is_empty() && story.refusal.is_none() {
+            // Only a whole run, which may take long, says why the job did not start.
+            story = dry_run.run(|_| Ok(()))?.0.story;
+        }
         for (index, trial) in trials(&story, path, options, config)?
             .into_iter()
             .enumerate()
@@ -106,13 +110,8 @@ fn trials(
         trials.push(trial);
     }
     if trials.is_empty() && story.steps.is_empty() {
-        trials.push(trial(
-            "",
-            None,
-            Err(Failure::Waits(
-                "The job never starts: `dryrack run` on the script says why.".into(),
-            )),
-        ));
+        let failure = Failure::job_does_not_start(&story.explanations);
+        trials.push(trial("", None, Err(failure)));
     } else if trials.is_empty() {
         let fix =
             "to try one in its job, give the #SBATCH options to --job and those of srun to --step";

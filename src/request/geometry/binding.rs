@@ -113,7 +113,10 @@ fn just(text: &str) -> Option<Bits> {
 }
 
 fn mask(text: &str) -> Option<Bits> {
-    Bits::parse_hex(text).filter(|_| text.len() <= MAX_ENTRIES / 4)
+    if text.len() > MAX_ENTRIES / 4 {
+        return None;
+    }
+    Bits::parse_hex(text)
 }
 
 pub fn cpu_bind(options: &mut Options, given: Given<'_>) -> Applied {
