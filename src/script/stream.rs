@@ -50,10 +50,12 @@ pub type Guess = Option<Rc<str>>;
 pub struct Buffer {
     pub text: RefCell<String>,
     pub guess: RefCell<Guess>,
-    /// A command whose output belongs here, and could not be emulated.
-    pub omitted: RefCell<Option<String>>,
-    /// `ln` has given it a second name.
-    pub is_linked: Cell<bool>,
+    /// What makes its text differ from the real one. Reading it is then a doubt.
+    pub flaw: RefCell<Option<String>>,
+    /// Its own path, once `ln` has given it another.
+    pub linked_path: RefCell<Option<String>>,
+    /// The script has made it, and has not made it executable.
+    pub is_plain: Cell<bool>,
     is_pipe: bool,
     /// How far any reader has come.
     read: Cell<usize>,
@@ -76,6 +78,10 @@ impl Buffer {
             is_pipe: true,
             ..Self::default()
         })
+    }
+
+    pub fn has_writer(&self) -> bool {
+        self.writers.get() > 0
     }
 
     /// Writes never block here. This says that a real writer would have, until the reader left and broke the pipe.

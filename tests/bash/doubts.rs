@@ -27,6 +27,10 @@ fn what_is_not_exact_gives_no_verdict() {
         "ls -l | wc -l",
         "ulimit -a > limits; cat limits",
         "eval 'echo a; fi'",
+        "echo true > tool; ./tool",
+        "{ echo a; echo b >&2; } > log 2> log; cat log",
+        "echo a > file; ln -s file link; rm file; cat link",
+        "set -u; declare -a list; echo ${#list[@]}",
     ] {
         let ran = dry_run(lines);
         assert_eq!(ran.status, Some(3), "{lines}\n{}{}", ran.out, ran.err);
@@ -46,6 +50,7 @@ fn everyday_lines_leave_the_verdict_alone() {
         printf '%.2f\n' "$(echo "scale=3; 7 / 3" | bc -l)"
         seq 3 > list; sed -n '2{p;q}' list; tail -f list & kill $!
         scontrol show job "$SLURM_JOB_ID" | grep -oP 'NumCPUs=\K\d+'
+        echo true > tool; chmod +x tool; ./tool > log 2> log; printf '%(%F %T)T\n' -1
         command -v srun > /dev/null; type srun; rm -rf "$work""#;
     dry_run(lines).exits(0).says("PASSED");
 }

@@ -172,6 +172,7 @@ fn make_reference(shell: &mut Shell, name: &str, target: Option<&str>) -> u8 {
 fn set_kind(shell: &mut Shell, name: &str, flags: &Flags<'_>) -> bool {
     let variable = shell.vars.edit(name);
     variable.integer |= flags.has('i');
+    variable.is_only_declared |= flags.has_any("aA") && matches!(variable.value, Value::Unset);
     match (flags.last_of("aA"), &variable.value) {
         (Some('A'), Value::Indexed(_)) | (Some('a'), Value::Associative(_)) => {
             shell.complain(&format!(
@@ -279,9 +280,13 @@ async fn unset_variable(shell: &mut Shell, target: &Target) -> Flow {
     if target.spread().is_some() {
         shell.unsupported("unsetting `[@]`, which changed in bash 5.2,");
     } else if let Some(key) = shell.key_of(target).await? {
-        shell.check_subscript(name, &key);
-        if shell.vars.get(name).is_some() {
-            shell.vars.edit(name).value.remove_element(&key);
+        match shell.vars.get(name).map(|variable| &variable.value) {
+            None => {}
+            Some(Value::Text(_)) if key != "0" => {
+                shell.complain(&format!("unset: {name}: not an array variable"));
+                return Ok(1);
+            }
+            Some(_) => shell.vars.edit(name).value.remove_element(&key),
         }
     } else {
         shell.vars.unset(name);

@@ -64,9 +64,23 @@ async fn wait_for_all(shell: &Shell) -> u8 {
     for job in jobs {
         job.process.wait().await;
     }
-    let mut jobs = shell.jobs.borrow_mut();
-    jobs.retain(|job| job.process.exit().is_none());
+    forget_ended(shell, |job| Some(job.process.pid) == shell.last_job);
     0
+}
+
+/// `wait PID` can still ask for the status of those that `is_remembered`.
+fn forget_ended(shell: &Shell, is_remembered: impl Fn(&Job) -> bool) {
+    let mut jobs = shell.jobs.borrow_mut();
+    for job in jobs.extract_if(.., |job| job.process.exit().is_some()) {
+        if let Some(exit) = job.process.exit()
+            && is_remembered(&job)
+        {
+            shell
+                .reaped
+                .borrow_mut()
+                .insert(job.process.pid, exit.shell_status());
+        }
+    }
 }
 
 async fn wait_for_each(shell: &mut Shell, names: &[&str]) -> u8 {
@@ -98,7 +112,7 @@ async fn reap(shell: &mut Shell, process: &Process) -> u8 {
     status
 }
 
-/// Lists only the jobs that still run. Bash also lists one that has ended, once, depending on when it noticed.
+/// A script's job that has exited is listed until `wait`, or a plain `jobs` in the script's own process, has seen it.
 pub fn jobs(shell: &mut Shell, args: &[String]) -> Flow {
     let Some(flags) = flags(shell, "jobs", args, "l p r") else {
         return Ok(MISUSED);
@@ -107,11 +121,17 @@ pub fn jobs(shell: &mut Shell, args: &[String]) -> Flow {
         shell.unsupported("`jobs` with the name of a job");
     }
     shell.look();
-    let jobs = shell.jobs.borrow();
+    let visible = shell.visible_jobs();
+    let jobs = visible.jobs.borrow().clone();
     for (index, job) in jobs.iter().enumerate() {
-        if job.process.exit().is_some() {
-            continue;
-        }
+        let is_forgotten = visible.is_substitution && Some(job.process.pid) != shell.last_job;
+        let (state, ampersand) = match job.process.exit() {
+            None => ("Running".to_owned(), " &"),
+            Some(_) if flags.has('r') || is_forgotten => continue,
+            Some(Exit::Signal(_)) => continue,
+            Some(Exit::Code(0)) => ("Done".to_owned(), ""),
+            Some(Exit::Code(status)) => (format!("Exit {status}"), ""),
+        };
         let mark = match jobs.len() - index {
             1 => '+',
             2 => '-',
@@ -123,11 +143,14 @@ pub fn jobs(shell: &mut Shell, args: &[String]) -> Flow {
         shell.print(&match flags.last_of("lp") {
             Some('p') => pid.to_string(),
             Some(_) => format!(
-                "[{}]{mark} {pid:5} {:<24}{command} &",
-                job.number, "Running"
+                "[{}]{mark} {pid:5} {state:<24}{command}{ampersand}",
+                job.number
             ),
-            None => format!("[{}]{mark}  {:<24}{command} &", job.number, "Running"),
+            None => format!("[{}]{mark}  {state:<24}{command}{ampersand}", job.number),
         });
+    }
+    if !flags.has_any("pr") {
+        forget_ended(shell, |_| true);
     }
     Ok(0)
 }

@@ -2,10 +2,11 @@
 
 use super::{MISUSED, flags, or_failed};
 use crate::script::shell::{Flow, Shell};
+use crate::script::syntax::cursor::eat;
 use crate::script::syntax::escapes::{Escapes, ansi_c_quoted, backslashed, push_escape, unescape};
 use crate::script::syntax::format::{Conversion, leading_real};
 use crate::script::syntax::parameter::Target;
-use crate::script::syntax::posix::eat;
+use crate::script::syntax::strftime;
 
 pub fn echo(shell: &mut Shell, args: &[String]) -> Flow {
     let is_option = |arg: &&String| match arg.strip_prefix('-') {
@@ -91,6 +92,12 @@ impl<'a> Printer<'a> {
                 rest = push_escape(rest, Escapes::Format, &mut self.bytes);
             } else if eat(&mut rest, "%%") {
                 self.bytes.push(b'%');
+            } else if let Some((time, after)) = rest
+                .strip_prefix("%(")
+                .and_then(|rest| rest.split_once(")T"))
+            {
+                self.push_time(time);
+                rest = after;
             } else {
                 eat(&mut rest, "%");
                 let conversion = Conversion::parse(&mut rest, || self.next_integer());
@@ -108,6 +115,30 @@ impl<'a> Printer<'a> {
         }
         self.bytes.extend(rest.bytes());
         Ok(Pass::Whole)
+    }
+
+    /// `%(format)T`. With no value, or with -1, it is the present.
+    fn push_time(&mut self, format: &str) {
+        let calendar = self.shell.process.link.calendar();
+        let time = match self.values.split_off_first() {
+            None | Some(&"-1") => Some(self.shell.now()),
+            Some(seconds) => seconds
+                .parse::<u32>()
+                .ok()
+                .map(|seconds| calendar.at_unix(seconds.into())),
+        };
+        self.shell.look();
+        // `%N` and `%:z` are those of `date` alone.
+        let is_plain = !format.is_empty()
+            && !format.contains(['N', '\\'])
+            && !format.contains("%:")
+            && self.shell.vars.text("TZ").is_none();
+        match time.and_then(|time| strftime(calendar, format, time)) {
+            Some(text) if is_plain => self.bytes.extend(text.bytes()),
+            _ => self
+                .shell
+                .unsupported(&format!("this use of `printf '%({format})T'`")),
+        }
     }
 
     fn next_value(&mut self) -> &'a str {

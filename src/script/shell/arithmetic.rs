@@ -1,8 +1,7 @@
 //! `$((...))` and its relatives. As in bash, an expression is computed while it is read.
 
 use super::{Flow, Jump, Shell};
-use crate::script::syntax::format::take_while;
-use crate::script::syntax::posix::eat;
+use crate::script::syntax::cursor::{eat, take_while};
 use crate::script::syntax::word::Quoting;
 use crate::script::syntax::{Lexer, name_length};
 

@@ -65,7 +65,9 @@ impl Shell {
         };
         self.check_writable(name)?;
         let is_associative = self.vars.is_associative(name);
-        let value = &mut self.vars.edit(name).value;
+        let variable = self.vars.edit(name);
+        variable.is_only_declared = false;
+        let value = &mut variable.value;
         match value {
             _ if assignment.append => value.make_array(),
             Value::Associative(items) => items.clear(),
@@ -95,7 +97,9 @@ impl Shell {
             return self.abandon(&format!("{name}: not an indexed array"));
         }
         self.check_length(items.len())?;
-        self.vars.edit(name).value = Value::list(items);
+        let variable = self.vars.edit(name);
+        variable.is_only_declared = false;
+        variable.value = Value::list(items);
         Ok(())
     }
 
@@ -166,14 +170,10 @@ impl Shell {
         Ok(())
     }
 
-    pub fn check_subscript(&self, name: &str, key: &str) {
+    fn assign_element(&mut self, name: &str, key: &str, text: String) -> Flow<()> {
         if key.starts_with('-') && self.with_value(name, |value| matches!(value, Value::Text(_))) {
             self.unsupported("a negative subscript of what is not an array");
         }
-    }
-
-    fn assign_element(&mut self, name: &str, key: &str, text: String) -> Flow<()> {
-        self.check_subscript(name, key);
         let is_associative = self.vars.is_associative(name);
         let value = &mut self.vars.edit(name).value;
         let is_before_start = |index: i64| index < -value.end();

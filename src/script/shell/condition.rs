@@ -184,14 +184,15 @@ impl Shell {
             ("-s", Some(Node::File(buffer))) => {
                 let guess = buffer.guess.borrow().clone();
                 self.other_output(guess).is_some()
-                    || buffer.omitted.borrow().is_some()
+                    || buffer.flaw.borrow().is_some()
                     || !buffer.text.borrow().is_empty()
             }
             ("-x", Some(Node::File(_))) => {
+                self.check_executable(path);
                 self.warn(&format!("`{path}` is assumed to be executable"));
                 true
             }
-            ("-h" | "-L", Some(Node::File(buffer))) if buffer.is_linked.get() => {
+            ("-h" | "-L", Some(Node::File(buffer))) if buffer.linked_path.borrow().is_some() => {
                 self.unsupported("telling a link from its file");
                 false
             }

@@ -299,8 +299,8 @@ impl Shell {
                 .insert(0, std::mem::replace(&mut input, next_input));
             child.fds.insert(1, output);
             child.has_own_input |= index > 0;
-            // `jobs | wc -l` sees the jobs of its parent.
-            child.jobs = Rc::new(self.jobs.as_ref().clone());
+            child.parent_jobs = Some(self.visible_jobs());
+            self.note_command(&command);
             let body = async move |child: &mut Self| child.run_command(&command, Then::Exit).await;
             children.push((child.spawn(body), pipe));
         }
@@ -377,6 +377,7 @@ impl Shell {
     fn run_command<'a>(&'a mut self, command: &'a Command, then: Then) -> Running<'a> {
         async move {
             self.move_to(line_of(command));
+            self.note_command(command);
             let commands = &self.process.family.commands;
             if commands.replace(commands.get() + 1) >= limits::COMMANDS {
                 return self.give_up(&format!(
@@ -402,6 +403,21 @@ impl Shell {
             flow
         }
         .boxed_local()
+    }
+
+    /// Only traps have a use for `$BASH_COMMAND`, and printing each command would be slow.
+    fn note_command(&mut self, command: &Command) {
+        if !self.keeps_command || self.in_trap {
+            return;
+        }
+        self.command = match command {
+            Command::Simple(simple) => simple.to_string().into(),
+            Command::ExtendedTest(test, _) => format!("[[ {} ]]", test.expr).into(),
+            Command::Compound(CompoundCommand::Arithmetic(arithmetic), _) => {
+                format!("(({}))", arithmetic.expr.value).into()
+            }
+            Command::Compound(..) | Command::Function(_) => return,
+        };
     }
 
     async fn run_test(

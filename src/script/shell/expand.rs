@@ -1,12 +1,10 @@
 //! Turns words into text: quotes, tildes, substitutions, splitting and file names.
 
-use std::rc::Rc;
-
 use futures_lite::FutureExt;
 
 use super::fields::{self, Field, Kind, Piece, joined};
 use super::pattern::Pattern;
-use super::{Flow, Running, Shell, braces};
+use super::{Flow, ParentJobs, Running, Shell, braces};
 use crate::script::assumptions::Assumed;
 use crate::script::limits;
 use crate::script::stream::Fd;
@@ -279,10 +277,10 @@ impl Shell {
         child.fds.insert(1, writer);
         child.options.errexit &= self.options.inherit_errexit;
         child.trace_level += 1;
-        // `$(jobs -p)` sees the jobs of its parent.
-        if text.trim_start().starts_with("jobs") {
-            child.jobs = Rc::new(self.jobs.as_ref().clone());
-        }
+        child.parent_jobs = Some(ParentJobs {
+            is_substitution: true,
+            ..self.visible_jobs()
+        });
         let text = text.to_owned();
         let child = child.spawn(async move |child| child.run_substituted(&text).await);
         let mut output = reader.read_until(None).await;

@@ -103,7 +103,9 @@ impl Shell {
         if fd.is_pipe() || !self.is_in_job() {
             self.unsupported(&format!("the output of `{command}`"));
         } else {
-            buffer.omitted.replace(Some(command.to_owned()));
+            buffer
+                .flaw
+                .replace(Some(format!("the output of `{command}`")));
             self.warn(&format!("the output of `{command}` is left out"));
         }
     }

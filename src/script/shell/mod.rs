@@ -117,6 +117,14 @@ pub struct Job {
     pub command: Rc<brush_parser::ast::AndOrList>,
 }
 
+/// The jobs of another process, which `jobs` shows in a pipeline or a command substitution.
+#[derive(Clone)]
+pub struct ParentJobs {
+    pub jobs: Rc<RefCell<Vec<Job>>>,
+    /// A command substitution forgets the jobs that have ended, except the one that `$!` names.
+    pub is_substitution: bool,
+}
+
 #[derive(Clone)]
 pub struct Shell {
     pub world: Rc<World>,
@@ -134,6 +142,7 @@ pub struct Shell {
     /// Those that nobody has waited for, and then the statuses of those that somebody has.
     pub jobs: Rc<RefCell<Vec<Job>>>,
     pub reaped: Rc<RefCell<BTreeMap<u32, u8>>>,
+    pub parent_jobs: Option<ParentJobs>,
     pub last_job: Option<u32>,
     pub status: u8,
     /// The program that `status` is a guess about.
@@ -196,6 +205,7 @@ impl Shell {
             traps: BTreeMap::new(),
             jobs: Rc::default(),
             reaped: Rc::default(),
+            parent_jobs: None,
             last_job: None,
             status: 0,
             guess: None,
@@ -300,12 +310,24 @@ impl Shell {
             exiting_with: None,
             jobs: Rc::default(),
             reaped: Rc::default(),
+            parent_jobs: None,
             ..self.clone()
         };
         child
             .traps
             .retain(|trap, _| *trap == Trap::Error && self.options.errtrace);
         Ok(child)
+    }
+
+    /// The jobs that `jobs` lists here.
+    pub fn visible_jobs(&self) -> ParentJobs {
+        match &self.parent_jobs {
+            Some(parent) if self.jobs.borrow().is_empty() => parent.clone(),
+            _ => ParentJobs {
+                jobs: self.jobs.clone(),
+                is_substitution: false,
+            },
+        }
     }
 
     pub fn spawn(mut self, body: impl AsyncFnOnce(&mut Self) -> Flow + 'static) -> Rc<Process> {

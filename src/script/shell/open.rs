@@ -10,6 +10,13 @@ use crate::script::stream::Fd;
 /// Devices that exist everywhere, and are not emulated.
 const OTHER_DEVICES: [&str; 5] = ["full", "random", "tty", "urandom", "zero"];
 
+/// What becomes of the text of a file that is opened for writing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Existing {
+    Replaced,
+    Kept,
+}
+
 /// The errors name the path, and say what is wrong with it.
 impl Shell {
     pub fn device(&self, path: &str) -> Option<Fd> {
@@ -46,8 +53,8 @@ impl Shell {
         }
         match self.node(path) {
             Some(Node::File(buffer)) => {
-                if let Some(command) = &*buffer.omitted.borrow() {
-                    self.unsupported(&format!("the output of `{command}` in `{path}`"));
+                if let Some(flaw) = &*buffer.flaw.borrow() {
+                    self.unsupported(&format!("{flaw} in `{path}`"));
                 }
                 Ok(Fd::reading(buffer))
             }
@@ -91,25 +98,51 @@ impl Shell {
     }
 
     pub fn open_to_replace(&self, path: &str) -> Result<Fd, String> {
-        self.open_for_writing(path, false)
+        self.open(path, Existing::Replaced)
     }
 
     pub fn open_to_append(&self, path: &str) -> Result<Fd, String> {
-        self.open_for_writing(path, true)
+        self.open(path, Existing::Kept)
     }
 
-    pub fn open_for_writing(&self, path: &str, append: bool) -> Result<Fd, String> {
+    fn open(&self, path: &str, existing: Existing) -> Result<Fd, String> {
         if let Some(fd) = self.device(path) {
             return Ok(fd);
         }
         self.check_folder_of(path)?;
-        if path.ends_with('/') || matches!(self.node(path), Some(Node::Folder)) {
+        let absolute = self.path(path);
+        if path.ends_with('/') || self.world.files.is_folder(&absolute) {
             return Err(format!("{path}: Is a directory"));
         }
-        let buffer = self.world.files.create(&self.path(path), append);
-        if !append {
-            buffer.omitted.take();
+        let is_new = self.node(path).is_none();
+        let buffer = self
+            .world
+            .files
+            .create(&absolute, existing == Existing::Kept);
+        if is_new {
+            buffer.is_plain.set(true);
+        }
+        if existing == Existing::Replaced {
+            // Each writer has its own position in a real file, where here all of them append.
+            let flaw = buffer
+                .has_writer()
+                .then(|| "what two writers leave".to_owned());
+            buffer.flaw.replace(flaw);
         }
         Ok(Fd::writing(buffer, None))
+    }
+
+    /// Files have no modes here, but one that a job writes is known not to be executable at first.
+    pub fn check_executable(&self, path: &str) {
+        let is_written = self.world.files.real(&self.path(path)).is_none();
+        if self.is_in_job()
+            && is_written
+            && matches!(self.node(path), Some(Node::File(file)) if file.is_plain.get())
+        {
+            self.doubt(
+                &format!("the script writes `{path}`, and is not seen to make it executable"),
+                "run `chmod +x` on it first",
+            );
+        }
     }
 }

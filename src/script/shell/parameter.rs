@@ -182,12 +182,8 @@ impl Shell {
                 let spread = target.spread().unwrap_or(Spread::Apart);
                 return Ok(Held::Many(keys.collect(), spread));
             }
-            Operation::Length if target.subscript.is_some() && target.spread().is_some() => {
-                let is_array = |value: &Value| !matches!(value, Value::Unset | Value::Text(_));
-                if self.options.nounset && !self.with_value(name, is_array) {
-                    self.unsupported("the length of what is not an array, under `set -u`,");
-                }
-                return Ok(Held::One(self.with_value(name, Value::len).to_string()));
+            Operation::Length if target.subscript.is_some() => {
+                return self.array_length(target).await;
             }
             _ => {}
         }
@@ -228,6 +224,33 @@ impl Shell {
                 Ok(held)
             }
         }
+    }
+
+    /// `${#name[@]}`, or the length of one element. `set -u` minds only an array that was never assigned.
+    async fn array_length(&mut self, target: &Target) -> Flow<Held> {
+        let name = &target.name;
+        let count = self.with_value(name, Value::len);
+        let is_array = |value: &Value| !matches!(value, Value::Unset | Value::Text(_));
+        let is_only_declared = count == 0
+            && self
+                .vars
+                .get(name)
+                .is_some_and(|known| known.is_only_declared);
+        if self.options.nounset && (is_only_declared || !self.with_value(name, is_array)) {
+            self.doubt(
+                &format!(
+                    "`set -u` may refuse the length of `{name}`, which is not an assigned array"
+                ),
+                &format!("assign it first, as with `{name}=()`"),
+            );
+        }
+        if target.spread().is_some() {
+            return Ok(Held::One(count.to_string()));
+        }
+        let key = self.key_of(target).await?.unwrap_or_default();
+        let text = self.element(name, &key).unwrap_or_default();
+        self.check_characters(&text);
+        Ok(Held::One(text.chars().count().to_string()))
     }
 
     async fn replace(&mut self, held: Held, reach: Reach, pattern: &str, word: &str) -> Flow<Held> {

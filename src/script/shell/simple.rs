@@ -38,10 +38,6 @@ struct Expanded<'a> {
 
 impl Shell {
     pub(super) async fn run_simple(&mut self, command: &ast::SimpleCommand, then: Then) -> Flow {
-        // Only traps have a use for `$BASH_COMMAND`, and printing each command would be slow.
-        if self.keeps_command && !self.in_trap {
-            self.command = command.to_string().into();
-        }
         let mut saved = Vec::new();
         let flow = self.expand_and_run(command, then, &mut saved).await;
         self.restore(saved);
@@ -66,26 +62,27 @@ impl Shell {
         if expanded.argv == ["exec"] {
             saved.clear();
         }
-        let was_readonly = self.readonly_among(&expanded.arrays);
+        let mut names = expanded
+            .arrays
+            .iter()
+            .map(|(array, _)| array.name.to_string());
+        if let Some(name) = names.find(|name| self.vars.is_readonly(name)) {
+            self.unsupported(&format!("declaring the read-only array `{name}` again"));
+        }
         self.vars.enter(ScopeKind::Command);
         let flow = self
             .run_with(&expanded.assignments, &expanded.argv, then)
             .await;
         self.vars.leave();
         self.last_argument.clone_from(last_argument);
-        for ((assignment, items), was_readonly) in expanded.arrays.into_iter().zip(was_readonly) {
+        for (assignment, items) in expanded.arrays {
             // `readonly list=(a b)` has made the name read-only before its items are in.
             let name = assignment.name.to_string();
-            let is_readonly = std::mem::replace(&mut self.vars.edit(&name).readonly, was_readonly);
+            let is_readonly = std::mem::take(&mut self.vars.edit(&name).readonly);
             self.assign_items(assignment, items)?;
             self.vars.edit(&name).readonly = is_readonly;
         }
         flow
-    }
-
-    fn readonly_among(&self, arrays: &[(&ast::Assignment, Items)]) -> Vec<bool> {
-        let names = arrays.iter().map(|(array, _)| array.name.to_string());
-        names.map(|name| self.vars.is_readonly(&name)).collect()
     }
 
     /// Assignments and redirections with no command.
@@ -240,6 +237,11 @@ impl Shell {
     pub fn exec<'a>(&'a mut self, argv: &'a [String]) -> Running<'a> {
         async move {
             let depth = self.deeper()?;
+            if let Some(program) = argv.first()
+                && program.contains('/')
+            {
+                self.check_executable(program);
+            }
             self.become_program();
             self.depth = depth;
             Err(Jump::Exit(super::status_of(run_program(self, argv).await)))

@@ -2,12 +2,13 @@
 
 use super::Shell;
 use super::value::Value;
+use crate::base::Time;
 
 /// The release of bash whose behaviour this shell has.
 const VERSION: [&str; 3] = ["5", "2", "0"];
 
 /// Bash sets these, and this shell cannot.
-const UNSUPPORTED: [&str; 11] = [
+const UNSUPPORTED: [&str; 12] = [
     "BASHOPTS",
     "BASH_ALIASES",
     "BASH_ARGC",
@@ -19,6 +20,7 @@ const UNSUPPORTED: [&str; 11] = [
     "HOSTTYPE",
     "MACHTYPE",
     "SHELLOPTS",
+    "SHLVL",
 ];
 
 /// Bash acts on what is assigned to these, and this shell does not.
@@ -116,7 +118,7 @@ impl Shell {
             "SECONDS" => self.now().secs_since(self.started).to_string(),
             "EPOCHSECONDS" => unix.to_string(),
             _ => {
-                let micros = (self.now() - crate::base::Time::ZERO).subsec_micros();
+                let micros = (self.now() - Time::ZERO).subsec_micros();
                 format!("{unix}.{micros:06}")
             }
         }

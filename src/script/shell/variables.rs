@@ -15,6 +15,8 @@ pub struct Variable {
     pub exported: bool,
     pub readonly: bool,
     pub integer: bool,
+    /// `declare -a` has made it an array, and nothing has been assigned to it since.
+    pub is_only_declared: bool,
     /// `declare -n`: its value is the name of the variable that it stands for.
     pub reference: bool,
 }

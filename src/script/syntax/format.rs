@@ -1,5 +1,7 @@
 //! The conversions of C's `printf`, which the shell's `printf`, `awk` and `seq` share.
 
+use super::cursor::take_while;
+
 /// No format of a job script asks for a wider field, or for more digits.
 const WIDEST: usize = 9999;
 const DEFAULT_PRECISION: usize = 6;
@@ -153,13 +155,6 @@ impl Conversion {
             format!("{}{prefix}{digits}", filler.repeat(room))
         }
     }
-}
-
-/// Takes the characters that are `wanted` off the start of `rest`.
-pub fn take_while<'a>(rest: &mut &'a str, wanted: impl Fn(char) -> bool) -> &'a str {
-    let (taken, after) = rest.split_at(rest.find(|c| !wanted(c)).unwrap_or(rest.len()));
-    *rest = after;
-    taken
 }
 
 /// The decimal number that `text` starts with, which may be empty.

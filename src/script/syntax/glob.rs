@@ -1,7 +1,8 @@
 //! The shell's patterns, in the syntax that `Regex` takes.
 
+use super::cursor::{eat, next_char};
 use super::escapes::backslashed;
-use super::posix::{Reader, bracket, eat, next_char, push_literal};
+use super::posix::{Reader, bracket, push_literal};
 
 pub enum Glob {
     /// It has no wildcard, and matches only this text.

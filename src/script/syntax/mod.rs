@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows of a running shell. Parsing stays within bounds that keep its stack and time small.
 
+pub mod cursor;
 mod error;
 pub mod escapes;
 mod flags;
@@ -11,6 +12,7 @@ mod lexer;
 pub mod parameter;
 pub mod posix;
 pub mod regex;
+mod strftime;
 mod tokens;
 pub mod word;
 
@@ -18,11 +20,12 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use brush_parser::{ParseError, ParserOptions, Token, ast};
-pub use error::SyntaxError;
+use error::SyntaxError;
 pub use flags::Flags;
 pub use lexer::{Lexer, Quotes, is_name, name_length};
 use regex::Regex;
 use rustc_hash::FxHashMap;
+pub use strftime::strftime;
 use word::{Part, Quoting};
 
 use crate::base::InputError;

@@ -2,7 +2,7 @@
 //!
 //! There is no translation for a back-reference, nor for anything that POSIX leaves undefined.
 
-use super::format::take_while;
+use super::cursor::{eat, next_char, take_while};
 
 const CLASSES: [&str; 12] = [
     "alnum", "alpha", "blank", "cntrl", "digit", "graph", "lower", "print", "punct", "space",
@@ -49,24 +49,6 @@ pub fn literal(text: &str) -> String {
         push_literal(&mut source, c);
     }
     source
-}
-
-pub fn next_char(rest: &mut &str) -> Option<char> {
-    let mut chars = rest.chars();
-    let c = chars.next()?;
-    *rest = chars.as_str();
-    Some(c)
-}
-
-/// Takes `start` off `rest`, if it is there.
-pub fn eat(rest: &mut &str, start: &str) -> bool {
-    match rest.strip_prefix(start) {
-        Some(after) => {
-            *rest = after;
-            true
-        }
-        None => false,
-    }
 }
 
 pub fn translate(mut rest: &str, syntax: Syntax, reader: Reader) -> Option<String> {

@@ -154,7 +154,8 @@ fn depends_on_locale(source: &str) -> bool {
     .iter()
     .chain(&[r"\w", r"\W", r"\b", r"\B"])
     .any(|class| source.contains(class));
-    let has_wide_member = !source.is_ascii() && source.contains(['[', '*', '+', '?']);
+    let has_wide_member =
+        !source.is_ascii() && source.replace("(?", "").contains(['[', '*', '+', '?', '{']);
     has_single_dot || has_single_exception || has_class || has_wide_member
 }
 

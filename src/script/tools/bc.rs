@@ -4,8 +4,7 @@ use super::input::lines;
 use super::{Flags, Ran};
 use crate::script::limits;
 use crate::script::shell::Shell;
-use crate::script::syntax::format::take_while;
-use crate::script::syntax::posix::eat;
+use crate::script::syntax::cursor::{eat, take_while};
 
 /// What `-l` sets `scale` to.
 const LIBRARY_SCALE: u32 = 20;

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::input::{self, lines, or_standard, read_lines};
 use super::{Flags, Halt, Ran, print_all};
 use crate::script::shell::Shell;
+use crate::script::syntax::cursor::{eat, next_char};
 use crate::script::syntax::escapes::{Escapes, push_escape, unescape};
-use crate::script::syntax::posix::{eat, next_char};
 
 /// How wide `wc` makes its columns when it cannot know the size of its input.
 const PIPE_WIDTH: usize = 7;

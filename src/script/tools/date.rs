@@ -6,8 +6,8 @@ use jiff::tz::TimeZone;
 use super::{Flags, Ran};
 use crate::base::{Calendar, Time};
 use crate::script::shell::Shell;
-use crate::script::syntax::format::take_while;
-use crate::script::syntax::posix::next_char;
+use crate::script::syntax::cursor::take_while;
+use crate::script::syntax::strftime;
 
 const DAY: i64 = 86_400;
 const UNITS: [(&str, i64); 7] = [
@@ -19,10 +19,6 @@ const UNITS: [(&str, i64); 7] = [
     ("day", DAY),
     ("week", 7 * DAY),
 ];
-
-/// The conversions that jiff prints as GNU's `date` does, and those of them that take a flag for their padding.
-const CONVERSIONS: &str = "%aAbBCdDeFGhHIjklmMnpPRsStTuUVwWyYzZ";
-const NUMBERS: &str = "deHIjklmMS";
 
 pub fn date(shell: &mut Shell, args: &[String]) -> Ran {
     let flags = Flags::parse(args, "R/rfc-email u/utc I/iso-8601? d/date=")?;
@@ -49,8 +45,7 @@ pub fn date(shell: &mut Shell, args: &[String]) -> Ran {
         _ => return Err("these operands".into()),
     };
     shell.look();
-    shell
-        .print(&formatted(&calendar, format, now).ok_or_else(|| format!("the format `{format}`"))?);
+    shell.print(&strftime(&calendar, format, now).ok_or_else(|| format!("the format `{format}`"))?);
     Ok(0)
 }
 
@@ -101,32 +96,4 @@ fn parse_distance(text: &str) -> Option<i64> {
     let unit = rest.strip_suffix('s').unwrap_or(rest);
     let (_, seconds) = UNITS.iter().find(|(name, _)| *name == unit)?;
     Some(sign * i64::from(count) * seconds).filter(|seconds| seconds.abs() < i32::MAX.into())
-}
-
-fn formatted(calendar: &Calendar, format: &str, time: Time) -> Option<String> {
-    let zoned = calendar.zoned(time);
-    let mut text = String::new();
-    let mut rest = format;
-    while let Some((before, after)) = rest.split_once('%') {
-        text += before;
-        rest = after;
-        let flags = take_while(&mut rest, |c| c.is_ascii_digit() || "-_:".contains(c));
-        let conversion = match (flags, next_char(&mut rest)?) {
-            ("" | "3" | "6" | "9", 'N') => {
-                let nanoseconds = format!("{:09}", zoned.subsec_nanosecond());
-                text += &nanoseconds[..flags.parse().unwrap_or(nanoseconds.len())];
-                continue;
-            }
-            ("", 'c') => "%a %b %e %T %Y".into(),
-            ("", 'r') => "%I:%M:%S %p".into(),
-            ("", 'x') => "%m/%d/%y".into(),
-            ("", 'X') => "%T".into(),
-            (":", 'z') => "%:z".into(),
-            ("", letter) if CONVERSIONS.contains(letter) => format!("%{letter}"),
-            ("-" | "_" | "0", letter) if NUMBERS.contains(letter) => format!("%{flags}{letter}"),
-            _ => return None,
-        };
-        text += &jiff::fmt::strtime::format(conversion, &zoned).ok()?;
-    }
-    Some(text + rest)
 }

@@ -43,6 +43,17 @@ pub fn existing(shell: &Shell, path: &str, action: &str) -> Result<Option<Node>,
     }
 }
 
+/// A link is a second name for its file here, and would outlast it.
+pub fn remove(shell: &Shell, absolute: &str) {
+    if let Some(file) = shell.world.files.open(absolute)
+        && file.linked_path.borrow().as_deref() == Some(absolute)
+    {
+        file.flaw
+            .replace(Some("a link to a file that is gone".into()));
+    }
+    shell.world.files.remove(absolute);
+}
+
 pub fn touch(shell: &mut Shell, args: &[String]) -> Ran {
     let flags = Flags::parse(args, "a m")?;
     Ok(each(shell, "touch", &flags.operands, |path| {
@@ -53,7 +64,7 @@ pub fn touch(shell: &mut Shell, args: &[String]) -> Ran {
     }))
 }
 
-/// Files have no modes here, so all that can show is a missing file.
+/// Of a file's mode, only whether a new one has been made executable is kept.
 pub fn chmod(shell: &mut Shell, args: &[String]) -> Ran {
     let mut words = args.iter().map(String::as_str).filter(|word| *word != "-R");
     let mode = words.next().ok_or("no mode")?;
@@ -61,15 +72,23 @@ pub fn chmod(shell: &mut Shell, args: &[String]) -> Ran {
     if mode.starts_with("--") || paths.iter().any(|path| path.starts_with('-')) {
         return Err("these options".into());
     }
-    let takes_away = match u32::from_str_radix(mode, 8) {
-        Ok(bits) => bits & 0o600 != 0o600,
-        Err(_) => mode.contains('-') && !mode.starts_with(['g', 'o']),
+    let (takes_away, lets_run) = match u32::from_str_radix(mode, 8) {
+        Ok(bits) => (bits & 0o600 != 0o600, bits & 0o100 != 0),
+        Err(_) => (
+            mode.contains('-') && !mode.starts_with(['g', 'o']),
+            mode.contains('x'),
+        ),
     };
     if takes_away {
         shell.warn("the modes of files are assumed never to forbid anything");
     }
     Ok(each(shell, "chmod", &paths, |path| {
-        existing(shell, path, "access").map(drop)
+        if let Some(Node::File(file)) = existing(shell, path, "access")?
+            && lets_run
+        {
+            file.is_plain.set(takes_away && mode.contains('-'));
+        }
+        Ok(())
     }))
 }
 
@@ -175,7 +194,7 @@ pub fn rm(shell: &mut Shell, args: &[String]) -> Ran {
                 return Err(format!("refusing to remove '{path}'"));
             }
             None if path.is_empty() || shell.world.files.open(&shell.path(path)).is_some() => {}
-            _ => shell.world.files.remove(&shell.path(path)),
+            _ => remove(shell, &shell.path(path)),
         }
         Ok(())
     }))

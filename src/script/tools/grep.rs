@@ -11,7 +11,7 @@ use crate::script::syntax::regex::Regex;
 
 const OPTIONS: &str = "a/text c/count E/extended-regexp F/fixed-strings H/with-filename h/no-filename \
     i/ignore-case l/files-with-matches n/line-number o/only-matching P/perl-regexp q/quiet s/no-messages \
-    U/line-buffered v/invert-match w/word-regexp x/line-regexp e/regexp= m/max-count=";
+    U/line-buffered K/color? v/invert-match w/word-regexp x/line-regexp e/regexp= m/max-count=";
 
 /// The group that holds what follows Perl's `\K`, which is all that `-o` shows.
 const KEPT: &str = "kept";
@@ -73,7 +73,12 @@ pub async fn grep(shell: &mut Shell, args: &[String]) -> Ran {
         patterns.push(flags.operands.remove(0));
     }
     let has_one_syntax = "EFP".chars().filter(|letter| flags.has(*letter)).count() <= 1;
-    if !has_one_syntax || flags.value('m') == Some("0") || (flags.has('v') && patterns == [""]) {
+    let has_colour = flags.value('K') == Some("always");
+    if !has_one_syntax
+        || has_colour
+        || flags.value('m') == Some("0")
+        || (flags.has('v') && patterns == [""])
+    {
         return Err("these options together".into());
     }
     let regex = compile(shell, &flags, &patterns)

@@ -75,7 +75,9 @@ fn resolve(shell: &Shell, tool: &str, flags: &Flags<'_>) -> Ran {
         }
         let exists = match shell.node(path) {
             _ if path.is_empty() => false,
-            Some(Node::File(buffer)) if buffer.is_linked.get() => return Err("a link".into()),
+            Some(Node::File(buffer)) if buffer.linked_path.borrow().is_some() => {
+                return Err("a link".into());
+            }
             Some(_) => true,
             None if flags.has('e') => shell.is_unknown(path),
             None => flags.has('m') || shell.check_folder_of(path).is_ok(),

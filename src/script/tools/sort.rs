@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::input::{lines, read_lines};
 use super::{Flags, Ran, print_all};
 use crate::script::shell::Shell;
-use crate::script::syntax::format::{leading_real, take_while};
-use crate::script::syntax::posix::eat;
+use crate::script::syntax::cursor::{eat, take_while};
+use crate::script::syntax::format::leading_real;
 
 const BLANKS: [char; 2] = [' ', '\t'];
 

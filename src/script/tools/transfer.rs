@@ -1,6 +1,8 @@
 //! `cp`, `mv` and `ln`.
 
-use super::files::{each, existing};
+use std::collections::VecDeque;
+
+use super::files::{each, existing, remove};
 use super::paths::last_part;
 use super::{Flags, Ran};
 use crate::script::files::{Node, absolute};
@@ -119,20 +121,22 @@ fn transfer_one(
         None if may_take_folder || source.contains('*') => files.note_unseen_changes(),
         None => files.put_unseen(&to, ""),
     }
-    if tool == Tool::Ln && is_folder {
+    if tool == Tool::Ln && is_folder && !shell.is_in_job() {
+        shell.unsupported("a link to a folder");
+    } else if tool == Tool::Ln && is_folder {
         shell.warn(&format!(
             "the link `{target}` is assumed to act as a copy of the folder"
         ));
     }
     if tool == Tool::Mv {
-        files.remove(&from);
+        remove(shell, &from);
     }
     Ok(())
 }
 
 fn transfer_tree(shell: &Shell, tool: Tool, from: &str, to: &str) -> Result<(), String> {
     let files = &shell.world.files;
-    let mut left = std::collections::VecDeque::from([(from.to_owned(), to.to_owned())]);
+    let mut left = VecDeque::from([(from.to_owned(), to.to_owned())]);
     let mut bytes = 0;
     for _ in 0..MOST_FILES {
         let Some((from, to)) = left.pop_front() else {
@@ -150,18 +154,20 @@ fn transfer_tree(shell: &Shell, tool: Tool, from: &str, to: &str) -> Result<(), 
             Some(Node::File(buffer)) if tool == Tool::Cp => {
                 let text = buffer.text.borrow().clone();
                 let guess = buffer.guess.borrow().clone();
-                let omitted = buffer.omitted.borrow().clone();
+                let flaw = buffer.flaw.borrow().clone();
                 let fd = shell.open_to_replace(&to)?;
                 shell.write_to(&fd, &text);
                 if let Some(copy) = fd.buffer() {
                     copy.guess.replace(guess);
-                    copy.omitted.replace(omitted);
+                    copy.flaw.replace(flaw);
+                    copy.is_plain
+                        .set(copy.is_plain.get() && buffer.is_plain.get());
                 }
             }
             Some(Node::File(buffer)) => {
-                buffer
-                    .is_linked
-                    .set(buffer.is_linked.get() || tool == Tool::Ln);
+                if tool == Tool::Ln {
+                    buffer.linked_path.borrow_mut().get_or_insert(from);
+                }
                 files.put(&to, Node::File(buffer));
             }
             Some(_) => {

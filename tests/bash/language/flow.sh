@@ -25,3 +25,5 @@ while getopts :ab:c option -ab val -cx; do echo "$option ${OPTARG:-}"; done
 echo 'sourced=$1; return 6; sourced=no' > lib.sh; . ./lib.sh yes; echo $? $sourced
 printf '#!/bin/bash\necho "$0 $# $e $V"; exit 9\n' > tool; chmod +x tool; ./tool a b; echo $?
 (set -x; x=1; echo "a b" c) 2>&1
+(trap 'echo "$BASH_COMMAND"' ERR; false "a b" > /dev/null; [[ a == b ]]; ((0)); true | false)
+(unset TZ; printf '%(%Y)T\n' 1700000000)

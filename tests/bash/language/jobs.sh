@@ -12,3 +12,4 @@ seq 3 | while read -r n; do echo "got $n"; done; while read -r n; do last=$n; do
 exec 3> out; echo three >&3; exec 3>&-; { echo o; echo e >&2; } >> out 2>&1; cat out; echo "$(< out)"
 { echo hidden; echo shown >&2; } 2>&1 > /dev/null | tr a-z A-Z
 seq 4 | xargs -n2 echo pair; seq 2 | xargs -I{} -P1 echo 'item {}'
+wait; true & true & sleep 0.3; jobs | wc -l; echo "$(jobs -p | wc -l) $(jobs -r | wc -l)"; jobs > /dev/null; jobs | wc -l

@@ -3,10 +3,11 @@
 use std::cmp::Ordering;
 
 use crate::script::limits;
+use crate::script::syntax::cursor::{eat, next_char};
 use crate::script::syntax::escapes::{Escapes, unescape};
 use crate::script::syntax::format::leading_real;
 use crate::script::syntax::name_length;
-use crate::script::syntax::posix::{self, Reader, eat, next_char};
+use crate::script::syntax::posix::{self, Reader};
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]

@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
+use crate::script::syntax::cursor::eat;
 use crate::script::syntax::format::{Conversion, general, leading_real};
-use crate::script::syntax::posix::eat;
 
 /// `%.6g`, the default of `CONVFMT` and `OFMT`.
 const DIGITS: usize = 6;
@@ -30,6 +30,13 @@ impl Value {
         match self {
             Self::Unset => 0.0,
             Self::Number(number) => *number,
+            // gawk reads these four as numbers, and no other word.
+            Self::Text(text) | Self::Input(text)
+                if ["+inf", "-inf", "+nan", "-nan"]
+                    .contains(&text.trim().to_lowercase().as_str()) =>
+            {
+                f64::NAN
+            }
             Self::Text(text) | Self::Input(text) => {
                 leading_real(text.trim_start()).parse().unwrap_or(0.0)
             }
@@ -102,7 +109,9 @@ pub fn sprintf(values: &[Value]) -> Option<String> {
             _ if number.abs() >= i64::MAX as f64 && "dioxX".contains(conversion.letter) => {
                 return None;
             }
-            'd' | 'i' => conversion.integer(number as i64),
+            // gawk drops the sign's blank where a zero has no digits.
+            'd' | 'i' => Some(conversion.integer(number as i64))
+                .filter(|text| text.contains(|c: char| c.is_ascii_digit()))?,
             'o' | 'x' | 'X' if number >= 0.0 => conversion.integer(number as i64),
             _ => conversion.real(number)?,
         };

@@ -85,6 +85,7 @@ pub async fn sed(shell: &mut Shell, args: &[String]) -> Ran {
             .await?;
         let files = &shell.world.files;
         if let Some(old) = fd.buffer() {
+            output.is_plain.set(old.is_plain.get());
             files.put(&shell.path(&format!("{path}{suffix}")), Node::File(old));
         }
         files.put(&shell.path(path), Node::File(output));

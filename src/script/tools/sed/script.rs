@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use crate::script::syntax::Parser;
-use crate::script::syntax::format::take_while;
-use crate::script::syntax::posix::{self, Reader, Syntax, eat, next_char};
+use crate::script::syntax::cursor::{eat, next_char, take_while};
+use crate::script::syntax::posix::{self, Reader, Syntax};
 use crate::script::syntax::regex::Regex;
 
 pub enum Address {
