@@ -245,7 +245,11 @@ pub async fn unset(shell: &mut Shell, args: &[String]) -> Flow {
     };
     let mut status = 0;
     for word in &flags.operands {
-        let target = Target::variable(word).filter(|_| !flags.has('f'));
+        let target = if flags.has('f') {
+            None
+        } else {
+            Target::variable(word)
+        };
         let is_variable = |target: &Target| {
             flags.has('v')
                 || shell.vars.get_itself(&target.name).is_some()

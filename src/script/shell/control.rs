@@ -217,7 +217,8 @@ impl Shell {
     async fn run_pipeline(&mut self, pipeline: &ast::Pipeline, mut then: Then) -> Flow {
         let start = self.now();
         let was_testing = self.is_testing;
-        self.is_testing |= pipeline.bang;
+        // Without `set -e`, a trap on ERR still hears of what fails inside `! { ...; }`.
+        self.is_testing |= pipeline.bang && self.options.errexit;
         if pipeline.bang || pipeline.timed.is_some() {
             then = Then::GoOn;
         }

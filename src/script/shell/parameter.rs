@@ -63,6 +63,13 @@ impl Shell {
         let held = match &parameter.operation {
             Operation::Value => self.require(target).await?,
             Operation::Fallback(fallback, missing, word) => {
+                // Bash reads such an escape first, and then takes its result for part of the syntax.
+                let has_quote = ["\\'", "\\\"", "\\\\", "\\0"]
+                    .iter()
+                    .any(|escape| word.contains(escape));
+                if kind == Kind::Quoted && word.contains("$'") && has_quote {
+                    self.unsupported("an escaped quote in a `$'...'` inside `\"${...}\"`");
+                }
                 let held = self.fetch(target).await?;
                 if held.is(*missing) != (*fallback == Fallback::Alternative) {
                     return Box::pin(self.fall_back(target, *fallback, word, kind, out)).await;

@@ -55,9 +55,9 @@ pub fn translate(mut rest: &str, syntax: Syntax, reader: Reader) -> Option<Strin
     let is_basic = syntax == Syntax::Basic;
     let mut source = String::new();
     let mut last = Last::Start;
-    let mut groups = 0_usize;
-    let mut has_anchor_in_group = false;
-    let mut has_repeated_group = false;
+    // Where in `source` each open group starts, and where the last closed one did.
+    let mut groups = Vec::new();
+    let mut closed = 0;
     while let Some(mut c) = next_char(&mut rest) {
         let is_escaped = c == '\\';
         if is_escaped {
@@ -82,24 +82,25 @@ pub fn translate(mut rest: &str, syntax: Syntax, reader: Reader) -> Option<Strin
             '$' => (r"\z".into(), Last::Anchor),
             '|' => ("|".into(), Last::Start),
             '(' => {
-                groups += 1;
+                groups.push(source.len());
                 ("(".into(), Last::Start)
             }
             ')' => {
-                groups = groups.checked_sub(1)?;
+                closed = groups.pop()?;
                 (")".into(), Last::Atom)
             }
             _ if last != Last::Atom => return None,
             '{' => (interval(&mut rest, syntax)?, Last::Repetition),
             _ => (c.into(), Last::Repetition),
         };
-        has_anchor_in_group |= groups > 0 && text.starts_with(r"\b");
-        has_repeated_group |= next == Last::Repetition && source.ends_with(')');
+        // glibc misjudges a word boundary inside a group that repeats.
+        if next == Last::Repetition && source.ends_with(')') && source[closed..].contains(r"\b") {
+            return None;
+        }
         source += &text;
         last = next;
     }
-    // glibc misjudges a word boundary inside a group that repeats.
-    (groups == 0 && !(has_anchor_in_group && has_repeated_group)).then_some(source)
+    groups.is_empty().then_some(source)
 }
 
 fn escape(c: char, reader: Reader) -> Option<(String, Last)> {

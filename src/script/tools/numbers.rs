@@ -18,10 +18,10 @@ fn scaled(text: &str, scale: usize) -> Option<i64> {
     let zeros = "0".repeat(scale - decimals(text));
     let digits = text.replacen('.', "", 1) + &zeros;
     let has_digit = text.contains(|c: char| c.is_ascii_digit());
-    digits
-        .parse()
-        .ok()
-        .filter(|_| has_digit && digits.len() <= EXACT_DIGITS)
+    if !has_digit || digits.len() > EXACT_DIGITS {
+        return None;
+    }
+    digits.parse().ok()
 }
 
 /// The text before the one conversion of a format, that conversion, and the text after it.
@@ -135,7 +135,7 @@ pub fn expr(shell: &mut Shell, args: &[String]) -> Ran {
     let is_known = |word: &String| {
         LEVELS.iter().any(|level| level.contains(&word.as_str()))
             || ["(", ")"].contains(&word.as_str())
-            || word.parse::<i64>().is_ok_and(|_| !word.starts_with('+'))
+            || (word.parse::<i64>().is_ok() && !word.starts_with('+'))
     };
     let unsupported = || Halt::from("anything but arithmetic on whole numbers");
     if args.len() > limits::OPERATORS || !args.iter().all(is_known) {

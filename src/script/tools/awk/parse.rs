@@ -381,8 +381,10 @@ impl<'a> Parser<'a> {
             let number = leading_real(ahead);
             self.rest = &ahead[number.len()..];
             // gawk reads octal and hexadecimal numbers, and mawk does not.
-            let is_decimal = !matches!(ahead.as_bytes(), [b'0', b'0'..=b'9' | b'x' | b'X', ..]);
-            return number.parse().ok().filter(|_| is_decimal).map(Expr::Number);
+            if matches!(ahead.as_bytes(), [b'0', b'0'..=b'9' | b'x' | b'X', ..]) {
+                return None;
+            }
+            return number.parse().ok().map(Expr::Number);
         }
         let (name, rest) = ahead.split_at(name_length(ahead));
         self.rest = rest;
