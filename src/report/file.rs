@@ -142,7 +142,7 @@ pub struct OutputFile {
 }
 
 impl OutputFile {
-    pub fn create(path: &Path) -> Result<Self, InputError> {
+    fn create(path: &Path) -> Result<Self, InputError> {
         Self::open(path).map_err(|error| cannot_write(path, &error))
     }
 
