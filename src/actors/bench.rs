@@ -1,4 +1,5 @@
-//! A test bench for one actor: a real allocation to work on, and the queues that the actor writes to.
+//! A test bench for one actor: a real allocation to work on, and the queues that the actor writes
+//! to.
 
 use std::cell::RefCell;
 use std::path::Path;

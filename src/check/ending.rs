@@ -8,8 +8,8 @@ use crate::base::{RunId, Time};
 use crate::records::Records;
 
 impl Checker {
-    /// `ran_dry` says that the run stopped for want of anything to do. Progress is demanded only then, and only if
-    /// every fault has been healed.
+    /// `ran_dry` says that the run stopped for want of anything to do. Progress is demanded only
+    /// then, and only if every fault has been healed.
     pub fn finish(&mut self, now: Time, records: &Records, ran_dry: bool) {
         self.findings.now = now;
         self.compare_nodes(records);

@@ -14,7 +14,8 @@ use crate::records::Step;
 
 const MOST_REMEMBERED: usize = 4096;
 
-/// All that decides whether a step's masks are sound. Like steps of like jobs are checked only once.
+/// All that decides whether a step's masks are sound. Like steps of like jobs are checked only
+/// once.
 #[derive(PartialEq, Eq)]
 pub(super) struct Placed {
     shares: Arc<[Share]>,

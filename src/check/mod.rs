@@ -106,7 +106,8 @@ macro_rules! require {
 }
 use require;
 
-/// It forgets a job once that has left its nodes, so its size follows the load and not the length of the run.
+/// It forgets a job once that has left its nodes, so its size follows the load and not the length
+/// of the run.
 pub struct Checker {
     config: Arc<Config>,
     findings: Findings,

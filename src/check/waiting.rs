@@ -131,7 +131,8 @@ struct Question<'a> {
     earliest: Time,
 }
 
-/// Looks for a start with a pool that it builds from the records, and none of the scheduler's state.
+/// Looks for a start with a pool that it builds from the records, and none of the scheduler's
+/// state.
 struct Search<'a> {
     records: &'a Records,
     now: Time,
@@ -206,7 +207,8 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// With nothing left to happen, only the start or end of a reservation changes what a job may use.
+    /// With nothing left to happen, only the start or end of a reservation changes what a job may
+    /// use.
     fn first_start(&mut self, class: &Class, question: &Question<'_>) -> Option<Time> {
         let reservations = self.records.reservations.iter();
         let edges = reservations.flat_map(|reservation| [reservation.start, reservation.end]);

@@ -74,7 +74,8 @@ impl Link {
         self.shared.mailboxes.borrow().get(&client)?.command
     }
 
-    /// The controller's records, with no message and so no fault in between. Never hold them across an `await`.
+    /// The controller's records, with no message and so no fault in between. Never hold them across
+    /// an `await`.
     pub fn records(&self) -> Ref<'_, Records> {
         self.shared.records.borrow()
     }
@@ -196,7 +197,8 @@ impl Drop for Port {
     }
 }
 
-/// A timer as a future. Dropping it cancels the timer. It must stay with the task that first polled it.
+/// A timer as a future. Dropping it cancels the timer. It must stay with the task that first polled
+/// it.
 pub struct Sleep {
     outbox: Outbox,
     due: Time,

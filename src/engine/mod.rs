@@ -1,7 +1,7 @@
 //! The event loop: it delivers messages to actors, polls tasks, and moves the clock.
 //!
-//! Virtual time jumps from timer to timer with [`Engine::step`]. Live mode calls [`Engine::run_through`] as the wall
-//! clock moves.
+//! Virtual time jumps from timer to timer with [`Engine::step`]. Live mode calls
+//! [`Engine::run_through`] as the wall clock moves.
 
 mod actors;
 mod faults;

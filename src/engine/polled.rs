@@ -1,4 +1,5 @@
-//! Actix actors that the engine polls itself, with no runtime behind them. No other file names actix.
+//! Actix actors that the engine polls itself, with no runtime behind them. No other file names
+//! actix.
 //!
 //! The engine has one thread and hands over one message at a time. So an actor's context takes it
 //! from a plain cell: actix's own mailbox is made for many threads, and costs two allocations and

@@ -1,4 +1,5 @@
-//! The executor of commands and scripts: one thread, and tasks polled in the order in which they were woken.
+//! The executor of commands and scripts: one thread, and tasks polled in the order in which they
+//! were woken.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;

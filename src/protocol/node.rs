@@ -15,7 +15,8 @@ use crate::records::{Run, Step};
 pub enum Cause {
     /// Its script, `srun` or `salloc` ended.
     Finished,
-    /// What nodes are told instead of `Finished` if the job failed, with the signal if one ended it.
+    /// What nodes are told instead of `Finished` if the job failed, with the signal if one ended
+    /// it.
     Failed(Option<Signal>),
     Cancelled,
     TimeLimit,
@@ -41,8 +42,9 @@ pub enum Target {
 
 #[derive(Clone, Debug)]
 pub enum NodeMessage {
-    /// Runs the prolog and starts the extern step, which has this node at `place`. Answered with `PrologDone` to the
-    /// job, or `PrologFailed` to the controller. A node that gets `Launch` without it runs the prolog first.
+    /// Runs the prolog and starts the extern step, which has this node at `place`. Answered with
+    /// `PrologDone` to the job, or `PrologFailed` to the controller. A node that gets `Launch`
+    /// without it runs the prolog first.
     Prolog {
         run: Arc<Run>,
         extern_step: Option<Arc<Step>>,
@@ -59,7 +61,8 @@ pub enum NodeMessage {
         signal: Signal,
         cause: Option<Cause>,
     },
-    /// Ends one step as `Terminate` ends all. Without a cause, it is for the failure of one of its tasks.
+    /// Ends one step as `Terminate` ends all. Without a cause, it is for the failure of one of its
+    /// tasks.
     EndStep {
         run: RunId,
         step: StepId,
@@ -158,9 +161,11 @@ pub enum Health {
     /// A step has given up on a process, and asks for its node to be drained.
     KillTaskFailed(StepKey),
     Registration(Box<Registration>),
-    /// A fault has touched this node, so that its answer to a ping can no longer be taken for granted.
+    /// A fault has touched this node, so that its answer to a ping can no longer be taken for
+    /// granted.
     Watch(NodeId),
-    /// The controller's timers: a round of pings, and the end of the wait for those sent at that time.
+    /// The controller's timers: a round of pings, and the end of the wait for those sent at that
+    /// time.
     PingRound,
     PingTimeout(Time),
 }

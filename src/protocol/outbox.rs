@@ -129,7 +129,8 @@ impl Outbox {
         self.send_at(self.now() + delay, message)
     }
 
-    /// Sets a timer that may repeat for ever, such as a poll or a resend. A run that has only these left is stuck.
+    /// Sets a timer that may repeat for ever, such as a poll or a resend. A run that has only these
+    /// left is stuck.
     pub fn retry_at(&self, due: Time, message: Message) -> TimerId {
         self.postpone(due, self.seal(message), Recurrence::MayRepeat)
     }

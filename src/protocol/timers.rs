@@ -1,4 +1,5 @@
-//! The queue of timers. They fire by time, and those of one instant in the order in which they were set.
+//! The queue of timers. They fire by time, and those of one instant in the order in which they were
+//! set.
 
 use std::collections::BTreeMap;
 
@@ -30,7 +31,8 @@ struct Timer {
     next: Option<u32>,
 }
 
-/// The timers of one instant, such as the ends of a step's tasks on all its nodes. The first is never cancelled.
+/// The timers of one instant, such as the ends of a step's tasks on all its nodes. The first is
+/// never cancelled.
 struct Chain {
     first: u32,
     last: u32,

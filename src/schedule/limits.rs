@@ -296,10 +296,11 @@ impl Counter {
     }
 }
 
-/// What counts against limits now. It keeps no empty counter, so it equals [`Usage::of`] the records.
+/// What counts against limits now. It keeps no empty counter, so it equals [`Usage::of`] the
+/// records.
 ///
-/// The exception is a change of a partition's QOS while it has jobs. Those are then taken from other
-/// counters than they were added to, as in Slurm, and no counter goes below zero.
+/// The exception is a change of a partition's QOS while it has jobs. Those are then taken from
+/// other counters than they were added to, as in Slurm, and no counter goes below zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Usage(FxHashMap<Holder, Counter>);
 

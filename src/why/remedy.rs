@@ -63,7 +63,8 @@ impl Remedy {
                 .all(|option| self.waiter.contains(option))
     }
 
-    /// The first few that the release has and that work, leaving out those that only add to another.
+    /// The first few that the release has and that work, leaving out those that only add to
+    /// another.
     pub fn search(release: Release, mut attempt: impl FnMut(&Self) -> Option<Cure>) -> Vec<Cure> {
         let mut found: Vec<(Self, Cure)> = Vec::new();
         for remedy in REMEDIES {

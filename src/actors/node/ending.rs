@@ -15,8 +15,8 @@ const LEAST_KILL_WAIT: Duration = Duration::from_secs(5);
 const REVOKED_FOR: Duration = Duration::from_secs(120);
 const MOST_REVOKED: usize = 256;
 
-/// A node looks for a job's steps often at first, then ten times a second apart, and then seldom. A look takes a
-/// moment, which adds up over a long wait.
+/// A node looks for a job's steps often at first, then ten times a second apart, and then seldom. A
+/// look takes a moment, which adds up over a long wait.
 const EAGER_POLLS: Duration = Duration::from_millis(670);
 const SECOND: Duration = Duration::from_secs(1);
 const SLOW_POLL: Duration = Duration::from_millis(10_005);
