@@ -100,7 +100,7 @@ fn bad_sweeps_are_refused_and_overwrite_nothing() {
         ("--seeds 5..1", "the lower seed must come first"),
         ("--seeds 0..18446744073709551615", "more than 4 billion"),
         ("--seeds 1..2 --shard 0/2", "from 1 to N"),
-        ("--seeds 1 --shrunk chaos.yaml", "would overwrite"),
+        ("--seeds 1 --shrunk chaos.yaml", "would replace the input"),
     ] {
         desk.dryrack(&format!("sweep chaos.yaml {options}"))
             .exits(2)
