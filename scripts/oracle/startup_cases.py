@@ -278,11 +278,11 @@ def manual_cases(manual: str, keys: set[str]) -> Iterator[str]:
     key = ""
     for heading in re.findall(r"^\.TP.*\n(.*)", manual.split(".TP\n\\fBNodeName")[0], re.MULTILINE):
         word = re.match(r"\w+=?", re.sub(r"\\f[BRIP]|^\.B |\\", "", heading).strip())
+        is_listed = INDEPENDENT.fullmatch(key) or ENUMERATED.fullmatch(key)
         if word and word[0].rstrip("=") in keys:
             key = word[0].rstrip("=")
-        elif word and not re.fullmatch("The|NOTE|Default|Current|Optional", word[0]):
-            if INDEPENDENT.fullmatch(key) or ENUMERATED.fullmatch(key):
-                yield f"{key}={word[0]}{'100' if word[0].endswith('=') else ''}"
+        elif word and is_listed and not re.fullmatch("The|NOTE|Default|Current|Optional", word[0]):
+            yield f"{key}={word[0]}{'100' if word[0].endswith('=') else ''}"
 
 
 def reader_cases(source: str) -> Iterator[str]:

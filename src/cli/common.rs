@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
@@ -52,13 +52,6 @@ impl ClusterArgs {
             None => Config::built_in(self.slurm.unwrap_or_default()),
         }
     }
-}
-
-pub fn load_cluster(folder: Option<&Path>, release: Release) -> Result<Config, InputError> {
-    folder.map_or_else(
-        || Config::built_in(release),
-        |folder| Config::load(folder, release),
-    )
 }
 
 /// Prints what a configuration and its release leave unemulated.
