@@ -152,7 +152,9 @@ fn split(line: &[Letter], separators: &str, most: usize) -> Vec<String> {
         }
         if fields.len() + 1 == most && next < line.len() {
             next = line.len();
-            end = next - line.iter().rev().take_while(is_space).count();
+            // Here bash trims even blanks that are escaped.
+            let is_trimmed = |letter: &&Letter| is_blank(letter.c) && separators.contains(letter.c);
+            end = next - line[start..].iter().rev().take_while(is_trimmed).count();
         }
         fields.push(text_of(&line[start..end]));
         start = next;

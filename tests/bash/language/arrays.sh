@@ -14,3 +14,4 @@ IFS=: read -ra parts <<< 'x:y::z'; echo ${#parts[@]} "${parts[3]}"
 read -r first rest <<< '  one  two three '; echo "[$first][$rest]"
 fill() { local -n out=$1; local -a mine=(1 2); out=("${mine[@]}" 3); }
 fill result; echo "${result[@]}" "${mine[@]}"
+read first rest <<< 'a b c\ '; echo "[$rest]"
