@@ -38,15 +38,6 @@ impl Calendar {
         self.parse_towards(text, now, Direction::Past)
     }
 
-    /// [`Calendar::parse_last`] with `past`, and otherwise [`Calendar::parse_next`].
-    pub fn parse(&self, text: &str, now: Time, past: bool) -> Option<Time> {
-        if past {
-            self.parse_last(text, now)
-        } else {
-            self.parse_next(text, now)
-        }
-    }
-
     fn parse_towards(&self, text: &str, now: Time, direction: Direction) -> Option<Time> {
         let text = text.trim().to_ascii_lowercase();
         if let Some(seconds) = text.strip_prefix("uts") {

@@ -8,6 +8,8 @@ use std::fmt;
 pub enum Errno {
     #[strum(to_string = "Resource temporarily unavailable")]
     Again = 11,
+    #[strum(to_string = "Permission denied")]
+    PermissionDenied = 13,
     #[strum(to_string = "Invalid argument")]
     InvalidArgument = 22,
     #[strum(to_string = "Unexpected message received")]
@@ -16,6 +18,10 @@ pub enum Errno {
     InvalidPartitionName = 2000,
     #[strum(to_string = "No partition specified or system default partition")]
     DefaultPartitionNotSet = 2001,
+    #[strum(to_string = "Access/permission denied")]
+    AccessDenied = 2002,
+    #[strum(to_string = "User's group not permitted to use this partition")]
+    MissingPartitionGroup = 2003,
     #[strum(to_string = "Requested nodes not in this partition")]
     RequestedNodesNotInPartition = 2004,
     #[strum(to_string = "More processors requested than permitted")]
@@ -104,18 +110,26 @@ pub enum Errno {
     JobNotSuspended = 2087,
     #[strum(to_string = "Partition in DOWN state")]
     PartitionDown = 2101,
+    #[strum(to_string = "Core-based reservation can not be updated")]
+    CoreReservationUpdate = 2109,
     #[strum(to_string = "Duplicate job step id")]
     DuplicateStepId = 2110,
+    #[strum(to_string = "Invalid group id")]
+    GroupIdMissing = 2113,
     #[strum(to_string = "Invalid Trackable RESource (TRES) specification")]
     InvalidTres = 2115,
     #[strum(to_string = "Invalid GRES specification (with and without type identification)")]
     InvalidGresType = 2119,
     #[strum(to_string = "Requested GRES option unsupported by configured SelectType plugin")]
     UnsupportedGres = 2122,
+    #[strum(to_string = "Invalid --nice value")]
+    InvalidNice = 2123,
     #[strum(to_string = "Invalid time-min specification (exceeds job's time or other limits)")]
     InvalidTimeMinLimit = 2124,
     #[strum(to_string = "Cannot request more threads per core than the job allocation")]
     BadThreadPerCore = 2132,
+    #[strum(to_string = "Invalid preferred feature specification")]
+    InvalidPrefer = 2133,
     #[strum(to_string = "Insufficient GRES available in allocation")]
     InsufficientGres = 2134,
     #[strum(to_string = "Invalid node state transition")]

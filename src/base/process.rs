@@ -12,6 +12,9 @@ pub struct User {
     pub uid: u32,
     pub group: String,
     pub gid: u32,
+    /// Whoever started the cluster, or types a timeline. They are an administrator of it.
+    #[serde(skip)]
+    pub owns_cluster: bool,
 }
 
 impl User {
@@ -22,6 +25,7 @@ impl User {
             uid,
             group: name.into(),
             gid: uid,
+            owns_cluster: false,
         }
     }
 }
@@ -29,7 +33,10 @@ impl User {
 /// Who types the commands in virtual time.
 impl Default for User {
     fn default() -> Self {
-        Self::new("user", 1000)
+        Self {
+            owns_cluster: true,
+            ..Self::new("user", 1000)
+        }
     }
 }
 

@@ -10,7 +10,9 @@ use super::{Checker, require};
 use crate::base::units::{Limit, YEAR};
 use crate::base::{NodeId, Time};
 use crate::config::{Partition, PartitionState, Policy};
-use crate::records::{Class, ClassId, Job, JobState, NodeRanges, Reason, Records};
+use crate::records::{
+    Class, ClassId, Job, JobState, NodeRanges, Reason, Records, Reservation, ReservationFlags,
+};
 use crate::select::{Base, Pool, Scope};
 
 impl Checker {
@@ -94,8 +96,18 @@ fn is_wait_for_room(reason: &Reason) -> bool {
 
 /// Whether a job that is not held waits for something other than nodes and time.
 fn has_excuse(job: &Job, records: &Records) -> bool {
-    let mut licenses = job.terms.licenses.iter();
-    if !licenses.all(|request| records.licenses.has_free(request)) {
+    for request in &job.terms.licenses {
+        let reserved = records
+            .reservations
+            .iter()
+            .map(|it| it.count_of(request.id));
+        if !records.licenses.has_free(request, reserved.sum()) {
+            return true;
+        }
+    }
+    // A recurring reservation may never leave a gap that is long enough.
+    let recurs = |it: &Reservation| it.flags.intersects(ReservationFlags::RECURRING);
+    if records.reservations.iter().any(recurs) {
         return true;
     }
     match &job.reason {
@@ -109,12 +121,16 @@ fn has_excuse(job: &Job, records: &Records) -> bool {
 /// A job in several partitions shows one reason, which may hide that another partition bars it.
 fn may_bar(partition: &Partition, class: &Class, limit: Limit) -> bool {
     let lists = [
+        &partition.allow_groups,
         &partition.allow_accounts,
         &partition.deny_accounts,
         &partition.allow_qos,
         &partition.deny_qos,
     ];
     partition.qos.is_some()
+        || partition.root_only
+        || partition.alloc_nodes.is_some()
+        || partition.disable_root_jobs.is_some()
         || partition.min_nodes > 1
         || partition.max_nodes.is_some()
         || limit > partition.max_time

@@ -60,6 +60,12 @@ pub trait Host {
         true
     }
 
+    /// Whether a file of the cluster's folder has changed since the cluster started. Nothing in
+    /// virtual time can change one.
+    fn has_changed(&self, _file: &std::path::Path) -> bool {
+        false
+    }
+
     /// Whether an absolute path exists. Only a real process can know that it does not.
     fn exists(&self, _path: &str) -> bool {
         true

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Config;
 use super::read::{self, Hardware, Source, Sources};
 use super::syntax::{self, Place};
+use super::users::Users;
 use crate::base::InputError;
 use crate::release::Release;
 use crate::topology::Topology;
@@ -16,7 +17,9 @@ const MAX_HARDWARE_FILES: usize = 10_000;
 pub const SHOWN_CONFIG: &str = "scontrol-show-config.txt";
 
 /// The files beside slurm.conf that have fixed names.
-const SIBLINGS: [&str; 7] = [
+const SIBLINGS: [&str; 9] = [
+    "passwd",
+    "group",
     "gres.conf",
     "cgroup.conf",
     "sacctmgr.txt",
@@ -103,6 +106,10 @@ impl Folder {
             hardware,
         };
         let mut config = read::config(&sources, release)?;
+        config.users = Users::read(
+            self.optional("passwd")?.as_ref(),
+            self.optional("group")?.as_ref(),
+        )?;
         config.sources.push(self.conf.clone());
         config
             .sources

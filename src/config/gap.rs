@@ -53,8 +53,6 @@ pub enum Fact {
     Job,
     #[strum(to_string = "a job that is refused")]
     Refusal,
-    #[strum(to_string = "a job of root")]
-    JobOfRoot,
     #[strum(to_string = "a job of srun or salloc")]
     InteractiveJob,
     #[strum(to_string = "a job without --time")]

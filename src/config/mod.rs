@@ -17,6 +17,7 @@ mod startup;
 mod survey;
 mod syntax;
 mod treatment;
+mod users;
 
 use std::path::PathBuf;
 
@@ -52,6 +53,7 @@ pub struct Config {
     pub kinds: Vec<NodeKind>,
     pub partitions: Vec<Partition>,
     pub accounts: accounts::Accounts,
+    pub users: users::Users,
     /// What every run must tell the user: settings that would change results but are not emulated.
     pub warnings: Vec<String>,
     /// The settings that are not emulated, and that a run can meet.
@@ -79,6 +81,7 @@ impl Config {
             warnings: Vec::new(),
             gaps: Vec::new(),
             plugin_options: Vec::new(),
+            users: users::Users::default(),
             survey: Vec::new(),
             ids: FxHashMap::default(),
             node_sets: FxHashMap::default(),

@@ -38,6 +38,13 @@ pub struct Partition {
     pub allow_qos: Vec<String>,
     pub deny_qos: Vec<String>,
     pub allow_groups: Vec<String>,
+    /// The hostlist from which jobs may be submitted. `None` allows every host.
+    pub alloc_nodes: Option<String>,
+    pub root_only: bool,
+    /// `None` leaves it to the cluster's setting.
+    pub disable_root_jobs: Option<bool>,
+    /// A node has the jobs of only one user at a time.
+    pub exclusive_user: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

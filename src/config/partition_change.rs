@@ -45,6 +45,10 @@ pub enum PartitionChange {
     AllowQos(Vec<String>),
     DenyQos(Vec<String>),
     AllowGroups(Vec<String>),
+    AllocNodes(Option<String>),
+    RootOnly(bool),
+    DisableRootJobs(bool),
+    ExclusiveUser(bool),
     /// A key that changes nothing that dryrack keeps.
     Nothing,
 }
@@ -106,6 +110,12 @@ impl PartitionChange {
         Ok(match entry.key {
             "AllowAccounts" => Self::AllowAccounts(allowed()),
             "AllowGroups" => Self::AllowGroups(allowed()),
+            "AllocNodes" if is("ALL") || is("") => Self::AllocNodes(None),
+            "AllocNodes" => Self::AllocNodes(Some(entry.value.clone())),
+            "RootOnly" => Self::RootOnly(entry.yes()?),
+            "DisableRootJobs" => Self::DisableRootJobs(entry.yes()?),
+            "ExclusiveUser" => Self::ExclusiveUser(entry.yes()?),
+            "Exclusive" if is("USER") => Self::ExclusiveUser(true),
             "AllowQos" => Self::AllowQos(allowed()),
             "DenyAccounts" => Self::DenyAccounts(entry.list()),
             "DenyQos" => Self::DenyQos(entry.list()),
@@ -180,6 +190,10 @@ impl Partition {
             Change::AllowQos(names) => self.allow_qos = names,
             Change::DenyQos(names) => self.deny_qos = names,
             Change::AllowGroups(names) => self.allow_groups = names,
+            Change::AllocNodes(hosts) => self.alloc_nodes = hosts,
+            Change::RootOnly(root_only) => self.root_only = root_only,
+            Change::DisableRootJobs(disable) => self.disable_root_jobs = Some(disable),
+            Change::ExclusiveUser(exclusive) => self.exclusive_user = exclusive,
             Change::Nothing => {}
         }
     }

@@ -31,6 +31,8 @@ pub struct Settings {
     /// `AccountingStoreFlags=job_comment`.
     pub stores_job_comment: bool,
     pub job_requeue: bool,
+    pub disable_root_jobs: bool,
+    pub private: PrivateData,
     pub job_file_append: bool,
     pub kill_on_bad_exit: bool,
     /// `ProctrackType=proctrack/cgroup`.
@@ -171,6 +173,7 @@ pub struct Scheduler {
     pub bf_max_job_start: u32,
     pub kill_invalid_depend: bool,
     pub nohold_on_prolog_fail: bool,
+    pub enable_user_top: bool,
     pub time_slice: Duration,
     pub step_retry_count: u32,
     pub step_retry_time: Duration,
@@ -232,4 +235,12 @@ pub enum PartLimits {
     No,
     Any,
     All,
+}
+
+/// What `PrivateData` keeps from users whom it does not concern.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PrivateData {
+    pub jobs: bool,
+    pub reservations: bool,
+    pub usage: bool,
 }

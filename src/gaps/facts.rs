@@ -149,7 +149,6 @@ impl Facts {
         let first_user = *self.first_user.get_or_insert(spec.user.uid);
         self.note(Fact::Job, true);
         self.note(Fact::SeveralUsers, spec.user.uid != first_user);
-        self.note(Fact::JobOfRoot, spec.user.uid == 0);
         self.note(Fact::JobWithoutTime, options.time_limit.is_none());
         self.note(
             Fact::Constraint,

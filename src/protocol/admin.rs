@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::base::units::Limit;
-use crate::base::{NodeId, Time};
+use crate::base::{JobId, NodeId, Time};
 use crate::config::accounts::AccountChange;
 use crate::config::{Memory, PartitionChange};
 use crate::records::{JobRef, Reservation};
@@ -13,14 +13,17 @@ use crate::records::{JobRef, Reservation};
 #[derive(Clone, Debug)]
 pub enum Admin {
     Job(JobRef, JobAction),
+    Top(Vec<JobId>),
     Nodes(NodeUpdate),
     CreatePartition(String, Vec<PartitionChange>),
     UpdatePartition(String, Vec<PartitionChange>),
     DeletePartition(String),
-    CreateReservation(Reservation),
+    /// With the number of cores, if it is to have only some of its one node.
+    CreateReservation(Reservation, Option<u32>),
     UpdateReservation(Reservation),
     DeleteReservation(String),
     Accounts(AccountChange),
+    Reconfigure,
     SetDebug(String),
     SetDebugFlags(Vec<DebugFlagChange>),
 }
@@ -50,6 +53,7 @@ pub enum JobUpdate {
     Qos(Option<String>),
     Reservation(Option<String>),
     Features(Option<String>),
+    Prefer(Option<String>),
     Licenses(String),
     Dependency(String),
     RequiredNodes(Option<String>),
@@ -59,6 +63,7 @@ pub enum JobUpdate {
     Begin(Time),
     EndTime(Time),
     Nice(i32),
+    SiteFactor(i32),
     /// Zero holds the job.
     Priority(u32),
     Requeue(bool),

@@ -100,6 +100,8 @@ pub struct Kill {
     pub signal: Option<Signal>,
     pub scope: KillScope,
     pub uid: u32,
+    /// Who asks, if that must be checked. A job's own `srun` needs no leave.
+    pub asker: Option<Arc<User>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

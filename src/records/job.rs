@@ -15,6 +15,7 @@ use super::step::{StepRecord, WaitingStep};
 use super::terms::Terms;
 use crate::base::units::Limit;
 use crate::base::{Exit, JobId, NodeId, PartitionId, RunId, Time};
+use crate::config::Partition;
 use crate::placement::job::{Demand, Share};
 
 #[derive(Clone, Debug)]
@@ -136,6 +137,15 @@ impl Job {
         } else {
             None
         }
+    }
+
+    /// Whether it keeps other users off the nodes that it is running on.
+    pub fn owns_nodes(&self) -> bool {
+        self.active_run().is_some_and(|run| run.owns_nodes)
+    }
+
+    pub fn would_own_nodes(&self, partition: &Partition) -> bool {
+        self.spec.options.exclusive_user || partition.exclusive_user
     }
 
     pub fn is_held(&self) -> bool {

@@ -23,6 +23,10 @@ pub struct LicenseRequest {
 pub struct Licenses(Vec<License>);
 
 impl Licenses {
+    pub fn ids(&self) -> impl Iterator<Item = LicenseId> {
+        (0..self.0.len()).map(LicenseId)
+    }
+
     pub fn new(totals: &[(String, u32)]) -> Self {
         let unused = |(name, total): &(String, u32)| License {
             name: name.clone(),
@@ -36,13 +40,37 @@ impl Licenses {
         self.0.iter()
     }
 
-    pub fn id_of(&self, name: &str) -> Option<LicenseId> {
+    fn id_of(&self, name: &str) -> Option<LicenseId> {
         self.iter().position(|it| it.name == name).map(LicenseId)
     }
 
-    pub fn has_free(&self, request: &LicenseRequest) -> bool {
+    /// Reads `matlab:2,ansys`, in which a licence that is named twice counts twice. `None` if there are
+    /// not so many.
+    pub fn parse(&self, text: &str) -> Option<Vec<LicenseRequest>> {
+        let mut wanted: Vec<LicenseRequest> = Vec::new();
+        for part in text.split([',', ';']).filter(|part| !part.is_empty()) {
+            let (name, count) = part.split_once([':', '*']).unwrap_or((part, "1"));
+            let id = self.id_of(name)?;
+            let count = count.parse().ok()?;
+            match wanted.iter_mut().find(|known| known.id == id) {
+                Some(known) => known.count = known.count.saturating_add(count),
+                None => wanted.push(LicenseRequest { id, count }),
+            }
+        }
+        wanted
+            .iter()
+            .all(|it| it.count <= self[it.id].total)
+            .then_some(wanted)
+    }
+
+    /// Whether a request can be met while `reserved` more are kept for others.
+    pub fn has_free(&self, request: &LicenseRequest, reserved: u32) -> bool {
         let license = &self[request.id];
-        request.count <= license.total.saturating_sub(license.used)
+        request.count
+            <= license
+                .total
+                .saturating_sub(license.used)
+                .saturating_sub(reserved)
     }
 }
 

@@ -11,6 +11,7 @@ mod node_ranges;
 mod partitions;
 mod reason;
 mod reservation;
+mod role;
 mod run;
 mod spec;
 mod state;
@@ -25,7 +26,7 @@ pub use constraint::{Constraint, FeatureTest};
 pub use dependency::{Condition, Dependencies, Dependency, Progress};
 pub use job::Job;
 pub use job_table::JobTable;
-pub use license::{LicenseRequest, Licenses};
+pub use license::{LicenseId, LicenseRequest, Licenses};
 pub use node::{NodeReason, NodeRecord};
 pub use node_ranges::NodeRanges;
 pub use partitions::Partitions;
@@ -33,6 +34,7 @@ pub use reason::{
     AccessList, Credential, LimitHit, LimitOwner, Limited, NotPermitted, Reason, Unavailable,
 };
 pub use reservation::{Reservation, ReservationFlags};
+pub use role::Role;
 pub use run::{Overlap, Run, Scheduler};
 pub use spec::{ClientId, JobSpec, TemplateId, Work};
 pub use state::JobState;

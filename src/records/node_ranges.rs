@@ -46,7 +46,15 @@ impl NodeRanges {
     }
 
     pub fn add(&mut self, other: &Self) {
-        *self = Self::merged([self.0.as_slice(), &other.0].concat());
+        *self = self.union(other);
+    }
+
+    #[inline]
+    pub fn union(&self, other: &Self) -> Self {
+        if other.is_empty() {
+            return self.clone();
+        }
+        Self::merged([self.0.as_slice(), &other.0].concat())
     }
 
     pub fn without(&self, other: &Self) -> Self {

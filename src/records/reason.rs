@@ -141,6 +141,8 @@ pub enum Credential {
     Account,
     #[strum(to_string = "QOS")]
     Qos,
+    /// The name is then the id of a user who is in none of the groups.
+    Group,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -151,6 +153,15 @@ pub enum AccessList {
 
 impl fmt::Display for NotPermitted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let (Credential::Group, AccessList::Allow(groups)) = (self.kind, &self.list) {
+            return write!(
+                f,
+                "uid {} not in group permitted to use this partition ({}). groups allowed: {}",
+                self.name,
+                self.partition,
+                groups.join(",")
+            );
+        }
         let how = match &self.list {
             AccessList::Allow(names) => format!("allows {} not", names.join(",")),
             AccessList::Deny(names) => format!("denies {} including", names.join(",")),

@@ -46,6 +46,12 @@ pub struct Run {
     pub start: Time,
     pub time_limit: Limit,
     pub scheduler: Scheduler,
+    /// `--exclusive=user`, or the same from its partition.
+    pub owns_nodes: bool,
+    /// Its nodes have the features of `--prefer`, in place of those of `--constraint`.
+    pub is_preferred: bool,
+    /// The job named no reservation, and a magnetic one drew it in.
+    pub is_drawn_in: bool,
 }
 
 impl Run {

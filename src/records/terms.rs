@@ -23,12 +23,15 @@ pub struct Terms {
     /// One for each partition that it names, the highest tier first. There is at least one.
     pub classes: SmallVec<[Arc<Class>; 1]>,
     pub constraint: Option<String>,
+    pub prefer: Option<String>,
     pub reservation: Option<String>,
     pub licenses: Vec<LicenseRequest>,
     /// As asked for, before any default.
     pub time_limit: Option<Limit>,
     pub time_min: Option<Duration>,
     pub nice: i64,
+    /// What an operator has added to its priority.
+    pub site_factor: i64,
     pub requeue: bool,
     pub comment: Option<String>,
 }
@@ -69,4 +72,6 @@ pub struct Class {
     pub required: NodeRanges,
     /// `--exclude`.
     pub excluded: NodeRanges,
+    /// The same with the features of `--prefer`, which is tried first.
+    pub preferred: Option<Arc<Class>>,
 }

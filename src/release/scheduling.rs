@@ -52,6 +52,27 @@ rules! {
     /// When an ended job is requeued, accounting changes the state of its last run to REQUEUED.
     REQUEUE_RELABELS_ENDED_RUN: [.. "23.02.0"];
 
+    /// A job's user, and a coordinator of its account, may suspend and resume it.
+    OWNERS_SUSPEND: ["26.05.0" ..];
+
+    /// A job whose user is in none of a partition's `AllowGroups` is accepted, and waits.
+    GROUP_OUTSIDERS_WAIT: ["23.11.0" ..];
+
+    /// A job whose account a partition does not allow waits with the reason `PartitionConfig`.
+    ACCOUNT_OUTSIDERS_SHOW_PARTITION_CONFIG: ["23.11.0" ..];
+
+    /// A reservation of some of a node's cores takes them from each socket in turn.
+    RESERVED_CORES_SPREAD: ["23.11.0" ..];
+
+    /// A magnetic reservation draws in only a job whose time limit fits in it.
+    MAGNETS_NEED_THE_WHOLE_LIMIT: ["25.11.0" ..];
+
+    /// A new reservation is compared with all turns of a recurring one, and not only with those of the next week.
+    ALL_RESERVATION_TURNS_COMPARED: ["23.11.0" ..];
+
+    /// A reservation may have only one of the flags that make it recur.
+    ONE_RECURRING_FLAG: ["23.11.0" ..];
+
     /// Resuming a healthy node fails with `Invalid node state transition`, and not `Invalid node state specified`.
     NODE_TRANSITION_ERROR: ["25.11.0" ..];
 

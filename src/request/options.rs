@@ -45,6 +45,8 @@ pub struct Options {
     pub append: Option<bool>,
     pub deadline: Option<String>,
     pub prefer: Option<String>,
+    /// `--exclusive=user`.
+    pub exclusive_user: bool,
     pub clusters: Option<String>,
     pub mail_type: Option<String>,
     pub mail_user: Option<String>,

@@ -53,7 +53,7 @@ pub(super) const OPTIONS: &[Row] = &[
     row("time-min=", |o, g| set(&mut o.time_min, limit(g)?.finite())),
     row("b|begin=", |o, g| text(&mut o.begin, g)),
     row("deadline=", |o, g| text(&mut o.deadline, g)),
-    row("prefer=", prefer).under(since!("22.05.0", "--prefer")),
+    row("prefer=", |options, given| text(&mut options.prefer, given)).under(since!("22.05.0", "--prefer")),
     row("signal=", |o, g| set(&mut o.signal, Some(warning(g).ok_or_else(|| g.invalid())?))).env(each!("SIGNAL")),
     row("H|hold", |o, _| set(&mut o.hold, true)),
     row("nice?", nice),
@@ -146,12 +146,6 @@ fn stream(field: &mut Option<String>, given: Given<'_>) -> Applied {
 fn verbose(options: &mut Options, given: Given<'_>) -> Applied {
     options.without_effect.push(given.name);
     set(&mut options.verbose, true)
-}
-
-/// The commands show it, but it has no bearing on the choice of nodes.
-fn prefer(options: &mut Options, given: Given<'_>) -> Applied {
-    options.ignore("--prefer");
-    text(&mut options.prefer, given)
 }
 
 fn number(value: &str, name: &str) -> Result<u64, ParseError> {

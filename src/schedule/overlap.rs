@@ -22,6 +22,21 @@ pub struct Room {
     pub placement: Placement,
     /// The rule under which it would share cores with another job.
     pub overlap: Option<Overlap>,
+    /// It is room for the job's preferred class.
+    pub is_preferred: bool,
+    /// The magnetic reservation that it is in.
+    pub magnet: Option<String>,
+}
+
+impl Room {
+    pub fn new(placement: Placement) -> Self {
+        Self {
+            placement,
+            overlap: None,
+            is_preferred: false,
+            magnet: None,
+        }
+    }
 }
 
 /// Which busy cores one try may take. Slurm takes idle cores first, then those of other partitions,
@@ -95,8 +110,8 @@ impl Applicant<'_> {
                 },
             )?;
             Some(Room {
-                placement,
                 overlap: reach.map(Reach::overlap),
+                ..Room::new(placement)
             })
         };
         if !gone.is_empty() {

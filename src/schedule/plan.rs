@@ -261,19 +261,29 @@ impl Planner {
     /// The first time from `from` at which bookings and reservations leave a node to the job for its
     /// whole duration.
     fn next_gap(&self, node: NodeId, from: Time, job: Candidate<'_>, records: &Records) -> Time {
-        let (mut start, in_the_way) = match job.reservation {
-            Some(own) if own.covers(node) && from < own.end => (from.max(own.start), &[][..]),
-            Some(_) => return Time::MAX,
-            None => (from, &records.reservations[..]),
+        let mut start = from;
+        if let Some(own) = job.reservation {
+            if from >= own.end || (own.confines() && !own.covers(node)) {
+                return Time::MAX;
+            }
+            start = from.max(own.start);
+        }
+        let is_in_the_way = |other: &&Reservation| {
+            other.covers(node) && job.reservation.is_none_or(|own| !own.covers(node))
         };
-        let reserved = in_the_way.iter().filter(|other| other.covers(node));
+        let reserved = records.reservations.iter().filter(is_in_the_way);
+        let turns =
+            reserved.flat_map(|other| other.turns(self.horizon + job.duration, &records.calendar));
         let booked = self.bookings.get(&node).into_iter().flatten().cloned();
-        let taken = booked.chain(reserved.map(|other| other.start..other.end));
+        let taken = booked.chain(turns);
         while let Some(span) = taken
             .clone()
             .find(|span| span.start < start + job.duration && start < span.end)
         {
             start = span.end;
+            if start > self.horizon {
+                break;
+            }
         }
         start
     }

@@ -22,7 +22,8 @@ pub fn multifactor(job: &Job, class: &Class, records: &Records, now: Time) -> Op
         return None;
     }
     Some(clamp(
-        Factors::of(job, class, records, now).sum() - job.terms.nice as f64,
+        Factors::of(job, class, records, now).sum()
+            + (job.terms.site_factor - job.terms.nice) as f64,
     ))
 }
 

@@ -117,13 +117,16 @@ impl<'a> JobInfo<'a> {
         self.record.spec.options.wckey.as_deref()
     }
 
-    /// `--constraint`.
+    /// `--constraint`, or `--prefer` if that is what it got.
     pub fn features(self) -> Option<&'a str> {
-        self.record.terms.constraint.as_deref()
+        match &self.record.run {
+            Some(run) if run.is_preferred => self.prefer(),
+            _ => self.record.terms.constraint.as_deref(),
+        }
     }
 
     pub fn prefer(self) -> Option<&'a str> {
-        self.record.spec.options.prefer.as_deref()
+        self.record.terms.prefer.as_deref()
     }
 
     pub fn dependency(self) -> &'a Dependencies {

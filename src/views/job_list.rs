@@ -11,7 +11,12 @@ use crate::records::JobRef;
 impl Snapshot<'_> {
     /// The job of a raw id, while the controller remembers it.
     pub fn job(&self, id: JobId) -> Option<JobInfo<'_>> {
-        Some(JobInfo::new(self, self.records.jobs.get(id)?))
+        let job = self
+            .records
+            .jobs
+            .get(id)
+            .filter(|job| self.shows_job(job))?;
+        Some(JobInfo::new(self, job))
     }
 
     /// The jobs that pass `keep`, in order of id.
@@ -19,7 +24,7 @@ impl Snapshot<'_> {
         let records = self
             .records
             .jobs
-            .select(|job| keep(JobInfo::new(self, job)));
+            .select(|job| self.shows_job(job) && keep(JobInfo::new(self, job)));
         records
             .into_iter()
             .map(|job| JobInfo::new(self, job))
@@ -28,7 +33,8 @@ impl Snapshot<'_> {
 
     /// The jobs that an id such as `7` or `7_[1-3]` stands for.
     pub fn find_jobs(&self, wanted: &JobRef) -> Vec<JobInfo<'_>> {
-        let records = self.records.find(wanted);
+        let mut records = self.records.find(wanted);
+        records.retain(|job| self.shows_job(job));
         records
             .into_iter()
             .map(|job| JobInfo::new(self, job))

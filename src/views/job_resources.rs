@@ -15,6 +15,8 @@ use crate::request::Shape;
 pub enum JobSharing {
     Yes,
     No,
+    /// With its own user's jobs only.
+    User,
     /// It has no wish of its own.
     Ok,
 }
@@ -271,11 +273,20 @@ impl<'a> JobInfo<'a> {
             OverSubscribe::Force(jobs) if jobs > 1 => JobSharing::Yes,
             OverSubscribe::Yes(_) if shape.oversubscribe => JobSharing::Yes,
             OverSubscribe::Exclusive => JobSharing::No,
+            _ if self.is_exclusive_to_user()
+                && !self.snapshot.has(rules::EXCLUSIVE_SHOWN_APART) =>
+            {
+                JobSharing::User
+            }
             _ if is_alone => JobSharing::No,
             _ if shape.oversubscribe => JobSharing::Yes,
             OverSubscribe::No if self.snapshot.has(rules::EXCLUSIVE_SHOWN_APART) => JobSharing::No,
             _ => JobSharing::Ok,
         }
+    }
+
+    pub fn is_exclusive_to_user(self) -> bool {
+        self.record.would_own_nodes(&self.partition())
     }
 
     /// It takes whole nodes.

@@ -14,6 +14,7 @@ mod node;
 mod node_state;
 mod partition;
 mod priority;
+mod privacy;
 mod reservation;
 mod step;
 mod tres;
@@ -34,7 +35,7 @@ pub use reservation::ReservationInfo;
 pub use step::{PendingStepInfo, StepInfo};
 pub use tres::GresUse;
 
-use crate::base::Time;
+use crate::base::{Time, User};
 use crate::config::Config;
 use crate::records::{Licenses, Records};
 use crate::release::Rule;
@@ -44,6 +45,8 @@ pub struct Snapshot<'a> {
     pub records: &'a Records,
     pub config: &'a Config,
     pub now: Time,
+    /// Who is looking, if some things may be kept from them.
+    pub plain_user: Option<&'a User>,
     /// The CPUs of each partition's largest node, by the partition's name. The node count of every
     /// pending job needs it.
     most_cpus: OnceCell<FxHashMap<String, u32>>,
@@ -55,6 +58,7 @@ impl<'a> Snapshot<'a> {
             records,
             config: &records.config,
             now,
+            plain_user: None,
             most_cpus: OnceCell::new(),
         }
     }

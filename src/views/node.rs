@@ -4,8 +4,8 @@ use super::Snapshot;
 use super::node_state::{BaseState, NodeFlags, NodeState};
 use super::partition::PartitionInfo;
 use super::tres::{self, GresUse};
-use crate::base::Tres;
 use crate::base::{Bits, NodeId, Time};
+use crate::base::{Tres, User};
 use crate::config::{Gres, NodeKind};
 use crate::placement::job::Share;
 use crate::records::{Job, NodeReason, NodeRecord, Reservation};
@@ -26,7 +26,8 @@ pub struct NodeInfo<'a> {
 impl Snapshot<'_> {
     pub fn node(&self, id: NodeId) -> NodeInfo<'_> {
         let reservations = self.records.reservations.iter();
-        let active = reservations.filter(|own| own.is_active(self.now) && own.covers(id));
+        let active = reservations
+            .filter(|own| own.is_active(self.now) && own.covers(id) && own.cores.is_none());
         let mut node = NodeInfo {
             id,
             kind: self.config.kind(id),
@@ -54,6 +55,12 @@ impl Snapshot<'_> {
 }
 
 impl<'a> NodeInfo<'a> {
+    /// The user whose job keeps other users off it.
+    pub fn owner(self) -> Option<&'a User> {
+        let (job, _) = self.shares().find(|(job, _)| job.owns_nodes())?;
+        Some(&job.spec.user)
+    }
+
     fn shares(self) -> impl Iterator<Item = (&'a Job, &'a Share)> {
         self.record.jobs.iter().filter_map(move |&id| {
             let job = self.snapshot.records.jobs.get(id)?;

@@ -57,6 +57,16 @@ impl<'a> PartitionInfo<'a> {
         &self.settings.name
     }
 
+    /// Whether the user who is looking sees it without `--all`.
+    pub fn is_listed(self) -> bool {
+        self.snapshot.lists_partition(self.settings)
+    }
+
+    pub fn disables_root_jobs(self) -> bool {
+        self.disable_root_jobs
+            .unwrap_or(self.snapshot.config.settings.disable_root_jobs)
+    }
+
     pub fn total_cpus(self) -> u64 {
         self.node_cpus().map(u64::from).sum()
     }

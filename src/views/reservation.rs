@@ -3,8 +3,9 @@
 use std::ops::Deref;
 
 use super::Snapshot;
+use crate::base::Bits;
 use crate::config::NodeKind;
-use crate::records::Reservation;
+use crate::records::{LicenseId, Reservation};
 
 /// It derefs to the reservation's settings, and adds what follows from them.
 #[derive(Clone, Copy)]
@@ -21,10 +22,21 @@ pub enum ReservationState {
 }
 
 impl Snapshot<'_> {
+    /// How many of a licence the active reservations have.
+    pub fn reserved_count(&self, license: LicenseId) -> u32 {
+        let active = self
+            .records
+            .reservations
+            .iter()
+            .filter(|it| it.is_active(self.now));
+        active.map(|it| it.count_of(license)).sum()
+    }
+
     pub fn reservations(&self) -> impl Iterator<Item = ReservationInfo<'_>> {
         self.records
             .reservations
             .iter()
+            .filter(|it| self.shows_reservation(it))
             .map(|settings| ReservationInfo {
                 snapshot: self,
                 settings,
@@ -54,11 +66,30 @@ impl<'a> ReservationInfo<'a> {
     }
 
     pub fn core_count(self) -> u64 {
-        self.kinds().map(|kind| u64::from(kind.cores())).sum()
+        self.kinds().map(|kind| self.cores_of(kind)).sum()
     }
 
     pub fn cpu_count(self) -> u64 {
-        self.kinds().map(|kind| u64::from(kind.cpus)).sum()
+        self.kinds()
+            .map(|kind| self.cores_of(kind) * u64::from(kind.cpus_per_core()))
+            .sum()
+    }
+
+    fn cores_of(self, kind: &NodeKind) -> u64 {
+        self.settings
+            .cores
+            .as_ref()
+            .map_or(kind.cores(), Bits::len)
+            .into()
+    }
+
+    /// The name and count of each of its licences.
+    pub fn named_licenses(self) -> impl Iterator<Item = (&'a str, u32)> {
+        let all = self.snapshot.licenses();
+        self.settings
+            .licenses
+            .iter()
+            .map(move |own| (all[own.id].name.as_str(), own.count))
     }
 
     fn kinds(self) -> impl Iterator<Item = &'a NodeKind> {

@@ -39,6 +39,7 @@ pub fn cancellation(job: JobId, uid: u32) -> Message {
         signal: None,
         scope: KillScope::Steps,
         uid,
+        asker: None,
     };
     let request = Request::Kill(Box::new(kill));
     Message::Controller(ControllerMessage::Request(None, request))

@@ -63,7 +63,13 @@ pub fn command(job: JobInfo) -> String {
 }
 
 pub fn exclusive(job: JobInfo) -> &'static str {
-    if job.is_exclusive() { "NODE" } else { "NO" }
+    if job.is_exclusive() {
+        "NODE"
+    } else if job.is_exclusive_to_user() {
+        "USER"
+    } else {
+        "NO"
+    }
 }
 
 pub fn licenses(job: JobInfo) -> String {

@@ -39,9 +39,13 @@ pub async fn look<T>(
     failure: &str,
     see: impl FnOnce(View) -> Outcome<T>,
 ) -> Outcome<T> {
-    cx.inspect(|records| see(View::new(cx, records)))
-        .await
-        .map_err(|error| format!("{failure}: {error}"))?
+    cx.inspect(|records| {
+        let mut view = View::new(cx, records);
+        view.snapshot = view.snapshot.seen_by(&cx.user);
+        see(view)
+    })
+    .await
+    .map_err(|error| format!("{failure}: {error}"))?
 }
 
 /// The same for a `report` that is then printed.
@@ -143,6 +147,7 @@ impl<'a> View<'a> {
     /// The emulated cluster's users are those whom accounting knows. Any number may be a user's.
     pub fn knows_user(&self, name: &str) -> bool {
         name == self.cx.user.name
+            || self.config.users.has_user(name)
             || name.parse::<u32>().is_ok()
             || self.records.accounts.association(name, None).is_some()
     }

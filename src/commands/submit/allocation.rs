@@ -160,6 +160,7 @@ pub(super) fn cancellation(job: JobId, step: Option<StepId>, uid: u32) -> Messag
         signal: None,
         scope: KillScope::Steps,
         uid,
+        asker: None,
     };
     Message::Controller(ControllerMessage::Request(
         None,

@@ -155,11 +155,7 @@ impl<'a> Client<'a> {
     fn check_dates(&self, options: &Options) -> OrStatus<()> {
         let read = |name: &str, text: &Option<String>| {
             let Some(text) = text else { return Ok(None) };
-            let time = self
-                .cx
-                .link
-                .calendar()
-                .parse(text, self.cx.link.now(), false);
+            let time = self.cx.link.calendar().parse_next(text, self.cx.link.now());
             time.map(Some).ok_or_else(|| {
                 self.cx
                     .error(&format!("Invalid time specification (pos=0): {text}"));

@@ -10,6 +10,8 @@ pub struct Account {
     pub parent: Option<String>,
     pub description: Option<String>,
     pub organization: Option<String>,
+    /// They coordinate the accounts below it too.
+    pub coordinators: Vec<String>,
     pub own: Policy,
 }
 
@@ -64,6 +66,7 @@ impl Account {
             parent: Some(ROOT.into()),
             description: None,
             organization: None,
+            coordinators: Vec::new(),
             own: Policy::default(),
         }
     }

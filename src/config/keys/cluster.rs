@@ -14,12 +14,12 @@ const OWN_LIMITS: &str = "tasks have the resource limits of whoever submitted th
 pub const CLUSTER: Vocabulary = Vocabulary {
     emulated: "AccountingStorageEnforce AccountingStorageTRES AccountingStoreFlags AllowSpecResourcesUsage AuthInfo \
         ClusterName CompleteWait DebugFlags DefCpuPerGPU DefMemPerCPU DefMemPerGPU DefMemPerNode DependencyParameters \
-        DownNodes EnforcePartLimits FirstJobId GresTypes InteractiveStepOptions JobAcctGatherParams JobFileAppend \
+        DisableRootJobs DownNodes EnforcePartLimits FirstJobId GresTypes InteractiveStepOptions JobAcctGatherParams JobFileAppend \
         JobRequeue JobSubmitPlugins KillOnBadExit KillWait LaunchParameters Licenses MaxArraySize MaxJobCount \
         MaxMemPerCPU MaxMemPerNode MaxTasksPerNode MessageTimeout MinJobAge MpiParams NodeName NodeSet OverTimeLimit \
         PartitionName PreemptExemptTime PreemptMode PreemptParameters PreemptType PriorityCalcPeriod \
         PriorityFavorSmall PriorityFlags PriorityMaxAge PriorityType PriorityWeightAge PriorityWeightJobSize \
-        PriorityWeightPartition PriorityWeightQOS ProctrackType PrologFlags ReturnToService SallocDefaultCommand \
+        PriorityWeightPartition PriorityWeightQOS PrivateData ProctrackType PrologFlags ReturnToService SallocDefaultCommand \
         SchedulerParameters SchedulerTimeSlice SchedulerType SelectType SelectTypeParameters SlurmctldDebug \
         SlurmctldParameters SlurmctldTimeout SlurmdParameters SlurmdTimeout TaskPlugin TaskPluginParam \
         UnkillableStepTimeout",
@@ -52,10 +52,10 @@ pub const CLUSTER: Vocabulary = Vocabulary {
 const UNEMULATED: &[Unemulated] = &[
     // Submission.
     gap("CliFilterPlugins", "options reach the controller as they were typed", ANY_JOB),
-    gap("DisableRootJobs", "root may submit jobs", &[Seen(Fact::JobOfRoot)]),
     gap("LicenseParameters", "a licence needs its whole name", &[Seen(Fact::Refusal)]),
     gap("MaxJobId", "job ids do not wrap around", &[Above(Measure::JobId)]).unless("67043328 0x03ff0000"),
-    gap("PrivateData", "everybody sees everything", &[Seen(Fact::CommandsOfSeveralUsers)]).unless("cloud"),
+    gap("PrivateData", "only jobs, reservations and usage are kept private", &[Seen(Fact::CommandsOfSeveralUsers)])
+        .with(Values::Containing("account all event node partition user")),
     // Priority and scheduling.
     gap("PriorityWeightFairshare", NO_FAIR_SHARE, &[Seen(Fact::CompetitionOfOwners), Mentions(&["sprio", "sshare"])])
         .needing(Needs::Multifactor),

@@ -63,7 +63,7 @@ pub const NODE: Vocabulary = Vocabulary {
 };
 
 pub const PARTITION: Vocabulary = Vocabulary {
-    emulated: "AllowAccounts AllowQos Default DefaultTime DefCpuPerGPU DefMemPerCPU DefMemPerGPU \
+    emulated: "AllocNodes AllowAccounts AllowGroups AllowQos DisableRootJobs ExclusiveUser RootOnly Default DefaultTime DefCpuPerGPU DefMemPerCPU DefMemPerGPU \
         DefMemPerNode DenyAccounts DenyQos Exclusive GraceTime Hidden LLN MaxCPUsPerNode MaxMemPerCPU MaxMemPerNode \
         MaxNodes MaxTime MinNodes Nodes OverSubscribe OverTimeLimit PreemptMode Priority PriorityJobFactor \
         PriorityTier QOS Shared State",
@@ -72,39 +72,18 @@ pub const PARTITION: Vocabulary = Vocabulary {
         SUSPEND_TIME,
         gap("PowerDownOnIdle", POWER_SAVING, ANY_START),
         gap("ResumeTimeout SuspendTimeout", POWER_SAVING, NOT_BY_ITSELF),
-        gap(
-            "AllocNodes AllowGroups ReqResv RootOnly",
-            "any job may use the partition",
-            ANY_JOB,
-        )
-        .unless("ALL"),
-        gap(
-            "DisableRootJobs",
-            "root may submit jobs",
-            &[Seen(Fact::JobOfRoot)],
-        ),
+        gap("ReqResv", "any job may use the partition", ANY_JOB),
         gap(
             "Alternate",
             "jobs for a closed partition are refused, not moved",
             &[Seen(Fact::Refusal)],
         ),
         gap(
-            "ExclusiveUser",
-            "different users share nodes",
-            &[Seen(Fact::SeveralUsers)],
-        ),
-        gap(
-            "Exclusive",
-            "jobs share nodes as OverSubscribe says",
-            &[Seen(Fact::SeveralUsers)],
-        )
-        .with(Values::Containing("user")),
-        gap(
             "Exclusive",
             "jobs share nodes as OverSubscribe says",
             ANY_START,
         )
-        .unless("NODE"),
+        .unless("NODE USER"),
         gap("ExclusiveTopo", NO_TOPOLOGY, ANY_START),
         gap("Topology", NO_TOPOLOGY, &[Seen(Fact::SeveralNodes)]),
         gap("MaxCPUsPerSocket", NO_SUCH_LIMIT, ANY_JOB).unless("UNLIMITED INFINITE"),

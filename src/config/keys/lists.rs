@@ -63,12 +63,12 @@ pub const LISTS: &[Vocabulary] = &[
     // The commands and jobs that some of the irrelevant words allow are not emulated, and say so themselves.
     Vocabulary {
         emulated: "batch_sched_delay bf_interval bf_max_job_part bf_max_job_start bf_max_job_test bf_max_job_user \
-            bf_resolution bf_window default_queue_depth kill_invalid_depend max_job_bf nohold_on_prolog_fail \
+            bf_resolution bf_window default_queue_depth enable_user_top kill_invalid_depend max_job_bf nohold_on_prolog_fail \
             preempt_strict_order preempt_youngest_first requeue_delay sched_interval spec_cores_first \
             step_retry_count step_retry_time",
         irrelevant: "bb_array_stage_cnt bf_continue bf_hetjob_immediate bf_hetjob_prio bf_yield_interval \
             bf_yield_rpc_cnt bf_yield_sleep delay_boot disable_hetero_steps disable_hetjob_steps disable_job_shrink \
-            disable_user_top enable_hetero_steps enable_hetjob_steps enable_job_state_cache enable_user_top \
+            disable_user_top enable_hetero_steps enable_hetjob_steps enable_job_state_cache \
             Ignore_NUMA inventory_interval max_depend_depth no_backup_scheduling no_env_cache permit_job_expansion \
             whole_hetjob whole_pack",
         unemulated: SCHEDULER_GAPS,

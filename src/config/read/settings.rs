@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::base::InputError;
 use crate::base::units::Limit;
 use crate::config::entry::{Entries, Entry};
+use crate::config::settings::PrivateData;
 use crate::config::survey::Survey;
 use crate::config::*;
 use crate::release::{Release, rules};
@@ -107,6 +108,8 @@ pub fn read(
         allow_spec_resources_usage: conf.yes_or("AllowSpecResourcesUsage", false)?,
         stores_job_comment: keys.any("AccountingStoreFlags", &["job_comment"]),
         job_requeue: conf.count_or("JobRequeue", 1)? > 0,
+        disable_root_jobs: conf.yes_or("DisableRootJobs", false)?,
+        private: private_data(conf),
         job_file_append: conf.count_or("JobFileAppend", 0)? > 0,
         kill_on_bad_exit: conf.count_or("KillOnBadExit", 0)? > 0,
         tracks_by_cgroup: conf
@@ -136,6 +139,17 @@ pub fn read(
             .collect(),
     };
     Ok((settings, node_options(&keys, survey.release)))
+}
+
+/// Slurm looks for the start of each word, anywhere in the value.
+fn private_data(conf: &Entries) -> PrivateData {
+    let value = conf.text("PrivateData").unwrap_or_default().to_lowercase();
+    let has = |word| value.contains(word) || value.contains("all");
+    PrivateData {
+        jobs: has("job"),
+        reservations: has("reservation"),
+        usage: has("usage"),
+    }
 }
 
 fn node_options(keys: &Keys, release: Release) -> NodeOptions {
@@ -371,6 +385,7 @@ fn scheduler(keys: &Keys, survey: &mut Survey) -> Result<Scheduler, InputError> 
         bf_max_job_user: number("bf_max_job_user", 0, 0),
         bf_max_job_part: number("bf_max_job_part", 0, 0),
         bf_max_job_start: number("bf_max_job_start", 0, 0),
+        enable_user_top: words.has("enable_user_top"),
         kill_invalid_depend: words.has("kill_invalid_depend")
             || keys.any("DependencyParameters", &["kill_invalid_depend"]),
         nohold_on_prolog_fail: words.has("nohold_on_prolog_fail"),

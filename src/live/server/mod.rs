@@ -20,10 +20,12 @@ use std::os::unix::net::UnixListener;
 use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::SystemTime;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
 use futures_lite::FutureExt;
+use indexmap::IndexSet;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use nix::fcntl::Flock;
@@ -59,6 +61,9 @@ pub struct Server {
     clock: Clock,
     folder: Folder,
     user: Arc<User>,
+    /// The names that `DRYRACK_USER` has had, which number the users that `passwd` lacks.
+    other_users: IndexSet<String>,
+    started: SystemTime,
     sender: Inputs,
     inputs: Receiver<(Instant, Input)>,
     processes: Rc<RefCell<Processes>>,
@@ -105,6 +110,8 @@ impl Server {
             clock,
             folder,
             user: Arc::new(real_user()),
+            other_users: IndexSet::new(),
+            started: SystemTime::now(),
             sender,
             inputs,
             processes,
@@ -182,14 +189,21 @@ impl Server {
             limits,
             window,
         } = hello;
-        let session = Rc::new(Session::new(id, self.folder.clone(), peer, window, limits));
+        let session = Rc::new(Session::new(
+            id,
+            self.folder.clone(),
+            peer,
+            window,
+            limits,
+            self.started,
+        ));
         self.sessions.borrow_mut().insert(id, session.clone());
         let cx = Context {
             link: self.engine.link().clone(),
             host: session.clone(),
+            user: self.user_named(env.get("DRYRACK_USER")),
             env,
             cwd,
-            user: self.user.clone(),
             hostname,
             pid,
             umask,
@@ -221,6 +235,20 @@ impl Server {
         });
         self.commands.insert(id, task);
     }
+
+    /// Whom a command acts as. Its processes are the owner's all the same.
+    fn user_named(&mut self, name: Option<&String>) -> Arc<User> {
+        let Some(name) = name.filter(|name| !name.is_empty() && **name != self.user.name) else {
+            return self.user.clone();
+        };
+        let (index, _) = self.other_users.insert_full(name.clone());
+        let uid = self
+            .user
+            .uid
+            .max(User::default().uid)
+            .wrapping_add(1 + index as u32);
+        Arc::new(self.engine.link().config().users.named(name, uid))
+    }
 }
 
 /// A container's user may have no name.
@@ -239,5 +267,6 @@ fn real_user() -> User {
         uid: uid.as_raw(),
         group,
         gid: gid.as_raw(),
+        owns_cluster: true,
     }
 }

@@ -6,6 +6,7 @@ use std::io;
 use std::path::Path;
 use std::rc::Rc;
 use std::task::{Poll, Waker};
+use std::time::SystemTime;
 
 use futures_lite::FutureExt;
 use futures_lite::future::BoxedLocal;
@@ -60,6 +61,7 @@ pub struct Session {
     pub peer: Peer,
     pub window: Option<Window>,
     pub limits: Limits,
+    cluster_started: SystemTime,
     reads: Mailbox<io::Result<Vec<u8>>>,
     child_ends: Mailbox<io::Result<Exit>>,
     signals: Mailbox<Signal>,
@@ -72,6 +74,7 @@ impl Session {
         peer: Peer,
         window: Option<Window>,
         limits: Limits,
+        cluster_started: SystemTime,
     ) -> Self {
         Self {
             id,
@@ -79,6 +82,7 @@ impl Session {
             peer,
             window,
             limits,
+            cluster_started,
             reads: Mailbox::new(),
             child_ends: Mailbox::new(),
             signals: Mailbox::new(),
@@ -103,6 +107,11 @@ impl Session {
 }
 
 impl Host for Session {
+    fn has_changed(&self, file: &Path) -> bool {
+        let modified = file.metadata().and_then(|it| it.modified());
+        !modified.is_ok_and(|time| time <= self.cluster_started)
+    }
+
     fn write(&self, stream: Stream, text: &str) {
         let descriptor = if stream == Stream::Out {
             Descriptor::Out

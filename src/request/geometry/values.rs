@@ -270,7 +270,8 @@ pub fn exclusive(options: &mut Options, given: Given<'_>) -> Applied {
                 .note(Tracked::ExclusiveAllocation, given.source);
         }
         "oversubscribe" => options.shape.oversubscribe = true,
-        scope @ ("user" | "mcs" | "topo") => options.ignore(format_args!("--exclusive={scope}")),
+        "user" => options.exclusive_user = true,
+        scope @ ("mcs" | "topo") => options.ignore(format_args!("--exclusive={scope}")),
         _ => return Err(given.invalid()),
     }
     options.shape.sources.note(Tracked::Exclusive, given.source);

@@ -152,18 +152,17 @@ pub async fn nohup(shell: &mut Shell, args: &[String]) -> Ran {
 /// Any user exists, and gets an id when it is first named.
 pub async fn sudo(shell: &mut Shell, args: &[String]) -> Ran {
     let flags = Flags::leading(args, "E H i n u/user=")?;
-    let user = match flags.value('u').unwrap_or("root") {
-        "root" => User::new("root", 0),
-        name => {
-            let index = shell
-                .world
-                .users
-                .borrow_mut()
-                .insert_full(name.to_owned())
-                .0;
-            User::new(name, User::default().uid + index as u32)
-        }
-    };
+    let name = flags.value('u').unwrap_or("root");
+    let mut user = User::default();
+    if name != user.name {
+        let (index, _) = shell.world.users.borrow_mut().insert_full(name.to_owned());
+        user = shell
+            .process
+            .link
+            .config()
+            .users
+            .named(name, user.uid + index as u32);
+    }
     for name in ["USER", "LOGNAME"] {
         shell.vars.export(name, user.name.clone());
     }

@@ -58,7 +58,7 @@ pub fn remove_reservation(parts: &mut Parts, cx: &mut Cx, name: &str) {
     parts.reservations.remove(cx, name);
     for id in pending_jobs(cx) {
         if cx.records.jobs[id].terms.reservation.as_deref() == Some(name) {
-            parts.jobs.forget_reservation(cx, id);
+            parts.jobs.set_reservation(cx, id, None);
             job::hold(parts, cx, id, Reason::ReservationDeleted);
         }
     }

@@ -22,8 +22,15 @@ pub fn start(
 ) -> Arc<Run> {
     parts.preemption.stop_waiting(entry.job);
     let id = arrays::split_first(parts, cx, entry.job);
+    let is_drawn_in = room.magnet.is_some();
+    if is_drawn_in {
+        parts.jobs.set_reservation(cx, id, room.magnet);
+    }
     let record = &cx.records.jobs[id];
-    let class = entry.class(record);
+    let class = match &entry.class(record).preferred {
+        Some(preferred) if room.is_preferred => preferred,
+        _ => entry.class(record),
+    };
     let submit = record.submit;
     let run = Arc::new(Run {
         id: record.run_id(),
@@ -41,6 +48,9 @@ pub fn start(
         start: cx.now,
         time_limit,
         scheduler,
+        owns_nodes: record.would_own_nodes(&cx.records.partitions[class.partition]),
+        is_preferred: room.is_preferred,
+        is_drawn_in,
     });
     parts.transition(cx, id, Transition::Start(run.clone()));
     cx.emit(JobEvent::Started {

@@ -86,7 +86,7 @@ impl Parts {
             preemption: preemption::Preemption::rebuild(records),
             deadlines: deadlines::Deadlines::rebuild(records, timing),
             completion: completion::Completion::rebuild(records, now),
-            reservations: reservations::Reservations::rebuild(records),
+            reservations: reservations::Reservations::rebuild(records, now),
             health: health::Health::rebuild(records, now),
             accounting: accounting::Accounting::rebuild(records),
         }
@@ -129,6 +129,7 @@ impl Parts {
         self.preemption.on_change(cx, change);
         self.nodes.on_change(cx, change);
         self.completion.on_change(cx, change);
+        self.reservations.on_change(cx);
         self.accounting.on_change(cx, change);
     }
 }

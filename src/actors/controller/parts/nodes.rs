@@ -1,12 +1,13 @@
 //! The records of nodes and partitions, and the pool that indexes them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::consistency::{self, Checked};
 use super::{Change, ChangeKind, Cx};
 use crate::base::{Bits, JobId, NodeId, PartitionId, Time};
 use crate::config::{Partition, PartitionChange};
-use crate::records::{NodeReason, NodeRecord, Records};
+use crate::records::{Class, Job, NodeRanges, NodeReason, NodeRecord, Records};
 use crate::select::Pool;
 
 pub struct Key(());
@@ -15,6 +16,9 @@ pub struct Nodes {
     pool: Pool,
     /// The nodes that backfill's last pass marked as planned.
     planned: Vec<NodeId>,
+    /// The running jobs that keep other users off their nodes.
+    owners: BTreeSet<JobId>,
+    is_as_configured: bool,
 }
 
 /// A change to one node's record.
@@ -48,6 +52,12 @@ impl Nodes {
         Self {
             pool: Pool::new(records),
             planned: planned.collect(),
+            owners: records
+                .jobs
+                .select_ids(Job::owns_nodes)
+                .into_iter()
+                .collect(),
+            is_as_configured: true,
         }
     }
 
@@ -82,6 +92,7 @@ impl Nodes {
             self.pool.free_cpus(),
             rebuilt.pool.free_cpus(),
         )?;
+        consistency::same("list of nodes' owners", &self.owners, &rebuilt.owners)?;
         let marked: Bits = self.planned.iter().map(|node| node.0).collect();
         let unlisted = rebuilt
             .planned
@@ -94,6 +105,9 @@ impl Nodes {
         let id = change.job;
         match change.kind {
             ChangeKind::Started => {
+                if cx.records.jobs[id].owns_nodes() {
+                    self.owners.insert(id);
+                }
                 self.pool.note_job(&cx.records.jobs[id]);
                 self.update_nodes_of(cx, id, |record| {
                     record.jobs.push(id);
@@ -113,6 +127,7 @@ impl Nodes {
                 self.update(cx, lost, |record| record.jobs.retain(|job| *job != id));
             }
             ChangeKind::Ended { .. } if change.old_state.is_active() => {
+                self.owners.remove(&id);
                 self.update_nodes_of(cx, id, |record| {
                     record.jobs.retain(|job| *job != id);
                     record.completing += 1;
@@ -120,6 +135,36 @@ impl Nodes {
             }
             _ => {}
         }
+    }
+
+    /// Whether `scontrol` has left the partitions, weights and features as slurm.conf gives them.
+    pub fn is_as_configured(&self) -> bool {
+        self.is_as_configured
+    }
+
+    fn start_afresh(&mut self, records: &Records) {
+        self.pool = Pool::new(records);
+        self.is_as_configured = false;
+    }
+
+    pub fn has_owners(&self) -> bool {
+        !self.owners.is_empty()
+    }
+
+    /// The nodes that `--exclusive=user` keeps from a job: those that another user owns and, if the job
+    /// is to own its nodes, those on which another user runs anything.
+    pub fn of_other_users(&self, job: &Job, class: &Class, records: &Records) -> NodeRanges {
+        let is_of_other = |id: &JobId| records.jobs[*id].spec.user.uid != job.spec.user.uid;
+        let mut nodes = Vec::new();
+        for owner in self.owners.iter().filter(|id| is_of_other(id)) {
+            nodes.extend(records.jobs[*owner].nodes());
+        }
+        let partition = &records.partitions[class.partition];
+        if job.would_own_nodes(partition) {
+            let is_used = |node: &&NodeId| records.node(**node).jobs.iter().any(is_of_other);
+            nodes.extend(partition.nodes.iter().filter(is_used));
+        }
+        nodes.into_iter().collect()
     }
 
     pub fn pool(&self) -> &Pool {
@@ -186,7 +231,7 @@ impl Nodes {
                 record.features = features.clone();
             }
         }
-        self.pool = Pool::new(&cx.records);
+        self.start_afresh(&cx.records);
     }
 
     pub fn create_partition(&mut self, cx: &mut Cx, name: &str, changes: Vec<PartitionChange>) {
@@ -210,12 +255,12 @@ impl Nodes {
         if partitions[id].default {
             partitions.make_default(id);
         }
-        self.pool = Pool::new(&cx.records);
+        self.start_afresh(&cx.records);
     }
 
     pub fn delete_partition(&mut self, cx: &mut Cx, id: PartitionId) {
         cx.records.partitions_mut(Key(())).delete(id);
-        self.pool = Pool::new(&cx.records);
+        self.start_afresh(&cx.records);
     }
 
     /// Marks those of the nodes that have room, which `sinfo` then shows as planned.

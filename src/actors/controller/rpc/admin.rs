@@ -3,16 +3,19 @@
 use super::super::life::node::{self, By};
 use super::super::life::pending;
 use super::super::parts::{Cx, NodeEdit, Parts};
-use super::job_actions;
-use crate::base::{Errno, NodeId, User};
+use super::{job_actions, permission, top};
+use crate::base::{Errno, NodeId, SlurmError, User};
 use crate::protocol::event::JobEvent;
 use crate::protocol::{Admin, Answer, DebugFlagChange, NodeAction, NodeUpdate, Reply};
 use crate::records::Job;
 use crate::release::rules;
 
 pub fn on_admin(parts: &mut Parts, cx: &mut Cx, user: &User, admin: Admin) -> Answer {
+    permission::check_admin(cx, user, &admin)?;
     match admin {
-        Admin::Job(jobs, action) => job_actions::act(parts, cx, &jobs, &action)?,
+        Admin::Job(jobs, action) => job_actions::act(parts, cx, user, &jobs, &action)?,
+        Admin::Top(jobs) => top::move_to_top(parts, cx, user, &jobs)?,
+        Admin::Reconfigure => reconfigure(parts, cx)?,
         Admin::Nodes(update) => update_nodes(parts, cx, &update, user)?,
         Admin::CreatePartition(name, changes) => {
             if cx.records.partitions.id_of(&name).is_some() {
@@ -31,8 +34,8 @@ pub fn on_admin(parts: &mut Parts, cx: &mut Cx, user: &User, admin: Admin) -> An
             pending::reconsider_all(parts, cx);
         }
         Admin::DeletePartition(name) => delete_partition(parts, cx, &name)?,
-        Admin::CreateReservation(reservation) => {
-            parts.reservations.create(cx, reservation)?;
+        Admin::CreateReservation(reservation, cores) => {
+            parts.reservations.create(cx, reservation, cores)?;
             pending::reservations_changed(parts, cx);
         }
         Admin::UpdateReservation(reservation) => {
@@ -51,6 +54,22 @@ pub fn on_admin(parts: &mut Parts, cx: &mut Cx, user: &User, admin: Admin) -> An
         Admin::SetDebugFlags(changes) => set_debug_flags(cx, &changes),
     }
     Ok(Reply::Done)
+}
+
+/// The command has found the cluster's files unchanged.
+fn reconfigure(parts: &mut Parts, cx: &mut Cx) -> Result<(), SlurmError> {
+    if !parts.nodes.is_as_configured() {
+        return Err(SlurmError::not_emulated(
+            "Reconfiguring after scontrol has changed partitions, weights or features",
+        ));
+    }
+    let settings = cx.settings;
+    let log = cx.records.log_mut();
+    log.level.clone_from(&settings.slurmctld_debug);
+    log.flags.clone_from(&settings.debug_flags);
+    announce_log_settings(cx);
+    pending::reconsider_all(parts, cx);
+    Ok(())
 }
 
 fn any_unfinished(cx: &Cx, test: impl Fn(&Job) -> bool) -> bool {

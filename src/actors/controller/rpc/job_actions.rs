@@ -2,18 +2,22 @@
 
 use super::super::life::{arrays, job, suspension};
 use super::super::parts::{Cx, Outcome, Parts, SuspendedBy};
-use super::update_job;
-use crate::base::{Errno, JobId, SlurmError};
+use super::{permission, update_job};
+use crate::base::{Errno, JobId, SlurmError, User};
 use crate::protocol::{Cause, JobAction};
-use crate::records::{JobRef, JobState, Reason};
+use crate::records::{JobRef, JobState, Reason, Role};
 
 /// One success among an array's tasks is a success.
 pub fn act(
     parts: &mut Parts,
     cx: &mut Cx,
+    user: &User,
     jobs: &JobRef,
     action: &JobAction,
 ) -> Result<(), SlurmError> {
+    // The tasks of an array have one user and one account, so the first tells for all.
+    let first = *cx.records.find(jobs).first().ok_or(Errno::InvalidJobId)?;
+    let role = permission::role_over(cx, user, first);
     // The record of an array's pending tasks can stand for them only if all of them are meant.
     if let Some(tasks) = &jobs.tasks
         && cx
@@ -26,11 +30,8 @@ pub fn act(
     }
     let ids = cx.records.find_ids(jobs);
     let mut result = Err(Errno::InvalidJobId.into());
-    if ids.is_empty() {
-        return result;
-    }
     for id in ids {
-        let own = act_on_job(parts, cx, id, action);
+        let own = act_on_job(parts, cx, id, role, action);
         result = result.or(own);
     }
     parts.scheduler.run_now(cx);
@@ -41,9 +42,11 @@ fn act_on_job(
     parts: &mut Parts,
     cx: &mut Cx,
     id: JobId,
+    role: Role,
     action: &JobAction,
 ) -> Result<(), SlurmError> {
     let record = &cx.records.jobs[id];
+    permission::check_action(cx, role, record, action)?;
     let is_requeue = matches!(action, JobAction::Requeue | JobAction::RequeueHold);
     if record.state.has_ended() && !is_requeue {
         return Err(Errno::JobFinished.into());
@@ -65,15 +68,20 @@ fn act_on_job(
             suspension::resume(parts, cx, id, SuspendedBy::Hand);
             after_suspension(parts, cx, id);
         }
-        JobAction::Hold => job::hold(parts, cx, id, Reason::JobHeldAdmin),
-        JobAction::UserHold => job::hold(parts, cx, id, Reason::JobHeldUser),
+        JobAction::UserHold if role >= Role::Operator => {
+            job::hold(parts, cx, id, Reason::JobHeldUser)
+        }
+        JobAction::Hold | JobAction::UserHold => {
+            let reason = permission::hold_by(role, record);
+            job::hold(parts, cx, id, reason);
+        }
         JobAction::Release => {
             if record.is_held() {
                 parts.jobs.release(cx, id);
                 job::consider(parts, cx, id);
             }
         }
-        JobAction::Update(updates) => update_job::update(parts, cx, id, updates)?,
+        JobAction::Update(updates) => update_job::update(parts, cx, id, role, updates)?,
     }
     Ok(())
 }

@@ -2,10 +2,11 @@
 
 use super::super::life::{arrays, job, signal};
 use super::super::parts::{Cx, Outcome, Parts};
+use super::permission;
 use crate::base::{Errno, JobId, Signal, StepId};
 use crate::protocol::event::JobEvent;
 use crate::protocol::{Cause, JobMessage, Kill, KillScope, NodeMessage, Target};
-use crate::records::JobState;
+use crate::records::{JobState, Role};
 
 /// One success among an array's tasks is a success.
 pub fn on_kill(parts: &mut Parts, cx: &mut Cx, kill: &Kill) -> Result<(), Errno> {
@@ -23,7 +24,13 @@ pub fn on_kill(parts: &mut Parts, cx: &mut Cx, kill: &Kill) -> Result<(), Errno>
 }
 
 fn kill_job(parts: &mut Parts, cx: &mut Cx, id: JobId, kill: &Kill) -> Result<(), Errno> {
-    let state = cx.records.jobs[id].state;
+    let record = &cx.records.jobs[id];
+    if let Some(user) = &kill.asker
+        && permission::role_over(cx, user, record) == Role::Stranger
+    {
+        return Err(Errno::AccessDenied);
+    }
+    let state = record.state;
     if state.has_ended() {
         return Err(Errno::AlreadyDone);
     }

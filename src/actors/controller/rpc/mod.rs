@@ -5,8 +5,10 @@ mod completion;
 mod health;
 mod job_actions;
 mod kill;
+mod permission;
 mod steps;
 mod submit;
+mod top;
 mod update_job;
 
 use super::life::{pending, suspension, time_limits};
@@ -58,6 +60,9 @@ pub fn on_message(parts: &mut Parts, cx: &mut Cx, message: ControllerMessage) {
         ControllerMessage::Health(health) => health::on_health(parts, cx, health),
         ControllerMessage::Timer(timer) => on_timer(parts, cx, timer),
     }
+    if parts.reservations.replace_nodes(cx) {
+        pending::reservations_changed(parts, cx);
+    }
     drop_idle_timers(parts, cx);
 }
 
@@ -67,7 +72,11 @@ fn catch_up(parts: &mut Parts, cx: &mut Cx) {
         parts.accounting.keep_row(cx, record);
     }
     while let Some(name) = parts.reservations.first_expired(&cx.records, cx.now) {
-        pending::remove_reservation(parts, cx, &name);
+        if parts.reservations.recur(cx, &name) {
+            pending::reservations_changed(parts, cx);
+        } else {
+            pending::remove_reservation(parts, cx, &name);
+        }
     }
 }
 

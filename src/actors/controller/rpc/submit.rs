@@ -8,7 +8,7 @@ use super::super::sched;
 use crate::base::{Errno, SlurmError, Time};
 use crate::protocol::event::JobEvent;
 use crate::protocol::{Answer, Reply, Submission};
-use crate::records::{Array, ArrayPlace, ClientId, Dependencies, Job, Reason, Terms};
+use crate::records::{Array, ArrayPlace, ClientId, Dependencies, Job, Reason, Role, Terms};
 use crate::release::rules;
 use crate::schedule::limits::{self, Subject};
 
@@ -65,13 +65,17 @@ fn admit(
         return Err(Errno::Again.with_detail(format!("MaxJobCount ({most}) is reached")));
     }
     let terms = terms_of(parts, cx, submission)?;
+    if options.nice < 0 && cx.records.role(&spec.user) < Role::Operator {
+        return Err(Errno::InvalidNice.into());
+    }
+    parts.admission.check_access(cx, spec, &terms)?;
     parts
         .admission
         .check_partitions(&terms, user, parts.nodes.pool(), &cx.records)?;
     if cx.settings.enforce.limits {
         check_policy(parts, cx, &terms, user, tasks)?;
     }
-    let date = |text: &Option<String>| cx.records.calendar.parse(text.as_deref()?, cx.now, false);
+    let date = |text: &Option<String>| cx.records.calendar.parse_next(text.as_deref()?, cx.now);
     let begin = date(&options.begin);
     let deadline = date(&options.deadline);
     if let Some(deadline) = deadline {
@@ -80,7 +84,9 @@ fn admit(
 
     // From here on a refusal uses up an id, as in Slurm.
     let id = parts.jobs.next_id(cx);
-    parts.reservations.check_access(&terms, user, &cx.records)?;
+    parts
+        .reservations
+        .check_access(&terms, &spec.user, &cx.records)?;
     let dependencies = match &options.dependency {
         Some(text) => read_dependencies(text, None, &cx.records)?,
         None => Dependencies::default(),
@@ -168,7 +174,9 @@ fn register(parts: &mut Parts, cx: &mut Cx, mut record: Job, array: Option<Array
     if options.hold || options.priority == Some(0) {
         record.reason = Reason::JobHeldUser;
         record.hold = Some(Reason::JobHeldUser);
-    } else if let Some(priority) = options.priority {
+    } else if let Some(priority) = options.priority
+        && cx.records.role(&record.spec.user) >= Role::Operator
+    {
         record.priority = priority;
         record.priority_is_fixed = true;
     } else {

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use super::super::life::job;
 use super::super::parts::{Cx, Parts, Transition, read_dependencies, time_limit_in};
+use super::permission;
 use crate::base::units::Limit;
 use crate::base::{Errno, JobId, PartitionId, SlurmError, Time};
 use crate::protocol::{JobUpdate, LimitChange};
-use crate::records::{Job, JobState, Reason, Terms};
+use crate::records::{Job, JobState, Role, Terms};
 
 /// The terms that the job will have if nothing is refused.
 struct Draft {
@@ -20,6 +21,7 @@ pub fn update(
     parts: &mut Parts,
     cx: &mut Cx,
     id: JobId,
+    role: Role,
     updates: &[JobUpdate],
 ) -> Result<(), SlurmError> {
     let record = &cx.records.jobs[id];
@@ -43,11 +45,14 @@ pub fn update(
     let time_limit;
     if is_pending {
         let pool = parts.nodes.pool();
-        parts.reservations.check_access(&terms, user, &cx.records)?;
+        parts
+            .reservations
+            .check_access(&terms, &record.spec.user, &cx.records)?;
         parts
             .admission
             .classify(&mut terms, &partitions, pool, &cx.records)?;
         if !terms.partitions().eq(record.terms.partitions()) {
+            parts.admission.check_access(cx, &record.spec, &terms)?;
             parts
                 .admission
                 .check_partitions(&terms, user, pool, &cx.records)?;
@@ -62,7 +67,7 @@ pub fn update(
     }
     let result = updates
         .iter()
-        .try_for_each(|update| change_record(parts, cx, id, update));
+        .try_for_each(|update| change_record(parts, cx, id, role, update));
     if result.is_ok() {
         parts.transition(
             cx,
@@ -90,6 +95,7 @@ fn check_allowed_after_start(update: &JobUpdate) -> Result<(), SlurmError> {
         | U::EndTime(_)
         | U::TimeMin(_)
         | U::Nice(_)
+        | U::SiteFactor(_)
         | U::Requeue(_)
         | U::Priority(_)
         | U::ArrayThrottle(_)
@@ -105,6 +111,7 @@ fn check_allowed_after_start(update: &JobUpdate) -> Result<(), SlurmError> {
         | U::Qos(_)
         | U::Reservation(_)
         | U::Features(_)
+        | U::Prefer(_)
         | U::RequiredNodes(_)
         | U::ExcludedNodes(_)
         | U::Tasks(_)
@@ -141,6 +148,8 @@ fn change_terms(
         }
         JobUpdate::Reservation(name) => terms.reservation.clone_from(name),
         JobUpdate::Features(constraint) => terms.constraint.clone_from(constraint),
+        JobUpdate::Prefer(features) => terms.prefer.clone_from(features),
+        JobUpdate::SiteFactor(factor) => terms.site_factor = (*factor).into(),
         JobUpdate::Licenses(text) => terms.licenses = admission.licenses_named(cx, text)?,
         JobUpdate::TimeLimit(change) => {
             let limit = changed_limit(record.time_limit, *change);
@@ -179,6 +188,7 @@ fn change_record(
     parts: &mut Parts,
     cx: &mut Cx,
     id: JobId,
+    role: Role,
     update: &JobUpdate,
 ) -> Result<(), SlurmError> {
     match update {
@@ -190,7 +200,10 @@ fn change_record(
             let dependencies = read_dependencies(text, Some(id), &cx.records)?;
             parts.jobs.set_dependencies(cx, id, dependencies);
         }
-        JobUpdate::Priority(0) => job::hold(parts, cx, id, Reason::JobHeldAdmin),
+        JobUpdate::Priority(0) => {
+            let reason = permission::hold_by(role, &cx.records.jobs[id]);
+            job::hold(parts, cx, id, reason);
+        }
         JobUpdate::Priority(priority) => parts.jobs.fix_priority(cx, id, *priority),
         JobUpdate::ArrayThrottle(throttle) => {
             cx.records.jobs[id].array.ok_or(Errno::InvalidArray)?;

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
 use super::super::life::{preempt, start};
 use super::super::parts::{Cx, Parts, Reserved, time_limit_in};
+use super::reach::{Closed, Reach};
 use crate::base::units::Limit;
 use crate::base::{Bits, NodeId, Tres};
 use crate::config::PreemptType;
@@ -13,16 +12,8 @@ use crate::records::{Class, Job, NodeRanges, Reason, Scheduler, Unavailable};
 use crate::release::rules;
 use crate::schedule::QueueEntry;
 use crate::schedule::limits::{self, Subject};
-use crate::schedule::overlap::{Applicant, Room};
+use crate::schedule::overlap::Room;
 use crate::select::{Base, Pool, Scope};
-
-/// What a pass keeps for jobs that are ahead in the queue.
-#[derive(Default)]
-pub struct Closed {
-    pub partitions: Bits,
-    pub nodes: NodeRanges,
-    pub reservations: Vec<String>,
-}
 
 /// What a search does when it finds no room.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,12 +67,8 @@ pub fn check_policy(parts: &Parts, cx: &Cx, job: &Job, class: &Class) -> Result<
             &[],
         )?;
     }
-    if !job
-        .terms
-        .licenses
-        .iter()
-        .all(|request| cx.records.licenses.has_free(request))
-    {
+    let limit = || time_limit_in(&job.terms, &job.spec.user.name, class, &cx.records);
+    if !parts.reservations.has_licenses(cx, job, limit) {
         return Err(Reason::Licenses);
     }
     Ok(())
@@ -147,31 +134,13 @@ pub fn search(
     {
         return Err(Reason::Priority);
     }
-    let reserved = parts.reservations.reserved_for(cx, job, limit)?;
-    let mut barred = reserved.barred.clone();
-    if !closed.nodes.is_empty() {
-        barred.add(&closed.nodes);
-    }
-    let scope = Scope {
-        barred: &barred,
-        closed: (!closed.partitions.is_empty()).then_some(&closed.partitions),
-        only: reserved.only.as_ref(),
-        ..Scope::of(Base::Free)
-    };
-
-    let pool = parts.nodes.pool_mut();
-    let room = match pool.place(class, &scope) {
-        Some(placement) => Some(Room {
-            placement,
-            overlap: None,
-        }),
-        None => Applicant {
-            job,
-            class,
-            now: cx.now,
-        }
-        .place_without(&FxHashSet::default(), pool, &scope, &cx.records),
-    };
+    let own = cx.records.reservation_of(job);
+    let reserved = parts
+        .reservations
+        .reserved_for(cx, own, limit, parts.nodes.pool_mut())?;
+    let reach = Reach::new(parts, cx, job, class, closed, &reserved);
+    let room = drawn_in(parts, cx, job, class, limit)
+        .or_else(|| reach.find_room(cx, job, class, parts.nodes.pool_mut()));
     if let Some(room) = room {
         if cx.settings.enforce.limits {
             let held = limits::held(&room.placement.shares);
@@ -194,14 +163,34 @@ pub fn search(
     }
 
     let pool = parts.nodes.pool_mut();
-    if on_failure == OnFailure::ExplainOrPreempt && !fits_when_idle(class, &scope, pool) {
+    if on_failure == OnFailure::ExplainOrPreempt && !fits_when_idle(class, &reach.when_idle(), pool)
+    {
         return Err(out_of_reach(cx, class, closed, &reserved, pool));
     }
     if on_failure != OnFailure::Nothing && cx.settings.preempt.by != PreemptType::None {
         let class = class.clone();
-        preempt::make_room(parts, cx, entry.job, &class, &scope);
+        preempt::make_room(parts, cx, entry.job, &class, &reach.whole_nodes());
     }
     Err(Reason::Resources)
+}
+
+/// Room in a magnetic reservation, which a job tries before any other nodes.
+fn drawn_in(parts: &mut Parts, cx: &Cx, job: &Job, class: &Class, limit: Limit) -> Option<Room> {
+    for magnet in parts.reservations.magnets(cx, job, limit) {
+        let reserved = parts
+            .reservations
+            .reserved_for(cx, Some(magnet), limit, parts.nodes.pool_mut())
+            .ok()?;
+        let closed = Closed::default();
+        let reach = Reach::new(parts, cx, job, class, &closed, &reserved);
+        if let Some(room) = reach.find_room(cx, job, class, parts.nodes.pool_mut()) {
+            return Some(Room {
+                magnet: Some(magnet.name.clone()),
+                ..room
+            });
+        }
+    }
+    None
 }
 
 /// Whether the job would fit if every node in service and in scope were idle.

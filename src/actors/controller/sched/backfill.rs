@@ -13,7 +13,8 @@ use rustc_hash::FxHashMap;
 
 use super::super::life::start;
 use super::super::parts::{Cx, Parts, time_limit_in};
-use super::attempt::{self, Closed, OnFailure};
+use super::attempt::{self, OnFailure};
+use super::reach::Closed;
 use crate::base::units::{Limit, YEAR};
 use crate::base::{Bits, PartitionId};
 use crate::config::PreemptType;
@@ -170,9 +171,7 @@ impl Pass {
         class: ClassId,
         limit: Limit,
     ) -> Option<Room> {
-        // A reservation, or a QOS that preempts, gives a job other room than the rest of its class.
-        let class_decides = cx.records.jobs[entry.job].terms.reservation.is_none()
-            && cx.settings.preempt.by != PreemptType::Qos;
+        let class_decides = class_decides(parts, cx, entry, limit);
         if class_decides
             && self
                 .no_room
@@ -233,6 +232,17 @@ impl Pass {
             }
         }
     }
+}
+
+/// Whether a job has the same room as the rest of its class. A reservation, a QOS that preempts and
+/// nodes that belong to one user each set jobs apart.
+fn class_decides(parts: &Parts, cx: &Cx, entry: &QueueEntry, limit: Limit) -> bool {
+    let job = &cx.records.jobs[entry.job];
+    job.terms.reservation.is_none()
+        && cx.settings.preempt.by != PreemptType::Qos
+        && !parts.nodes.has_owners()
+        && !job.would_own_nodes(&cx.records.partitions[entry.partition])
+        && parts.reservations.magnets(cx, job, limit).is_empty()
 }
 
 /// Old releases log an error for each completing job that backfill plans around.

@@ -2,7 +2,8 @@
 //! books no node.
 
 use super::super::parts::{Cx, Parts};
-use super::attempt::{self, Closed};
+use super::attempt;
+use super::reach::Closed;
 use crate::base::{Bits, Time};
 use crate::records::{Reason, Scheduler};
 use crate::schedule::QueueEntry;

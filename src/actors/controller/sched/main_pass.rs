@@ -3,7 +3,8 @@
 //! `Priority`. The transcripts `sched-closed-partition` and `mix-overlapping-partitions` show that.
 
 use super::super::parts::{Cx, Depth, Parts};
-use super::attempt::{self, Closed};
+use super::attempt;
+use super::reach::Closed;
 use crate::base::JobId;
 use crate::records::{Reason, Scheduler};
 use crate::schedule::QueueEntry;

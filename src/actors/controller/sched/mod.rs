@@ -5,6 +5,7 @@ mod backfill;
 mod easy;
 mod main_pass;
 mod on_arrival;
+mod reach;
 
 pub use on_arrival::{predict, try_on_arrival};
 

@@ -1,8 +1,9 @@
 //! What is decided while a command waits for the answer to its submission.
 
 use super::super::parts::{Cx, Parts};
-use super::attempt::{self, Closed};
+use super::attempt;
 use super::backfill;
+use super::reach::Closed;
 use crate::base::{Errno, JobId};
 use crate::protocol::{Answer, Reply};
 use crate::records::{Class, Job, Reason, Scheduler};

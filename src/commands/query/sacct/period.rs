@@ -23,7 +23,7 @@ impl Period {
         let calendar = &view.records.calendar;
         let read = |text| {
             calendar
-                .parse(text, view.now, true)
+                .parse_last(text, view.now)
                 .ok_or(format!("Invalid time specification (pos=0): {text}"))
         };
         let start = args.value(Opt::StartTime).map(read).transpose()?;

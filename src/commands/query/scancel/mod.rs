@@ -14,7 +14,8 @@ pub(super) use options::Opt;
 use select::{Selection, Target};
 
 /// The errors for which `scancel` exits with the low byte of their number.
-const STATUSES: [Errno; 4] = [
+const STATUSES: [Errno; 5] = [
+    Errno::AccessDenied,
     Errno::InvalidJobId,
     Errno::TransitionStateNoUpdate,
     Errno::AlreadyDone,
@@ -124,6 +125,7 @@ impl<'a> Canceller<'a> {
             signal: self.signal,
             scope: self.scope,
             uid: self.cx.user.uid,
+            asker: Some(self.cx.user.clone()),
         };
         for pause in RETRY_PAUSES {
             match self.cx.ask(Request::Kill(Box::new(kill.clone()))).await {

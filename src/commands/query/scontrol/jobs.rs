@@ -71,14 +71,9 @@ impl Scontrol<'_> {
         for failure in &failures {
             self.cx.error(&failure.lines);
         }
-        let space = if self.cx.link.has(rules::SCONTROL_ERRORS_REWORDED) {
-            ""
-        } else {
-            " "
-        };
         match failures.pop().and_then(|failure| failure.error) {
             Some(error) if is_hold_or_release(&action) => {
-                Err(format!("slurm_suspend error:{space}{error}").into())
+                Err(self.failure("slurm_suspend", &error))
             }
             _ => Err(Stop::silently(1)),
         }
@@ -209,7 +204,7 @@ impl Scontrol<'_> {
                 read(&value).ok_or_else(|| self.args.error(format!("Invalid {name} value")))?
             }
             Reader::Date(update) => {
-                let Some(time) = link.calendar().parse(&value, link.now(), false) else {
+                let Some(time) = link.calendar().parse_next(&value, link.now()) else {
                     self.cx
                         .error(&format!("Invalid time specification (pos=0): {value}"));
                     return Ok(None);

@@ -19,9 +19,10 @@ use itertools::Itertools;
 use super::options::{Args, options};
 use super::view::{View, print_report};
 use super::{Context, Outcome, Stop, report};
-use crate::base::SlurmError;
+use crate::base::{Errno, JobId, SlurmError};
 use crate::config::accounts::abbreviates;
 use crate::protocol::{Admin, JobAction, Request};
+use crate::release::rules;
 
 options! {
     "scontrol";
@@ -50,6 +51,7 @@ enum Verb {
     Help,
     Hold,
     Ping,
+    Reconfigure,
     Release,
     Requeue,
     RequeueHold,
@@ -58,6 +60,7 @@ enum Verb {
     SetDebugFlags,
     Show,
     Suspend,
+    Top,
     Update,
     UserHold,
     Version,
@@ -76,6 +79,7 @@ const VERBS: &[(&str, usize, Verb)] = &[
     ("holdu", 5, Verb::UserHold),
     ("ping", 3, Verb::Ping),
     ("quit", 4, Verb::Exit),
+    ("reconfigure", 3, Verb::Reconfigure),
     ("release", 3, Verb::Release),
     ("requeue", 3, Verb::Requeue),
     ("requeuehold", 8, Verb::RequeueHold),
@@ -84,6 +88,7 @@ const VERBS: &[(&str, usize, Verb)] = &[
     ("setdebugflags", 9, Verb::SetDebugFlags),
     ("show", 3, Verb::Show),
     ("suspend", 2, Verb::Suspend),
+    ("top", 3, Verb::Top),
     ("uhold", 2, Verb::UserHold),
     ("update", 1, Verb::Update),
     ("version", 4, Verb::Version),
@@ -93,8 +98,8 @@ const VERBS: &[(&str, usize, Verb)] = &[
 
 /// Those that Slurm has too, but that are not emulated.
 const OTHER_VERBS: &str = "abort cancel_reboot errnumstr fsdampeningfactor getaddrs getent \
-                           listjobs listpids liststeps notify pidinfo power reboot reconfigure \
-                           schedloglevel shutdown takeover token top";
+                           listjobs listpids liststeps notify pidinfo power reboot \
+                           schedloglevel shutdown takeover token";
 
 /// What the first name of `table` stands for that `word` abbreviates.
 fn keyword<T: Copy>(word: &str, table: &[(&str, usize, T)]) -> Option<T> {
@@ -171,12 +176,14 @@ impl Scontrol<'_> {
                 let names = VERBS.iter().map(|(name, ..)| name).join(" ");
                 self.say(&format!("Commands: {names}"))
             }
+            Verb::Reconfigure => self.reconfigure().await,
             Verb::Ping => self.ping().await,
             Verb::Version => self.say(&format!("slurm {}", self.cx.config().release)),
             Verb::Update | Verb::Create if rest.is_empty() => {
                 Err(format!("too few arguments for {typed} keyword").into())
             }
             _ if rest.is_empty() => Err(format!("too few arguments for keyword:{typed}").into()),
+            Verb::Top => self.move_to_top(rest[0]).await,
             Verb::Show => self.show(rest).await,
             Verb::Create => self.create(rest).await,
             Verb::Update => self.update(rest).await,
@@ -197,6 +204,43 @@ impl Scontrol<'_> {
 
     async fn print(&self, report: impl FnOnce(&View) -> Outcome<String>) -> Outcome {
         print_report(self.cx, "slurm_load_jobs error", |view| report(&view)).await
+    }
+
+    /// As `scontrol` reports the failure of one of Slurm's functions.
+    fn failure(&self, function: &str, error: &SlurmError) -> Stop {
+        let space = if self.cx.link.has(rules::SCONTROL_ERRORS_REWORDED) {
+            ""
+        } else {
+            " "
+        };
+        format!("{function} error:{space}{error}").into()
+    }
+
+    async fn reconfigure(&self) -> Outcome {
+        if self
+            .cx
+            .config()
+            .sources
+            .iter()
+            .any(|file| self.cx.host.has_changed(file))
+        {
+            return Err(self
+                .args
+                .not_emulated("`reconfigure` from files that have changed"));
+        }
+        self.ask(Admin::Reconfigure)
+            .await
+            .map_err(|error| self.failure("slurm_reconfigure", &error))
+    }
+
+    async fn move_to_top(&self, list: &str) -> Outcome {
+        let failure = |error: SlurmError| format!("{error} for job {list}").into();
+        let ids: Option<_> = list
+            .split(',')
+            .map(|id| id.parse().ok().map(JobId))
+            .collect();
+        let ids = ids.ok_or_else(|| failure(Errno::InvalidJobId.into()))?;
+        self.ask(Admin::Top(ids)).await.map_err(failure)
     }
 
     fn say(&self, line: &str) -> Outcome {

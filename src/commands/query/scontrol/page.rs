@@ -6,6 +6,7 @@ use super::super::{Outcome, Stop};
 pub struct Page {
     pub is_one_line: bool,
     pub has_details: bool,
+    pub shows_hidden: bool,
     pub has_future_nodes: bool,
     pub text: String,
 }
@@ -51,8 +52,7 @@ mod tests {
         Page {
             is_one_line,
             has_details: false,
-            has_future_nodes: false,
-            text: String::new(),
+            has_future_nodes: false, shows_hidden: false, text: String::new(),
         }
     }
 

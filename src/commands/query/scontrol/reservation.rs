@@ -19,6 +19,9 @@ use crate::release::rules;
 enum Key {
     Name,
     Accounts,
+    CoreCount,
+    Groups,
+    Licenses,
     Duration,
     End,
     Flags,
@@ -29,7 +32,11 @@ enum Key {
     Users,
 }
 
-const KEYS: [(&str, usize, Key); 11] = [
+const KEYS: [(&str, usize, Key); 15] = [
+    ("CoreCnt", 5, Key::CoreCount),
+    ("CoreCount", 5, Key::CoreCount),
+    ("Groups", 1, Key::Groups),
+    ("Licenses", 1, Key::Licenses),
     ("ReservationName", 3, Key::Name),
     ("Accounts", 1, Key::Accounts),
     ("Duration", 1, Key::Duration),
@@ -43,10 +50,11 @@ const KEYS: [(&str, usize, Key); 11] = [
     ("NodeCnt", 5, Key::NodeCount),
 ];
 
-const OTHER_KEYS: &str = "AllowedPartitions BurstBuffer Comment CoreCnt Features Groups Licenses MaxStartDelay QOS Skip TRES Watts";
+const OTHER_KEYS: &str =
+    "AllowedPartitions BurstBuffer Comment Features MaxStartDelay QOS Skip TRES Watts";
 
-const OTHER_FLAGS: &str = "DAILY FIRST_CORES FORCE_START HOURLY LICENSE_ONLY MAGNETIC NO_HOLD_JOBS_AFTER PURGE_COMP REPLACE \
-                           REPLACE_DOWN TIME_FLOAT USER_DELETE WEEKDAY WEEKEND WEEKLY";
+const OTHER_FLAGS: &str =
+    "FIRST_CORES FORCE_START NO_HOLD_JOBS_AFTER PURGE_COMP TIME_FLOAT USER_DELETE";
 
 /// A reservation while its settings are read.
 #[derive(Default)]
@@ -57,6 +65,8 @@ struct Draft<'a> {
     duration: Option<Duration>,
     nodes: Option<&'a str>,
     count: Option<usize>,
+    cores: Option<u32>,
+    licenses: Option<&'a str>,
 }
 
 fn refusal(message: impl std::fmt::Display) -> Stop {
@@ -76,6 +86,7 @@ fn read_flag(word: &str) -> Outcome<Flags> {
     let long_names = [
         ("MAINTENANCE", Flags::MAINT),
         ("STATIC_ALLOC", Flags::STATIC),
+        ("LICENSE_ONLY", Flags::ANY_NODES),
     ];
     for (name, flag) in Flags::all().iter_names().chain(long_names) {
         if abbreviates(word, name, 1) {
@@ -101,7 +112,7 @@ impl<'a> Draft<'a> {
         let date = |what| {
             view.records
                 .calendar
-                .parse(value, view.now, false)
+                .parse_next(value, view.now)
                 .ok_or_else(|| invalid(what))
         };
         let items = || value.split(',').filter(|item| !item.is_empty());
@@ -117,6 +128,24 @@ impl<'a> Draft<'a> {
                 typed,
                 items().map(String::from).collect(),
             ),
+            Key::Groups => change_list(
+                &mut self.it.groups,
+                typed,
+                items().map(String::from).collect(),
+            ),
+            Key::Licenses => self.licenses = Some(value),
+            Key::CoreCount if value.contains(',') => {
+                return Err(Stop::not_emulated("scontrol", "A list in `CoreCnt`"));
+            }
+            Key::CoreCount => {
+                self.cores = Some(
+                    value
+                        .parse()
+                        .ok()
+                        .filter(|count| *count > 0)
+                        .ok_or_else(|| invalid("core count"))?,
+                )
+            }
             Key::Flags => {
                 for item in items() {
                     self.it.flags.set(read_flag(item)?, !typed.ends_with('-'));
@@ -146,32 +175,50 @@ impl<'a> Draft<'a> {
 
     fn check_is_complete(&self, view: &View) -> Outcome {
         let is_new = view.has(rules::RESERVATIONS_ADMIT_BY_QOS);
-        Err(refusal(match self {
-            Self { start: None, .. } => "A start time must be given",
-            Self {
-                end: None,
-                duration: None,
-                ..
-            } => "An end time or duration must be given",
-            Self {
-                nodes: None,
-                count: None,
-                it: Reservation {
-                    partition: None, ..
-                },
-                ..
-            } => match is_new {
-                true => "CoreCnt, Nodes, NodeCnt, TRES or Watts must be specified",
-                false => {
-                    "CoreCnt, Nodes, NodeCnt, BurstBuffer, Licenses or Watts must be specified"
-                }
-            },
-            Self { it, .. } if !it.users.is_empty() || !it.accounts.is_empty() => return Ok(()),
-            _ if is_new => {
-                "Either Users/Groups, AllowedPartitions, QOS and/or Accounts must be specified"
-            }
-            _ => "Either Users/Groups and/or Accounts must be specified",
+        let it = &self.it;
+        let names_nothing = self.nodes.is_none()
+            && self.count.is_none()
+            && self.cores.is_none()
+            && self.licenses.is_none()
+            && it.partition.is_none();
+        let names_nobody = it.users.is_empty() && it.accounts.is_empty() && it.groups.is_empty();
+        let has_one_node = self
+            .nodes
+            .and_then(|list| view.config.resolve(list))
+            .is_some_and(|nodes| nodes.len() == 1);
+        Err(refusal(if self.start.is_none() {
+            "A start time must be given"
+        } else if self.end.is_none() && self.duration.is_none() {
+            "An end time or duration must be given"
+        } else if names_nothing && is_new {
+            "CoreCnt, Nodes, NodeCnt, TRES or Watts must be specified"
+        } else if names_nothing {
+            "CoreCnt, Nodes, NodeCnt, BurstBuffer, Licenses or Watts must be specified"
+        } else if names_nobody && is_new {
+            "Either Users/Groups, AllowedPartitions, QOS and/or Accounts must be specified"
+        } else if names_nobody {
+            "Either Users/Groups and/or Accounts must be specified"
+        } else if !it.users.is_empty() && !it.groups.is_empty() {
+            "Users and Groups are mutually exclusive.  You can have one or the other, but not both"
+        } else if self.cores.is_some() && !has_one_node {
+            return Err(Stop::not_emulated(
+                "scontrol",
+                "`CoreCnt` without `Nodes` that names one node",
+            ));
+        } else {
+            return Ok(());
         }))
+    }
+
+    fn check_flags(&self, view: &View) -> Result<(), SlurmError> {
+        let flags = self.it.flags;
+        if (flags & Flags::RECURRING).iter().count() > 1 && view.has(rules::ONE_RECURRING_FLAG) {
+            return Err(Errno::NotSupported.with_detail("Reservation has multiple reoccurring flags. Please specify only one reoccurring flag"));
+        }
+        if flags.intersects(Flags::REPLACING) && self.nodes.is_some() {
+            return Err(Errno::InvalidNodeName.with_detail("REPLACE or REPLACE_DOWN flags should be used with the NodeCnt reservation option; do not specify Nodes"));
+        }
+        Ok(())
     }
 
     fn finish(mut self, view: &View) -> Result<Reservation, SlurmError> {
@@ -191,7 +238,24 @@ impl<'a> Draft<'a> {
         {
             return Err(Errno::UserIdMissing.into());
         }
-        if self.nodes.is_some() || self.count.is_some() || self.it.nodes.is_empty() {
+        self.check_flags(view)?;
+        if !self
+            .it
+            .groups
+            .iter()
+            .all(|group| view.config.users.has_group(group) || *group == view.cx.user.group)
+        {
+            return Err(Errno::GroupIdMissing.into());
+        }
+        if let Some(text) = self.licenses {
+            self.it.licenses = view
+                .records
+                .licenses
+                .parse(text)
+                .ok_or(Errno::InvalidLicenses)?;
+        }
+        let needs_nodes = self.it.nodes.is_empty() && !self.it.flags.contains(Flags::ANY_NODES);
+        if self.nodes.is_some() || self.count.is_some() || needs_nodes {
             self.it.nodes = self
                 .choose_nodes(view)?
                 .into_iter()
@@ -205,6 +269,7 @@ impl<'a> Draft<'a> {
                 .accounts
                 .iter()
                 .chain(&self.it.users)
+                .chain(&self.it.groups)
                 .next()
                 .map_or("resv", String::as_str);
             let mut names =
@@ -221,6 +286,15 @@ impl<'a> Draft<'a> {
         let is_all = self
             .nodes
             .is_some_and(|list| list.eq_ignore_ascii_case("ALL"));
+        if self.nodes.is_none() && self.count.is_none() && self.it.partition.is_none() {
+            return Err(Errno::InvalidNodeName.into());
+        }
+        if self.cores.is_some() && self.it.partition.is_none() {
+            self.it.partition = records
+                .partitions
+                .default_id()
+                .map(|id| records.partitions[id].name.clone());
+        }
         // With a partition, `ALL` means all of its nodes.
         let named = if is_all && self.it.partition.is_some() {
             None
@@ -284,6 +358,9 @@ impl<'a> Draft<'a> {
 impl Scontrol<'_> {
     pub(super) async fn create_reservation(&self, pairs: &[Pair<'_>]) -> Outcome {
         let failure = |error: SlurmError| -> Stop {
+            for detail in &error.details {
+                self.cx.error(&format!("scontrol: error: {detail}"));
+            }
             let has_note =
                 error.is(Errno::NodesBusy) && !self.cx.link.has(rules::SCONTROL_ERRORS_REWORDED);
             let note = "\nNote, unless nodes are directly requested a reservation must exist in a single partition.\n\
@@ -298,11 +375,12 @@ impl Scontrol<'_> {
             let mut draft = Draft::default();
             pairs.iter().try_for_each(|pair| draft.read(&view, pair))?;
             draft.check_is_complete(&view)?;
-            draft.finish(&view).map_err(failure)
+            let cores = draft.cores;
+            Ok((draft.finish(&view).map_err(failure)?, cores))
         };
-        let reservation = look(self.cx, "Error creating the reservation", draft).await?;
+        let (reservation, cores) = look(self.cx, "Error creating the reservation", draft).await?;
         let name = reservation.name.clone();
-        self.ask(Admin::CreateReservation(reservation))
+        self.ask(Admin::CreateReservation(reservation, cores))
             .await
             .map_err(failure)?;
         self.say(&format!("Reservation created: {name}"))
@@ -324,6 +402,9 @@ impl Scontrol<'_> {
                 ..Draft::default()
             };
             pairs.iter().try_for_each(|pair| draft.read(&view, pair))?;
+            if draft.cores.is_some() {
+                return Err(failure(Errno::CoreReservationUpdate.into()));
+            }
             draft.finish(&view).map_err(failure)
         };
         let reservation = look(self.cx, "slurm_update error", draft).await?;

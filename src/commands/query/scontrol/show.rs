@@ -69,6 +69,7 @@ impl Scontrol<'_> {
             Entity::Steps => show_step::steps,
         };
         let mut page = Page {
+            shows_hidden: self.args.has(Opt::All),
             is_one_line: self.args.has(Opt::OneLiner),
             has_details: self.args.has(Opt::Details),
             has_future_nodes: self.args.has(Opt::Future),

@@ -7,14 +7,16 @@ use crate::release::rules;
 
 pub fn licenses(view: &View, name: Option<&str>, page: &mut Page) -> Outcome {
     let between = if page.is_one_line { " " } else { "\n    " };
-    for license in view.licenses().iter() {
+    for id in view.licenses().ids() {
+        let license = &view.licenses()[id];
         if name.is_none_or(|name| license.name == name) {
             page.text += &format!(
-                "LicenseName={}{between}Total={} Used={} Free={} Reserved=0 Remote=no\n",
+                "LicenseName={}{between}Total={} Used={} Free={} Reserved={} Remote=no\n",
                 license.name,
                 license.total,
                 license.used,
-                license.total.saturating_sub(license.used)
+                license.total.saturating_sub(license.used),
+                view.reserved_count(id)
             );
         }
     }

@@ -99,11 +99,13 @@ fn specialized(node: NodeInfo) -> String {
 
 fn condition(view: &View, node: NodeInfo) -> Record {
     let mut lines = vec![format!(
-        "State={} ThreadsPerCore={} TmpDisk={} Weight={} Owner=N/A MCS_label=N/A",
+        "State={} ThreadsPerCore={} TmpDisk={} Weight={} Owner={} MCS_label=N/A",
         complete_state(node),
         node.kind.threads,
         node.kind.tmp_disk_mb,
-        node.weight()
+        node.weight(),
+        node.owner()
+            .map_or("N/A".into(), |user| format!("{}({})", user.name, user.uid))
     )];
     let partitions = node
         .partitions()

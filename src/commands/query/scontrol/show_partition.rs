@@ -13,7 +13,9 @@ use crate::views::PartitionInfo;
 
 pub fn partitions(view: &View, name: Option<&str>, page: &mut Page) -> Outcome {
     for partition in view.partitions() {
-        if name.is_none_or(|name| partition.name == name) {
+        if name.is_none_or(|name| partition.name == name)
+            && (page.shows_hidden || partition.is_listed())
+        {
             page.add([limits(view, partition), resources(view, partition)].concat());
         }
     }
@@ -35,13 +37,15 @@ fn limits(view: &View, partition: PartitionInfo) -> Record {
             access("Qos", &partition.allow_qos, &partition.deny_qos)
         ),
         format!(
-            "AllocNodes=ALL Default={} QoS={}",
+            "AllocNodes={} Default={} QoS={}",
+            shown(partition.alloc_nodes.as_ref(), "ALL"),
             yes_or_no(partition.default),
             shown(partition.qos.as_ref(), "N/A")
         ),
         format!(
-            "DefaultTime={} DisableRootJobs=NO {} GraceTime={} Hidden={}",
+            "DefaultTime={} DisableRootJobs={} {} GraceTime={} Hidden={}",
             shown(partition.default_time.map(limit), "NONE"),
+            yes_or_no(partition.disables_root_jobs()),
             exclusive(view, partition),
             partition.grace_time.as_secs(),
             yes_or_no(partition.hidden)
@@ -74,9 +78,10 @@ fn resources(view: &View, partition: PartitionInfo) -> Record {
     lines.extend([
         format!("Nodes={}", or_null(view.hosts(&partition.nodes))),
         format!(
-            "PriorityJobFactor={} PriorityTier={} RootOnly=NO ReqResv=NO OverSubscribe={}",
+            "PriorityJobFactor={} PriorityTier={} RootOnly={} ReqResv=NO OverSubscribe={}",
             partition.priority_job_factor,
             partition.priority_tier,
+            yes_or_no(partition.root_only),
             over_subscribe(partition)
         ),
         format!(
@@ -118,9 +123,14 @@ fn access(what: &str, allowed: &[String], denied: &[String]) -> String {
 fn exclusive(view: &View, partition: PartitionInfo) -> String {
     if !view.has(rules::EXCLUSIVE_SHOWN_APART) {
         let topology = view.under(rules::PARTITION_SHOWS_EXCLUSIVE_TOPO, " ExclusiveTopo=NO");
-        format!("ExclusiveUser=NO{topology}")
+        format!(
+            "ExclusiveUser={}{topology}",
+            yes_or_no(partition.exclusive_user)
+        )
     } else if partition.is_exclusive() {
         "Exclusive=NODE".into()
+    } else if partition.exclusive_user {
+        "Exclusive=USER".into()
     } else {
         "Exclusive=NO".into()
     }

@@ -33,15 +33,31 @@ fn record(view: &View, reservation: ReservationInfo) -> Record {
             shown(reservation.partition.as_ref(), "(null)"),
             reservation.flags
         ),
-        format!("TRES=cpu={}", reservation.cpu_count()),
     ];
+    if let Some(cores) = &reservation.cores {
+        lines.push(format!(
+            "  NodeName={} CoreIDs={cores}",
+            view.hosts(&reservation.nodes)
+        ));
+    }
+    lines.push(match reservation.cpu_count() {
+        0 => "TRES=(null)".into(),
+        cpus => format!("TRES=cpu={cpus}"),
+    });
     if view.has(rules::RESERVATIONS_ADMIT_BY_QOS) {
         lines.push("AllowedPartitions=(null) QOS=(null)".into());
     }
     lines.push(format!(
-        "Users={} Groups=(null) Accounts={} Licenses=(null) State={} BurstBuffer=(null){}",
+        "Users={} Groups={} Accounts={} Licenses={} State={} BurstBuffer=(null){}",
         or_null(reservation.users.join(",")),
+        or_null(reservation.groups.join(",")),
         or_null(reservation.accounts.join(",")),
+        or_null(itertools::join(
+            reservation
+                .named_licenses()
+                .map(|(name, count)| format!("{name}:{count}")),
+            ","
+        )),
         reservation.state(),
         view.under(rules::POWER_FIELDS, " Watts=n/a")
     ));

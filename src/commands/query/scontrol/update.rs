@@ -278,7 +278,7 @@ slurm_update error: No error";
         let level = level.ok_or(format!("invalid debug level: {word}"))?;
         self.ask(Admin::SetDebug((*level).into()))
             .await
-            .map_err(|error| format!("slurm_set_debug_level error: {error}").into())
+            .map_err(|error| self.failure("slurm_set_debug_level", &error))
     }
 
     pub(super) async fn set_debug_flags(&self, words: &[&str]) -> Outcome {
@@ -304,6 +304,6 @@ slurm_update error: No error";
         let changes = words.iter().map(read).collect::<Outcome<_>>()?;
         self.ask(Admin::SetDebugFlags(changes))
             .await
-            .map_err(|error| format!("slurm_set_debug_flags error: {error}").into())
+            .map_err(|error| self.failure("slurm_set_debug_flags", &error))
     }
 }

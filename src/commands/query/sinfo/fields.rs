@@ -113,7 +113,7 @@ pub const CATALOGUE: Catalogue<Value> = Catalogue {
 #[rustfmt::skip]
 const FIELDS: &[NodeField] = &[
     NodeField::new(' ', "AllocMem", "ALLOCMEM", Each(|_, n| n.alloc_memory_mb().to_string(), "0")),
-    NodeField::new('S', "AllocNodes", "ALLOCNODES", Whole(|_| "all".into())),
+    NodeField::new('S', "AllocNodes", "ALLOCNODES", OfPartition(|p| shown(p.alloc_nodes.as_ref(), "all"))),
     NodeField::new('a', "Available", "AVAIL", OfPartition(|p| partition_state(p).to_lowercase())),
     NodeField::new('V', "Cluster", "CLUSTER", Whole(|_| "N/A".into())),
     NodeField::new(' ', "Comment", "COMMENT", Whole(|_| "(null)".into())),
@@ -149,7 +149,7 @@ const FIELDS: &[NodeField] = &[
     NodeField::new('E', "Reason", "REASON", Each(reason_text, "none")),
     NodeField::new('i', "Reservation", "RESERVATION", Each(|_, n| shown(n.reservation(), ""), ""))
         .under(since!("23.11.0", "sinfo -O Reservation")),
-    NodeField::new('r', "Root", "ROOT", Whole(|_| "no".into())),
+    NodeField::new('r', "Root", "ROOT", OfPartition(|p| if p.root_only { "yes" } else { "no" }.into())),
     NodeField::new('s', "Size", "JOB_SIZE", OfPartition(job_size)),
     NodeField::new('z', "SocketCoreThread", "S:C:T", Geometry),
     NodeField::new('X', "Sockets", "SOCKETS", Size(SOCKETS)),

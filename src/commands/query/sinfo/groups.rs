@@ -48,6 +48,7 @@ pub fn of_nodes<'a>(
     for (position, partition) in view.partitions().enumerate() {
         if !wanted.admit_if(|name| name == partition.name)
             || (partition.hidden && args.has(Opt::Hide))
+            || !(partition.is_listed() || args.has(Opt::All) || args.has(Opt::Partition))
         {
             continue;
         }

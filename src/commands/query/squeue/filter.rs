@@ -24,6 +24,7 @@ pub struct Filter<'a> {
     /// `--notme`.
     excluded_uid: Option<u32>,
     hides_partitions: bool,
+    shows_all_partitions: bool,
     accounts: Names<'a>,
     names: Names<'a>,
     partitions: Names<'a>,
@@ -154,6 +155,9 @@ impl<'a> Filter<'a> {
             },
             excluded_uid: args.has(Opt::NotMe).then_some(caller.uid),
             hides_partitions: args.has(Opt::Hide),
+            shows_all_partitions: args.has(Opt::All)
+                || args.has(Opt::Jobs)
+                || args.has(Opt::Partition),
             accounts: args.names(Opt::Account),
             names: args.names(Opt::Name),
             partitions: args.names(Opt::Partition),
@@ -231,7 +235,9 @@ impl<'a> Filter<'a> {
             Some(states) => states.contains(&job.state()),
             None => !job.is_finished(),
         };
-        let is_hidden = self.hides_partitions && job.requested_partitions().all(|own| own.hidden);
+        let is_hidden = job.requested_partitions().all(|own| {
+            (self.hides_partitions && own.hidden) || !(self.shows_all_partitions || own.is_listed())
+        });
         is_in_state
             && !is_hidden
             && self.users.admit_user(job.user())

@@ -1,5 +1,6 @@
 //! What the controller makes of a request, what it refuses, and what it leaves waiting for ever.
 
+mod access;
 mod array;
 mod partition_limits;
 mod shape;
@@ -27,6 +28,7 @@ struct ClassKey {
     partition: PartitionId,
     shape: Shape,
     constraint: Option<String>,
+    prefer: Option<String>,
 }
 
 /// It owns no record, and keeps only answers that it has worked out before.

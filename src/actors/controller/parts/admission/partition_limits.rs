@@ -175,6 +175,7 @@ fn enforce_limits(
     }
     match not_permitted(partition, terms, records).map(|why| why.kind) {
         Some(Credential::Account) => Err(Errno::InvalidAccount),
+        Some(Credential::Group) => Err(Errno::MissingPartitionGroup),
         Some(Credential::Qos) => Err(Errno::InvalidQos),
         None => Ok(()),
     }

@@ -1,10 +1,11 @@
 //! Whether a job could ever run in a partition, however long it waited.
 
 use super::Admission;
+use super::access::Bar;
 use super::partition_limits::{BrokenLimit, not_permitted, time_limit_in};
 use crate::base::{Errno, SlurmError};
 use crate::config::{Memory, NodeKind, PartitionState};
-use crate::records::{Class, Job, Reason, Records, Terms};
+use crate::records::{AccessList, Class, Credential, Job, NotPermitted, Reason, Records, Terms};
 use crate::release::rules;
 use crate::request::Shape;
 use crate::schedule::limits::{self, Subject};
@@ -27,10 +28,32 @@ impl Admission {
             PartitionState::Inactive => return Some(Reason::PartitionInactive),
             PartitionState::Up | PartitionState::Drain => {}
         }
+        match Bar::against(&job.spec, partition, records) {
+            Some(Bar::AllowGroups) => {
+                let why = NotPermitted {
+                    partition: partition.name.clone(),
+                    kind: Credential::Group,
+                    name: job.spec.user.uid.to_string(),
+                    list: AccessList::Allow(partition.allow_groups.clone()),
+                };
+                return Some(Reason::NotPermitted(why.into()));
+            }
+            // The other bars refuse a job, unless it has another partition to wait in.
+            Some(_) if terms.classes.len() > 1 => return Some(Reason::PartitionConfig),
+            Some(_) | None => {}
+        }
         if let Some(limit) = BrokenLimit::find(terms, user, class, pool, records) {
             return Some(limit.reason());
         }
         if let Some(why) = not_permitted(partition, terms, records) {
+            if why.kind == Credential::Account
+                && records
+                    .config
+                    .release
+                    .has(rules::ACCOUNT_OUTSIDERS_SHOW_PARTITION_CONFIG)
+            {
+                return Some(Reason::PartitionConfig);
+            }
             return Some(Reason::NotPermitted(why.into()));
         }
         if records.config.settings.enforce.limits {

@@ -45,11 +45,13 @@ impl Admission {
             account,
             classes: SmallVec::new(),
             constraint: options.constraint.clone().filter(|text| !text.is_empty()),
+            prefer: options.prefer.clone().filter(|text| !text.is_empty()),
             reservation: options.reservation.clone(),
             licenses: self.licenses_named(cx, options.licenses.as_deref().unwrap_or_default())?,
             time_limit: options.time_limit,
             time_min: options.time_min,
             nice: options.nice,
+            site_factor: 0,
             requeue: spec.script.is_some() && options.requeue.unwrap_or(cx.settings.job_requeue),
             comment: options.comment.clone(),
         };
@@ -147,23 +149,12 @@ impl Admission {
         }
     }
 
-    /// Reads `matlab:2,ansys`. A licence that is named twice counts twice.
     pub fn licenses_named(&self, cx: &Cx, text: &str) -> Result<Vec<LicenseRequest>, SlurmError> {
-        let licenses = &cx.records.licenses;
-        let mut wanted: Vec<LicenseRequest> = Vec::new();
-        for part in text.split([',', ';']).filter(|part| !part.is_empty()) {
-            let (name, count) = part.split_once([':', '*']).unwrap_or((part, "1"));
-            let id = licenses.id_of(name).ok_or(Errno::InvalidLicenses)?;
-            let count = count.parse().map_err(|_| Errno::InvalidLicenses)?;
-            match wanted.iter_mut().find(|known| known.id == id) {
-                Some(known) => known.count = known.count.saturating_add(count),
-                None => wanted.push(LicenseRequest { id, count }),
-            }
-        }
-        if wanted.iter().any(|it| it.count > licenses[it.id].total) {
-            return Err(Errno::InvalidLicenses.into());
-        }
-        Ok(wanted)
+        Ok(cx
+            .records
+            .licenses
+            .parse(text)
+            .ok_or(Errno::InvalidLicenses)?)
     }
 
     /// Fills in the job's class in each of `partitions`.
@@ -180,26 +171,47 @@ impl Admission {
                 partition,
                 shape: terms.shape.clone(),
                 constraint: terms.constraint.clone(),
+                prefer: terms.prefer.clone(),
             };
-            if let Some(class) = self.classes.get(&key) {
-                terms.classes.push(class.clone());
-                continue;
-            }
-            let class = Arc::new(read_class(ClassId(self.next_class), &key, pool, records)?);
-            self.next_class += 1;
-            terms.classes.push(class.clone());
-            self.classes.insert(key, class);
+            terms.classes.push(self.class_of(key, pool, records)?);
         }
         Ok(())
     }
+
+    fn class_of(
+        &mut self,
+        key: ClassKey,
+        pool: &Pool,
+        records: &Records,
+    ) -> Result<Arc<Class>, SlurmError> {
+        if let Some(class) = self.classes.get(&key) {
+            return Ok(class.clone());
+        }
+        let mut class = read_class(&key, pool, records)?;
+        if key.prefer.is_some() {
+            let preferred = ClassKey {
+                partition: key.partition,
+                shape: key.shape.clone(),
+                constraint: key.prefer.clone(),
+                prefer: None,
+            };
+            class.preferred = match self.class_of(preferred, pool, records) {
+                Err(error) if error.is(Errno::InvalidFeature) => {
+                    return Err(Errno::InvalidPrefer.into());
+                }
+                result => Some(result?),
+            };
+        }
+        class.id = ClassId(self.next_class);
+        self.next_class += 1;
+        let class = Arc::new(class);
+        self.classes.insert(key, class.clone());
+        Ok(class)
+    }
 }
 
-fn read_class(
-    id: ClassId,
-    key: &ClassKey,
-    pool: &Pool,
-    records: &Records,
-) -> Result<Class, SlurmError> {
+/// The class has no number yet.
+fn read_class(key: &ClassKey, pool: &Pool, records: &Records) -> Result<Class, SlurmError> {
     let config = &records.config;
     let mut required = nodes_named(key.shape.nodelist.as_deref(), config)?;
     let mut excluded = nodes_named(key.shape.exclude.as_deref(), config)?;
@@ -227,7 +239,8 @@ fn read_class(
             .collect();
     }
     Ok(Class {
-        id,
+        id: ClassId::default(),
+        preferred: None,
         partition: key.partition,
         demand: Arc::new(demand),
         constraint,

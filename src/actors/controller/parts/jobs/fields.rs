@@ -101,8 +101,8 @@ impl Jobs {
         job_mut(cx, id).dependencies = dependencies;
     }
 
-    pub fn forget_reservation(&mut self, cx: &mut Cx, id: JobId) {
-        Arc::make_mut(&mut job_mut(cx, id).terms).reservation = None;
+    pub fn set_reservation(&mut self, cx: &mut Cx, id: JobId, name: Option<String>) {
+        Arc::make_mut(&mut job_mut(cx, id).terms).reservation = name;
     }
 
     pub fn note_eligible(&mut self, cx: &mut Cx, id: JobId) {

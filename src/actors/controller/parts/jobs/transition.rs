@@ -292,6 +292,10 @@ fn end(cx: &mut Cx, id: JobId, outcome: &Outcome) -> ChangeKind {
 fn begin_next_run(cx: &mut Cx, id: JobId) -> Box<Job> {
     let Cx { now, settings, .. } = *cx;
     let job = job_mut(cx, id);
+    let mut terms = job.terms.clone();
+    if job.run.as_ref().is_some_and(|run| run.is_drawn_in) {
+        Arc::make_mut(&mut terms).reservation = None;
+    }
     let next = Job {
         restarts: job.restarts + 1,
         work: job.work,
@@ -306,7 +310,7 @@ fn begin_next_run(cx: &mut Cx, id: JobId) -> Box<Job> {
         completing: std::mem::take(&mut job.completing),
         run: job.run.clone(),
         steps: job.steps.clone(),
-        ..Job::new(id, job.spec.clone(), job.terms.clone(), now)
+        ..Job::new(id, job.spec.clone(), terms, now)
     };
     Box::new(std::mem::replace(job, next))
 }
