@@ -122,12 +122,12 @@ pub enum JobEvent {
         run: RunId,
         node: NodeId,
     },
-    /// `by_hand` is `scontrol update`.
+
     NodeChanged {
         node: NodeId,
         change: NodeChange,
         reason: Option<String>,
-        by_hand: bool,
+        by: ChangedBy,
     },
     /// Old releases' harmless complaint, as backfill plans around a completing job.
     MemoryUnderAllocated {
@@ -176,4 +176,14 @@ pub enum NodeChange {
     Resumed,
     NotResponding,
     Responding,
+}
+
+/// What changed a node's state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChangedBy {
+    Controller,
+    /// The node has been silent for `SlurmdTimeout`.
+    Timeout,
+    /// `scontrol update`.
+    Hand,
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Lazy, Logs, log};
 use crate::base::{Exit, JobId, NodeId, RunId, StepId};
 use crate::protocol::Cause;
-use crate::protocol::event::{Ending, Event, JobEvent, NodeChange};
+use crate::protocol::event::{ChangedBy, Ending, Event, JobEvent, NodeChange};
 use crate::records::{Run, Scheduler};
 use crate::release::rules;
 
@@ -133,9 +133,9 @@ impl Logs {
                 node,
                 change,
                 ref reason,
-                by_hand,
+                by,
             } => {
-                self.on_node_change(node, change, reason.as_deref(), by_hand);
+                self.on_node_change(node, change, reason.as_deref(), by);
             }
             JobEvent::MemoryUnderAllocated {
                 run,
@@ -262,7 +262,7 @@ impl Logs {
         node: NodeId,
         change: NodeChange,
         reason: Option<&str>,
-        by_hand: bool,
+        by: ChangedBy,
     ) {
         let node = &self.config.node(node).name;
         let state = match change {
@@ -277,13 +277,13 @@ impl Logs {
             self.sink.end_trail();
         }
         match change {
-            _ if by_hand => {
+            _ if by == ChangedBy::Hand => {
                 if let Some(reason) = reason {
                     log!(self, "update_node: node {node} reason set to: {reason}");
                 }
                 log!(self, "update_node: node {node} state set to {state}");
             }
-            NodeChange::Down if reason == Some("Not responding") => {
+            NodeChange::Down if by == ChangedBy::Timeout => {
                 log!(self, "error: Nodes {node} not responding, setting DOWN");
             }
             NodeChange::Down => return,

@@ -11,7 +11,7 @@ use crate::base::{Exit, NodeId, RunId, Time};
 use crate::config::Config;
 use crate::engine::Link;
 use crate::placement::step::TaskLayout;
-use crate::protocol::event::{Ending, Event, JobEvent, NodeEvent, StepEvent};
+use crate::protocol::event::{ChangedBy, Ending, Event, JobEvent, NodeEvent, StepEvent};
 use crate::protocol::fault::{FaultId, Kind};
 use crate::protocol::{Cause, Payload, StepKey};
 use crate::records::Run;
@@ -242,12 +242,12 @@ impl Line<'_> {
                 node,
                 change,
                 reason,
-                by_hand,
+                by,
                 ..
             } => {
                 self.event("node_changed").node(node).put("change", change);
                 self.maybe("reason", reason.as_ref())
-                    .put("by_hand", by_hand)
+                    .put("by_hand", *by == ChangedBy::Hand)
             }
             // These only word the logs.
             JobEvent::Inconsistent { .. }

@@ -3,7 +3,7 @@
 use super::super::parts::{Cx, NodeEdit, Outcome, Parts, Transition};
 use super::job;
 use crate::base::{JobId, NodeId, User};
-use crate::protocol::event::{JobEvent, NodeChange};
+use crate::protocol::event::{ChangedBy, JobEvent, NodeChange};
 use crate::protocol::{Cause, JobMessage, NodeMessage};
 use crate::records::{JobState, NodeReason, Reason};
 
@@ -113,7 +113,11 @@ fn announce(
         node,
         change,
         reason: reason.map(String::from),
-        by_hand: by.is_hand(),
+        by: match by {
+            By::Controller => ChangedBy::Controller,
+            By::Timeout => ChangedBy::Timeout,
+            By::Hand(_) => ChangedBy::Hand,
+        },
     });
     parts.scheduler.run_now(cx);
 }
