@@ -6,8 +6,15 @@ use serde::{Serialize, Serializer};
 use smallvec::SmallVec;
 
 /// A bit set. The last word is never zero, so equal sets compare and hash alike.
-#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Bits(SmallVec<[u64; 2]>);
+
+/// `SmallVec`'s own clone goes word by word, and a load test clones millions of these.
+impl Clone for Bits {
+    fn clone(&self) -> Self {
+        Self(SmallVec::from_slice(&self.0))
+    }
+}
 
 impl Bits {
     pub fn new() -> Self {

@@ -7,7 +7,8 @@
 //! nodes.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, btree_set};
+use std::iter::Peekable;
 use std::ops::{Bound, Range};
 use std::time::Duration;
 
@@ -20,6 +21,9 @@ use crate::select::{Base, Pool, Scope, StateId};
 
 /// Running jobs by the time at which their limits end them. That is `Time::MAX` for a job without one.
 pub type Ends = BTreeSet<(Time, JobId)>;
+
+/// The ends that a sweep has yet to reach.
+type UnseenEnds<'a> = Peekable<btree_set::Range<'a, (Time, JobId)>>;
 
 /// Slurm takes jobs that end within this time of each other to end together, and so picks among all
 /// their nodes (the transcript `sched-backfill-together`).
@@ -184,6 +188,8 @@ impl Planner {
         ends: &Ends,
         records: &Records,
     ) -> Option<Plan> {
+        let unseen = sweep.last_end.map_or(Bound::Unbounded, Bound::Excluded);
+        let ends = &mut ends.range((unseen, Bound::Unbounded)).peekable();
         let mut has_failed = false;
         // The last end that goes together with the one that first made room.
         let mut together_until = None;
@@ -268,18 +274,23 @@ impl Planner {
             }
             start = from.max(own.start);
         }
-        let is_in_the_way = |other: &&Reservation| {
+        let booked = self.bookings.get(&node).map_or(&[][..], |spans| spans);
+        let reserves_node = |other: &&Reservation| {
             other.covers(node) && job.reservation.is_none_or(|own| !own.covers(node))
         };
-        let reserved = records.reservations.iter().filter(is_in_the_way);
-        let turns =
-            reserved.flat_map(|other| other.turns(self.horizon + job.duration, &records.calendar));
-        let booked = self.bookings.get(&node).into_iter().flatten().cloned();
-        let taken = booked.chain(turns);
-        while let Some(span) = taken
-            .clone()
-            .find(|span| span.start < start + job.duration && start < span.end)
-        {
+        let first_in_the_way = |start: Time| {
+            let overlaps =
+                |span: &Range<Time>| span.start < start + job.duration && start < span.end;
+            booked.iter().cloned().find(overlaps).or_else(|| {
+                let mut reserved = records.reservations.iter().filter(reserves_node);
+                reserved.find_map(|other| {
+                    other
+                        .turns(self.horizon + job.duration, &records.calendar)
+                        .find(overlaps)
+                })
+            })
+        };
+        while let Some(span) = first_in_the_way(start) {
             start = span.end;
             if start > self.horizon {
                 break;
@@ -351,16 +362,15 @@ impl Sweep {
             .is_some_and(|Reverse((next, _))| *next <= time)
     }
 
-    fn next(&mut self, ends: &Ends, records: &Records) -> Option<(Time, NodeId)> {
+    fn next(&mut self, ends: &mut UnseenEnds, records: &Records) -> Option<(Time, NodeId)> {
         let next = self.peek(ends, records)?;
         self.openings.pop();
         Some(next)
     }
 
     /// The ends of running jobs become openings only when the sweep reaches them.
-    fn peek(&mut self, ends: &Ends, records: &Records) -> Option<(Time, NodeId)> {
-        let unseen = self.last_end.map_or(Bound::Unbounded, Bound::Excluded);
-        for &(end, job) in ends.range((unseen, Bound::Unbounded)) {
+    fn peek(&mut self, ends: &mut UnseenEnds, records: &Records) -> Option<(Time, NodeId)> {
+        while let Some(&&(end, job)) = ends.peek() {
             let is_later = self
                 .openings
                 .peek()
@@ -371,7 +381,7 @@ impl Sweep {
             for &node in records.jobs[job].nodes() {
                 self.add(end, node);
             }
-            self.last_end = Some((end, job));
+            self.last_end = ends.next().copied();
         }
         self.openings.peek().map(|Reverse(opening)| *opening)
     }
