@@ -40,6 +40,8 @@ pub trait Host {
 
     fn read_stdin(&self) -> BoxedLocal<io::Result<Vec<u8>>>;
 
+    fn write_file(&self, path: &str, text: String) -> BoxedLocal<io::Result<()>>;
+
     /// Where `salloc` finds its command from the absolute `folder`. A virtual shell looks when it runs it.
     fn find_program(&self, name: &str, _path: &str, _folder: &str) -> Option<String> {
         Some(name.into())

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::keys::Unemulated;
 use super::settings::PreemptMode;
 use super::syntax::Place;
+use super::tres_weights::TresWeights;
 use crate::base::InputError;
 use crate::base::units::Limit;
 
@@ -181,6 +182,13 @@ impl Entry {
             mode = self.choose(word, &meanings)?.or(mode);
         }
         Ok(mode)
+    }
+
+    pub fn tres_weights(&self) -> Result<TresWeights, InputError> {
+        TresWeights::parse(&self.value).map_err(|item| {
+            self.invalid(format!("`{item}` is not a resource and its weight"))
+                .with_fix("write a list such as CPU=1,Mem=0.25G,GRES/gpu=8")
+        })
     }
 
     /// The items of a list with commas.

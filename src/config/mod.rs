@@ -17,6 +17,7 @@ mod startup;
 mod survey;
 mod syntax;
 mod treatment;
+mod tres_weights;
 mod users;
 
 use std::path::PathBuf;
@@ -33,6 +34,7 @@ pub use pitfalls::Pitfall;
 pub use settings::*;
 pub use startup::FatalLine;
 pub use treatment::{Setting, Treatment};
+pub use tres_weights::Billing;
 
 use crate::base::{NodeId, hostlist};
 use crate::release::Release;

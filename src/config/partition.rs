@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::tres_weights::TresWeights;
 use super::{JobDefaults, Memory, PreemptMode};
 use crate::base::NodeId;
 use crate::base::units::Limit;
@@ -45,6 +46,7 @@ pub struct Partition {
     pub disable_root_jobs: Option<bool>,
     /// A node has the jobs of only one user at a time.
     pub exclusive_user: bool,
+    pub billing_weights: TresWeights,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

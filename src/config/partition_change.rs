@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use super::entry::Entry;
 use super::keys;
+use super::tres_weights::TresWeights;
 use super::{Config, Memory, OverSubscribe, Partition, PartitionState, PreemptMode};
 use crate::base::units::Limit;
 use crate::base::{InputError, NodeId, hostlist};
 
 /// Each variant sets the field of [`Partition`] that has its name.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum PartitionChange {
     Nodes {
         nodes: Vec<NodeId>,
@@ -49,6 +50,7 @@ pub enum PartitionChange {
     RootOnly(bool),
     DisableRootJobs(bool),
     ExclusiveUser(bool),
+    BillingWeights(TresWeights),
     /// A key that changes nothing that dryrack keeps.
     Nothing,
 }
@@ -59,7 +61,8 @@ pub enum PartitionChangeError {
     UnknownKey,
     UnknownState,
     UnknownNode,
-    /// A value that cannot be read, or a key that is not emulated.
+    NotEmulated(&'static str),
+    /// A value that cannot be read.
     Other(InputError),
 }
 
@@ -69,9 +72,8 @@ impl PartitionChange {
         let key = keys::PARTITION
             .find(key)
             .ok_or(PartitionChangeError::UnknownKey)?;
-        if let Some(row) = keys::PARTITION.unemulated(key, value) {
-            let cause = format!("a partition's {key} is not emulated: {}", row.effect);
-            return Err(PartitionChangeError::Other(InputError::new(cause)));
+        if keys::PARTITION.unemulated(key, value).is_some() {
+            return Err(PartitionChangeError::NotEmulated(key));
         }
         if key == "Nodes" {
             let nodes = match value {
@@ -146,6 +148,7 @@ impl PartitionChange {
             "QOS" if entry.value.is_empty() || entry.value == "N/A" => Self::Qos(None),
             "QOS" => Self::Qos(Some(entry.value.clone())),
             "State" => Self::State(state(entry)?),
+            "TRESBillingWeights" => Self::BillingWeights(entry.tres_weights()?),
             _ => Self::Nothing,
         })
     }
@@ -194,6 +197,7 @@ impl Partition {
             Change::RootOnly(root_only) => self.root_only = root_only,
             Change::DisableRootJobs(disable) => self.disable_root_jobs = Some(disable),
             Change::ExclusiveUser(exclusive) => self.exclusive_user = exclusive,
+            Change::BillingWeights(weights) => self.billing_weights = weights,
             Change::Nothing => {}
         }
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::tres_weights::{Billing, TresWeights};
 use crate::base::units::Limit;
 
 #[derive(Clone, Debug, Default)]
@@ -183,13 +184,34 @@ pub struct Scheduler {
 pub struct Priority {
     pub multifactor: bool,
     pub weight_age: u32,
+    pub weight_assoc: u32,
     pub weight_fairshare: u32,
     pub weight_job_size: u32,
     pub weight_partition: u32,
     pub weight_qos: u32,
+    pub weight_tres: TresWeights,
     pub favor_small: bool,
     pub max_age: Duration,
     pub calc_period: Duration,
+    /// Zero if usage does not decay.
+    pub decay_half_life: Duration,
+    pub fair_share: FairShare,
+    pub billing: Billing,
+}
+
+impl Priority {
+    /// Whether a waiting job's priority may change from one `PriorityCalcPeriod` to the next.
+    pub fn changes_with_time(&self) -> bool {
+        self.multifactor && (self.weight_age > 0 || self.weight_fairshare > 0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FairShare {
+    #[default]
+    FairTree,
+    /// `PriorityFlags=NO_FAIR_TREE`.
+    Classic,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -225,6 +247,8 @@ pub enum PreemptMode {
 pub struct Enforce {
     pub associations: bool,
     pub limits: bool,
+    /// A job starts only if it can finish within `GrpTRESMins`, and is then not ended for that limit.
+    pub safe: bool,
     pub qos: bool,
     pub partition_limits: PartLimits,
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
+use super::accounts::Accounts;
 use super::entry::{Entries, Entry, shortened};
 use super::gap::{Fact, Gap, Reach, Trigger};
 use super::keys::{self, Items, Needs, Others, Stance, Unemulated, Vocabulary};
@@ -352,12 +353,19 @@ impl Survey {
         Ok(Finding::Refused(format!("{WHY}{hint}")))
     }
 
-    pub fn finish(self, cluster: &Entries, settings: &Settings) -> Findings {
-        let is_met = |needs: Needs| has(needs, cluster, settings);
+    pub fn finish(self, cluster: &Entries, settings: &Settings, accounts: &Accounts) -> Findings {
+        let is_met = |needs: Needs| has(needs, cluster, settings, accounts);
         let mut listed = Vec::new();
         for ((scope, key, _), mut seen) in self.settings {
-            if matches!(seen.finding, Finding::Unemulated(row) if !is_met(row.needs)) {
-                seen.finding = Finding::Irrelevant;
+            if let Finding::Unemulated(row) = seen.finding
+                && !is_met(row.needs)
+            {
+                seen.finding = match row.needs {
+                    Needs::FairShareWithoutAccounts if is_met(Needs::FairShare) => {
+                        Finding::Emulated
+                    }
+                    _ => Finding::Irrelevant,
+                };
             }
             listed.push(seen.into_setting(scope, key));
         }
@@ -380,11 +388,14 @@ impl Survey {
     }
 }
 
-fn has(needs: Needs, cluster: &Entries, settings: &Settings) -> bool {
+fn has(needs: Needs, cluster: &Entries, settings: &Settings, accounts: &Accounts) -> bool {
     match needs {
         Needs::Nothing => true,
         Needs::Multifactor => settings.priority.multifactor,
         Needs::FairShare => settings.priority.multifactor && settings.priority.weight_fairshare > 0,
+        Needs::FairShareWithoutAccounts => {
+            accounts.accounts.len() == 1 && has(Needs::FairShare, cluster, settings, accounts)
+        }
         Needs::Backfill => settings.scheduler.policy == Policy::Backfill,
         Needs::Preemption => settings.preempt.by != PreemptType::None,
         Needs::Key(names) => names

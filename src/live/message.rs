@@ -58,6 +58,7 @@ pub type Failure = i32;
 pub enum FromClient {
     /// With the bytes that were read.
     Read(Result<(), Failure>),
+    Written(Result<(), Failure>),
     ChildEnded(Result<WaitStatus, Failure>),
     Signal(u8),
 }
@@ -68,6 +69,10 @@ pub enum ToClient {
     Write(Descriptor),
     /// A file, or else standard input.
     Read(Option<String>),
+    WriteFile {
+        path: String,
+        text: String,
+    },
     RunChild(Child),
     SignalChild(u8),
     CatchSignals,

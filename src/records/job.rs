@@ -50,6 +50,8 @@ pub struct Job {
     /// `--deadline`: it is dropped once it can no longer end by then.
     pub deadline: Option<Time>,
     pub eligible: Option<Time>,
+    /// When a limit on the jobs that gather age last let it in. See [`super::Records::accrue_time`].
+    pub accrual_granted: Option<Time>,
     /// For a pending job, the start that backfill expects, on `planned_nodes`.
     pub start: Option<Time>,
     pub planned_nodes: Vec<NodeId>,
@@ -102,6 +104,7 @@ impl Job {
             begin: None,
             deadline: None,
             eligible: None,
+            accrual_granted: None,
             start: None,
             planned_nodes: Vec::new(),
             end: None,

@@ -1,10 +1,13 @@
 //! What the controller knows. It alone writes these records; the scheduler and the commands read them.
 
+mod account_rights;
 mod array;
 mod constraint;
 mod dependency;
+mod fair_share;
 mod job;
 mod job_table;
+mod ledger;
 mod license;
 mod node;
 mod node_ranges;
@@ -17,6 +20,7 @@ mod spec;
 mod state;
 mod step;
 mod terms;
+mod tres;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -24,8 +28,10 @@ use std::sync::Arc;
 pub use array::{Array, ArrayPlace, JobRef, RunArray};
 pub use constraint::{Constraint, FeatureTest};
 pub use dependency::{Condition, Dependencies, Dependency, Progress};
+pub use fair_share::{Standing, norm_shares};
 pub use job::Job;
 pub use job_table::JobTable;
+pub use ledger::{Ledger, Spender};
 pub use license::{LicenseId, LicenseRequest, Licenses};
 pub use node::{NodeReason, NodeRecord};
 pub use node_ranges::NodeRanges;
@@ -40,8 +46,9 @@ pub use spec::{ClientId, JobSpec, TemplateId, Work};
 pub use state::JobState;
 pub use step::{Step, StepRecord, StepSpec, StepState, StreamsId, WaitingStep};
 pub use terms::{Class, ClassId, Terms};
+pub use tres::{add_gres, tres_of_share};
 
-use crate::base::{Bits, Calendar, JobId, NodeId, RunId};
+use crate::base::{Bits, Calendar, JobId, NodeId, RunId, Time};
 use crate::config::accounts::Accounts;
 use crate::config::{Config, Partition};
 
@@ -63,6 +70,7 @@ pub struct Records {
     /// These two start as the configuration's, and `scontrol` and `sacctmgr` change them.
     pub partitions: Partitions,
     pub accounts: Accounts,
+    pub ledger: Ledger,
     pub reservations: Vec<Reservation>,
     pub licenses: Licenses,
     pub log: LogSettings,
@@ -111,6 +119,7 @@ impl Records {
             nodes: config.nodes.iter().map(NodeRecord::new).collect(),
             partitions: Partitions::new(&config.partitions),
             accounts: config.accounts.clone(),
+            ledger: Ledger::new(&config.accounts, &settings.priority),
             reservations: Vec::new(),
             licenses: Licenses::new(&settings.licenses),
             log: LogSettings {
@@ -129,6 +138,15 @@ impl Records {
     /// Whether the run has commands. Without any, what only they could see need not be kept.
     pub fn can_be_queried(&self) -> bool {
         self.history.is_some()
+    }
+
+    /// Since when a pending job has gathered age. A limit may make it wait for its turn to.
+    pub fn accrue_time(&self, job: &Job) -> Option<Time> {
+        let eligible = job.eligible?;
+        if self.config.settings.enforce.limits && self.accounts.limits_accrual() {
+            return job.accrual_granted.filter(|granted| *granted >= eligible);
+        }
+        Some(eligible)
     }
 
     pub fn node(&self, id: NodeId) -> &NodeRecord {

@@ -188,6 +188,8 @@ pub enum LimitOwner {
     Qos(String),
     /// The association of the job's user with this account.
     Association(String),
+    /// This account as a whole, with all that is below it.
+    Account(String),
 }
 
 /// What a limit measures.
@@ -199,6 +201,8 @@ pub enum Limited {
     Tres(Resource),
     /// An amount times a time limit.
     TresMinutes(Resource),
+    /// The same, of what running jobs have left.
+    TresRunMinutes(Resource),
 }
 
 impl From<LimitHit> for Reason {
@@ -211,11 +215,14 @@ impl LimitHit {
     /// Slurm's word for a resource within the name of this limit.
     fn word_for(&self, resource: &Resource) -> &'static str {
         let is_group = self.scope == LimitScope::Group;
-        let is_minutes = matches!(self.resource, Limited::TresMinutes(_));
+        let is_minutes = matches!(
+            self.resource,
+            Limited::TresMinutes(_) | Limited::TresRunMinutes(_)
+        );
         match (resource, &self.owner) {
             (Resource::Cpu, _) if is_group && is_minutes => "CPU",
             (Resource::Cpu, _) => "Cpu",
-            (Resource::Memory, LimitOwner::Association(_)) => "Mem",
+            (Resource::Memory, LimitOwner::Association(_) | LimitOwner::Account(_)) => "Mem",
             (Resource::Memory, LimitOwner::Qos(_)) if is_group && !is_minutes => "Mem",
             (Resource::Memory, LimitOwner::Qos(_)) => "Memory",
             (Resource::Energy, _) => "Energy",
@@ -236,9 +243,9 @@ impl LimitHit {
             (Minimum, _) => "",
             (Group, Limited::Tres(Resource::Memory))
             | (_, Limited::Tres(Resource::Cpu | Resource::Node))
-            | (_, Limited::TresMinutes(Resource::Cpu))
+            | (_, Limited::TresMinutes(Resource::Cpu) | Limited::TresRunMinutes(Resource::Cpu))
             | (_, Limited::RunningJobs | Limited::SubmittedJobs | Limited::WallTime) => "Limit",
-            (_, Limited::Tres(_) | Limited::TresMinutes(_)) => "",
+            (_, Limited::Tres(_) | Limited::TresMinutes(_) | Limited::TresRunMinutes(_)) => "",
         }
     }
 }
@@ -253,7 +260,7 @@ impl fmt::Display for LimitHit {
             (LimitOwner::Qos(_), PerJob) => ("QOSMax", "PerJob"),
             (LimitOwner::Qos(_), PerNode) => ("QOSMax", "PerNode"),
             (LimitOwner::Qos(_), Minimum) => ("QOSMin", ""),
-            (LimitOwner::Association(_), Group) => ("AssocGrp", ""),
+            (LimitOwner::Association(_), Group) | (LimitOwner::Account(_), _) => ("AssocGrp", ""),
             (LimitOwner::Association(_), PerUser) => ("AssocMax", ""),
             (LimitOwner::Association(_), PerJob) => ("AssocMax", "PerJob"),
             (LimitOwner::Association(_), PerNode) => ("AssocMax", "PerNode"),
@@ -268,6 +275,9 @@ impl fmt::Display for LimitHit {
             (Limited::WallTime, _) => f.write_str("WallDuration"),
             (Limited::Tres(resource), _) => f.write_str(self.word_for(resource)),
             (Limited::TresMinutes(resource), _) => write!(f, "{}Minutes", self.word_for(resource)),
+            (Limited::TresRunMinutes(resource), _) => {
+                write!(f, "{}RunMinutes", self.word_for(resource))
+            }
         }?;
         write!(f, "{end}{}", self.ending())
     }

@@ -9,7 +9,7 @@ use super::constraint::Constraint;
 use super::license::LicenseRequest;
 use super::node_ranges::NodeRanges;
 use crate::base::units::Limit;
-use crate::base::{PartitionId, Time};
+use crate::base::{PartitionId, Time, Tres};
 use crate::placement::job::Demand;
 use crate::request::Shape;
 
@@ -74,4 +74,6 @@ pub struct Class {
     pub excluded: NodeRanges,
     /// The same with the features of `--prefer`, which is tried first.
     pub preferred: Option<Arc<Class>>,
+    /// All that its partition has, if `PriorityWeightTRES` needs it.
+    pub partition_tres: Tres,
 }

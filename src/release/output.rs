@@ -101,6 +101,18 @@ rules! {
     NODE_SHOWS_RESUME_AFTER_TIME: ["23.02.0" ..];
     /// `scontrol` shows the reservation that a node is in.
     NODE_SHOWS_RESERVATION: ["23.02.0" ..];
+    /// When a plain user tries to modify a user, `sacctmgr` reports an error with the request.
+    IDLE_MODIFY_IS_AN_ERROR: ["24.11.0" .. "25.05.0"];
+    /// It then only says that nothing was modified.
+    IDLE_MODIFY_IS_QUIET: ["25.05.0" ..];
+    /// `sacctmgr dump` writes the QOS too.
+    DUMP_HAS_QOS: ["25.05.0" ..];
+    /// `sacctmgr` lists a user's associations for several partitions by name. Before, the newest comes first.
+    PARTITION_ASSOCIATIONS_BY_NAME: ["23.11.0" ..];
+    /// `sprio -l` has the columns `ACCOUNT` and `QOSNAME`.
+    SPRIO_LONG_NAMES_ACCOUNT: ["23.02.0" ..];
+    /// Under `NO_FAIR_TREE`, `sshare` shows a `FairShare` for accounts too.
+    SSHARE_RATES_ACCOUNTS: [.. "25.11.0"];
     /// `scontrol` shows a node's `SuspendTime`.
     NODE_SHOWS_SUSPEND_TIME: ["26.05.0" ..];
     /// A node's `GresUsed` lists the types of GRES that it lacks too, as `gpu:0`.

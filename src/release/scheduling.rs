@@ -52,8 +52,17 @@ rules! {
     /// When an ended job is requeued, accounting changes the state of its last run to REQUEUED.
     REQUEUE_RELABELS_ENDED_RUN: [.. "23.02.0"];
 
-    /// A job's user, and a coordinator of its account, may suspend and resume it.
+    /// A coordinator of a job's account may suspend and resume it.
+    COORDINATORS_SUSPEND: ["24.05.0" ..];
+
+    /// A job's own user may suspend and resume it.
     OWNERS_SUSPEND: ["26.05.0" ..];
+
+    /// A coordinator cannot give an association a higher limit than an account above it has.
+    COORDINATORS_KEEP_WITHIN_PARENT: ["24.05.0" ..];
+
+    /// `scontrol reconfigure` starts the controller anew, which works out fair share and priorities at once.
+    RECONFIGURE_RECALCULATES: ["23.11.0" ..];
 
     /// A job whose user is in none of a partition's `AllowGroups` is accepted, and waits.
     GROUP_OUTSIDERS_WAIT: ["23.11.0" ..];

@@ -1,6 +1,8 @@
 //! A job's priority.
 
-use crate::base::Time;
+use super::limits::Subject;
+use crate::base::{Resource, Time};
+use crate::config::Priority;
 use crate::records::{Class, Job, Records};
 
 /// `priority/basic` counts down from here.
@@ -21,48 +23,113 @@ pub fn multifactor(job: &Job, class: &Class, records: &Records, now: Time) -> Op
     if !records.config.settings.priority.multifactor || job.priority_is_fixed {
         return None;
     }
-    Some(clamp(
-        Factors::of(job, class, records, now).sum()
-            + (job.terms.site_factor - job.terms.nice) as f64,
-    ))
+    let weights = Factors::weights(&records.config.settings.priority);
+    let sum = Factors::of(job, class, records, now).times(&weights).sum();
+    Some(clamp(sum + (job.terms.site_factor - job.terms.nice) as f64))
 }
 
-/// The factors of `priority/multifactor`, each times its weight. Fair share is not among them.
-#[derive(Clone, Copy, Debug, Default)]
+/// The factors of `priority/multifactor`, or their weights, or the products of the two.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Factors {
     pub age: f64,
+    pub association: f64,
+    pub fair_share: f64,
     pub job_size: f64,
     pub partition: f64,
     pub qos: f64,
+    /// One for each resource of `PriorityWeightTRES`.
+    pub tres: Vec<(Resource, f64)>,
 }
 
 impl Factors {
+    /// Each is from 0 to 1. One without weight is left at 0.
     pub fn of(job: &Job, class: &Class, records: &Records, now: Time) -> Self {
         let weights = &records.config.settings.priority;
+        let own = || Subject::of(job, class.partition).association(records);
         Self {
-            age: weighted(weights.weight_age, || age(job, records, now)),
-            job_size: weighted(weights.weight_job_size, || job_size(class, records)),
-            partition: weighted(weights.weight_partition, || partition(class, records)),
-            qos: weighted(weights.weight_qos, || qos(job, records)),
+            age: if_weighed(weights.weight_age, || age(job, records, now)),
+            association: if_weighed(weights.weight_assoc, || {
+                let priority = own().and_then(|own| own.effective().priority).unwrap_or(0);
+                fraction(priority.into(), records.accounts.highest_priority().into())
+            }),
+            fair_share: if_weighed(weights.weight_fairshare, || {
+                own().map_or(0.0, |own| records.ledger.standing(own.id).factor)
+            }),
+            job_size: if_weighed(weights.weight_job_size, || job_size(class, records)),
+            partition: if_weighed(weights.weight_partition, || partition(class, records)),
+            qos: if_weighed(weights.weight_qos, || qos(job, records)),
+            tres: tres(job, class, records),
         }
     }
 
-    pub fn sum(&self) -> f64 {
-        self.age + self.job_size + self.partition + self.qos
+    pub fn weights(settings: &Priority) -> Self {
+        Self {
+            age: settings.weight_age.into(),
+            association: settings.weight_assoc.into(),
+            fair_share: settings.weight_fairshare.into(),
+            job_size: settings.weight_job_size.into(),
+            partition: settings.weight_partition.into(),
+            qos: settings.weight_qos.into(),
+            tres: settings
+                .weight_tres
+                .iter()
+                .map(|(resource, weight)| (resource.clone(), weight))
+                .collect(),
+        }
+    }
+
+    pub fn times(mut self, weights: &Self) -> Self {
+        self.age *= weights.age;
+        self.association *= weights.association;
+        self.fair_share *= weights.fair_share;
+        self.job_size *= weights.job_size;
+        self.partition *= weights.partition;
+        self.qos *= weights.qos;
+        for ((_, factor), (_, weight)) in self.tres.iter_mut().zip(&weights.tres) {
+            *factor *= weight;
+        }
+        self
+    }
+
+    fn sum(&self) -> f64 {
+        let tres: f64 = self.tres.iter().map(|(_, part)| part).sum();
+        self.age
+            + self.association
+            + self.fair_share
+            + self.job_size
+            + self.partition
+            + self.qos
+            + tres
     }
 }
 
-/// A factor without weight is not worked out.
-fn weighted(weight: u32, factor: impl FnOnce() -> f64) -> f64 {
-    if weight == 0 {
-        0.0
-    } else {
-        f64::from(weight) * factor()
+fn if_weighed(weight: u32, factor: impl FnOnce() -> f64) -> f64 {
+    if weight == 0 { 0.0 } else { factor() }
+}
+
+/// What the job asks for, over what its partition has.
+fn tres(job: &Job, class: &Class, records: &Records) -> Vec<(Resource, f64)> {
+    let weights = &records.config.settings.priority.weight_tres;
+    if weights.is_empty() {
+        return Vec::new();
     }
+    let asked = records.tres_asked(&job.terms, class.partition, &class.demand);
+    let factor = |resource| {
+        fraction(
+            asked.amount(resource),
+            class.partition_tres.amount(resource),
+        )
+    };
+    weights
+        .iter()
+        .map(|(resource, _)| (resource.clone(), factor(resource)))
+        .collect()
 }
 
 fn age(job: &Job, records: &Records, now: Time) -> f64 {
-    let waited = job.eligible.map_or(0, |since| now.secs_since(since));
+    let waited = records
+        .accrue_time(job)
+        .map_or(0, |since| now.secs_since(since));
     fraction(waited, records.config.settings.priority.max_age.as_secs())
 }
 

@@ -216,7 +216,7 @@ impl<'a> AccountedJob<'a> {
     /// Empty until it has run.
     pub fn tres_allocated(self) -> Tres {
         match self.run {
-            Some(run) => tres::of_run(self.job.snapshot.config, run),
+            Some(run) => tres::of_run(self.job.snapshot.records, run),
             None => Tres::default(),
         }
     }

@@ -3,8 +3,8 @@
 use super::job::JobInfo;
 use super::partition::PartitionInfo;
 use super::tres::{self, GresUse};
+use crate::base::Tres;
 use crate::base::{Bits, NodeId};
-use crate::base::{Resource, Tres};
 use crate::config::{Memory, OverSubscribe};
 use crate::release::rules;
 use crate::request::Shape;
@@ -184,45 +184,16 @@ impl<'a> JobInfo<'a> {
     }
 
     pub fn tres_requested(self) -> Tres {
-        let demand = self.record.demand();
-        let cpus = u64::from(demand.min_cpus);
-        let nodes = u64::from(demand.min_nodes);
-        let memory = match demand.memory {
-            Some(Memory::PerCpu(size)) if size > 0 => size.saturating_mul(cpus),
-            Some(Memory::PerGpu(size)) if size > 0 => size.saturating_mul(demand.min_gpus.into()),
-            Some(Memory::PerNode(size)) if size > 0 => size.saturating_mul(nodes),
-            // It wants all of each node, and Slurm takes the partition's first node for the size.
-            _ => match self.partition().nodes.first() {
-                Some(&node) => self.snapshot.config.kind(node).memory_mb * nodes,
-                None => 0,
-            },
-        };
-        let mut tres = tres::billed(self.snapshot.config, cpus, memory, |name, model| {
-            self.requested_gres(name, model)
-        });
-        tres.set(Resource::Node, nodes);
-        tres.without_zeros()
-    }
-
-    fn requested_gres(self, name: &str, model: Option<&str>) -> u64 {
-        let demand = self.record.demand();
-        let shape = &demand.shape;
-        let gpus = [
-            &shape.gpus,
-            &shape.gpus_per_node,
-            &shape.gpus_per_socket,
-            &shape.gpus_per_task,
-        ];
-        let mut requests = shape.gres.iter().chain(gpus.into_iter().flatten());
-        match requests.find(|gres| gres.name == name && tres::is_model(&gres.model, model)) {
-            Some(gres) if gres.is_gpu() => demand.min_gpus.into(),
-            Some(gres) => gres.count.saturating_mul(demand.min_nodes.into()),
-            None => 0,
-        }
+        let job = self.record;
+        let asked = self
+            .snapshot
+            .records
+            .tres_asked(&job.terms, job.partition(), job.demand());
+        tres::shown(self.snapshot.config, &asked)
     }
 
     pub fn tres_allocated(self) -> Option<Tres> {
-        Some(tres::of_run(self.snapshot.config, self.run()?))
+        Some(tres::of_run(self.snapshot.records, self.run()?))
     }
 
     /// What it has, or else what it asks for.

@@ -23,8 +23,9 @@ impl JobInfo<'_> {
 
     /// Since when its priority has grown with its age.
     pub fn accrue_time(self) -> Option<Time> {
-        self.record
-            .eligible
+        self.snapshot
+            .records
+            .accrue_time(self.record)
             .filter(|eligible| *eligible <= self.snapshot.now)
     }
 

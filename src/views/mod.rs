@@ -16,6 +16,7 @@ mod partition;
 mod priority;
 mod privacy;
 mod reservation;
+mod shares;
 mod step;
 mod tres;
 
@@ -30,8 +31,9 @@ pub use job_state::ShownState;
 pub use node::NodeInfo;
 pub use node_state::{BaseState, NodeFlags};
 pub use partition::{PartitionInfo, Preemption};
-pub use priority::{Factors, PriorityInfo};
+pub use priority::PriorityInfo;
 pub use reservation::ReservationInfo;
+pub use shares::ShareInfo;
 pub use step::{PendingStepInfo, StepInfo};
 pub use tres::GresUse;
 

@@ -4,11 +4,11 @@ use super::Snapshot;
 use super::node_state::{BaseState, NodeFlags, NodeState};
 use super::partition::PartitionInfo;
 use super::tres::{self, GresUse};
-use crate::base::{Bits, NodeId, Time};
+use crate::base::{Bits, NodeId, Resource, Time};
 use crate::base::{Tres, User};
 use crate::config::{Gres, NodeKind};
 use crate::placement::job::Share;
-use crate::records::{Job, NodeReason, NodeRecord, Reservation};
+use crate::records::{Job, NodeReason, NodeRecord, Reservation, tres_of_share};
 use crate::release::rules;
 
 #[derive(Clone, Copy)]
@@ -206,20 +206,19 @@ impl<'a> NodeInfo<'a> {
     }
 
     pub fn tres(self) -> Tres {
-        tres::configured(self.snapshot.config, &[self.id])
+        tres::shown(
+            self.snapshot.config,
+            &self.snapshot.records.tres_of_node(self.id),
+        )
     }
 
     pub fn tres_used(self) -> Tres {
-        let held = |name: &str, model: Option<&str>| {
-            self.shares()
-                .map(|(_, share)| tres::gres_held(self.kind, share, name, model))
-                .sum()
-        };
-        tres::unbilled(
-            self.snapshot.config,
-            self.alloc_cpus.into(),
-            self.alloc_memory_mb(),
-            held,
-        )
+        let mut tres = Tres::default();
+        for (_, share) in self.shares() {
+            tres.add(&tres_of_share(self.kind, share));
+        }
+        tres.set(Resource::Cpu, self.alloc_cpus.into());
+        tres.set(Resource::Memory, self.alloc_memory_mb());
+        tres::shown(self.snapshot.config, &tres)
     }
 }

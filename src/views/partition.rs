@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use super::{Snapshot, tres};
-use crate::base::{Resource, Tres};
+use crate::base::Tres;
 use crate::config::{OverSubscribe, Partition, PreemptMode};
 use crate::release::rules;
 
@@ -89,9 +89,12 @@ impl<'a> PartitionInfo<'a> {
     }
 
     pub fn tres(self) -> Tres {
-        let mut tres = tres::configured(self.snapshot.config, &self.nodes);
-        tres.set(Resource::Node, self.nodes.len() as u64);
-        tres.without_zeros()
+        let records = self.snapshot.records;
+        let all = records
+            .partitions
+            .id_of(self.name())
+            .map(|id| records.tres_of_partition(id));
+        tres::shown(self.snapshot.config, &all.unwrap_or_default())
     }
 
     /// Its own mode, or else the cluster's.

@@ -3,6 +3,7 @@
 use super::Snapshot;
 use crate::base::User;
 use crate::config::Partition;
+use crate::config::accounts::Branch;
 use crate::records::{Job, Reservation, Role};
 
 impl<'a> Snapshot<'a> {
@@ -18,6 +19,16 @@ impl<'a> Snapshot<'a> {
         match self.plain_user {
             Some(user) if self.config.settings.private.jobs => {
                 self.records.role_over(user, Role::Stranger, job) != Role::Stranger
+            }
+            _ => true,
+        }
+    }
+
+    pub(super) fn shows_usage(&self, branch: &Branch) -> bool {
+        match self.plain_user {
+            Some(user) if self.config.settings.private.usage => {
+                branch.user.is_some_and(|own| own.user == user.name)
+                    || self.records.coordinates(user, &branch.account.name)
             }
             _ => true,
         }

@@ -5,7 +5,7 @@ use super::tres;
 use crate::base::units::Limit;
 use crate::base::{NodeId, StepId, Time};
 use crate::base::{Resource, Tres};
-use crate::records::{Step, StepRecord, StepSpec, WaitingStep};
+use crate::records::{Step, StepRecord, StepSpec, WaitingStep, add_gres};
 use crate::release::rules;
 use crate::request::Shape;
 
@@ -160,18 +160,21 @@ impl<'a> StepInfo<'a> {
     pub fn tres(self) -> Tres {
         let config = self.job.snapshot.config;
         let Some(layout) = &self.step().layout else {
-            return tres::of_run(config, &self.step().run);
+            return tres::of_run(self.job.snapshot.records, &self.step().run);
         };
         let memory = layout.nodes.iter().map(|node| node.memory_mb).sum();
-        let mut tres = tres::unbilled(config, layout.cpus.into(), memory, |name, model| {
-            if name != "gpu" {
-                return 0;
+        let mut tres = Tres::from_iter([(Resource::Cpu, layout.cpus.into())]);
+        for (own, node) in layout.nodes.iter().zip(self.step().nodes()) {
+            for gpu in own.gpus.iter() {
+                add_gres(
+                    &mut tres,
+                    "gpu",
+                    config.kind(node).gpus[gpu as usize].model.as_deref(),
+                    1,
+                );
             }
-            let nodes = layout.nodes.iter().zip(self.step().nodes());
-            let gpus = nodes
-                .flat_map(|(own, node)| tres::gpus_of_model(config.kind(node), &own.gpus, model));
-            gpus.count() as u64
-        });
+        }
+        let mut tres = tres::shown(config, &tres);
         tres.set(Resource::Memory, memory);
         tres.set(Resource::Node, self.node_count().into());
         tres

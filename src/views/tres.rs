@@ -1,10 +1,9 @@
-//! Counts the trackable resources of runs, steps and nodes.
+//! What is shown of trackable resources and of the GRES in use.
 
-use crate::base::{Bits, NodeId};
-use crate::base::{Resource, Tres};
+use crate::base::{Bits, Resource, Tres};
 use crate::config::{Config, Gres, NodeKind};
 use crate::placement::job::Share;
-use crate::records::Run;
+use crate::records::{Records, Run};
 
 /// How much of one of a node's GRES is in use.
 pub struct GresUse<'a> {
@@ -19,68 +18,25 @@ pub(super) fn is_model(own: &Option<String>, wanted: Option<&str>) -> bool {
     wanted.is_none() || own.as_deref() == wanted
 }
 
-/// CPUs, memory, and each GRES of `AccountingStorageTRES` that `count` finds by name and model.
-pub(super) fn unbilled(
-    config: &Config,
-    cpus: u64,
-    memory_mb: u64,
-    count: impl Fn(&str, Option<&str>) -> u64,
-) -> Tres {
-    let mut tres = Tres::from_iter([(Resource::Cpu, cpus), (Resource::Memory, memory_mb)]);
-    for resource in accounted(config) {
-        if let Some((name, model)) = resource.as_gres() {
-            let amount = count(name, model);
-            tres.set(resource, amount);
-        }
-    }
-    tres.without_zeros()
+/// What Slurm shows of `tres`: no zeros, and only the GRES and licences of `AccountingStorageTRES`.
+pub(super) fn shown(config: &Config, tres: &Tres) -> Tres {
+    let accounted = &config.settings.accounted_tres;
+    let is_shown = |(resource, amount): &(&Resource, u64)| {
+        *amount > 0
+            && (**resource <= Resource::Billing || accounted.contains(&resource.to_string()))
+    };
+    tres.iter()
+        .filter(is_shown)
+        .map(|(resource, amount)| (resource.clone(), amount))
+        .collect()
 }
 
-/// The same with `billing`, which is the number of CPUs.
-pub(super) fn billed(
-    config: &Config,
-    cpus: u64,
-    memory_mb: u64,
-    count: impl Fn(&str, Option<&str>) -> u64,
-) -> Tres {
-    let mut tres = unbilled(config, cpus, memory_mb, count);
-    tres.set(Resource::Billing, cpus);
-    tres.without_zeros()
-}
-
-fn accounted(config: &Config) -> impl Iterator<Item = Resource> {
-    let names = config.settings.accounted_tres.iter();
-    names.filter_map(|name| name.parse().ok())
-}
-
-pub(super) fn of_run(config: &Config, run: &Run) -> Tres {
-    let memory = run.shares.iter().map(|share| share.held.memory_mb).sum();
-    let mut tres = billed(config, run.cpus().into(), memory, |name, model| {
-        let shares = run.nodes.iter().zip(run.shares.iter());
-        shares
-            .map(|(&node, share)| gres_held(config.kind(node), share, name, model))
-            .sum()
-    });
-    tres.set(Resource::Node, run.nodes.len() as u64);
-    tres
-}
-
-/// What nodes have, in all, without the count of nodes itself.
-pub(super) fn configured(config: &Config, nodes: &[NodeId]) -> Tres {
-    let kinds = || nodes.iter().map(|&node| config.kind(node));
-    let cpus = kinds().map(|kind| u64::from(kind.usable_cpus())).sum();
-    let memory = kinds().map(|kind| kind.memory_mb).sum();
-    billed(config, cpus, memory, |name, model| {
-        kinds()
-            .flat_map(|kind| &kind.gres)
-            .filter(|gres| gres.name == name && is_model(&gres.model, model))
-            .map(|gres| gres.count)
-            .sum()
-    })
+pub(super) fn of_run(records: &Records, run: &Run) -> Tres {
+    shown(&records.config, &records.tres_of_run(run))
 }
 
 /// How much of a GRES is in a share of a node.
-pub(super) fn gres_held(kind: &NodeKind, share: &Share, name: &str, model: Option<&str>) -> u64 {
+fn gres_held(kind: &NodeKind, share: &Share, name: &str, model: Option<&str>) -> u64 {
     if name == "gpu" && !kind.gpus.is_empty() {
         return gpus_of_model(kind, &share.held.gpus, model).count() as u64;
     }
@@ -90,11 +46,7 @@ pub(super) fn gres_held(kind: &NodeKind, share: &Share, name: &str, model: Optio
         .sum()
 }
 
-pub(super) fn gpus_of_model(
-    kind: &NodeKind,
-    gpus: &Bits,
-    model: Option<&str>,
-) -> impl Iterator<Item = u32> {
+fn gpus_of_model(kind: &NodeKind, gpus: &Bits, model: Option<&str>) -> impl Iterator<Item = u32> {
     gpus.iter()
         .filter(move |&gpu| is_model(&kind.gpus[gpu as usize].model, model))
 }

@@ -153,7 +153,9 @@ impl View<'_> {
         };
         let owner = match &hit.owner {
             LimitOwner::Qos(name) => format!("QOS {name}"),
-            LimitOwner::Association(account) => format!("account {account}"),
+            LimitOwner::Association(account) | LimitOwner::Account(account) => {
+                format!("account {account}")
+            }
         };
         let others = self.records.jobs.select(counts).into_iter();
         Explanation::found(format!("starting it would pass a limit of {owner}"))

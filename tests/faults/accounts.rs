@@ -41,11 +41,11 @@ fn why_names_the_qos_of_the_partition() {
 #[test]
 fn a_limit_that_is_not_enforced_takes_the_verdict_only_from_runs_that_meet_it() {
     let site = with_accounts(
-        "sacctmgr -iQ add account lab GrpTRES=cpu=1
+        "sacctmgr -iQ add account lab GrpWall=1
          sacctmgr -iQ add account other
          sacctmgr -iQ add user user account=lab,other",
     );
     site.clone().job(1, "-A other", "true").holds_on(&[NEW]);
     let ran = site.job(1, "-A lab", "true").ran_on(NEW, "");
-    ran.exits(3).says("GrpTRES of account lab is not enforced");
+    ran.exits(3).says("GrpWall of account lab is not enforced");
 }

@@ -129,11 +129,11 @@ fn each_setting_is_sorted_and_what_would_change_results_warns() {
     assert!(!reply.out.contains("secret"));
     let info = reply.json();
     for (treatment, keys) in [
-        ("emulated", &["KillWait", "bf_window"][..]),
         (
-            "irrelevant",
-            &["SlurmctldHost", "PriorityWeightFairshare", "bf_continue"],
+            "emulated",
+            &["KillWait", "PriorityWeightFairshare", "bf_window"][..],
         ),
+        ("irrelevant", &["SlurmctldHost", "bf_continue"]),
         ("not_emulated", &["TopologyPlugin", "bf_busy_nodes"]),
         ("ignored", &["CacheGroups", "bf_intreval"]),
     ] {

@@ -55,7 +55,6 @@ fn each_gap_is_met_only_by_a_run_in_which_it_can_matter() {
             "sbatch -a1-4 --wrap true",
         ),
         ("TopologyPlugin=topology/tree", JOB, WHOLE),
-        ("DisableRootJobs=YES", JOB, "sudo sbatch --wrap true"),
         ("MpiDefault=pmi2", "srun --mpi=none true", STEP),
         ("SrunProlog=/site/greet", JOB, STEP),
         ("RequeueExit=3", JOB, "sbatch --wrap 'exit 3'"),
@@ -66,12 +65,12 @@ fn each_gap_is_met_only_by_a_run_in_which_it_can_matter() {
             "sbatch --wrap 'ulimit -n 100'",
         ),
         (
-            "PartitionName=q Nodes=n1 AllocNodes=login1",
+            "PartitionName=q Nodes=n1 ReqResv=YES",
             JOB,
             "sbatch -p q --wrap true",
         ),
         (
-            "PartitionName=DEFAULT RootOnly=YES\nPartitionName=q Nodes=n1\nPartitionName=r Nodes=n1",
+            "PartitionName=DEFAULT ReqResv=YES\nPartitionName=q Nodes=n1\nPartitionName=r Nodes=n1",
             JOB,
             "sbatch -p p,r --wrap true",
         ),

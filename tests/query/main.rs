@@ -7,6 +7,7 @@ mod common;
 mod access;
 mod accounting;
 mod formats;
+mod policy;
 mod releases;
 mod verdicts;
 

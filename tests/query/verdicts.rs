@@ -19,6 +19,10 @@ fn run(settings: &str, line: &str) -> Ran {
 fn what_is_refused_is_named_and_leaves_the_run_inconclusive() {
     for (line, refusal) in [
         (
+            "scontrol update PartitionName=all ReqResv=YES",
+            "ReqResv is not emulated",
+        ),
+        (
             "sacct --completion",
             "sacct: error: --completion is not emulated by dryrack",
         ),

@@ -39,14 +39,14 @@ fn an_option_that_can_matter_leaves_the_run_without_a_verdict() {
     for (line, what) in [
         ("sbatch --switches=1 --wrap true", "--switches"),
         ("SBATCH_SPREAD_JOB=1 sbatch --wrap true", "--spread-job"),
-        ("sbatch --exclusive=user --wrap true", "--exclusive=user"),
+        ("sbatch --exclusive=mcs --wrap true", "--exclusive=mcs"),
         (
             "sbatch --requeue=expedite --wrap true",
             "--requeue=expedite",
         ),
         ("srun --task-prolog=/p true", "--task-prolog"),
         ("SLURM_TASK_EPILOG=/e srun true", "--task-epilog"),
-        ("salloc --prefer=big true", "--prefer"),
+        ("salloc --reboot true", "--reboot"),
         (r"printf '#!/bin/sh\n#PBS -X y\n' | sbatch", "#PBS -X y"),
     ] {
         Story::on("26.05")

@@ -66,6 +66,7 @@ impl Controller {
             settings: &self.outbox.config().settings,
             now: self.outbox.now(),
         };
+        self.parts.accounting.catch_up(&mut cx);
         rpc::on_message(&mut self.parts, &mut cx, message);
         drop(records);
         if self.audit == Audit::On {

@@ -45,6 +45,10 @@ impl Host for Process {
         ready(Ok(EMPTY_SCRIPT.to_vec())).boxed_local()
     }
 
+    fn write_file(&self, _: &str, _: String) -> BoxedLocal<io::Result<()>> {
+        ready(Err(io::ErrorKind::Unsupported.into())).boxed_local()
+    }
+
     fn run_child(&self, _: Child) -> BoxedLocal<io::Result<Exit>> {
         ready(Err(io::ErrorKind::Unsupported.into())).boxed_local()
     }

@@ -1,11 +1,15 @@
 //! `sprio`: what the priorities of pending jobs are made of.
 
+use itertools::Itertools;
+
 use super::format::{Catalogue, Field, FormatText};
 use super::options::{Args, options};
 use super::sort::{SortKey, sort_passes};
 use super::view::{View, print_report};
 use super::{Context, Outcome};
-use crate::views::{Factors, JobInfo, PriorityInfo};
+use crate::release::rules;
+use crate::schedule::priority::Factors;
+use crate::views::{JobInfo, PriorityInfo};
 
 options! {
     "sprio";
@@ -15,7 +19,7 @@ options! {
     Local => long("local").does("accepted: there is one cluster"),
     Long => short('l', "long").does("every factor"),
     NoHeader => short('h', "noheader").does("no heading"),
-    Norm => short('n', "norm").not_emulated(),
+    Norm => short('n', "norm").does("factors from 0 to 1, without their weights"),
     Partition => short('p', "partition").takes("LIST").does("only these partitions"),
     Sort => short('S', "sort").takes("LETTERS").does("such as r,-Y"),
     User => short('u', "user|users").takes("LIST").does("only jobs of these users"),
@@ -23,8 +27,9 @@ options! {
 }
 
 enum Row<'a> {
-    Job(PriorityInfo<'a>),
-    Weights(Factors),
+    Job(Box<PriorityInfo<'a>>),
+    /// With `PriorityWeightTRES` as it was written.
+    Weights(Factors, String),
 }
 
 impl Row<'_> {
@@ -32,19 +37,48 @@ impl Row<'_> {
     fn of_job(&self, value: fn(&PriorityInfo) -> String) -> String {
         match self {
             Self::Job(priority) => value(priority),
-            Self::Weights(_) => String::new(),
+            Self::Weights(..) => String::new(),
         }
     }
 
     fn factor(&self, pick: fn(&Factors) -> f64) -> String {
-        let (Self::Job(PriorityInfo { factors, .. }) | Self::Weights(factors)) = self;
-        format!("{:.0}", pick(factors))
+        match self {
+            Self::Job(priority) => format!("{:.0}", pick(&priority.weighted)),
+            Self::Weights(weights, _) => format!("{:.0}", pick(weights)),
+        }
+    }
+
+    fn normalized(&self, pick: fn(&Factors) -> f64) -> String {
+        match self {
+            Self::Job(priority) => format!("{:.7}", pick(&priority.factors)),
+            Self::Weights(..) => self.factor(pick),
+        }
+    }
+
+    /// Only the resources that the job asks for.
+    fn tres(&self, pick: for<'p> fn(&'p PriorityInfo) -> &'p Factors, decimals: usize) -> String {
+        match self {
+            Self::Job(priority) => pick(priority)
+                .tres
+                .iter()
+                .filter(|(_, part)| *part != 0.0)
+                .map(|(resource, part)| format!("{resource}={part:.decimals$}"))
+                .join(","),
+            Self::Weights(_, written) => written.clone(),
+        }
+    }
+
+    fn site_factor(&self) -> String {
+        match self {
+            Self::Job(priority) => priority.site_factor.to_string(),
+            Self::Weights(..) => "1".into(),
+        }
     }
 
     fn id(&self) -> String {
         match self {
             Self::Job(priority) => priority.job.id().to_string(),
-            Self::Weights(_) => "Weights".into(),
+            Self::Weights(..) => "Weights".into(),
         }
     }
 }
@@ -65,7 +99,7 @@ const CATALOGUE: Catalogue<Value> = Catalogue {
 #[rustfmt::skip]
 const FIELDS: &[Field<Value>] = &[
     field('A', "AGE", |r| r.factor(|f| f.age)),
-    field('B', "ASSOC", |_| "0".into()),
+    field('B', "ASSOC", |r| r.factor(|f| f.association)),
     field('F', "FAIRSHARE", |r| r.factor(|f| f.fair_share)),
     field('i', "JOBID", |r| r.id()),
     field('J', "JOBSIZE", |r| r.factor(|f| f.job_size)),
@@ -75,14 +109,21 @@ const FIELDS: &[Field<Value>] = &[
     field('P', "PARTITION", |r| r.factor(|f| f.partition)),
     field('Q', "QOS", |r| r.factor(|f| f.qos)),
     field('r', "PARTITION", |r| r.of_job(|p| p.partition.into())),
-    field('S', "SITE", |r| u8::from(matches!(r, Row::Weights(_))).to_string()),
-    field('T', "TRES", |_| String::new()),
+    field('S', "SITE", |r| r.site_factor()),
+    field('T', "TRES", |r| r.tres(|p| &p.weighted, 0)),
+    field('a', "AGE", |r| r.normalized(|f| f.age)),
+    field('b', "ASSOC", |r| r.normalized(|f| f.association)),
+    field('f', "FAIRSHARE", |r| r.normalized(|f| f.fair_share)),
+    field('j', "JOBSIZE", |r| r.normalized(|f| f.job_size)),
+    field('p', "PARTITION", |r| r.normalized(|f| f.partition)),
+    field('q', "QOS", |r| r.normalized(|f| f.qos)),
+    field('t', "TRES", |r| r.tres(|p| &p.factors, 2)),
+    field('y', "PRIORITY", |r| {
+        r.of_job(|p| format!("{:.14}", f64::from(p.priority) / f64::from(u32::MAX)))
+    }),
     field('u', "USER", |r| r.of_job(|p| p.job.user().name.clone())),
     field('Y', "PRIORITY", |r| r.of_job(|p| p.priority.to_string())),
 ];
-
-const LONG: &str =
-    "%.15i %9r %.8u %.8o %.10Y %.10S %.10A %.10B %.10F %.10J %.10P %.10n %.10Q %.11N %.20T";
 
 pub async fn run(cx: &Context, words: &[String]) -> Outcome {
     let args = Args::parse(cx, words)?;
@@ -100,21 +141,33 @@ pub async fn run(cx: &Context, words: &[String]) -> Outcome {
 
 /// Without `--long`, only the factors that have a weight get a column.
 fn default_format(view: &View, args: &Args<Opt>) -> String {
-    if args.has(Opt::Long) {
-        return LONG.into();
-    }
-    let user = if args.has(Opt::User) { "%.8u " } else { "" };
-    let mut format = format!("%.15i %9r {user}%.10Y %.10S");
+    let is_long = args.has(Opt::Long);
+    let names_account = is_long && view.has(rules::SPRIO_LONG_NAMES_ACCOUNT);
     let weights = view.priority_weights();
-    for (weight, column) in [
-        (weights.age, " %.10A"),
-        (weights.fair_share, " %.10F"),
-        (weights.job_size, " %.10J"),
-        (weights.partition, " %.10P"),
-        (weights.qos, " %.10Q"),
-    ] {
-        if weight > 0.0 {
-            format += column;
+    // Whether a column is shown, its format, and the one that it has under `--norm`.
+    let columns = [
+        (true, "%.15i %9r", "%.15i %9r"),
+        (is_long || args.has(Opt::User), " %.8u", " %.8u"),
+        (names_account, " %.8o", ""),
+        (true, " %.10Y %.10S", " %10y"),
+        (is_long || weights.age > 0.0, " %.10A", " %10a"),
+        (is_long || weights.association > 0.0, " %.10B", " %10b"),
+        (is_long || weights.fair_share > 0.0, " %.10F", " %10f"),
+        (is_long || weights.job_size > 0.0, " %.10J", " %10j"),
+        (is_long || weights.partition > 0.0, " %.10P", " %10p"),
+        (names_account, " %.10n", ""),
+        (is_long || weights.qos > 0.0, " %.10Q", " %10q"),
+        (is_long, " %.11N", ""),
+        (is_long || !weights.tres.is_empty(), " %.20T", " %20t"),
+    ];
+    let mut format = String::new();
+    for (is_shown, weighted, normalized) in columns {
+        if is_shown {
+            format += if args.has(Opt::Norm) {
+                normalized
+            } else {
+                weighted
+            };
         }
     }
     format
@@ -125,7 +178,10 @@ fn report(view: &View, args: &Args<Opt>) -> Outcome<String> {
     let letters = args.value(Opt::Format).unwrap_or(&default);
     let format = CATALOGUE.read(view.cx, FormatText::Letters(letters));
     let mut rows = if args.has(Opt::Weights) {
-        vec![Row::Weights(view.priority_weights())]
+        vec![Row::Weights(
+            view.priority_weights(),
+            view.config.settings.priority.weight_tres.text.clone(),
+        )]
     } else {
         job_rows(view, args)
     };
@@ -162,6 +218,6 @@ fn job_rows<'a>(view: &'a View, args: &Args<Opt>) -> Vec<Row<'a>> {
         .into_iter()
         .flat_map(JobInfo::priorities)
         .filter(|priority| partitions.admit(priority.partition))
-        .map(Row::Job)
+        .map(|priority| Row::Job(Box::new(priority)))
         .collect()
 }

@@ -1,8 +1,8 @@
 //! What an [`AccountChange`] does to the QOS and the tree.
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
-use super::association::{Account, Association, Policy};
+use super::association::{Account, AssocId, Association, Policy};
 use super::change::{AccountChange, Names};
 use super::error::AccountError;
 use super::qos::Qos;
@@ -10,7 +10,24 @@ use super::setting::Assignment;
 use super::words::Holder;
 use super::{Accounts, NORMAL, ROOT};
 
-/// What a change has touched, by name. An association is a user and an account.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AssociationName {
+    pub user: String,
+    pub account: String,
+    pub partition: Option<String>,
+}
+
+impl AssociationName {
+    pub fn of(own: &Association) -> Self {
+        Self {
+            user: own.user.clone(),
+            account: own.account.clone(),
+            partition: own.partition.clone(),
+        }
+    }
+}
+
+/// What a change has touched, by name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Applied {
     AddedQos(Vec<String>),
@@ -18,14 +35,19 @@ pub enum Applied {
     AddedUsers {
         /// Those who had no association before.
         new_users: Vec<String>,
-        associations: Vec<(String, String)>,
+        associations: Vec<AssociationName>,
     },
     ModifiedQos(Vec<String>),
     ModifiedAccounts(Vec<String>),
-    ModifiedAssociations(Vec<(String, String)>),
+    ModifiedAssociations(Vec<AssociationName>),
     DeletedQos(Vec<String>),
     DeletedAccounts(Vec<String>),
-    DeletedAssociations(Vec<(String, String)>),
+    DeletedAssociations(Vec<AssociationName>),
+    AddedCoordinators,
+    DeletedCoordinators(Vec<AssociationName>),
+
+    /// The accounts and associations whose usage is to be forgotten, and the QOS.
+    ResetUsage(Vec<AssocId>, Vec<String>),
 }
 
 type Done = Result<Applied, AccountError>;
@@ -46,6 +68,9 @@ impl Accounts {
         let settings = change.settings();
         self.check_qos_names(settings)?;
         match (change, change.holder()) {
+            (AccountChange::AddCoordinators { .. }, _) => self.add_coordinators(names),
+            (AccountChange::DeleteCoordinators { .. }, _) => self.delete_coordinators(names),
+            (AccountChange::ResetUsage { .. }, holder) => self.find_usage(holder, names),
             (AccountChange::Add { .. }, Holder::Qos) => self.add_qos(names, settings),
             (AccountChange::Add { .. }, Holder::Account) => self.add_accounts(names, settings),
             (AccountChange::Add { .. }, Holder::User) => self.add_users(change),
@@ -68,6 +93,7 @@ impl Accounts {
             self.associations[index].set_effective(effective);
         }
         self.has_unenforced = self.any_is_unenforced();
+        self.note_new_shape();
     }
 
     fn check_qos_names(&self, settings: &[Assignment]) -> Result<(), AccountError> {
@@ -144,18 +170,31 @@ impl Accounts {
         let mut new_users = users.clone();
         new_users.retain(|user| self.association(user, None).is_none());
         let mut associations = Vec::new();
-        for (user, account) in users.iter().cartesian_product(accounts) {
-            if self.association(user, Some(account)).is_some() {
+        let mut partitions = change
+            .names()
+            .partitions
+            .iter()
+            .cloned()
+            .map(Some)
+            .collect_vec();
+        if partitions.is_empty() {
+            partitions.push(None);
+        }
+        for (user, account, partition) in iproduct!(users, accounts, &partitions) {
+            let mut association = Association::new(user, account);
+            association.partition.clone_from(partition);
+            let name = AssociationName::of(&association);
+            if self.association_named(&name).is_some() {
                 continue;
             }
-            let mut association = Association::new(user, account);
-            association.is_default = self.association(user, None).is_none();
+            let default = self.association(user, None);
+            association.is_default = default.is_none_or(|default| default.account == *account);
             let inherited_qos = self.qos_of_account(account);
             for setting in change.settings() {
                 setting.apply_to_user(&mut association, &inherited_qos);
             }
             self.associations.push(association);
-            associations.push((user.clone(), account.clone()));
+            associations.push(name);
         }
         if associations.is_empty() {
             return Err(AccountError::AssociationsExist);
@@ -247,7 +286,7 @@ impl Accounts {
             if let Some(default) = change.default_account() {
                 self.set_default(&user, default)?;
             }
-            modified.push((user, account));
+            modified.push(AssociationName::of(&self.associations[index]));
         }
         unless_empty(modified, AccountError::NothingModified).map(Applied::ModifiedAssociations)
     }
@@ -279,14 +318,110 @@ impl Accounts {
             .extract_if(1.., |own| is_meant(own, names))
             .collect();
         let gone = unless_empty(gone, AccountError::NothingDeleted(Holder::User))?;
-        for former in gone.iter().filter(|former| former.is_default) {
+        for former in &gone {
+            if self.association(&former.user, None).is_some() {
+                continue;
+            }
             let mut left = self.associations.iter_mut();
             if let Some(next) = left.find(|left| left.user == former.user) {
                 next.is_default = true;
             }
         }
-        let gone = gone.into_iter().map(|former| (former.user, former.account));
-        Ok(Applied::DeletedAssociations(gone.collect()))
+        for account in &mut self.accounts {
+            account
+                .coordinators
+                .retain(|user| self.associations.iter().any(|own| own.user == *user));
+        }
+        Ok(Applied::DeletedAssociations(
+            gone.iter().map(AssociationName::of).collect(),
+        ))
+    }
+
+    pub fn association_named(&self, name: &AssociationName) -> Option<&Association> {
+        self.associations.iter().find(|own| {
+            own.user == name.user && own.account == name.account && own.partition == name.partition
+        })
+    }
+
+    fn add_coordinators(&mut self, names: &Names) -> Done {
+        if let Some(missing) = names
+            .accounts
+            .iter()
+            .find(|name| self.account(name).is_none())
+        {
+            return Err(AccountError::UnknownToCoordinate(
+                Holder::Account,
+                missing.clone(),
+            ));
+        }
+        if let Some(missing) = names
+            .users
+            .iter()
+            .find(|name| self.association(name, None).is_none())
+        {
+            return Err(AccountError::UnknownToCoordinate(
+                Holder::User,
+                missing.clone(),
+            ));
+        }
+        for account in &mut self.accounts {
+            if names.accounts.contains(&account.name) {
+                account.coordinators.extend_from_slice(&names.users);
+                account.coordinators.sort();
+                account.coordinators.dedup();
+            }
+        }
+        Ok(Applied::AddedCoordinators)
+    }
+
+    fn delete_coordinators(&mut self, names: &Names) -> Done {
+        let mut gone = Vec::new();
+        for account in &mut self.accounts {
+            if names.admit(Holder::Account, &account.name) {
+                for user in account
+                    .coordinators
+                    .extract_if(.., |user| names.admit(Holder::User, user))
+                {
+                    gone.push(AssociationName {
+                        user,
+                        account: account.name.clone(),
+                        partition: None,
+                    });
+                }
+            }
+        }
+        unless_empty(gone, AccountError::NothingDeleted(Holder::User))
+            .map(Applied::DeletedCoordinators)
+    }
+
+    /// The controller keeps the usage, so this only finds whose is meant.
+    fn find_usage(&self, holder: Holder, names: &Names) -> Done {
+        let mut ids = Vec::new();
+        let mut qos = Vec::new();
+        match holder {
+            Holder::Qos => qos.extend(
+                self.qos
+                    .iter()
+                    .map(|it| it.name.clone())
+                    .filter(|name| names.admit(holder, name)),
+            ),
+            Holder::Account => ids.extend(
+                self.accounts
+                    .iter()
+                    .filter(|it| names.admit(holder, &it.name))
+                    .map(|it| it.id),
+            ),
+            Holder::User => ids.extend(
+                self.associations
+                    .iter()
+                    .filter(|it| is_meant(it, names))
+                    .map(|it| it.id),
+            ),
+        }
+        if ids.is_empty() && qos.is_empty() {
+            return Err(AccountError::NothingModified);
+        }
+        Ok(Applied::ResetUsage(ids, qos))
     }
 
     /// The accounts below those that are named go too.
@@ -319,7 +454,15 @@ impl Accounts {
 }
 
 fn is_meant(association: &Association, names: &Names) -> bool {
-    names.admit(Holder::User, &association.user)
+    let admits_partition = match &association.partition {
+        Some(own) => {
+            names.partitions.contains(own)
+                || (names.partitions.is_empty() && !names.without_partition)
+        }
+        None => names.partitions.is_empty(),
+    };
+    admits_partition
+        && names.admit(Holder::User, &association.user)
         && names.admit(Holder::Account, &association.account)
 }
 

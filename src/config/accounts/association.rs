@@ -3,8 +3,13 @@
 use super::ROOT;
 use super::limits::Limits;
 
+/// Names an account or a user's association for as long as it exists. It is not Slurm's number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct AssocId(pub(super) u32);
+
 #[derive(Clone, Debug)]
 pub struct Account {
+    pub id: AssocId,
     pub name: String,
     /// `None` for `root` alone.
     pub parent: Option<String>,
@@ -18,6 +23,7 @@ pub struct Account {
 /// A user in an account.
 #[derive(Clone, Debug)]
 pub struct Association {
+    pub id: AssocId,
     pub user: String,
     pub account: String,
     /// Whether this is the user's default account.
@@ -58,10 +64,22 @@ pub enum AdminLevel {
     Administrator,
 }
 
+impl Shares {
+    /// How `parent` is written where only a number can stand.
+    pub(super) const PARENT_AS_NUMBER: u32 = i32::MAX as u32;
+}
+
 impl Account {
+    /// Without one of its own, that is its parent's name, or under root its own.
+    pub fn organization(&self) -> &str {
+        let parent = self.parent.as_ref().filter(|parent| *parent != ROOT);
+        self.organization.as_ref().or(parent).unwrap_or(&self.name)
+    }
+
     /// An account under `root`.
     pub(super) fn new(name: &str) -> Self {
         Self {
+            id: AssocId::default(),
             name: name.into(),
             parent: Some(ROOT.into()),
             description: None,
@@ -75,6 +93,7 @@ impl Account {
 impl Association {
     pub(super) fn new(user: &str, account: &str) -> Self {
         Self {
+            id: AssocId::default(),
             user: user.into(),
             account: account.into(),
             is_default: false,
@@ -104,6 +123,7 @@ impl Policy {
         if self.default_qos.is_none() {
             self.default_qos.clone_from(&parent.default_qos);
         }
+        self.priority = self.priority.or(parent.priority);
         self.limits.inherit(&parent.limits);
     }
 }

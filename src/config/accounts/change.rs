@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::error::AccountError;
 use super::setting::Assignment;
-use super::words::{Clauses, Entity, Holder, Term, Verb};
+use super::words::{Clauses, Entity, Holder, Term, Verb, abbreviates};
 
 #[derive(Clone, Debug)]
 pub enum AccountChange {
@@ -23,6 +23,17 @@ pub enum AccountChange {
         holder: Holder,
         names: Names,
     },
+    AddCoordinators {
+        names: Names,
+    },
+    DeleteCoordinators {
+        names: Names,
+    },
+    /// `set RawUsage=0`.
+    ResetUsage {
+        holder: Holder,
+        names: Names,
+    },
 }
 
 /// What a command names, in lower case. As a condition, an empty list admits all.
@@ -31,6 +42,9 @@ pub struct Names {
     pub qos: Vec<String>,
     pub accounts: Vec<String>,
     pub users: Vec<String>,
+    pub partitions: Vec<String>,
+    /// `Partition=` with no name: only associations that are for any partition.
+    pub without_partition: bool,
 }
 
 impl Names {
@@ -46,6 +60,17 @@ impl Names {
             qos: names(Entity::Qos),
             accounts: names(Entity::Account),
             users: names(Entity::User),
+            without_partition: clauses
+                .conditions
+                .iter()
+                .any(|term| names_partitions(term, holder) && term.value.is_empty()),
+            partitions: clauses
+                .conditions
+                .iter()
+                .filter(|term| names_partitions(term, holder))
+                .flat_map(Term::names)
+                .unique()
+                .collect(),
         }
     }
 
@@ -72,7 +97,11 @@ impl AccountChange {
             Some(verb) => verb,
         };
         let entity = words.get(1).and_then(|word| Entity::parse(word));
+        let clauses = Clauses::parse(words.get(2..).unwrap_or_default());
         let holder = match (verb, entity) {
+            (Verb::Add | Verb::Delete, Some(Entity::Other("coordinator"))) => {
+                return Self::coordinators(verb, &clauses);
+            }
             (_, None) => return Err(AccountError::NoEntity(verb)),
             (_, Some(Entity::Qos)) => Holder::Qos,
             (_, Some(Entity::Account)) => Holder::Account,
@@ -80,7 +109,7 @@ impl AccountChange {
             (Verb::Add, Some(Entity::Cluster)) => return Err(AccountError::ClusterExists),
             _ => return Err(AccountError::NotEmulated(format!("`{first} {}`", words[1]))),
         };
-        let clauses = Clauses::parse(&words[2..]);
+
         match verb {
             Verb::Add => Self::add(holder, &clauses),
             Verb::Modify => Self::modify(holder, &clauses),
@@ -91,10 +120,7 @@ impl AccountChange {
     /// In `add`, whatever names nothing is a setting.
     fn add(holder: Holder, clauses: &Clauses<'_>) -> Result<Self, AccountError> {
         let terms = clauses.conditions.iter().chain(&clauses.settings);
-        let settings = assignments(
-            terms.filter(|term| term.entity(holder.into()).is_none()),
-            holder,
-        )?;
+        let settings = assignments(terms.filter(|term| !names_something(term, holder)), holder)?;
         let names = Names::of(clauses, holder);
         if names.of_kind(holder).is_empty() {
             return Err(AccountError::NeedName(holder));
@@ -110,6 +136,25 @@ impl AccountChange {
         let names = conditions(clauses, holder)?;
         if clauses.settings.is_empty() {
             return Err(AccountError::NothingToSet);
+        }
+        if let Some(term) = clauses
+            .settings
+            .iter()
+            .find(|term| abbreviates(term.key, "RawUsage", 7))
+        {
+            return match (term.value, holder) {
+                _ if clauses.settings.len() > 1 => Err(AccountError::NotEmulated(
+                    "`RawUsage` together with other settings".into(),
+                )),
+                ("0", Holder::User) if names.accounts.is_empty() => {
+                    Err(AccountError::UsageNeedsAccount)
+                }
+                ("0", _) => Ok(Self::ResetUsage { holder, names }),
+                (_, Holder::Qos) => Err(AccountError::NotEmulated(
+                    "a QOS's `RawUsage` above 0".into(),
+                )),
+                _ => Err(AccountError::UsageNotZero),
+            };
         }
         let settings = assignments(clauses.settings.iter(), holder)?;
         Ok(Self::Modify {
@@ -127,22 +172,42 @@ impl AccountChange {
         Ok(Self::Delete { holder, names })
     }
 
+    fn coordinators(verb: Verb, clauses: &Clauses<'_>) -> Result<Self, AccountError> {
+        let names = conditions(clauses, Holder::User)?;
+        match (verb, names.users.is_empty(), names.accounts.is_empty()) {
+            (Verb::Add, true, _) => Err(AccountError::CoordinatorNeeds(Holder::User)),
+            (Verb::Add, _, true) => Err(AccountError::CoordinatorNeeds(Holder::Account)),
+            (Verb::Add, ..) => Ok(Self::AddCoordinators { names }),
+            (_, true, true) => Err(AccountError::NoConditions),
+            _ => Ok(Self::DeleteCoordinators { names }),
+        }
+    }
+
     pub fn holder(&self) -> Holder {
-        let (Self::Add { holder, .. } | Self::Modify { holder, .. } | Self::Delete { holder, .. }) =
-            self;
-        *holder
+        match self {
+            Self::Add { holder, .. }
+            | Self::Modify { holder, .. }
+            | Self::Delete { holder, .. }
+            | Self::ResetUsage { holder, .. } => *holder,
+            Self::AddCoordinators { .. } | Self::DeleteCoordinators { .. } => Holder::Account,
+        }
     }
 
     pub fn names(&self) -> &Names {
-        let (Self::Add { names, .. } | Self::Modify { names, .. } | Self::Delete { names, .. }) =
-            self;
-        names
+        match self {
+            Self::Add { names, .. }
+            | Self::Modify { names, .. }
+            | Self::Delete { names, .. }
+            | Self::ResetUsage { names, .. }
+            | Self::AddCoordinators { names }
+            | Self::DeleteCoordinators { names } => names,
+        }
     }
 
     pub fn settings(&self) -> &[Assignment] {
         match self {
             Self::Add { settings, .. } | Self::Modify { settings, .. } => settings,
-            Self::Delete { .. } => &[],
+            _ => &[],
         }
     }
 
@@ -156,7 +221,7 @@ impl AccountChange {
 
 fn conditions(clauses: &Clauses<'_>, holder: Holder) -> Result<Names, AccountError> {
     let mut terms = clauses.conditions.iter();
-    match terms.find(|term| term.entity(holder.into()).is_none()) {
+    match terms.find(|term| !names_something(term, holder)) {
         Some(term) => Err(AccountError::UnknownCondition(term.word.into())),
         None => Ok(Names::of(clauses, holder)),
     }
@@ -167,4 +232,12 @@ fn assignments<'a>(
     holder: Holder,
 ) -> Result<Vec<Assignment>, AccountError> {
     terms.map(|term| Assignment::parse(term, holder)).collect()
+}
+
+fn names_partitions(term: &Term<'_>, holder: Holder) -> bool {
+    holder == Holder::User && abbreviates(term.key, "Partitions", 4)
+}
+
+fn names_something(term: &Term<'_>, holder: Holder) -> bool {
+    term.entity(holder.into()).is_some() || names_partitions(term, holder)
 }

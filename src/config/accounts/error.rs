@@ -53,6 +53,16 @@ pub enum AccountError {
     },
     NothingModified,
     NothingDeleted(Holder),
+    CoordinatorNeeds(Holder),
+    UnknownToCoordinate(Holder, String),
+    UsageNotZero,
+    UsageNeedsAccount,
+    /// The user is no operator, and coordinates nothing.
+    NotPrivileged(Verb, Holder),
+    /// A coordinator has reached outside their accounts.
+    NotCoordinated,
+    AdminLevelNeedsAdministrator,
+    AboveParentsLimit,
 }
 
 /// What the words of `sacctmgr` depend on.
@@ -76,6 +86,10 @@ impl<'a> Wording<'a> {
     }
 }
 
+const DENIED: &str = "Access/permission denied";
+const ONLY_ADMINS: &str = "Only admins/operators/coordinators can add accounts";
+const NO_EFFECT: &str = "Request didn't affect anything";
+const ABOVE_PARENT: &str = "Coordinators can not increase job limits beyond the parent ones";
 const NOTHING_NEW: &str = " Nothing new added.";
 const USE_WHERE: &str = " Use keyword 'where' to modify condition";
 const ADD_THE_ACCOUNTS: &str = "Nothing added.\nMake sure the accounts requested here have been \
@@ -131,7 +145,7 @@ impl AccountError {
                 )
             }
             (Self::AssociationsExist, true) => {
-                format!("Request didn't affect anything\n{ADD_THE_ACCOUNTS}")
+                format!("{NO_EFFECT}\n{ADD_THE_ACCOUNTS}")
             }
             (Self::NoSuchAccount(name), true) => {
                 format!("No account {name} on cluster {cluster}, skipping.\n{ADD_THE_ACCOUNTS}")
@@ -156,6 +170,55 @@ impl AccountError {
                  or change these users' default accounts to remove the account(s).\n \
                  Changes Discarded"
             ),
+            (Self::CoordinatorNeeds(Holder::User), _) => {
+                " You need to specify a user list here.".into()
+            }
+            (Self::CoordinatorNeeds(_), _) => " You need to specify an account list here.".into(),
+            (Self::UnknownToCoordinate(Holder::User, name), _) => {
+                format!(" You specified a non-existent user '{name}'.")
+            }
+            (Self::UnknownToCoordinate(_, name), _) => {
+                format!(" You specified a non-existent account '{name}'.")
+            }
+            (Self::UsageNotZero, _) => {
+                "sacctmgr: error: Raw usage can only be set to 0 (zero)".into()
+            }
+            (Self::UsageNeedsAccount, _) => "sacctmgr: error: An account must be specified".into(),
+            (Self::NotPrivileged(Verb::Add, Holder::Account), true) => {
+                format!(" error: {ONLY_ADMINS}")
+            }
+            (Self::NotPrivileged(Verb::Add, Holder::Account), false) => {
+                format!(" Problem adding accounts: {DENIED}")
+            }
+            (Self::NotPrivileged(Verb::Add, Holder::User), true) => {
+                format!(" error: Problem adding user associations: {DENIED} ({ONLY_ADMINS})")
+            }
+            (Self::NotPrivileged(Verb::Add, Holder::User), false) => {
+                format!(" Problem adding users: {DENIED}")
+            }
+            (Self::NotPrivileged(Verb::Modify, Holder::User), true) => {
+                if wording.release.has(rules::IDLE_MODIFY_IS_QUIET) {
+                    String::new()
+                } else if wording.release.has(rules::IDLE_MODIFY_IS_AN_ERROR) {
+                    denied(NO_EFFECT, "Data has not changed since time specified")
+                } else {
+                    format!("sacctmgr: {NO_EFFECT}")
+                }
+            }
+            (Self::NotPrivileged(Verb::Modify, Holder::User), false) => {
+                "sacctmgr: accounting_storage/slurmdbd: acct_storage_p_modify_assocs: Request \
+                 didn't affect anything or your user doesn't have privilege to perform this action"
+                    .into()
+            }
+            (Self::NotPrivileged(..) | Self::NotCoordinated, _) => denied(
+                "Your user doesn't have privilege to perform this action",
+                DENIED,
+            ),
+            (Self::AdminLevelNeedsAdministrator, _) => denied(
+                "You must be a super user to modify a users admin level",
+                DENIED,
+            ),
+            (Self::AboveParentsLimit, _) => denied(ABOVE_PARENT, ABOVE_PARENT),
             (Self::NothingModified, true) => "  Nothing modified".into(),
             (Self::NothingModified, false) => " Nothing modified".into(),
             (Self::NothingDeleted(Holder::Qos), true) => "  Nothing deleted".into(),
@@ -179,4 +242,8 @@ fn no_entity(verb: Verb) -> String {
         "No valid entity in {verb} command\nInput line must include \"Account\", \"Cluster\", \
          {entities}, \"QOS\", \"Resource\", or \"User\""
     )
+}
+
+fn denied(why: &str, error: &str) -> String {
+    format!("sacctmgr: error: {why}\n Error with request: {error}")
 }

@@ -1,8 +1,8 @@
-//! `sacctmgr.txt`: one `sacctmgr` command a line.
+//! `sacctmgr.txt`: one `sacctmgr` command a line, or the lines of `sacctmgr dump`, or both.
 
 use super::Accounts;
-use super::change::AccountChange;
 use super::error::{AccountError, Wording};
+use super::load::{DumpLine, Loader};
 use crate::base::InputError;
 use crate::release::Release;
 
@@ -12,28 +12,32 @@ const SKIPPED_WORDS: [&str; 5] = ["sacctmgr", "-i", "--immediate", "-Q", "--quie
 impl Accounts {
     pub fn from_commands(text: &str) -> Result<Self, InputError> {
         let mut accounts = Self::default();
+        let mut loader = Loader::default();
         for (number, line) in (1..).zip(text.lines()) {
-            let mut words = shlex::split(line)
-                .ok_or_else(|| InputError::new("unclosed quote").at_line(number))?;
-            words.retain(|word| !SKIPPED_WORDS.contains(&word.as_str()));
-            if !words.is_empty()
-                && let Err(error) = accounts.run(&words)
+            let done = if let Some(line) = DumpLine::parse(line) {
+                loader.read(&mut accounts, number, &line)
+            } else {
+                let mut words = shlex::split(line)
+                    .ok_or_else(|| InputError::new("unclosed quote").at_line(number))?;
+                words.retain(|word| !SKIPPED_WORDS.contains(&word.as_str()));
+                if words.is_empty() {
+                    continue;
+                }
+                loader.run(&mut accounts, &words)
+            };
+            if let Err(error) = done
                 && !error.is_repetition()
             {
                 return Err(bad_line(&error).at_line(number));
             }
         }
-        accounts.settle();
-        Ok(accounts)
-    }
-
-    fn run(&mut self, words: &[String]) -> Result<(), AccountError> {
-        let change = AccountChange::parse(words)?;
-        self.apply_in_place(&change)?;
-        for notice in change.notices() {
-            self.warnings.push(format!("sacctmgr: {notice}"));
+        let changes = loader
+            .finish(&mut accounts)
+            .map_err(|(number, error)| bad_line(&error).at_line(number))?;
+        for notice in changes.iter().flat_map(|change| change.notices()) {
+            accounts.warnings.push(format!("sacctmgr: {notice}"));
         }
-        Ok(())
+        Ok(accounts)
     }
 }
 

@@ -54,8 +54,6 @@ pub enum Matters {
     WithLimits,
     /// Under `priority/multifactor`.
     WithMultifactor,
-    /// Under a `PriorityWeightFairshare`.
-    WithFairShare,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -72,7 +70,6 @@ const ENFORCED: Option<Enforcement> = Some(Enforcement::Enforced);
 const STORED: Option<Enforcement> = Some(Enforcement::Stored(Matters::Always));
 const STORED_LIMIT: Option<Enforcement> = Some(Enforcement::Stored(Matters::WithLimits));
 const STORED_FACTOR: Option<Enforcement> = Some(Enforcement::Stored(Matters::WithMultifactor));
-const STORED_SHARE: Option<Enforcement> = Some(Enforcement::Stored(Matters::WithFairShare));
 
 const fn key(
     name: &'static str,
@@ -99,24 +96,24 @@ const KEYS: &[Key] = {
     key("DefaultAccount", &[], Field::DefaultAccount, [NO, NO, ENFORCED]),
     key("DefaultQOS", &["DefQOS"], Field::DefaultQos, [NO, ENFORCED, ENFORCED]),
     key("Description", &[], Field::Description, [ENFORCED, ENFORCED, NO]),
-    key("Fairshare", &["Shares"], Field::Shares, [NO, STORED_SHARE, STORED_SHARE]),
+    key("Fairshare", &["Shares"], Field::Shares, [NO, ENFORCED, ENFORCED]),
     key("Flags", &[], Field::Flags, [ENFORCED, NO, NO]),
     key("GraceTime", &[], Field::GraceTime, [ENFORCED, NO, NO]),
-    key("GrpJobs", &[], Limit(Group, Running), [ENFORCED, STORED_LIMIT, ENFORCED]),
-    key("GrpJobsAccrue", &[], Limit(Group, Accruing), [STORED_LIMIT; 3]),
-    key("GrpSubmitJobs", &[], Limit(Group, Submitted), [ENFORCED, STORED_LIMIT, ENFORCED]),
-    key("GrpTRES", &[], Limit(Group, Tres), [ENFORCED, STORED_LIMIT, ENFORCED]),
-    key("GrpTRESMins", &[], Limit(Group, TresMinutes), [STORED_LIMIT; 3]),
-    key("GrpTRESRunMins", &[], Limit(Group, TresRunMinutes), [STORED_LIMIT; 3]),
+    key("GrpJobs", &[], Limit(Group, Running), [ENFORCED; 3]),
+    key("GrpJobsAccrue", &[], Limit(Group, Accruing), [ENFORCED; 3]),
+    key("GrpSubmitJobs", &[], Limit(Group, Submitted), [ENFORCED; 3]),
+    key("GrpTRES", &[], Limit(Group, Tres), [ENFORCED; 3]),
+    key("GrpTRESMins", &[], Limit(Group, TresMinutes), [ENFORCED; 3]),
+    key("GrpTRESRunMins", &[], Limit(Group, TresRunMinutes), [ENFORCED; 3]),
     key("GrpWall", &[], Limit(Group, Wall), [STORED_LIMIT; 3]),
     key("MaxJobs", &[], Limit(PerUser, Running), [NO, ENFORCED, ENFORCED]),
     key("MaxJobsPerUser", &["MaxJobsPU"], Limit(PerUser, Running), [ENFORCED, NO, NO]),
     key("MaxJobsPerAccount", &["MaxJobsPA"], Limit(PerAccount, Running), [ENFORCED, NO, NO]),
-    key("MaxJobsAccrue", &[], Limit(PerUser, Accruing), [NO, STORED_LIMIT, STORED_LIMIT]),
+    key("MaxJobsAccrue", &[], Limit(PerUser, Accruing), [NO, ENFORCED, ENFORCED]),
     key("MaxJobsAccruePerUser", &["MaxJobsAccruePU"],
-        Limit(PerUser, Accruing), [STORED_LIMIT, NO, NO]),
+        Limit(PerUser, Accruing), [ENFORCED, NO, NO]),
     key("MaxJobsAccruePerAccount", &["MaxJobsAccruePA"],
-        Limit(PerAccount, Accruing), [STORED_LIMIT, NO, NO]),
+        Limit(PerAccount, Accruing), [ENFORCED, NO, NO]),
     key("MaxSubmitJobs", &[], Limit(PerUser, Submitted), [NO, ENFORCED, ENFORCED]),
     key("MaxSubmitJobsPerUser", &["MaxSubmitJobsPU", "MaxSubmitPU"],
         Limit(PerUser, Submitted), [ENFORCED, NO, NO]),
@@ -125,7 +122,7 @@ const KEYS: &[Key] = {
     key("MaxTRESPerJob", &[], Limit(PerJob, Tres), [ENFORCED; 3]),
     key("MaxTRESPerUser", &["MaxTRESPU"], Limit(PerUser, Tres), [ENFORCED, NO, NO]),
     key("MaxTRESPerAccount", &["MaxTRESPA"], Limit(PerAccount, Tres), [ENFORCED, NO, NO]),
-    key("MaxTRESPerNode", &["MaxTRESPN"], Limit(PerNode, Tres), [STORED_LIMIT; 3]),
+    key("MaxTRESPerNode", &["MaxTRESPN"], Limit(PerNode, Tres), [ENFORCED; 3]),
     key("MaxTRESMinsPerJob", &[], Limit(PerJob, TresMinutes), [ENFORCED; 3]),
     key("MaxTRESRunMinsPerUser", &["MaxTRESRunMinsPU"],
         Limit(PerUser, TresRunMinutes), [STORED_LIMIT, NO, NO]),
@@ -136,13 +133,13 @@ const KEYS: &[Key] = {
     key("MinTRESPerJob", &[], Limit(Minimum, Tres), [ENFORCED, NO, NO]),
     key("Organization", &[], Field::Organization, [NO, ENFORCED, NO]),
     key("Parent", &["ParentName"], Field::Parent, [NO, ENFORCED, NO]),
-    key("Partition", &["Partitions"], Field::Partition, [NO, NO, STORED]),
-    key("Priority", &[], Field::Priority, [ENFORCED, STORED_FACTOR, STORED_FACTOR]),
+    key("Partition", &["Partitions"], Field::Partition, [NO, NO, ENFORCED]),
+    key("Priority", &[], Field::Priority, [ENFORCED; 3]),
     key("Preempt", &[], Field::Preempt, [ENFORCED, NO, NO]),
     key("PreemptMode", &[], Field::PreemptMode, [ENFORCED, NO, NO]),
     key("PreemptExemptTime", &[], Field::PreemptExemptTime, [ENFORCED, NO, NO]),
     key("QOS", &["QosLevel"], Field::Qos, [NO, ENFORCED, ENFORCED]),
-    key("UsageFactor", &[], Field::UsageFactor, [STORED_SHARE, NO, NO]),
+    key("UsageFactor", &[], Field::UsageFactor, [ENFORCED, NO, NO]),
     key("UsageThreshold", &[], Field::UsageThreshold, [STORED_FACTOR, NO, NO]),
     key("LimitFactor", &[], Field::LimitFactor, [STORED_LIMIT, NO, NO]),
     ]

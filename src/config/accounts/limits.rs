@@ -59,6 +59,24 @@ impl Bounds {
         }
     }
 
+    /// Whether it allows more than `parent` of something that both limit.
+    pub fn exceeds(&self, parent: &Self) -> bool {
+        fn is_more<T: Ord>(own: Option<T>, parent: Option<T>) -> bool {
+            own.zip(parent).is_some_and(|(own, parent)| own > parent)
+        }
+        let has_more = |own: &Tres, parent: &Tres| {
+            own.iter()
+                .any(|(resource, amount)| is_more(Some(amount), parent.get(resource)))
+        };
+        is_more(self.running, parent.running)
+            || is_more(self.submitted, parent.submitted)
+            || is_more(self.accruing, parent.accruing)
+            || is_more(self.wall, parent.wall)
+            || has_more(&self.tres, &parent.tres)
+            || has_more(&self.tres_minutes, &parent.tres_minutes)
+            || has_more(&self.tres_run_minutes, &parent.tres_run_minutes)
+    }
+
     fn inherit(&mut self, parent: &Self) {
         self.running = self.running.or(parent.running);
         self.submitted = self.submitted.or(parent.submitted);

@@ -6,10 +6,13 @@
 mod apply;
 mod association;
 mod change;
+mod dump;
 mod error;
 mod file;
+mod index;
 mod keys;
 mod limits;
+mod load;
 mod qos;
 mod setting;
 #[cfg(test)]
@@ -17,16 +20,22 @@ mod tests;
 mod unenforced;
 mod words;
 
+use std::cmp::Reverse;
+use std::sync::OnceLock;
+
 use itertools::Itertools;
 
-pub use apply::Applied;
-pub use association::{Account, AdminLevel, Association, Policy, Shares};
+pub use apply::{Applied, AssociationName};
+pub use association::{Account, AdminLevel, AssocId, Association, Policy, Shares};
 pub use change::AccountChange;
 pub use error::{AccountError, Wording};
+pub use index::ShareNode;
 pub use keys::{Field, Key, Record, show_size};
-pub use limits::{LimitScope, Limits};
+pub use limits::{Bounds, LimitScope, Limits};
 pub use qos::{Qos, QosFlag};
 pub use words::{Clauses, Entity, Holder, Term, Verb, abbreviates};
+
+use crate::release::{Release, rules};
 
 pub const ROOT: &str = "root";
 pub const NORMAL: &str = "normal";
@@ -43,6 +52,8 @@ pub struct Accounts {
     pub warnings: Vec<String>,
     /// Whether any setting is stored and not enforced.
     has_unenforced: bool,
+    ids_given: u32,
+    index: OnceLock<index::Index>,
 }
 
 /// A node of the tree of associations: an account, or one of its users.
@@ -54,17 +65,13 @@ pub struct Branch<'a> {
 }
 
 impl<'a> Branch<'a> {
+    pub fn id(&self) -> AssocId {
+        self.user.map_or(self.account.id, |user| user.id)
+    }
+
     /// What is set on it, without what it inherits.
     pub fn own(&self) -> &'a Policy {
         self.user.map_or(&self.account.own, |user| &user.own)
-    }
-
-    /// The account that it shares with its siblings.
-    pub fn parent(&self) -> Option<&'a str> {
-        match self.user {
-            Some(_) => Some(&self.account.name),
-            None => self.account.parent.as_deref(),
-        }
     }
 }
 
@@ -80,6 +87,8 @@ impl Default for Accounts {
             associations: Vec::new(),
             warnings: Vec::new(),
             has_unenforced: false,
+            ids_given: 0,
+            index: OnceLock::new(),
         };
         all.enrol(ROOT);
         all
@@ -99,6 +108,19 @@ impl Accounts {
         association.is_default = true;
         association.set_effective(self.inherited(&association.own, user));
         self.associations.push(association);
+        self.note_new_shape();
+    }
+
+    /// Gives an id to whatever is new, and forgets what was worked out from the old tree.
+    fn note_new_shape(&mut self) {
+        let of_accounts = self.accounts.iter_mut().map(|it| &mut it.id);
+        for id in of_accounts.chain(self.associations.iter_mut().map(|it| &mut it.id)) {
+            if *id == AssocId::default() {
+                self.ids_given += 1;
+                *id = AssocId(self.ids_given);
+            }
+        }
+        self.index = OnceLock::new();
     }
 
     pub fn qos(&self, name: &str) -> Option<&Qos> {
@@ -157,11 +179,21 @@ impl Accounts {
     ) -> impl Iterator<Item = &'a Association> + use<'a> {
         let all = self.associations.iter();
         all.filter(|own| own.account == account)
-            .sorted_by_key(|own| &own.user)
+            .sorted_by_key(|own| (&own.user, &own.partition))
     }
 
     /// Depth first: each account, then its users, then the accounts under it, all by name.
     pub fn tree(&self) -> Vec<Branch<'_>> {
+        let users = self
+            .associations
+            .iter()
+            .sorted_by_key(|own| (&own.user, &own.partition))
+            .into_group_map_by(|own| &own.account);
+        let children = self
+            .accounts
+            .iter()
+            .sorted_by_key(|own| &own.name)
+            .into_group_map_by(|own| own.parent.as_ref());
         let mut branches = Vec::new();
         let mut stack = vec![(&self.accounts[0], 0)];
         while let Some((account, depth)) = stack.pop() {
@@ -170,20 +202,36 @@ impl Accounts {
                 user: None,
                 depth,
             });
-            for user in self.users_of(&account.name) {
+            for &user in users.get(&account.name).into_iter().flatten() {
                 branches.push(Branch {
                     account,
                     user: Some(user),
                     depth: depth + 1,
                 });
             }
-            let all = self.accounts.iter();
-            let children = all.filter(|own| own.parent.as_ref() == Some(&account.name));
-            for child in children.sorted_by_key(|own| &own.name).rev() {
+            for &child in children
+                .get(&Some(&account.name))
+                .into_iter()
+                .flatten()
+                .rev()
+            {
                 stack.push((child, depth + 1));
             }
         }
         branches
+    }
+
+    /// The tree as `sacctmgr` lists it.
+    pub fn listed(&self, release: Release) -> Vec<Branch<'_>> {
+        let mut tree = self.tree();
+        if !release.has(rules::PARTITION_ASSOCIATIONS_BY_NAME) {
+            let is_same_user =
+                |a: &Branch, b: &Branch| a.user.zip(b.user).is_some_and(|(a, b)| a.user == b.user);
+            for of_one_user in tree.chunk_by_mut(is_same_user) {
+                of_one_user.sort_by_key(|branch| Reverse(branch.id()));
+            }
+        }
+        tree
     }
 
     /// `own`, with what is handed down from `account` and its ancestors.

@@ -38,7 +38,7 @@ pub(super) enum Setting {
     MinPriority(Option<u32>),
     Organization(Option<String>),
     Parent(Option<String>),
-    Partition(Option<String>),
+
     Preempt(ListEdit<String>),
     PreemptExemptTime(Option<Duration>),
     PreemptMode(Vec<PreemptWord>),
@@ -194,8 +194,6 @@ impl Reader<'_> {
     }
 
     fn shares(&self) -> Result<Option<Shares>, AccountError> {
-        /// How `sacctmgr dump` writes `parent`.
-        const PARENT: u32 = i32::MAX as u32;
         if self
             .value
             .is_some_and(|value| value.eq_ignore_ascii_case("parent"))
@@ -203,7 +201,7 @@ impl Reader<'_> {
             return Ok(Some(Shares::Parent));
         }
         Ok(self.number()?.map(|count| match count {
-            PARENT => Shares::Parent,
+            Shares::PARENT_AS_NUMBER => Shares::Parent,
             count => Shares::Count(count),
         }))
     }
@@ -237,7 +235,8 @@ impl Reader<'_> {
             Field::MinPriority => Setting::MinPriority(self.number()?),
             Field::Organization => Setting::Organization(self.text()),
             Field::Parent => Setting::Parent(self.text()),
-            Field::Partition => Setting::Partition(self.text()),
+            // An association is made for its partition, and cannot be moved to another.
+            Field::Partition => return Err(AccountError::UnknownOption(self.term.word.into())),
             Field::Preempt => Setting::Preempt(self.list()?),
             Field::PreemptExemptTime => Setting::PreemptExemptTime(self.time()?.finite()),
             Field::PreemptMode => Setting::PreemptMode(self.preempt_words()?),
@@ -316,7 +315,7 @@ impl Assignment {
     pub(super) fn apply_to_user(&self, user: &mut Association, inherited_qos: &[String]) {
         match &self.setting {
             Setting::AdminLevel(level) => user.admin_level = *level,
-            Setting::Partition(name) => user.partition.clone_from(name),
+
             _ => self.apply_to_policy(&mut user.own, inherited_qos),
         }
     }

@@ -72,14 +72,14 @@ fn a_deleted_qos_leaves_every_list() {
 #[test]
 fn what_is_not_enforced_is_a_doubt_only_for_jobs_under_it() {
     let all = accounts(
-        "add qos gpu MaxTRESPU=cpu=4,gres/gpu:a100=1 Flags=DenyOnLimit
-         add account lab GrpJobs=2 Fairshare=10
+        "add qos gpu MaxTRESPU=cpu=4,energy=1 Flags=DenyOnLimit
+         add account lab GrpWall=2 Fairshare=10
          add account team parent=lab
          add account other",
     );
     assert_eq!(
         all.warnings,
-        ["MaxTRESPerUser=gres/gpu:a100", "GrpJobs", "Fairshare"]
+        ["MaxTRESPerUser=energy", "GrpWall"]
             .map(|name| format!("sacctmgr: {name} is accepted but not enforced by dryrack"))
     );
     let doubts = |account, qos, settings: &Settings| -> Vec<String> {
@@ -92,11 +92,8 @@ fn what_is_not_enforced_is_a_doubt_only_for_jobs_under_it() {
     assert!(doubts("other", "normal", &settings).is_empty());
     assert_eq!(
         doubts("team", "gpu", &settings),
-        [
-            "MaxTRESPerUser=gres/gpu:a100 of QOS gpu",
-            "GrpJobs of account lab"
-        ]
-        .map(|what| format!("{what} is not enforced, and a job came under it"))
+        ["MaxTRESPerUser=energy of QOS gpu", "GrpWall of account lab"]
+            .map(|what| format!("{what} is not enforced, and a job came under it"))
     );
 }
 
@@ -108,4 +105,35 @@ fn a_bad_line_is_named_and_a_repeated_one_is_not() {
         error.starts_with("line 3: sacctmgr: Bad MaxWall time format: MaxWall=x"),
         "{error}"
     );
+}
+
+#[test]
+fn a_dump_loads_as_the_accounts_that_it_was_made_of() {
+    let wording = Wording {
+        cluster: "lab",
+        release: crate::release::Release::default(),
+    };
+    let all = accounts(
+"modify qos normal set Description=usual
+         add qos high Priority=9 MaxTRESPU=gres/gpu:a100=1,cpu=4 MaxWall=90 PreemptExemptTime=5 GraceTime=7
+         add qos low Flags=NoDecay UsageFactor=0.5
+         modify qos high set Preempt=low PreemptMode=cancel
+         add account zoo 'Description=cats: big' GrpTRES=mem=2G
+         add account team parent=zoo Fairshare=parent
+         add account art
+         add user ann account=team AdminLevel=Operator QOS=high,low
+         add user ann account=art MaxJobs=1
+         add user ann account=art partition=a,b MaxJobs=2
+         add coordinator account=zoo names=ann",
+);
+    let dump = all.dump(wording);
+    assert!(dump.contains(
+        &"Account - 'team':Description='team':Organization='zoo':Fairshare=2147483647".into()
+    ));
+    assert_eq!(accounts(&dump.join("\r\n")).dump(wording), dump);
+    let mut again = all.clone();
+    for change in all.changes_to_load(&dump.join("\n")).unwrap() {
+        again.apply(&change).unwrap();
+    }
+    assert_eq!(again.dump(wording), dump);
 }

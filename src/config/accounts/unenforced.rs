@@ -11,13 +11,10 @@ use super::words::Holder;
 use crate::base::{Doubt, Resource};
 use crate::config::Settings;
 
-/// The resources that the scheduler counts against limits.
-const COUNTED: [Resource; 4] = [
-    Resource::Cpu,
-    Resource::Memory,
-    Resource::Node,
-    Resource::Gpu,
-];
+/// Jobs ask for no energy, disk or pages, and so dryrack counts none.
+fn is_counted(resource: &Resource) -> bool {
+    !matches!(resource, Resource::Energy | Resource::Other(_))
+}
 
 struct Unenforced {
     key: &'static Key,
@@ -38,16 +35,16 @@ impl Unenforced {
 
 fn enforcement_of(flag: QosFlag) -> Enforcement {
     match flag {
-        QosFlag::DenyOnLimit | QosFlag::OverPartitionQos | QosFlag::PartitionTimeLimit => {
-            Enforcement::Enforced
-        }
+        QosFlag::DenyOnLimit
+        | QosFlag::NoDecay
+        | QosFlag::OverPartitionQos
+        | QosFlag::PartitionTimeLimit => Enforcement::Enforced,
         QosFlag::NoReserve
         | QosFlag::PartitionMaxNodes
         | QosFlag::PartitionMinNodes
         | QosFlag::RequiresReservation => Enforcement::Stored(Matters::Always),
         QosFlag::Relative | QosFlag::UsageFactorSafe => Enforcement::Stored(Matters::WithLimits),
         QosFlag::EnforceUsageThreshold => Enforcement::Stored(Matters::WithMultifactor),
-        QosFlag::NoDecay => Enforcement::Stored(Matters::WithFairShare),
     }
 }
 
@@ -58,7 +55,6 @@ impl Matters {
             Self::Always => true,
             Self::WithLimits => settings.enforce.limits,
             Self::WithMultifactor => priority.multifactor,
-            Self::WithFairShare => priority.multifactor && priority.weight_fairshare > 0,
         }
     }
 }
@@ -84,7 +80,7 @@ fn unenforced(record: Record<'_>) -> Vec<Unenforced> {
             (Field::Limit(scope, measure), _) => {
                 let tres = record.limits().of(scope).resources(measure);
                 let limited = tres.iter().flat_map(|tres| tres.iter());
-                let others = limited.filter(|(resource, _)| !COUNTED.contains(resource));
+                let others = limited.filter(|(resource, _)| !is_counted(resource));
                 let names = others
                     .map(|(resource, _)| resource.to_string())
                     .collect_vec();

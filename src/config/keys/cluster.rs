@@ -1,28 +1,31 @@
 //! The cluster-wide keys of slurm.conf.
 
 use super::{
-    ANY_JOB, ANY_START, Items, NO_FAIR_SHARE, NO_SUCH_LIMIT, NO_TOPOLOGY, NOT_BY_ITSELF, Needs,
-    Others, POWER_SAVING, READS_ACCOUNTING, Stance, Unemulated, Values, Vocabulary, WITHIN_MEMORY,
-    assumed, gap, row,
+    ANY_JOB, ANY_START, Items, NO_SUCH_LIMIT, NO_TOPOLOGY, NOT_BY_ITSELF, Needs, Others,
+    POWER_SAVING, READS_ACCOUNTING, READS_FAIR_SHARE, Stance, Unemulated, Values, Vocabulary,
+    WITHIN_MEMORY, assumed, gap, row,
 };
 use crate::config::gap::Trigger::{Above, Mentions, Seen};
 use crate::config::gap::{Fact, Measure, Trigger};
 
 const READS_LIMITS: &[Trigger] = &[Mentions(&["ulimit", "prlimit", "limits", "SLURM_RLIMIT_"])];
+const NO_ACCOUNTS: &str =
+    "without a sacctmgr.txt, each user has an account of their own with one share";
 const OWN_LIMITS: &str = "tasks have the resource limits of whoever submitted them";
 
 pub const CLUSTER: Vocabulary = Vocabulary {
-    emulated: "AccountingStorageEnforce AccountingStorageTRES AccountingStoreFlags AllowSpecResourcesUsage AuthInfo \
-        ClusterName CompleteWait DebugFlags DefCpuPerGPU DefMemPerCPU DefMemPerGPU DefMemPerNode DependencyParameters \
-        DisableRootJobs DownNodes EnforcePartLimits FirstJobId GresTypes InteractiveStepOptions JobAcctGatherParams JobFileAppend \
-        JobRequeue JobSubmitPlugins KillOnBadExit KillWait LaunchParameters Licenses MaxArraySize MaxJobCount \
-        MaxMemPerCPU MaxMemPerNode MaxTasksPerNode MessageTimeout MinJobAge MpiParams NodeName NodeSet OverTimeLimit \
-        PartitionName PreemptExemptTime PreemptMode PreemptParameters PreemptType PriorityCalcPeriod \
-        PriorityFavorSmall PriorityFlags PriorityMaxAge PriorityType PriorityWeightAge PriorityWeightJobSize \
-        PriorityWeightPartition PriorityWeightQOS PrivateData ProctrackType PrologFlags ReturnToService SallocDefaultCommand \
-        SchedulerParameters SchedulerTimeSlice SchedulerType SelectType SelectTypeParameters SlurmctldDebug \
-        SlurmctldParameters SlurmctldTimeout SlurmdParameters SlurmdTimeout TaskPlugin TaskPluginParam \
-        UnkillableStepTimeout",
+    emulated: "AccountingStorageEnforce AccountingStorageTRES AccountingStoreFlags AllowSpecResourcesUsage \
+        AuthInfo ClusterName CompleteWait DebugFlags DefCpuPerGPU DefMemPerCPU DefMemPerGPU DefMemPerNode \
+        DependencyParameters DisableRootJobs DownNodes EnforcePartLimits FirstJobId GresTypes \
+        InteractiveStepOptions JobAcctGatherParams JobFileAppend JobRequeue JobSubmitPlugins KillOnBadExit \
+        KillWait LaunchParameters Licenses MaxArraySize MaxJobCount MaxMemPerCPU MaxMemPerNode MaxTasksPerNode \
+        MessageTimeout MinJobAge MpiParams NodeName NodeSet OverTimeLimit PartitionName PreemptExemptTime \
+        PreemptMode PreemptParameters PreemptType PriorityCalcPeriod PriorityDecayHalfLife PriorityFavorSmall \
+        PriorityFlags PriorityMaxAge PriorityType PriorityWeightAge PriorityWeightAssoc PriorityWeightFairshare \
+        PriorityWeightJobSize PriorityWeightPartition PriorityWeightQOS PriorityWeightTRES PrivateData \
+        ProctrackType PrologFlags ReturnToService SallocDefaultCommand SchedulerParameters SchedulerTimeSlice \
+        SchedulerType SelectType SelectTypeParameters SlurmctldDebug SlurmctldParameters SlurmctldTimeout \
+        SlurmdParameters SlurmdTimeout TaskPlugin TaskPluginParam UnkillableStepTimeout",
     irrelevant: "AccountingStorageBackupHost AccountingStorageExternalHost AccountingStorageHost AccountingStorageLoc \
         AccountingStorageParameters AccountingStoragePass AccountingStoragePort AccountingStorageUser \
         AcctGatherFilesystemType AcctGatherInfinibandType AcctGatherInterconnectType AcctGatherNodeFreq \
@@ -57,13 +60,13 @@ const UNEMULATED: &[Unemulated] = &[
     gap("PrivateData", "only jobs, reservations and usage are kept private", &[Seen(Fact::CommandsOfSeveralUsers)])
         .with(Values::Containing("account all event node partition user")),
     // Priority and scheduling.
-    gap("PriorityWeightFairshare", NO_FAIR_SHARE, &[Seen(Fact::CompetitionOfOwners), Mentions(&["sprio", "sshare"])])
-        .needing(Needs::Multifactor),
-    gap("FairShareDampeningFactor PriorityDecayHalfLife PriorityUsageResetPeriod", NO_FAIR_SHARE, NOT_BY_ITSELF)
+    gap("PriorityWeightFairshare", NO_ACCOUNTS, &[Seen(Fact::CompetitionOfOwners), Mentions(&["sprio", "sshare"])])
+        .needing(Needs::FairShareWithoutAccounts),
+    gap("FairShareDampeningFactor", "the classic formula is not dampened", READS_FAIR_SHARE)
+        .unless("1")
         .needing(Needs::FairShare),
-    gap("PriorityWeightAssoc", "an association adds nothing to priorities", &[Seen(Fact::CompetitionOfOwners)])
-        .needing(Needs::Multifactor),
-    gap("PriorityWeightTRES PrioritySiteFactorPlugin", "this factor adds nothing to priorities", &[Seen(Fact::TwoPending)])
+    gap("PriorityUsageResetPeriod", "usage is never reset", READS_FAIR_SHARE).unless("NOW").needing(Needs::Multifactor),
+    gap("PrioritySiteFactorPlugin", "the plugin adds nothing to priorities", &[Seen(Fact::TwoPending)])
         .needing(Needs::Multifactor),
     gap("SchedulerType", "jobs start in the order of the queue", ANY_JOB).with(Values::Containing("hold wiki")),
     gap("PreemptMode", "WITHIN, PRIORITY and CHECKPOINT change nothing", &[Seen(Fact::Wait), Seen(Fact::Preemption)])
@@ -125,8 +128,6 @@ const UNEMULATED: &[Unemulated] = &[
     // Accounting and logs.
     gap("AccountingStorageType", "sacct and sacctmgr answer as if there were a database", READS_ACCOUNTING)
         .with(Values::AllExcept("accounting_storage/slurmdbd")),
-    gap("AccountingStorageTRES", "only the usual resources and GRES are accounted", &[Seen(Fact::Licenses)])
-        .with(Values::Containing("license/")),
     gap("AccountingStoreJobComment", "comments are stored", READS_ACCOUNTING).with(Values::AllExcept("yes 1 true")),
     gap("JobAcctGatherType", "nothing is measured of what tasks use", &[Mentions(&["sstat", "seff", "MaxRSS", "TotalCPU", "AveCPU"])]),
     gap("AcctGatherEnergyType", "no energy is measured", &[Mentions(&["ConsumedEnergy", "ConsumedEnergyRaw"])]),

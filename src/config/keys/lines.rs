@@ -63,10 +63,11 @@ pub const NODE: Vocabulary = Vocabulary {
 };
 
 pub const PARTITION: Vocabulary = Vocabulary {
-    emulated: "AllocNodes AllowAccounts AllowGroups AllowQos DisableRootJobs ExclusiveUser RootOnly Default DefaultTime DefCpuPerGPU DefMemPerCPU DefMemPerGPU \
-        DefMemPerNode DenyAccounts DenyQos Exclusive GraceTime Hidden LLN MaxCPUsPerNode MaxMemPerCPU MaxMemPerNode \
-        MaxNodes MaxTime MinNodes Nodes OverSubscribe OverTimeLimit PreemptMode Priority PriorityJobFactor \
-        PriorityTier QOS Shared State",
+    emulated: "AllocNodes AllowAccounts AllowGroups AllowQos Default DefaultTime DefCpuPerGPU DefMemPerCPU \
+        DefMemPerGPU DefMemPerNode DenyAccounts DenyQos DisableRootJobs Exclusive ExclusiveUser GraceTime Hidden \
+        LLN MaxCPUsPerNode MaxMemPerCPU MaxMemPerNode MaxNodes MaxTime MinNodes Nodes OverSubscribe \
+        OverTimeLimit PreemptMode Priority PriorityJobFactor PriorityTier QOS RootOnly Shared State \
+        TRESBillingWeights",
     unemulated: &[
         CPU_BIND,
         SUSPEND_TIME,
@@ -91,11 +92,6 @@ pub const PARTITION: Vocabulary = Vocabulary {
             "SelectTypeParameters",
             "the cluster's SelectTypeParameters hold",
             ANY_JOB,
-        ),
-        gap(
-            "TRESBillingWeights",
-            "a job's billing is its CPUs",
-            &[Mentions(&["billing", "sacct", "scontrol", "sshare"])],
         ),
     ],
     ..keys("partition")

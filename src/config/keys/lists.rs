@@ -1,9 +1,9 @@
 //! The cluster's keys whose values are lists of words, each a setting of its own. The scope is the key.
 
 use super::{
-    ANY_JOB, ANY_START, Items, NO_FAIR_SHARE, NO_SUCH_LIMIT, NO_TOPOLOGY, NOT_BY_ITSELF, Needs,
-    Others, POWER_SAVING, READS_ACCOUNTING, Unemulated, Values, Vocabulary, WITHIN_MEMORY, assumed,
-    gap,
+    ANY_JOB, ANY_START, Items, NO_SUCH_LIMIT, NO_TOPOLOGY, NOT_BY_ITSELF, Needs, Others,
+    POWER_SAVING, READS_ACCOUNTING, READS_FAIR_SHARE, Unemulated, Values, Vocabulary,
+    WITHIN_MEMORY, assumed, gap,
 };
 use crate::config::gap::Trigger::{Above, Mentions, Seen};
 use crate::config::gap::{Fact, Measure};
@@ -137,11 +137,12 @@ pub const LISTS: &[Vocabulary] = &[
             )
             .needing(Needs::Multifactor),
             gap("CALCULATE_RUNNING", "a running job keeps its priority", &[Seen(Fact::Preemption)]).needing(Needs::Multifactor),
-            gap("DEPTH_OBLIVIOUS FAIR_TREE MAX_TRES MAX_TRES_GRES NO_FAIR_TREE", NO_FAIR_SHARE, NOT_BY_ITSELF)
-                .needing(Needs::FairShare),
-            gap("NO_NORMAL_ASSOC NO_NORMAL_TRES", "this factor adds nothing to priorities", NOT_BY_ITSELF)
+            gap("DEPTH_OBLIVIOUS", "fair share follows the classic formula", READS_FAIR_SHARE).needing(Needs::FairShare),
+            gap("MAX_TRES_GRES", "a bill is the sum of its parts", ANY_START).needing(Needs::Multifactor),
+            gap("NO_NORMAL_ASSOC NO_NORMAL_TRES", "priorities are computed as without it", &[Seen(Fact::TwoPending), Mentions(&["sprio"])])
                 .needing(Needs::Key("PriorityWeightAssoc PriorityWeightTRES")),
         ],
+        emulated: "FAIR_TREE MAX_TRES NO_FAIR_TREE",
         ..words("PriorityFlags", Others::Ignored)
     },
     Vocabulary {

@@ -14,7 +14,10 @@ use super::gap::{Fact, Trigger};
 
 const POWER_SAVING: &str = "there is no power saving, so nodes are always on";
 const NO_TOPOLOGY: &str = "nodes are chosen without regard to the network";
-const NO_FAIR_SHARE: &str = "fair share adds nothing to priorities";
+const READS_FAIR_SHARE: &[Trigger] = &[
+    Trigger::Seen(Fact::CompetitionOfOwners),
+    Trigger::Mentions(&["sprio", "sshare"]),
+];
 const NO_SUCH_LIMIT: &str = "this limit is not enforced";
 const WITHIN_MEMORY: &str = "programs stay within their memory, unless a fault says otherwise";
 
@@ -85,6 +88,8 @@ pub enum Needs {
     Nothing,
     Multifactor,
     FairShare,
+    /// Fair share, and no tree of accounts to work it out on. With one, the setting is emulated.
+    FairShareWithoutAccounts,
     Backfill,
     Preemption,
     /// One of these keys, with a value that is not [`OFF`].

@@ -131,7 +131,7 @@ pub fn config(sources: &Sources, release: Release) -> Result<Config, InputError>
     survey.settle(&mut conf.cluster, cgroup.as_ref());
     let mut config = build(&conf, cgroup.as_ref(), sources, &mut survey)?;
 
-    let findings = survey.finish(&conf.cluster, &config.settings);
+    let findings = survey.finish(&conf.cluster, &config.settings, &config.accounts);
     config.survey = findings.settings;
     config.warnings = findings.warnings;
     config.gaps = findings.gaps;

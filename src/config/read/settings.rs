@@ -8,6 +8,7 @@ use crate::config::entry::{Entries, Entry};
 use crate::config::settings::PrivateData;
 use crate::config::survey::Survey;
 use crate::config::*;
+use crate::config::{Billing, FairShare};
 use crate::release::{Release, rules};
 use crate::topology::SocketBy;
 
@@ -95,7 +96,7 @@ pub fn read(
         accounted_tres: conf
             .list("AccountingStorageTRES")
             .into_iter()
-            .filter(|tres| tres.starts_with("gres/"))
+            .filter(|tres| tres.starts_with("gres/") || tres.starts_with("license/"))
             .collect(),
         licenses: conf.read("Licenses", licenses)?.unwrap_or_default(),
         first_job_id: conf
@@ -414,6 +415,10 @@ fn priority(keys: &Keys, survey: &Survey) -> Result<Priority, InputError> {
             .choice("PriorityType", &plugins)?
             .unwrap_or(survey.release.has(rules::MULTIFACTOR_BY_DEFAULT)),
         weight_age: conf.count_or("PriorityWeightAge", 0)?,
+        weight_assoc: conf.count_or("PriorityWeightAssoc", 0)?,
+        weight_tres: conf
+            .read("PriorityWeightTRES", Entry::tres_weights)?
+            .unwrap_or_default(),
         weight_fairshare: conf.count_or("PriorityWeightFairshare", 0)?,
         weight_job_size: conf.count_or("PriorityWeightJobSize", 0)?,
         weight_partition: conf.count_or("PriorityWeightPartition", 0)?,
@@ -421,6 +426,20 @@ fn priority(keys: &Keys, survey: &Survey) -> Result<Priority, InputError> {
         favor_small: conf.yes_or("PriorityFavorSmall", false)?,
         max_age: minutes("PriorityMaxAge", 7 * 24 * 60)?,
         calc_period: minutes("PriorityCalcPeriod", 5)?,
+        decay_half_life: match conf.read("PriorityDecayHalfLife", Entry::limit)? {
+            Some(written) => written.whole_minutes().finite().unwrap_or_default(),
+            None => Duration::from_secs(7 * 24 * 60 * 60),
+        },
+        fair_share: if keys.any("PriorityFlags", &["NO_FAIR_TREE", "DEPTH_OBLIVIOUS"]) {
+            FairShare::Classic
+        } else {
+            FairShare::FairTree
+        },
+        billing: if keys.any("PriorityFlags", &["MAX_TRES"]) {
+            Billing::Largest
+        } else {
+            Billing::Sum
+        },
     })
 }
 
@@ -475,6 +494,7 @@ fn enforce(keys: &Keys) -> Result<Enforce, InputError> {
         ("0", no),
     ];
     Ok(Enforce {
+        safe: has(&["safe", "all"]),
         associations: limits || qos || has(&["associations", "wckeys", "1"]),
         limits,
         qos,

@@ -220,6 +220,10 @@ impl Client {
                     .server
                     .send(&FromClient::Read(Err(failure(&error))), &[]),
             },
+            ToClient::WriteFile { path, text } => {
+                let result = std::fs::write(path, text).map_err(|error| failure(&error));
+                self.server.send(&FromClient::Written(result), &[])
+            }
             ToClient::RunChild(child) => match start_child(&child) {
                 Ok(child) => self.child = Some(child),
                 Err(error) => self

@@ -63,6 +63,7 @@ pub struct Session {
     pub limits: Limits,
     cluster_started: SystemTime,
     reads: Mailbox<io::Result<Vec<u8>>>,
+    writes: Mailbox<io::Result<()>>,
     child_ends: Mailbox<io::Result<Exit>>,
     signals: Mailbox<Signal>,
 }
@@ -84,6 +85,7 @@ impl Session {
             limits,
             cluster_started,
             reads: Mailbox::new(),
+            writes: Mailbox::new(),
             child_ends: Mailbox::new(),
             signals: Mailbox::new(),
         }
@@ -94,6 +96,9 @@ impl Session {
             FromClient::Read(result) => self
                 .reads
                 .put(result.map(|()| bytes).map_err(io::Error::from_raw_os_error)),
+            FromClient::Written(result) => self
+                .writes
+                .put(result.map_err(io::Error::from_raw_os_error)),
             FromClient::ChildEnded(end) => self
                 .child_ends
                 .put(end.map(Exit::from).map_err(io::Error::from_raw_os_error)),
@@ -131,6 +136,14 @@ impl Host for Session {
     fn read_stdin(&self) -> BoxedLocal<io::Result<Vec<u8>>> {
         self.tell(ToClient::Read(None));
         self.reads.take()
+    }
+
+    fn write_file(&self, path: &str, text: String) -> BoxedLocal<io::Result<()>> {
+        self.tell(ToClient::WriteFile {
+            path: path.into(),
+            text,
+        });
+        self.writes.take()
     }
 
     fn find_program(&self, name: &str, path: &str, folder: &str) -> Option<String> {

@@ -73,6 +73,13 @@ impl Host for VirtualHost {
         .boxed_local()
     }
 
+    fn write_file(&self, path: &str, text: String) -> BoxedLocal<io::Result<()>> {
+        let written = self.shell.open_to_replace(path).map(|fd| {
+            fd.write(&text);
+        });
+        std::future::ready(written.map_err(io::Error::other)).boxed_local()
+    }
+
     fn exists(&self, path: &str) -> bool {
         let shell = &self.shell;
         !shell.world.files.is_surely_missing(&shell.path(path))

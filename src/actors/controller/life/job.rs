@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::super::parts::{Cx, LONGEST_LOOK, NodeEdit, Outcome, Parts, Transition, last_chance};
 use crate::base::{Exit, JobId, NodeId, RunId, Signal};
 use crate::protocol::event::{Ending, JobEvent};
-use crate::protocol::{Cause, ClientMessage, ControllerTimer, JobMessage, Message, NodeMessage};
+use crate::protocol::{Cause, ClientMessage, JobMessage, Message, NodeMessage};
 use crate::records::{JobState, Progress, Reason, Run};
 use crate::schedule::QueueEntry;
 
@@ -98,6 +98,10 @@ fn review_dependencies(parts: &mut Parts, cx: &mut Cx, id: JobId) -> bool {
 
 fn enqueue(parts: &mut Parts, cx: &mut Cx, id: JobId) {
     parts.jobs.note_eligible(cx, id);
+    // Periods in which no job was in the queue have changed no priority.
+    if cx.settings.priority.weight_fairshare > 0 {
+        parts.jobs.refresh_priority(cx, id);
+    }
     let job = &cx.records.jobs[id];
     let mut is_queued = false;
     let mut first_obstacle = None;
@@ -122,13 +126,7 @@ fn enqueue(parts: &mut Parts, cx: &mut Cx, id: JobId) {
     } else if !matches!(job.reason, Reason::Resources | Reason::Priority) {
         parts.jobs.set_reason(cx, id, Reason::None);
     }
-    let priority = &cx.settings.priority;
-    if priority.multifactor && priority.weight_age > 0 {
-        cx.timers.arm_retry(
-            ControllerTimer::Priorities,
-            cx.now.tick_after(priority.calc_period),
-        );
-    }
+    parts.accounting.arm_period(cx);
 }
 
 pub fn hold(parts: &mut Parts, cx: &mut Cx, id: JobId, reason: Reason) {

@@ -5,6 +5,7 @@ pub mod arrays;
 pub mod job;
 pub mod node;
 pub mod pending;
+pub mod periods;
 pub mod preempt;
 pub mod signal;
 pub mod start;

@@ -3,10 +3,10 @@
 use super::super::parts::{Cx, Parts};
 use super::job;
 use crate::base::JobId;
-use crate::protocol::ControllerTimer;
+
 use crate::records::{JobState, Reason};
 
-fn pending_jobs(cx: &Cx) -> Vec<JobId> {
+pub(super) fn pending_jobs(cx: &Cx) -> Vec<JobId> {
     cx.records
         .jobs
         .select_ids(|job| job.state == JobState::Pending)
@@ -20,20 +20,6 @@ pub fn on_begin_time(parts: &mut Parts, cx: &mut Cx) {
     }
     parts.waiting.arm_timer(cx);
     parts.scheduler.run_now(cx);
-}
-
-/// Jobs have aged by `PriorityCalcPeriod`.
-pub fn refresh_priorities(parts: &mut Parts, cx: &mut Cx) {
-    let front = parts.scheduler.queue().front();
-    for id in pending_jobs(cx) {
-        parts.jobs.refresh_priority(cx, id);
-        parts.scheduler.reorder(cx, id);
-    }
-    if parts.scheduler.queue().front() != front {
-        parts.scheduler.run_now(cx);
-    }
-    let tick = cx.now.tick_after(cx.settings.priority.calc_period);
-    cx.timers.arm_retry(ControllerTimer::Priorities, tick);
 }
 
 /// After a change to partitions, nodes or accounts.

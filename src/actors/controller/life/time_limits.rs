@@ -73,16 +73,18 @@ pub fn on_tick(parts: &mut Parts, cx: &mut Cx) {
             continue;
         }
         match time_up(record, &cx.records) {
-            Some(time) if time <= cx.now => {
-                let outcome = Outcome {
-                    reason: Reason::TimeLimit,
-                    ..Outcome::new(JobState::Timeout, Cause::TimeLimit)
-                };
-                job::end(parts, cx, id, outcome);
-            }
+            Some(time) if time <= cx.now => time_out(parts, cx, id),
             Some(_) => {}
             None => parts.deadlines.stop_watching(record),
         }
     }
     parts.deadlines.arm_timer(cx);
+}
+
+pub fn time_out(parts: &mut Parts, cx: &mut Cx, id: JobId) {
+    let outcome = Outcome {
+        reason: Reason::TimeLimit,
+        ..Outcome::new(JobState::Timeout, Cause::TimeLimit)
+    };
+    job::end(parts, cx, id, outcome);
 }

@@ -1,9 +1,10 @@
-//! Accounts and their usage, licences, the rows of past runs, and the counters of `sdiag`.
+//! Accounts with their usage and fair share, licences, the rows of past runs, and the counters of `sdiag`.
 
 use super::consistency::{self, Checked};
 use super::{Change, ChangeKind, Cx};
-use crate::base::{JobId, RunId, SlurmError};
-use crate::config::accounts::AccountChange;
+use crate::base::{JobId, RunId, SlurmError, User};
+use crate::config::accounts::{AccountChange, Applied};
+use crate::protocol::ControllerTimer;
 use crate::records::{Job, JobState, Licenses, Records, Run, Scheduler};
 use crate::schedule::limits::Usage;
 
@@ -54,6 +55,9 @@ impl Accounting {
             ChangeKind::Started => {
                 let Some(run) = job.run.clone() else { return };
                 self.add_running(cx, &run);
+                if self.watches_minutes(cx) {
+                    self.arm_period(cx);
+                }
                 let counters = cx.records.counters_mut(Key(()));
                 counters.started += 1;
                 counters.backfilled += u64::from(run.scheduler == Scheduler::Backfill);
@@ -89,6 +93,37 @@ impl Accounting {
         }
     }
 
+    /// Charges running jobs, decays usage and works out fair share, for the periods that have ended.
+    pub fn catch_up(&mut self, cx: &mut Cx) {
+        let now = cx.now;
+        if now >= cx.records.ledger.next_period(&cx.settings.priority) {
+            cx.records
+                .with_ledger(Key(()), |ledger, records| ledger.catch_up(records, now));
+        }
+    }
+
+    /// The same at once, and the next period is counted from now.
+    pub fn recalculate(&mut self, cx: &mut Cx) {
+        let now = cx.now;
+        cx.records
+            .with_ledger(Key(()), |ledger, records| ledger.settle_now(records, now));
+    }
+
+    /// Whether what is charged at the end of a period may let a job start, or end one.
+    pub fn watches_minutes(&self, cx: &Cx) -> bool {
+        cx.settings.enforce.limits
+            && cx.settings.priority.multifactor
+            && cx.records.accounts.limits_minutes()
+    }
+
+    /// Has the end of this period acted on, if it can change a priority or what a limit allows.
+    pub fn arm_period(&self, cx: &mut Cx) {
+        if cx.settings.priority.changes_with_time() || self.watches_minutes(cx) {
+            let next = cx.records.ledger.next_period(&cx.settings.priority);
+            cx.timers.arm_retry(ControllerTimer::Priorities, next);
+        }
+    }
+
     pub fn usage(&self) -> &Usage {
         &self.usage
     }
@@ -115,6 +150,12 @@ impl Accounting {
     }
 
     fn remove_running(&mut self, cx: &mut Cx, run: &Run) {
+        if cx.records.tracks_usage() {
+            let now = cx.now;
+            cx.records.with_ledger(Key(()), |ledger, records| {
+                ledger.charge_until(run, records, now)
+            });
+        }
         for request in &run.terms.licenses {
             cx.records.licenses_mut(Key(()))[request.id].used -= request.count;
         }
@@ -174,18 +215,43 @@ impl Accounting {
 
     /// Anybody who submits a job has an association, if nobody made one for them.
     pub fn add_user_if_new(&mut self, cx: &mut Cx, user: &str) {
+        if cx.records.accounts.association(user, None).is_some() {
+            return;
+        }
         cx.records.accounts_mut(Key(())).enrol(user);
+        if cx.records.tracks_usage() {
+            cx.records.with_ledger(Key(()), |ledger, records| {
+                ledger.welcome(user, &records.accounts, &records.config.settings.priority);
+            });
+        }
     }
 
     pub fn change_accounts(
         &mut self,
         cx: &mut Cx,
+        user: &User,
         change: &AccountChange,
     ) -> Result<(), SlurmError> {
-        match cx.records.accounts_mut(Key(())).apply(change) {
-            Ok(_) => Ok(()),
-            Err(error) => Err(error.refusal(cx.outbox.config())),
+        let (after, applied) = cx
+            .records
+            .accounts_after(user, change)
+            .map_err(|error| error.refusal(cx.outbox.config()))?;
+        *cx.records.accounts_mut(Key(())) = after;
+        if let Applied::ResetUsage(associations, qos) = applied {
+            cx.records.with_ledger(Key(()), |ledger, records| {
+                for id in associations {
+                    ledger.reset(id, &records.accounts);
+                }
+                for name in qos {
+                    ledger.reset_qos(&name);
+                }
+            });
         }
+        // A job now counts under the accounts that are above its association now.
+        if cx.settings.enforce.limits {
+            self.usage = Usage::of(&cx.records);
+        }
+        Ok(())
     }
 
     /// After a change to accounts or partitions.

@@ -143,8 +143,8 @@ mod store {
     use crate::base::JobId;
     use crate::config::accounts::Accounts;
     use crate::records::{
-        Array, Counters, History, JobTable, Licenses, LogSettings, NodeRecord, Partitions, Records,
-        Reservation, Sequence,
+        Array, Counters, History, JobTable, Ledger, Licenses, LogSettings, NodeRecord, Partitions,
+        Records, Reservation, Sequence,
     };
 
     /// The records, for all to read. To change a table takes the key of the part that owns it, and
@@ -194,6 +194,17 @@ mod store {
 
         pub fn history_mut(&mut self, _: accounting::Key) -> Option<&mut History> {
             self.0.history.as_mut()
+        }
+
+        /// The ledger is changed with an eye on the other records, so it is lent apart from them.
+        pub fn with_ledger(
+            &mut self,
+            _: accounting::Key,
+            change: impl FnOnce(&mut Ledger, &Records),
+        ) {
+            let mut ledger = std::mem::take(&mut self.0.ledger);
+            change(&mut ledger, self.0);
+            self.0.ledger = ledger;
         }
 
         pub fn licenses_mut(&mut self, _: accounting::Key) -> &mut Licenses {

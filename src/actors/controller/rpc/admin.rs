@@ -6,7 +6,9 @@ use super::super::parts::{Cx, NodeEdit, Parts};
 use super::{job_actions, permission, top};
 use crate::base::{Errno, NodeId, SlurmError, User};
 use crate::protocol::event::JobEvent;
-use crate::protocol::{Admin, Answer, DebugFlagChange, NodeAction, NodeUpdate, Reply};
+use crate::protocol::{
+    Admin, Answer, ControllerTimer, DebugFlagChange, NodeAction, NodeUpdate, Reply,
+};
 use crate::records::Job;
 use crate::release::rules;
 
@@ -44,7 +46,7 @@ pub fn on_admin(parts: &mut Parts, cx: &mut Cx, user: &User, admin: Admin) -> An
         }
         Admin::DeleteReservation(name) => delete_reservation(parts, cx, &name)?,
         Admin::Accounts(change) => {
-            parts.accounting.change_accounts(cx, &change)?;
+            parts.accounting.change_accounts(cx, user, &change)?;
             pending::reconsider_all(parts, cx);
         }
         Admin::SetDebug(level) => {
@@ -68,6 +70,11 @@ fn reconfigure(parts: &mut Parts, cx: &mut Cx) -> Result<(), SlurmError> {
     log.level.clone_from(&settings.slurmctld_debug);
     log.flags.clone_from(&settings.debug_flags);
     announce_log_settings(cx);
+    if cx.has(rules::RECONFIGURE_RECALCULATES) {
+        parts.accounting.recalculate(cx);
+        cx.timers.disarm(ControllerTimer::Priorities);
+        parts.accounting.arm_period(cx);
+    }
     pending::reconsider_all(parts, cx);
     Ok(())
 }

@@ -11,7 +11,7 @@ mod submit;
 mod top;
 mod update_job;
 
-use super::life::{pending, suspension, time_limits};
+use super::life::{pending, periods, suspension, time_limits};
 use super::parts::{Cx, Depth, Parts, StepEnd};
 use super::sched;
 use crate::base::{Doubt, Refusal};
@@ -130,7 +130,7 @@ fn on_timer(parts: &mut Parts, cx: &mut Cx, timer: ControllerTimer) {
             let turns = parts.preemption.settle_gang(&cx.records);
             suspension::take_turns(parts, cx, &turns);
         }
-        ControllerTimer::Priorities => pending::refresh_priorities(parts, cx),
+        ControllerTimer::Priorities => periods::on_period(parts, cx),
         ControllerTimer::Begin => pending::on_begin_time(parts, cx),
         ControllerTimer::Retry => parts.scheduler.run_now(cx),
     }
@@ -140,8 +140,11 @@ fn on_timer(parts: &mut Parts, cx: &mut Cx, timer: ControllerTimer) {
 fn drop_idle_timers(parts: &mut Parts, cx: &mut Cx) {
     use ControllerTimer::{Backfill, Begin, FullSchedule, Limits, Priorities, Retry, Slice, Sweep};
     if parts.scheduler.queue().is_empty() {
-        for timer in [FullSchedule, Backfill, Priorities, Retry] {
+        for timer in [FullSchedule, Backfill, Retry] {
             cx.timers.disarm(timer);
+        }
+        if !parts.jobs.any_is_active() || !parts.accounting.watches_minutes(cx) {
+            cx.timers.disarm(Priorities);
         }
         parts.nodes.clear_planned(cx);
     }

@@ -43,6 +43,8 @@ pub fn check_action(cx: &Cx, role: Role, job: &Job, action: &JobAction) -> Resul
         JobAction::Suspend | JobAction::Resume => {
             let least = if cx.has(rules::OWNERS_SUSPEND) {
                 Role::Owner
+            } else if cx.has(rules::COORDINATORS_SUSPEND) {
+                Role::Coordinator
             } else {
                 Role::Operator
             };

@@ -10,7 +10,7 @@ use crate::protocol::event::JobEvent;
 use crate::protocol::{Answer, Reply, Submission};
 use crate::records::{Array, ArrayPlace, ClientId, Dependencies, Job, Reason, Role, Terms};
 use crate::release::rules;
-use crate::schedule::limits::{self, Subject};
+use crate::schedule::limits::Subject;
 
 pub fn on_submit(
     parts: &mut Parts,
@@ -151,8 +151,11 @@ fn check_policy(
         return Err(Errno::AccountingPolicy.with_detail(hit.to_string()));
     }
     let time = time_limit_in(terms, user, class, &cx.records);
-    if let Some(large) = subject.too_large(&cx.records, &limits::asked(&class.demand), time)
-        && large.is_refused
+    if let Some(large) = subject.too_large(
+        &cx.records,
+        &subject.asked(&cx.records, &class.demand),
+        time,
+    ) && large.is_refused
     {
         return Err(Errno::AccountingPolicy.with_detail(large.hit.to_string()));
     }

@@ -42,8 +42,7 @@ pub fn update(
         partitions,
     } = draft;
     let user = &record.spec.user.name;
-    let time_limit;
-    if is_pending {
+    let time_limit = if is_pending {
         let pool = parts.nodes.pool();
         parts
             .reservations
@@ -57,14 +56,14 @@ pub fn update(
                 .admission
                 .check_partitions(&terms, user, pool, &cx.records)?;
         }
-        time_limit = time_limit_in(&terms, user, terms.first_class(), &cx.records);
+        time_limit_in(&terms, user, terms.first_class(), &cx.records)
     } else {
         // A running job may have a shorter limit than it asked for, which other updates leave alone.
-        time_limit = match terms.time_limit {
+        match terms.time_limit {
             Some(limit) if terms.time_limit != record.terms.time_limit => limit,
             _ => record.time_limit,
-        };
-    }
+        }
+    };
     let result = updates
         .iter()
         .try_for_each(|update| change_record(parts, cx, id, role, update));
@@ -144,7 +143,9 @@ fn change_terms(
             terms.account = admission.account_named(cx, user, name.as_deref())?
         }
         JobUpdate::Qos(name) => {
-            terms.qos = admission.qos_named(cx, user, &terms.account, name.as_deref())?
+            let partition = terms.first_class().partition;
+            terms.qos =
+                admission.qos_named(cx, user, &terms.account, partition, name.as_deref())?;
         }
         JobUpdate::Reservation(name) => terms.reservation.clone_from(name),
         JobUpdate::Features(constraint) => terms.constraint.clone_from(constraint),

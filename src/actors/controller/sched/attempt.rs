@@ -6,14 +6,14 @@ use super::super::life::{preempt, start};
 use super::super::parts::{Cx, Parts, Reserved, time_limit_in};
 use super::reach::{Closed, Reach};
 use crate::base::units::Limit;
-use crate::base::{Bits, NodeId, Tres};
+use crate::base::{Bits, NodeId, Resource, Tres};
 use crate::config::PreemptType;
 use crate::records::{Class, Job, NodeRanges, Reason, Scheduler, Unavailable};
 use crate::release::rules;
 use crate::schedule::QueueEntry;
-use crate::schedule::limits::{self, Subject};
+use crate::schedule::limits::{Request, Subject};
 use crate::schedule::overlap::Room;
-use crate::select::{Base, Pool, Scope};
+use crate::select::{Base, Placement, Pool, Scope};
 
 /// What a search does when it finds no room.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,14 +58,10 @@ pub fn check_policy(parts: &Parts, cx: &Cx, job: &Job, class: &Class) -> Result<
         return Err(Reason::JobArrayTaskLimit);
     }
     if cx.settings.enforce.limits {
-        check_usage(
-            parts,
-            cx,
-            job,
-            class,
-            &limits::asked_without_nodes(&class.demand),
-            &[],
-        )?;
+        // Jobs may share nodes, so how many a job adds is known only once it is placed.
+        let mut asked = Subject::of(job, class.partition).asked(&cx.records, &class.demand);
+        asked.remove(&Resource::Node);
+        check_usage(parts, cx, job, class, &asked, &[])?;
     }
     let limit = || time_limit_in(&job.terms, &job.spec.user.name, class, &cx.records);
     if !parts.reservations.has_licenses(cx, job, limit) {
@@ -76,11 +72,7 @@ pub fn check_policy(parts: &Parts, cx: &Cx, job: &Job, class: &Class) -> Result<
 
 /// Whole nodes or cores may make a job larger than it asked to be, and too large for a limit.
 fn check_size(cx: &Cx, job: &Job, class: &Class, held: &Tres) -> Result<(), Reason> {
-    let subject = Subject {
-        terms: &job.terms,
-        user: &job.spec.user.name,
-        partition: class.partition,
-    };
+    let subject = Subject::of(job, class.partition);
     let time = time_limit_in(&job.terms, subject.user, class, &cx.records);
     match subject.too_large(&cx.records, held, time) {
         Some(large) => Err(large.hit.into()),
@@ -97,15 +89,20 @@ fn check_usage(
     amounts: &Tres,
     nodes: &[NodeId],
 ) -> Result<(), Reason> {
-    let subject = Subject {
-        terms: &job.terms,
-        user: &job.spec.user.name,
-        partition: class.partition,
+    let subject = Subject::of(job, class.partition);
+    let time = match job.terms.time_min {
+        Some(least) => Limit::Finite(least),
+        None => time_limit_in(&job.terms, subject.user, class, &cx.records),
+    };
+    let request = Request {
+        amounts,
+        nodes,
+        time,
     };
     match parts
         .accounting
         .usage()
-        .over_running(&subject, &cx.records, amounts, nodes)
+        .over_running(&subject, &cx.records, &request)
     {
         Some(hit) => Err(hit.into()),
         None => Ok(()),
@@ -139,18 +136,27 @@ pub fn search(
         .reservations
         .reserved_for(cx, own, limit, parts.nodes.pool_mut())?;
     let reach = Reach::new(parts, cx, job, class, closed, &reserved);
+    let subject = Subject::of(job, class.partition);
+    let placed = |on: &Placement| subject.placed(&cx.records, &class.demand, &on.nodes, &on.shares);
     let room = drawn_in(parts, cx, job, class, limit)
         .or_else(|| reach.find_room(cx, job, class, parts.nodes.pool_mut()));
     if let Some(room) = room {
         if cx.settings.enforce.limits {
-            let held = limits::held(&room.placement.shares);
+            let held = placed(&room.placement);
             check_size(cx, job, class, &held)?;
             check_usage(parts, cx, job, class, &held, &room.placement.nodes)?;
         }
         return Ok(room);
     }
     if cx.settings.enforce.limits {
-        check_usage(parts, cx, job, class, &limits::asked(&class.demand), &[])?;
+        check_usage(
+            parts,
+            cx,
+            job,
+            class,
+            &subject.asked(&cx.records, &class.demand),
+            &[],
+        )?;
         // A job that finds no room is still held to the size that it would have on idle nodes, and so
         // blocks nobody (the transcript `sched-qos-busy-node`).
         if let Some(idle) = parts
@@ -158,7 +164,7 @@ pub fn search(
             .pool_mut()
             .place(class, &Scope::of(Base::InService))
         {
-            check_size(cx, job, class, &limits::held(&idle.shares))?;
+            check_size(cx, job, class, &placed(&idle))?;
         }
     }
 

@@ -15,6 +15,7 @@ use crate::base::Bits;
 use crate::config::{Policy, Settings};
 use crate::protocol::ControllerTimer;
 use crate::records::JobRef;
+use crate::schedule::limits;
 
 /// A way to choose which queued jobs start. It keeps nothing from pass to pass.
 pub trait SchedPlugin {
@@ -94,6 +95,11 @@ pub fn on_main_timer(parts: &mut Parts, cx: &mut Cx, depth: Depth) {
     while let Some(array) = parts.scheduler.take_array_to_split() {
         let all = Bits::below(JobRef::MAX_INDEX.min(cx.settings.max_array_size));
         arrays::split_tasks(parts, cx, array, &all);
+    }
+    if cx.settings.enforce.limits && cx.records.accounts.limits_accrual() {
+        for id in limits::grant_accrual(&cx.records) {
+            parts.jobs.grant_accrual(cx, id);
+        }
     }
     if may_start_jobs(parts, cx) {
         plugin(cx.settings).main_pass(parts, cx, depth);

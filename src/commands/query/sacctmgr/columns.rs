@@ -28,6 +28,7 @@ const COLUMNS: &[Spec] = &[
     column(&["Comment"], "Comment", 20),
     column(&["ControlHost"], "ControlHost", 15),
     column(&["ControlPort"], "ControlPort", 12),
+    column(&["Coordinators"], "Coord Accounts", 20),
     column(&["DefaultAccount"], "Def Acct", 10),
     column(&["DefaultQOS", "DefQOS"], "Def QOS", 9),
     column(&["Description"], "Descr", 20),

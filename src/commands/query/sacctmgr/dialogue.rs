@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::config::accounts::{AccountChange, Accounts, Applied, Field, Record, Wording};
+use crate::config::accounts::{
+    AccountChange, Accounts, Applied, AssociationName, Field, Record, Wording,
+};
 
 /// The widths of the keys in the three kinds of list.
 const OF_QOS: usize = 24;
@@ -47,6 +49,15 @@ pub(super) fn lines(
         Applied::DeletedQos(names) => dialogue.list(" Deleting QOS(s)...", names),
         Applied::DeletedAccounts(names) => dialogue.list(" Deleting accounts...", names),
         Applied::DeletedAssociations(associations) => dialogue.deleted_users(associations),
+        Applied::AddedCoordinators => {
+            dialogue.list(" Adding Coordinator User(s)", &change.names().users);
+            dialogue.list(
+                " To Account(s) and all sub-accounts",
+                &change.names().accounts,
+            );
+        }
+        Applied::DeletedCoordinators(gone) => dialogue.deleted_coordinators(gone),
+        Applied::ResetUsage(..) => {}
     }
     dialogue.lines
 }
@@ -148,7 +159,7 @@ impl Dialogue<'_> {
         self.list_settings(&given, OF_ASSOCIATION);
     }
 
-    fn added_users(&mut self, new_users: &[String], associations: &[(String, String)]) {
+    fn added_users(&mut self, new_users: &[String], associations: &[AssociationName]) {
         let is_the_databases = self.wording.is_the_databases();
         if !new_users.is_empty() {
             self.list(" Adding User(s)", new_users);
@@ -162,14 +173,16 @@ impl Dialogue<'_> {
                 default.map(|account| format!("Default Account = {account}")),
             );
         }
-        let lines = associations
-            .iter()
-            .map(|(user, account)| self.new_association(account, Some(user)));
+        let lines = associations.iter().map(|name| {
+            let line = self.new_association(&name.account, Some(&name.user));
+            match &name.partition {
+                Some(partition) if !is_the_databases => format!("{line} P = {partition:10}"),
+                _ => with_partition(line, name),
+            }
+        });
         self.list(" Associations =", lines.collect_vec());
         let last = associations.last();
-        let Some(last) =
-            last.and_then(|(user, account)| self.after.association(user, Some(account)))
-        else {
+        let Some(last) = last.and_then(|name| self.after.association_named(name)) else {
             return;
         };
         let given = self.given(Record::User(last, &last.own), &[]);
@@ -202,7 +215,7 @@ impl Dialogue<'_> {
         self.list(" Modified account associations...", lines);
     }
 
-    fn modified_users(&mut self, associations: &[(String, String)]) {
+    fn modified_users(&mut self, associations: &[AssociationName]) {
         let is_of_the_user = self.change.settings().iter().any(|setting| {
             matches!(setting.key.field, Field::DefaultAccount | Field::AdminLevel)
                 && !setting.clears
@@ -212,19 +225,40 @@ impl Dialogue<'_> {
         }
         let lines = associations
             .iter()
-            .map(|(user, account)| self.association(account, Some(user)));
+            .map(|name| with_partition(self.association(&name.account, Some(&name.user)), name));
         self.list(" Modified user associations...", lines.collect_vec());
     }
 
-    fn deleted_users(&mut self, associations: &[(String, String)]) {
+    fn deleted_coordinators(&mut self, gone: &[AssociationName]) {
+        let names = self.change.names();
+        self.list(" Removing Coordinators with user name", &names.users);
+        self.list(" From Account(s)", &names.accounts);
+        let lines = gone
+            .iter()
+            .map(|name| format!("U = {:9} A = {:10}", name.user, name.account));
+        self.list(" Removed Coordinators (sub accounts not listed)...", lines);
+    }
+
+    fn deleted_users(&mut self, associations: &[AssociationName]) {
         if self.change.names().accounts.is_empty() {
-            let users = associations.iter().map(|(user, _)| user);
+            let users = associations.iter().map(|name| &name.user);
             return self.list(" Deleting users...", users.unique());
         }
         let cluster = self.wording.cluster;
-        let lines = associations
-            .iter()
-            .map(|(user, account)| format!("C = {cluster:10} A = {account:10} U = {user:9}"));
+        let lines = associations.iter().map(|name| {
+            let AssociationName { user, account, .. } = name;
+            with_partition(
+                format!("C = {cluster:10} A = {account:10} U = {user:9}"),
+                name,
+            )
+        });
         self.list(" Deleting user associations...", lines);
+    }
+}
+
+fn with_partition(line: String, name: &AssociationName) -> String {
+    match &name.partition {
+        Some(partition) => format!("{line} P = {partition}"),
+        None => line,
     }
 }

@@ -52,12 +52,15 @@ pub(super) fn run(cx: &Context, args: &Args<'_, Opt>, words: &[String]) -> Outco
         entity,
         conditions: Clauses::default(),
         with_associations: args.has(Opt::Associations),
+        with_coordinators: false,
         shape: Shape::List,
         format: Vec::new(),
     };
     for term in Clauses::parse(&words[1..]).conditions {
         if abbreviates(term.word, "WithAssoc", 5) {
             query.with_associations = true;
+        } else if abbreviates(term.word, "WithCoordinators", 5) {
+            query.with_coordinators = true;
         } else if abbreviates(term.word, "Tree", 4) {
             query.shape = Shape::Tree;
         } else if abbreviates(term.key, "Format", 1) {
@@ -141,6 +144,7 @@ impl Row {
             "AdminLevel",
             "Description",
             "Organization",
+            "Coordinators",
         ];
         self.texts.retain(|column, _| own.contains(column));
         self.limits = Limits::default();
@@ -153,6 +157,7 @@ struct Query<'a> {
     entity: Entity,
     conditions: Clauses<'a>,
     with_associations: bool,
+    with_coordinators: bool,
     shape: Shape,
     format: Vec<Term<'a>>,
 }
@@ -176,12 +181,14 @@ impl Query<'_> {
             Entity::User if self.with_associations => {
                 format!("{USERS},Cluster,Account,Partition,Share,Priority,{JOB_LIMITS}")
             }
+            Entity::User if self.with_coordinators => format!("{USERS},Coordinators"),
             Entity::User => USERS.into(),
             Entity::Account if self.with_associations => {
                 format!(
                     "{ACCOUNTS},Cluster,ParentName,User,Share,Priority,{GROUP_LIMITS},{JOB_LIMITS}"
                 )
             }
+            Entity::Account if self.with_coordinators => format!("{ACCOUNTS},Coordinators"),
             Entity::Account => ACCOUNTS.into(),
             Entity::Association | Entity::Other(_) => ASSOCIATIONS.into(),
         }
@@ -240,7 +247,10 @@ impl Query<'_> {
                 && self.admits(Entity::Account, &branch.account.name)
                 && self.admits(Entity::User, branch.user.map_or("", |own| &own.user))
         };
-        let meant = all.tree().into_iter().filter(is_meant);
+        let meant = all
+            .listed(self.cx.config().release)
+            .into_iter()
+            .filter(is_meant);
         meant.map(|branch| self.association(all, branch)).collect()
     }
 
@@ -269,7 +279,8 @@ impl Query<'_> {
                         "DefaultAccount",
                         default.map_or("", |default| &default.account),
                     );
-                if own.user == ROOT || own.user == self.cx.user.name {
+                if own.user == ROOT || (own.user == self.cx.user.name && self.cx.user.owns_cluster)
+                {
                     row.or("AdminLevel", AdminLevel::Administrator)
                 } else {
                     row.or("AdminLevel", "None")
@@ -284,17 +295,32 @@ impl Query<'_> {
             Shape::Tree => branch.depth,
             Shape::List => 0,
         };
-        let parent = account.parent.as_ref().filter(|parent| *parent != ROOT);
-        let organization = account.organization.as_ref().or(parent);
         row.or("Cluster", &self.cx.config().settings.cluster_name)
             .or("Account", " ".repeat(indent) + &account.name)
             .or(
                 "Description",
                 account.description.as_ref().unwrap_or(&account.name),
             )
-            .or("Organization", organization.unwrap_or(&account.name))
+            .or("Organization", account.organization())
+            .or("Coordinators", self.coordination(all, branch))
             .or("Fairshare", 1)
             .or("ControlHost", "127.0.0.1")
             .or("ControlPort", 6817)
+    }
+
+    /// With `WithCoord`, the accounts that a user coordinates, or the users who coordinate an account.
+    fn coordination(&self, all: &Accounts, branch: Branch<'_>) -> String {
+        let of = |account: &str| all.lineage(account).flat_map(|above| &above.coordinators);
+        match (self.entity, branch.user) {
+            _ if !self.with_coordinators => String::new(),
+            (Entity::User, Some(own)) => {
+                let names = all.accounts.iter().map(|account| &account.name);
+                names
+                    .filter(|name| of(name).contains(&own.user))
+                    .sorted()
+                    .join(",")
+            }
+            _ => of(&branch.account.name).sorted().dedup().join(","),
+        }
     }
 }

@@ -52,7 +52,9 @@ mod tests {
         Page {
             is_one_line,
             has_details: false,
-            has_future_nodes: false, shows_hidden: false, text: String::new(),
+            has_future_nodes: false,
+            shows_hidden: false,
+            text: String::new(),
         }
     }
 

@@ -138,6 +138,11 @@ fn priority(view: &View) -> Pairs {
             full_clock(priority.calc_period.as_secs()),
         ),
         ("PriorityMaxAge", full_clock(priority.max_age.as_secs())),
+        (
+            "PriorityDecayHalfLife",
+            full_clock(priority.decay_half_life.as_secs()),
+        ),
+        ("PriorityWeightAssoc", priority.weight_assoc.to_string()),
         ("PriorityWeightAge", priority.weight_age.to_string()),
         (
             "PriorityWeightFairShare",
@@ -162,6 +167,7 @@ fn accounting(view: &View) -> Pairs {
         ("associations", enforce.associations),
         ("limits", enforce.limits),
         ("qos", enforce.qos),
+        ("safe", enforce.safe),
     ];
     let enforced = enforced
         .iter()

@@ -104,6 +104,12 @@ fn resources(view: &View, partition: PartitionInfo) -> Record {
     if view.has(rules::PARTITION_SHOWS_TRES) {
         lines.push(format!("TRES={}", or_null(view.tres(&partition.tres()))));
     }
+    if !partition.billing_weights.is_empty() {
+        lines.push(format!(
+            "TRESBillingWeights={}",
+            partition.billing_weights.text
+        ));
+    }
     lines
 }
 

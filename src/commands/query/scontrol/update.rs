@@ -249,16 +249,16 @@ impl Scontrol<'_> {
                     return Err(refused(Errno::InvalidNodeName.into()));
                 }
                 Err(PartitionChangeError::UnknownState) => format!(
-                    "Invalid input: {key}={value}
-\
+                    "Invalid input: {key}={value}\n\
                  scontrol: error: Acceptable State values are UP, DOWN, DRAIN and INACTIVE"
                 ),
                 Err(PartitionChangeError::UnknownKey) => format!(
-                    "Update of this parameter is not supported: {key}={value}
-
-\
+                    "Update of this parameter is not supported: {key}={value}\n\n\
                  scontrol: error: Request aborted"
                 ),
+                Err(PartitionChangeError::NotEmulated(key)) => {
+                    return Err(self.args.not_emulated(&format!("a partition's {key}")));
+                }
                 Err(PartitionChangeError::Other(error)) => error.cause,
             };
             if !self.cx.link.has(rules::SCONTROL_ERRORS_REWORDED) {

@@ -10,7 +10,7 @@ use crate::config::accounts::QosFlag;
 use crate::config::{PartLimits, Partition, PartitionState};
 use crate::records::{AccessList, Class, Credential, NotPermitted, Reason, Records, Terms};
 use crate::release::rules;
-use crate::schedule::limits::{self, Subject};
+use crate::schedule::limits::Subject;
 use crate::select::Pool;
 
 /// A job's time limit in the partition of one of its classes.
@@ -34,7 +34,7 @@ pub fn time_limit_in(terms: &Terms, user: &str, class: &Class, records: &Records
         partition: class.partition,
     };
     if records.config.settings.enforce.limits
-        && let Some(longest) = subject.longest_time(records, &limits::asked(&class.demand))
+        && let Some(longest) = subject.longest_time(records, &class.demand)
     {
         return partition.max_time.min(Limit::Finite(longest));
     }

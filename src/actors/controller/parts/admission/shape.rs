@@ -8,7 +8,7 @@ use crate::config::{Memory, NodeKind, PartitionState};
 use crate::records::{AccessList, Class, Credential, Job, NotPermitted, Reason, Records, Terms};
 use crate::release::rules;
 use crate::request::Shape;
-use crate::schedule::limits::{self, Subject};
+use crate::schedule::limits::Subject;
 use crate::select::{Base, Pool, Scope};
 
 impl Admission {
@@ -63,7 +63,8 @@ impl Admission {
                 partition: class.partition,
             };
             let time = time_limit_in(terms, user, class, records);
-            if let Some(large) = subject.too_large(records, &limits::asked(&class.demand), time)
+            if let Some(large) =
+                subject.too_large(records, &subject.asked(records, &class.demand), time)
                 && !large.may_grow_to_fit(&class.demand)
             {
                 return Some(large.hit.into());

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Admission, ClassKey, Cx};
 use crate::base::units::Limit;
-use crate::base::{Errno, PartitionId, SlurmError};
+use crate::base::{Errno, PartitionId, SlurmError, Tres};
 use crate::config::Config;
 use crate::placement::job::Demand;
 use crate::protocol::event::Event;
@@ -41,7 +41,7 @@ impl Admission {
         let mut terms = Terms {
             shape: options.shape.clone(),
             name: spec.name.clone(),
-            qos: self.qos_named(cx, user, &account, options.qos.as_deref())?,
+            qos: self.qos_named(cx, user, &account, partitions[0], options.qos.as_deref())?,
             account,
             classes: SmallVec::new(),
             constraint: options.constraint.clone().filter(|text| !text.is_empty()),
@@ -125,9 +125,18 @@ impl Admission {
         cx: &Cx,
         user: &str,
         account: &str,
+        partition: PartitionId,
         named: Option<&str>,
     ) -> Result<String, SlurmError> {
-        let association = cx.records.accounts.association(user, Some(account));
+        let association = cx.records.accounts.association_in(
+            user,
+            account,
+            &cx.records.partitions[partition].name,
+        );
+        // All the user's associations with the account are for other partitions.
+        if association.is_none() && cx.settings.enforce.associations {
+            return Err(Errno::InvalidAccount.into());
+        }
         let allowed = association.map_or(&[][..], |association| &association.effective().qos);
         let only = match allowed {
             [only] => Some(only.as_str()),
@@ -241,6 +250,11 @@ fn read_class(key: &ClassKey, pool: &Pool, records: &Records) -> Result<Class, S
     Ok(Class {
         id: ClassId::default(),
         preferred: None,
+        partition_tres: if config.settings.priority.weight_tres.is_empty() {
+            Tres::default()
+        } else {
+            records.tres_of_partition(key.partition)
+        },
         partition: key.partition,
         demand: Arc::new(demand),
         constraint,

@@ -110,6 +110,10 @@ impl Jobs {
         job_mut(cx, id).eligible.get_or_insert(now);
     }
 
+    pub fn grant_accrual(&mut self, cx: &mut Cx, id: JobId) {
+        job_mut(cx, id).accrual_granted = Some(cx.now);
+    }
+
     pub fn note_considered(&mut self, cx: &mut Cx, id: JobId) {
         job_mut(cx, id).last_considered = cx.now;
     }
