@@ -170,10 +170,6 @@ pub enum Refusal {
 }
 
 impl SlurmError {
-    pub const fn of(text: &'static str) -> Self {
-        Self::because(Refusal::Text(Cow::Borrowed(text)))
-    }
-
     pub fn new(text: impl Into<String>) -> Self {
         Self::because(Refusal::Text(Cow::Owned(text.into())))
     }

@@ -11,7 +11,9 @@ pub use version::Release;
 
 /// The table, in one file for each area.
 pub mod rules {
-    pub use super::{binding::*, config::*, output::*, scheduling::*, steps::*, teardown::*};
+    pub use crate::release::{
+        binding::*, config::*, output::*, scheduling::*, steps::*, teardown::*,
+    };
 }
 
 mod binding;

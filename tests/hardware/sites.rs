@@ -21,7 +21,7 @@ fn copy(folder: &Path, to: &str, lab: &Desk, change: fn(String) -> String) {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn every_site_has_its_nodes_and_runs_a_job() {
+fn shared_every_site_has_its_nodes_and_runs_a_job() {
     let sites = in_shared("sites");
     let as_windows_saves = |text: String| format!("\u{feff}{}", text.replace('\n', "\r\n"));
     for site in files_in(&sites)

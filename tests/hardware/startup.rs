@@ -168,7 +168,7 @@ fn without_a_release_a_folder_gets_its_own_or_the_newest_that_starts() {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn every_surveyed_site_gets_a_release() {
+fn shared_every_surveyed_site_gets_a_release() {
     let sites: Vec<_> = files_in(&in_shared("survey"))
         .into_iter()
         .filter(|site| site.is_dir())

@@ -158,7 +158,7 @@ fn an_svg_is_well_formed_and_names_every_part() {
 
 #[test]
 #[ignore = "needs ../shared and lstopo-no-graphics"]
-fn real_files_have_the_counts_that_lstopo_gives() {
+fn shared_real_files_have_the_counts_that_lstopo_gives() {
     for file in files_in(&in_shared("hwloc"))
         .iter()
         .filter(|file| file.extension().is_some_and(|end| end == "xml"))

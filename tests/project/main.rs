@@ -1,5 +1,6 @@
 //! The project's own rules: the order of modules, the manual, and the library's interface.
 
+mod cycles;
 mod library;
 mod manual;
 mod modules;

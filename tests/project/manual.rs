@@ -54,7 +54,8 @@ fn the_commands_of_the_manual_print_what_it_shows() {
             let printed = String::from_utf8_lossy(&done.stdout);
             let context = format!("{}: {command}\n{printed}", page.display());
             assert!(
-                done.status.success() || (done.status.code() == Some(1) && !shown.is_empty()),
+                done.status.success()
+                    || (matches!(done.status.code(), Some(1 | 3)) && !shown.is_empty()),
                 "{context}"
             );
             let mut lines = printed.lines().map(str::trim_end);

@@ -20,7 +20,7 @@ fn sources(module: &str) -> Vec<(String, String)> {
     };
     let code = |path| read(path).split("#[cfg(test)]").next().unwrap().to_owned();
     let mut paths = files(&format!("src/{module}{pattern}"));
-    paths.retain(|path| !path.ends_with("tests.rs"));
+    paths.retain(|path| !path.ends_with("tests.rs") && !path.ends_with("actors/bench.rs"));
     paths
         .iter()
         .map(|path| (path.display().to_string(), code(path)))

@@ -319,7 +319,7 @@ fn swf_jobs_that_took_no_time_never_started_or_followed_another_are_replayed() {
 
 #[test]
 #[ignore = "needs ../shared/traces"]
-fn kth_gives_the_published_figures() {
+fn shared_kth_gives_the_published_figures() {
     let text = std::fs::read(in_shared("traces/KTH-SP2-filtered.swf")).unwrap();
     let outcome = Desk::with("t", text)
         .dryrack("replay t --scheduler easy --json")

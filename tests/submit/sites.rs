@@ -45,7 +45,7 @@ fn mismatches(folder: &Path, script: &str, release: &str, wanted: &Value) -> Vec
 
 #[test]
 #[ignore = "needs ../shared/sites"]
-fn published_scripts_are_read_as_on_slurm() {
+fn shared_published_scripts_are_read_as_on_slurm() {
     let sites = in_shared("sites");
     let mut found = Vec::new();
     for folder in ["scripts", "scripts-smt"].map(|name| sites.join(name)) {

@@ -12,6 +12,8 @@ mod life;
 mod parts;
 mod rpc;
 mod sched;
+#[cfg(test)]
+mod tests;
 
 use std::cell::RefCell;
 use std::rc::Rc;

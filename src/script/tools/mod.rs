@@ -208,7 +208,9 @@ pub async fn run(shell: &mut Shell, argv: &[String]) -> Flow {
             .boxed_local()
             .await);
     }
-    if let Some(builtin) = builtins::find(name).filter(|_| builtins::is_program(name)) {
+    if let Some(builtin) = builtins::find(name)
+        && builtins::is_program(name)
+    {
         return builtin(shell, args).await;
     }
     if let Some(tool) = find(name) {
