@@ -242,8 +242,9 @@ impl Records {
     /// Its association, the accounts above that, its QOS and its partition's.
     pub fn spenders(&self, run: &Run) -> Vec<Spender> {
         let partition = &self.partitions[run.partition];
-        let mut all = vec![Spender::Qos(run.terms.qos.clone())];
-        all.extend(partition.qos.clone().map(Spender::Qos));
+        let names = partition.qos.iter().chain([&run.terms.qos]);
+        let qos = names.filter_map(|name| self.accounts.qos(name));
+        let mut all: Vec<_> = qos.map(|qos| Spender::Qos(qos.name.clone())).collect();
         all.dedup();
         if let Some(own) =
             self.accounts

@@ -132,3 +132,19 @@ fn a_coordinator_changes_only_what_is_below_their_account() {
         );
     }
 }
+
+#[test]
+fn letter_case_hides_no_account_and_no_qos_from_the_ledger() {
+    let mut session = lab(
+        "AccountingStorageEnforce=limits PriorityDecayHalfLife=0\nPartitionName=own Nodes=ALL QOS=Budget",
+    );
+    session.succeeds(
+        "sacctmgr -iQ add qos budget GrpTRESMins=cpu=1
+         sudo -u Lab sbatch -p own --wrap 'sleep 90'",
+    );
+    session.wait(100);
+    session.prints("sshare -nPUa -u Lab -o Account,RawUsage", "lab|90");
+    session.succeeds("sbatch -p own --wrap true");
+    session.wait(5);
+    session.prints("squeue -h -o %r", "QOSGrpCPUMinutesLimit");
+}

@@ -104,7 +104,9 @@ impl Accounts {
         if self.account(user).is_none() {
             self.accounts.push(Account::new(user));
         }
-        let mut association = Association::new(user, user);
+        // An account that is there already may differ from the name in letter case.
+        let account = self.account(user).map_or(user, |account| &account.name);
+        let mut association = Association::new(user, account);
         association.is_default = true;
         association.set_effective(self.inherited(&association.own, user));
         self.associations.push(association);
