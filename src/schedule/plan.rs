@@ -281,14 +281,18 @@ impl Planner {
         let first_in_the_way = |start: Time| {
             let overlaps =
                 |span: &Range<Time>| span.start < start + job.duration && start < span.end;
-            booked.iter().cloned().find(overlaps).or_else(|| {
-                let mut reserved = records.reservations.iter().filter(reserves_node);
-                reserved.find_map(|other| {
-                    other
-                        .turns(self.horizon + job.duration, &records.calendar)
-                        .find(overlaps)
+            booked
+                .iter()
+                .find(|span| overlaps(span))
+                .cloned()
+                .or_else(|| {
+                    let mut reserved = records.reservations.iter().filter(reserves_node);
+                    reserved.find_map(|other| {
+                        other
+                            .turns(self.horizon + job.duration, &records.calendar)
+                            .find(overlaps)
+                    })
                 })
-            })
         };
         while let Some(span) = first_in_the_way(start) {
             start = span.end;
