@@ -1,5 +1,8 @@
 //! The project's own rules: the order of modules, the manual, and the library's interface.
 
+#[path = "../common/mod.rs"]
+mod common;
+
 mod cycles;
 mod library;
 mod manual;
@@ -7,6 +10,8 @@ mod modules;
 mod preemption;
 
 use std::path::{Path, PathBuf};
+
+use common::dryrack;
 
 fn top() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -24,10 +29,4 @@ fn files(pattern: &str) -> Vec<PathBuf> {
 
 fn read(path: &Path) -> String {
     std::fs::read_to_string(path).unwrap()
-}
-
-fn dryrack() -> std::process::Command {
-    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_dryrack"));
-    command.current_dir(top());
-    command
 }

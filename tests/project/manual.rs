@@ -29,7 +29,7 @@ fn commands(page: &str) -> Vec<(String, Vec<String>)> {
 /// Each page runs in a folder of its own, which has the repository's examples and the page's script as job.sh.
 #[test]
 fn the_commands_of_the_manual_print_what_it_shows() {
-    let bin = Path::new(env!("CARGO_BIN_EXE_dryrack")).parent().unwrap();
+    let bin = Path::new(crate::common::PROGRAM).parent().unwrap();
     let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
     let mut ran = 0;
     for page in pages() {

@@ -122,7 +122,7 @@ fn capped(desk: &Desk, words: &str) -> Ran {
     let line = format!("ulimit -v 1048576; ulimit -t 10; exec \"$0\" {words}");
     let mut shell = Command::new("sh");
     shell
-        .args(["-c", &line, env!("CARGO_BIN_EXE_dryrack")])
+        .args(["-c", &line, crate::common::PROGRAM])
         .current_dir(desk.0.path())
         .output()
         .unwrap()
