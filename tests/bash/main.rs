@@ -105,3 +105,15 @@ fn the_written_scripts_are_exact_and_in_no_doubt() {
         assert_eq!(comparison.doubt, None);
     }
 }
+
+#[test]
+fn a_host_list_needs_no_quotes() {
+    let scripts = [
+        "echo n[01-04] gpu[001-128,200] n[9-1]",
+        "touch n0 n1 n4 n5 n9; echo n[01-04] n[9-1] n[!9-1] n[5-10]",
+        "for n in n1 n0 n-; do case $n in n[1-0]) echo a;; n[1-00]) echo b;; *) echo c;; esac; done",
+    ];
+    let comparisons = compare(&scripts.map(String::from));
+    assert!(comparisons.iter().all(|it| it.doubt.is_none()));
+    assert_right(&comparisons);
+}

@@ -144,14 +144,24 @@ pub fn bracket(rest: &mut &str, reader: Reader) -> Option<String> {
             continue;
         }
         let first = member(rest, reader)?;
-        push_literal(&mut source, first);
-        if !rest.starts_with("-]") && eat(rest, "-") {
-            let last = member(rest, reader)?;
-            if last < first || (rest.starts_with('-') && !rest.starts_with("-]")) {
-                return None;
-            }
+        if rest.starts_with("-]") || !eat(rest, "-") {
+            push_literal(&mut source, first);
+            continue;
+        }
+        let last = member(rest, reader)?;
+        if rest.starts_with('-') && !rest.starts_with("-]") {
+            return None;
+        }
+        if first <= last {
+            push_literal(&mut source, first);
             source.push('-');
             push_literal(&mut source, last);
+        } else if reader == Reader::Glob {
+            // Host lists such as `n[01-04]` have a falling range, which for bash has no members. A set
+            // cannot be empty here, so it gets the one character that no word can hold.
+            source += r"\x00";
+        } else {
+            return None;
         }
     }
     Some(source + "]")
