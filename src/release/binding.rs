@@ -177,7 +177,7 @@ rules! {
 
     // What a step holds, and whether another waits or is refused.
 
-    /// Steps wait for each other's CPUs unless they overlap.
+    /// Steps wait for each other's CPUs unless they overlap. `--overlap`, `--whole` and `--interactive` exist.
     STEPS_WAIT_FOR_CPUS: ["20.11.0" ..];
 
     /// A step with `--overlap` waits for nothing and holds nothing, though its memory per CPU must be free.
